@@ -1,1 +1,1 @@
-core_sources += files('text.c')
+core_sources += files('guarded_open.c', 'text.c')

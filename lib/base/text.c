@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/guarded_open.h"
+
 #include <errno.h>
 
 size_t mp_length(const char *text)
@@ -183,6 +185,12 @@ const char *mp_error_text(long negative_errno)
     case ENXIO:
     case EPIPE:
         return "nothing is reading it";
+    case MP_EFOREIGN:
+        return "another user's link or file is in the way";
+    case EMEDIUMTYPE:
+        return "it is not a regular file";
+    case ENOLCK:
+        return "another process keeps it locked";
     case ENOSYS:
         return "the kernel or a sandbox refuses the system call";
     default:

@@ -1,7 +1,9 @@
 #include "profile/live.h"
 
 #include "base/sys.h"
+#include "base/text.h"
 #include "profile/dump_file.h"
+#include "profile/run_key.h"
 #include "profile/section.h"
 
 #include <sys/file.h>
@@ -19,9 +21,31 @@ static bool is_in_use(int fd)
     return locked;
 }
 
-bool mp_live_is_running(const char *path)
+static bool is_private(const struct stat *file, bool whoever_owns_it)
 {
-    int fd = mp_sys_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+    return S_ISREG(file->st_mode) && !(file->st_mode & (S_IRWXG | S_IRWXO)) &&
+           file->st_nlink <= 1 && (whoever_owns_it || file->st_uid == mp_sys(SYS_geteuid, 0));
+}
+
+/* It is checked before, since opening a device has effects, and after, for a swap. */
+static int open_private(int folder, const char *name, int flags, bool whoever_owns_it,
+                        struct stat *status)
+{
+    long fd = mp_sys(SYS_newfstatat, folder, name, status, AT_SYMLINK_NOFOLLOW);
+    if (!fd)
+        fd = is_private(status, whoever_owns_it)
+                 ? mp_sys(SYS_openat, folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                 : -EACCES;
+    if (fd < 0 || (!mp_sys(SYS_fstat, fd, status) && is_private(status, whoever_owns_it)))
+        return (int)fd;
+    mp_sys_close((int)fd);
+    return -EACCES;
+}
+
+bool mp_live_is_running(int folder, const char *name)
+{
+    struct stat status = {0};
+    int fd = open_private(folder, name, O_RDONLY, false, &status);
     if (fd < 0)
         return false;
     bool running = is_in_use(fd);
@@ -29,40 +53,68 @@ bool mp_live_is_running(const char *path)
     return running;
 }
 
-static int map_state(uint64_t image, bool writable, struct mp_live *live)
+static bool knows_secret(const struct mp_state *state, const struct mp_live_claim *claim)
 {
-    struct stat status = {0};
-    mp_sys(SYS_fstat, live->fd, &status);
-    long user = mp_sys(SYS_geteuid, 0);
-    if (!S_ISREG(status.st_mode) || status.st_mode & (S_IRWXG | S_IRWXO) ||
-        (user != 0 && status.st_uid != user))
-        return -EACCES;
-    live->running = is_in_use(live->fd);
+    uint64_t key = mp_run_key(state->secret);
+    for (size_t i = 0; i < claim->key_count; i++)
+        if (claim->keys[i] == key)
+            return true;
+    return false;
+}
 
-    uint32_t reserved = 0;
-    mp_sys(SYS_pread64, live->fd, &reserved, sizeof reserved, offsetof(struct mp_state, reserved));
-    live->size =
-        MP_MIN((size_t)reserved + (live->running ? ROOM_TO_GROW : 0), (size_t)status.st_size);
-    if (live->size < sizeof(struct mp_state))
-        return -EINVAL;
-    long base = mp_sys(SYS_mmap, NULL, live->size, PROT_READ | (writable ? PROT_WRITE : 0),
-                       MAP_SHARED, live->fd, 0);
+static int check_claim(const struct mp_live_claim *claim, const struct mp_state *state,
+                       uint32_t owner)
+{
+    const struct stat *dump = &claim->dump;
+    if (owner != dump->st_uid && !knows_secret(state, claim))
+        return -ENOKEY;
+    bool speaks_for_owner =
+        (dump->st_uid == owner || mp_is_trusted_owner(dump->st_uid)) && !mp_is_open_to_others(dump);
+    return speaks_for_owner || mp_file_ids_equal(state->dump, mp_file_id_of(dump)) ? 0
+                                                                                   : -MP_EFOREIGN;
+}
+
+/* A page of zeros follows, so that a text whose end is overwritten meanwhile still has one. */
+static int map_state(bool writable, struct mp_live *live)
+{
+    long base = mp_sys(SYS_mmap, NULL, live->size + MP_LARGEST_PAGE, PROT_READ,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mp_sys_failed(base))
         return (int)base;
     live->base = (char *)base;
-    const struct mp_state *state = (const struct mp_state *)base;
-    bool ours = mp_load_acquire(&state->magic) == MP_STATE_MAGIC &&
-                state->layout == MP_STATE_LAYOUT && state->image == image;
-    return ours ? 0 : -EINVAL;
+    base = mp_sys(SYS_mmap, base, live->size, PROT_READ | (writable ? PROT_WRITE : 0),
+                  MAP_SHARED | MAP_FIXED, live->fd, 0);
+    return mp_sys_failed(base) ? (int)base : 0;
 }
 
-int mp_live_open(const char *path, uint64_t image, bool writable, struct mp_live *live)
+static int check_heading(uint64_t image, const struct mp_live_claim *claim,
+                         const struct stat *status, struct mp_live *live)
 {
-    int fd = mp_sys_open(path, (writable ? O_RDWR : O_RDONLY) | O_NOFOLLOW | O_NONBLOCK, 0);
-    *live = (struct mp_live){.fd = fd};
-    if (fd < 0)
-        return fd == -ELOOP ? -EACCES : fd;
-    int error = map_state(image, writable, live);
+    live->running = is_in_use(live->fd);
+    struct mp_state heading;
+    heading.magic = 0;
+    if (mp_sys(SYS_pread64, live->fd, &heading, sizeof heading, 0) != sizeof heading ||
+        heading.magic != MP_STATE_MAGIC || heading.layout != MP_STATE_LAYOUT ||
+        heading.image != image)
+        return -EINVAL;
+    live->size = MP_MIN((size_t)heading.reserved + (live->running ? ROOM_TO_GROW : 0),
+                        MP_MIN((size_t)status->st_size, (size_t)MP_STATE_LIMIT));
+    if (live->size < sizeof heading)
+        return -EINVAL;
+    return claim ? check_claim(claim, &heading, status->st_uid) : 0;
+}
+
+int mp_live_open(int folder, const char *name, uint64_t image, const struct mp_live_claim *claim,
+                 bool writable, struct mp_live *live)
+{
+    struct stat status = {0};
+    int fd = open_private(folder, name, writable ? O_RDWR : O_RDONLY,
+                          claim && mp_sys(SYS_geteuid, 0) == 0, &status);
+    *live = (struct mp_live){.fd = fd, .folder = folder};
+    mp_format(live->name, sizeof live->name, "%s", name);
+    int error = fd < 0 ? fd : check_heading(image, claim, &status, live);
+    if (!error)
+        error = map_state(writable, live);
     if (error)
         mp_live_close(live);
     return error;
@@ -71,7 +123,7 @@ int mp_live_open(const char *path, uint64_t image, bool writable, struct mp_live
 void mp_live_close(struct mp_live *live)
 {
     if (live->base)
-        mp_sys(SYS_munmap, live->base, live->size);
+        mp_sys(SYS_munmap, live->base, live->size + MP_LARGEST_PAGE);
     if (live->fd >= 0)
         mp_sys_close(live->fd);
     *live = (struct mp_live){.fd = -1};
@@ -87,21 +139,48 @@ int mp_live_write(const struct mp_live *live, struct mp_sink sink)
     return mp_write_section(mp_view_of(live->base, live->size), live->running, sink);
 }
 
-int mp_live_fold(const struct mp_live *live, const char *state_path, const char *dump_path)
+static bool is_of_run(const struct mp_dump_file *dump, const struct mp_live *live)
+{
+    return dump->run && dump->run == ((const struct mp_state *)live->base)->run;
+}
+
+/* Closes the dump. */
+static bool fold_if(bool is_its_dump, const struct mp_live *live, const char *section,
+                    struct mp_dump_file *dump)
+{
+    struct mp_view view = mp_view_of(live->base, live->size);
+    struct stat status = {0};
+    bool folded = is_its_dump && !mp_sys(SYS_fstat, live->fd, &status);
+    /* Without a name, someone folded it while we waited for the dump. */
+    if (folded && status.st_nlink) {
+        folded = !(section ? mp_dump_append_text(dump, section) : mp_dump_append(dump, view));
+        if (folded)
+            mp_sys(SYS_unlinkat, live->folder, live->name, 0);
+    }
+    mp_dump_close(dump);
+    return folded;
+}
+
+bool mp_live_fold(const struct mp_live *live, const char *section, const char *dump_path,
+                  const struct stat *dump_status)
+{
+    struct mp_dump_file dump;
+    return !mp_dump_open(dump_path, false, MP_REGULAR_FILE, &dump) &&
+           fold_if(is_of_run(&dump, live) && mp_file_ids_equal(dump.id, mp_file_id_of(dump_status)),
+                   live, section, &dump);
+}
+
+/*
+ * A service that gave up root can still write to the state that it made as root. So the path in it
+ * is only a hint, and the file there must itself say that it is this image's dump.
+ */
+bool mp_live_fold_unasked(const struct mp_live *live, uint64_t image)
 {
     struct mp_view view = mp_view_of(live->base, live->size);
     struct mp_dump_file dump;
-    int error = mp_dump_open(dump_path, false, &dump);
-    if (error)
-        return error;
-    struct stat status = {0};
-    mp_sys(SYS_fstat, live->fd, &status);
-    if (!dump.regular || dump.run != view.state->run)
-        error = -ESTALE;
-    else if (status.st_nlink) /* else someone folded it while we waited for the dump */
-        error = mp_dump_append(&dump, view);
-    if (!error)
-        mp_sys(SYS_unlinkat, AT_FDCWD, state_path, 0);
-    mp_dump_close(&dump);
-    return error;
+    return !mp_dump_open(mp_view_text(&view, view.state->dump_path), false, MP_REGULAR_FILE,
+                         &dump) &&
+           fold_if(is_of_run(&dump, live) &&
+                       mp_dump_announces(&dump, image, view.state->announced_at),
+                   live, NULL, &dump);
 }

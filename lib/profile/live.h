@@ -1,9 +1,11 @@
 /* The live state of a process, seen from outside it. Never stops, signals or slows the process. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /*
  * A process that may not write to its run's dump renames its state, so that readers find it by
@@ -21,30 +23,47 @@ struct mp_live {
     char *base;
     size_t size;
     int fd;
+    int folder; /* the caller's descriptor, so that what is removed is what was read */
+    char name[NAME_MAX + 1];
     bool running; /* false once the process has ended, however it did */
 };
 
+/* The dump that names a state. docs/users.md says which states it may lead to. */
+struct mp_live_claim {
+    struct stat dump;
+    const uint64_t *keys; /* of its `live` lines */
+    size_t key_count;
+};
+
 /*
- * Opens the state file that a dump's `live` line names. Returns 0, -ENOENT if it is gone, -EACCES
- * if it is not a private file of this user (root may open anyone's), or -EINVAL if it is not the
- * state of `image` in this release's layout. Release it with mp_live_close().
+ * Opens the state file `name` in an open folder. Without a claim it must be this user's own, for
+ * root too. Release it with mp_live_close(). Returns 0, or:
+ *   -ENOENT       it is gone
+ *   -EACCES       it is not a private file of this user (with a claim, root may open anyone's)
+ *   -EINVAL       it is not the state of `image` in this release's layout
+ *   -ENOKEY       it is another user's, and not of the dump's run
+ *   -MP_EFOREIGN  the dump is another user's, and not the one that the process wrote to
  */
-int mp_live_open(const char *path, uint64_t image, bool writable, struct mp_live *live);
+int mp_live_open(int folder, const char *name, uint64_t image, const struct mp_live_claim *claim,
+                 bool writable, struct mp_live *live);
 void mp_live_close(struct mp_live *live);
 
 uint32_t mp_live_pid(const struct mp_live *live);
 
-/* Whether a process is using the state file, whichever release made it. */
-bool mp_live_is_running(const char *path);
+/* Whether a process of this user is using the state file, whichever release made it. */
+bool mp_live_is_running(int folder, const char *name);
 
-/* Writes the state as one section of a dump. Returns 0 or the sink's error. */
+/* Writes the state as one section of a dump. Returns 0, -EFBIG or the sink's error. */
 int mp_live_write(const struct mp_live *live, struct mp_sink sink);
 
 /*
- * For a process that has ended: appends its section to the dump and removes the state file.
- * Returns 0, or a negative errno with the state file left in place.
+ * For a process that has ended: these append its section to the dump and remove the state file, or
+ * return false with both as they were. The first is given the section, and the dump as it was
+ * found; the second goes by the path in the state.
  */
-int mp_live_fold(const struct mp_live *live, const char *state_path, const char *dump_path);
+bool mp_live_fold(const struct mp_live *live, const char *section, const char *dump_path,
+                  const struct stat *dump_status);
+bool mp_live_fold_unasked(const struct mp_live *live, uint64_t image);
 
 struct mp_state;
 void mp_state_set_paused(struct mp_state *state, bool paused);

@@ -64,12 +64,23 @@ static void write_settings(struct mp_writer *writer)
            state->depth, state->slow_ns, state->trace_all ? "all" : "last", !state->paused);
 }
 
+/* The program can overwrite its state, and this is the one text that is written unquoted. */
+static void write_kind(struct mp_writer *writer, const char *stored)
+{
+    char kind[16];
+    mp_format(kind, sizeof kind, "%s", stored);
+    bool is_word = *kind;
+    for (const char *at = kind; *at; at++)
+        is_word &= *at >= 'a' && *at <= 'z';
+    mp_put(writer, " kind=%s", is_word ? kind : "state");
+}
+
 static void write_remarks(struct mp_writer *writer)
 {
     struct mp_view *view = &writer->view;
     MP_EACH_LINKED (view, struct mp_remark, note, view->state->notes) {
         mp_put_line(writer, "note");
-        mp_put(writer, " kind=%s", mp_view_text(view, note->subject));
+        write_kind(writer, mp_view_text(view, note->subject));
         mp_put_text(writer, "text", mp_view_text(view, note->text));
     }
     if (view->state->out_of_room) {

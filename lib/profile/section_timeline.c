@@ -58,8 +58,9 @@ static void turn_to(struct mp_writer *writer, struct sum *sum, uint32_t probe, b
 static void add_timeline(struct mp_writer *writer, struct sum *sum, uint32_t probe, bool contended)
 {
     const struct mp_view *view = &writer->view;
+    const struct mp_function *function = mp_view_function(view, probe);
     const struct mp_timeline *timeline =
-        MP_VIEW(view, struct mp_timeline, mp_view_function(view, probe)->timelines[contended]);
+        function ? MP_VIEW(view, struct mp_timeline, function->timelines[contended]) : NULL;
     for (uint32_t index = 0; timeline && index <= latest_interval(writer); index++) {
         const struct mp_interval *interval = mp_view_interval(view, timeline, index);
         if (!interval)

@@ -17,6 +17,7 @@ typedef uint32_t mp_ref;
 
 enum {
     MP_LINE = 64, /* every record starts a cache line, so that no two owners share one */
+    MP_LARGEST_PAGE = 65536,
     MP_STATE_LIMIT = 1 << 30,
     MP_FUNCTIONS_PER_PAGE = 64,
     MP_MAX_FUNCTIONS = 32768,
@@ -287,6 +288,10 @@ struct mp_remark {
 
 enum mp_ending { MP_END_NONE, MP_END_EXIT, MP_END_EXEC };
 
+struct mp_file_id {
+    uint64_t device, inode, owner;
+};
+
 struct mp_state {
     uint64_t magic, layout;
     /* The only lines that every call reads. Nothing on them changes, except by `ctl`. */
@@ -296,6 +301,9 @@ struct mp_state {
     _Alignas(MP_LINE) uint32_t used;
     uint32_t reserved, out_of_room;
     uint64_t image, run;
+    uint64_t secret[2];     /* the run's: see run_key.h */
+    struct mp_file_id dump; /* that has its `live` line... */
+    uint64_t announced_at;  /* ...at this offset or later */
     uint32_t pid, parent;
     int32_t rank; /* -1 outside a job */
     uint32_t ending;

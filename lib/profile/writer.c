@@ -2,13 +2,21 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/version.h"
+
+#include <errno.h>
 
 enum { FULL_LINE = 84 };
 
 static void flush(struct mp_writer *writer)
 {
+    if (!writer->error && (writer->flushed += writer->length) > MP_LARGEST_SECTION)
+        writer->error = -EFBIG;
     if (!writer->error)
         writer->error = writer->sink.write(writer->sink.context, writer->buffer, writer->length);
+    /* The rest is skipped: a small state can be made to stand for any amount of text. */
+    if (writer->error)
+        writer->view.size = 0;
     writer->length = 0;
 }
 

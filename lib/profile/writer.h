@@ -14,7 +14,7 @@ struct mp_writer {
     struct mp_sink sink;
     int error;
     uint32_t check;
-    size_t length, column;
+    size_t length, column, flushed;
     uint64_t elapsed;
     /* Higher ids came after their part of the section was written, and so are not defined in it. */
     uint32_t last_module, last_site;

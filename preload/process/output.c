@@ -35,7 +35,7 @@ static bool has_changed_root(void)
 static int open_dump(struct mp_dump_file *dump)
 {
     bool jailed = has_changed_root();
-    int error = mp_dump_open(dump_path, !jailed, dump);
+    int error = mp_dump_open(dump_path, !jailed, MP_ANY_FILE, dump);
     return jailed && error ? -EACCES : error;
 }
 
@@ -120,7 +120,7 @@ static bool is_being_written(const struct mp_dump_file *dump)
 {
     static char path[PATH_MAX];
     uint64_t image = mp_dump_first_image(dump);
-    return image && mp_state_path(path, image) && mp_live_is_running(path);
+    return image && mp_state_path(path, image) && mp_live_is_running(AT_FDCWD, path);
 }
 
 static int begin_or_join(struct mp_dump_file *dump, bool first_in_process, uint64_t *replaced)
@@ -136,7 +136,8 @@ static int begin_or_join(struct mp_dump_file *dump, bool first_in_process, uint6
     /* A straggler of an earlier run must not erase a later one. */
     if (!begins_run && dump->run && dump->started_s > mp_run.started_us / 1000000)
         return 0;
-    *replaced = dump->run;
+    /* The state of that run will be removed, so not on another user's word. */
+    *replaced = dump->is_ours ? dump->run : 0;
     return mp_dump_begin(dump, mp_run.id, mp_run.started_us / 1000000);
 }
 
@@ -155,11 +156,17 @@ static void report_missing_state_file(bool first_in_process)
 static void publish_state(void)
 {
     mp_state->run = mp_run.id;
+    mp_copy(mp_state->secret, mp_run.secret, sizeof mp_run.secret);
     mp_state->layout = MP_STATE_LAYOUT;
     mp_store_release(&mp_state->magic, MP_STATE_MAGIC);
 }
 
-/* For the descendant of a process that dropped its privileges. */
+/* Whether the dump is out of this process's reach, as after dropping privileges, but not of all. */
+static bool is_for_reporter(int error)
+{
+    return error == -EACCES || error == -MP_EFOREIGN || error == -ENOLCK;
+}
+
 static bool leave_state_to_be_found(void)
 {
     static char path[PATH_MAX];
@@ -184,7 +191,7 @@ bool mp_output_announce(const struct mp_state *parent)
         mp_dump_close(&dump);
     }
     bool may_be_found = parent || (mp_run.inherited && !mp_run.warned);
-    if (error == -EACCES && may_be_found && leave_state_to_be_found())
+    if (is_for_reporter(error) && may_be_found && leave_state_to_be_found())
         return true;
     if (error) {
         remove_state_file();
@@ -214,7 +221,8 @@ void mp_output_finish(void)
         mp_dump_close(&dump);
     }
     /* After dropping privileges, say, or using up its descriptors: the reporter will fetch it. */
-    bool recoverable = *state_path && (error == -EACCES || error == -EPERM || error == -EMFILE);
+    bool recoverable =
+        *state_path && (is_for_reporter(error) || error == -EPERM || error == -EMFILE);
     if (error && !recoverable)
         warn_once(error);
 }
@@ -227,7 +235,7 @@ void mp_output_resume(void)
         mp_storage_refile(state_path))
         *state_path = '\0';
     struct mp_dump_file dump;
-    if (mp_dump_open(dump_path, false, &dump))
+    if (mp_dump_open(dump_path, false, MP_ANY_FILE, &dump))
         return;
     mp_dump_announce(&dump, mp_state, state_path);
     mp_dump_close(&dump);

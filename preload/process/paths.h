@@ -11,5 +11,5 @@ bool mp_state_folder(char *path);
 bool mp_state_path(char *path, uint64_t image);
 bool mp_unannounced_state_path(char *path, uint64_t run, uint64_t image);
 
-/* The image whose state a file of that name holds if it is one of this user's, or 0. */
+/* The image in the name of one of this user's state files, or 0. Anyone can make such a name. */
 uint64_t mp_image_of_state_file(const char *name);

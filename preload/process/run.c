@@ -13,8 +13,8 @@
 struct mp_run mp_run;
 
 static uint32_t output_hash;
-/* NAME=ID:STARTED:OUTPUT_HASH:WARNED:STEERING:FOLDER */
-static char variable[PATH_MAX + 96];
+/* NAME=ID:STARTED:OUTPUT_HASH:WARNED:SECRET:SECRET:STEERING:FOLDER */
+static char variable[PATH_MAX + 128];
 static char *steering_digit;
 
 uint64_t mp_random_id(void)
@@ -27,18 +27,20 @@ uint64_t mp_random_id(void)
 
 static bool inherit(const char *value)
 {
-    uint64_t fields[5];
+    uint64_t fields[7];
     for (size_t i = 0; i < MP_COUNT(fields); i++) {
         value = value ? mp_parse_number(value, 16, &fields[i]) : NULL;
         if (!value || *value++ != ':')
             return false;
     }
-    if (!fields[0] || fields[2] != output_hash || fields[4] > MP_STOPPED)
+    if (!fields[0] || fields[2] != output_hash || fields[6] > MP_STOPPED)
         return false;
     mp_run.id = fields[0];
     mp_run.started_us = fields[1];
     mp_run.warned = fields[3];
-    mp_run.steering = fields[4];
+    mp_run.secret[0] = fields[4];
+    mp_run.secret[1] = fields[5];
+    mp_run.steering = fields[6];
     return mp_format(mp_run.folder, sizeof mp_run.folder, "%s", value);
 }
 
@@ -49,6 +51,8 @@ void mp_run_start(char *const *environment)
     mp_run.inherited = inherit(mp_environment_value(environment, VARIABLE));
     if (!mp_run.inherited) {
         mp_run.id = mp_random_id();
+        mp_run.secret[0] = mp_random_id();
+        mp_run.secret[1] = mp_random_id();
         mp_run.started_us = mp_sys_clock_ns(CLOCK_REALTIME) / 1000;
         if (mp_sys(SYS_getcwd, mp_run.folder, sizeof mp_run.folder) <= 0)
             mp_format(mp_run.folder, sizeof mp_run.folder, ".");
@@ -58,8 +62,9 @@ void mp_run_start(char *const *environment)
 
 void mp_run_update_variable(void)
 {
-    mp_format(variable, sizeof variable, VARIABLE "=%lx:%lx:%x:%d:%d:%s", mp_run.id,
-              mp_run.started_us, output_hash, mp_run.warned, mp_run.steering, mp_run.folder);
+    mp_format(variable, sizeof variable, VARIABLE "=%lx:%lx:%x:%d:%lx:%lx:%d:%s", mp_run.id,
+              mp_run.started_us, output_hash, mp_run.warned, mp_run.secret[0], mp_run.secret[1],
+              mp_run.steering, mp_run.folder);
     steering_digit = variable + mp_length(variable) - mp_length(mp_run.folder) - 2;
 }
 

@@ -16,6 +16,7 @@ enum mp_steering { MP_NOT_STEERED, MP_STARTED, MP_STOPPED };
 
 struct mp_run {
     uint64_t id, started_us;
+    uint64_t secret[2]; /* see profile/run_key.h */
     enum mp_steering steering;
     bool inherited;
     bool warned;           /* that the dump cannot be written: once is enough for the whole run */

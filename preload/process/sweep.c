@@ -1,5 +1,6 @@
 #include "process/sweep.h"
 
+#include "base/guarded_open.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "process/paths.h"
@@ -20,6 +21,7 @@ enum {
 };
 
 struct sweep {
+    int folder;
     uint64_t replaced_run;
     const char *replaced_dump;
     unsigned folded, orphan_count;
@@ -31,21 +33,25 @@ struct sweep {
 /* Only the start of a process sweeps, and that happens once. */
 static char path[PATH_MAX];
 
-static void remove_state(uint64_t image)
+static const char *name_of(uint64_t image)
 {
-    if (mp_state_path(path, image))
-        mp_sys(SYS_unlinkat, AT_FDCWD, path, 0);
+    return mp_state_path(path, image) ? mp_base_name(path) : "";
+}
+
+static void remove_state(const struct sweep *sweep, uint64_t image)
+{
+    mp_sys(SYS_unlinkat, sweep->folder, name_of(image), 0);
 }
 
 static void keep_if_recent(struct sweep *sweep, uint64_t image)
 {
     struct stat status = {0};
-    if (mp_sys(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW))
+    if (mp_sys(SYS_newfstatat, sweep->folder, name_of(image), &status, AT_SYMLINK_NOFOLLOW))
         return;
     struct orphan orphan = {image, status.st_mtim.tv_sec * 1000000000UL + status.st_mtim.tv_nsec};
     if ((long)(mp_sys_clock_ns(CLOCK_REALTIME) / 1000000000) - status.st_mtim.tv_sec >
         ORPHAN_LIFE_S) {
-        remove_state(image);
+        remove_state(sweep, image);
         return;
     }
     if (sweep->orphan_count < ORPHANS_KEPT) {
@@ -59,38 +65,39 @@ static void keep_if_recent(struct sweep *sweep, uint64_t image)
             orphan = kept;
         }
     }
-    remove_state(orphan.image);
+    remove_state(sweep, orphan.image);
 }
 
 static void look_at(struct sweep *sweep, uint64_t image)
 {
     struct mp_live live;
-    int error = mp_state_path(path, image) ? mp_live_open(path, image, false, &live) : -ENOENT;
+    int error = mp_live_open(sweep->folder, name_of(image), image, NULL, false, &live);
     /* Another release's, or that of a process killed as it started. */
-    if (error == -EINVAL && !mp_live_is_running(path))
+    if (error == -EINVAL && !mp_live_is_running(sweep->folder, name_of(image)))
         keep_if_recent(sweep, image);
     if (error)
         return;
     struct mp_view view = mp_view_of(live.base, live.size);
-    const char *dump = mp_view_text(&view, view.state->dump_path);
-    if (!live.running && view.state->run == sweep->replaced_run &&
-        mp_equal(dump, sweep->replaced_dump)) {
-        remove_state(image);
+    if (!live.running && sweep->replaced_run && view.state->run == sweep->replaced_run &&
+        mp_equal(mp_view_text(&view, view.state->dump_path), sweep->replaced_dump)) {
+        remove_state(sweep, image);
     } else if (!live.running && sweep->folded < MOST_FOLDED) {
-        if (mp_live_fold(&live, path, dump))
-            keep_if_recent(sweep, image);
-        else
+        if (mp_live_fold_unasked(&live, image))
             sweep->folded++;
+        else
+            keep_if_recent(sweep, image);
     }
     mp_live_close(&live);
 }
 
 void mp_sweep_state_folder(uint64_t own_image, uint64_t replaced_run, const char *replaced_dump)
 {
-    int folder = mp_state_folder(path) ? mp_sys_open(path, O_RDONLY | O_DIRECTORY, 0) : -1;
+    int folder =
+        mp_state_folder(path) ? mp_open_guarded(path, O_RDONLY | O_DIRECTORY, 0, MP_ANY_FILE) : -1;
     if (folder < 0)
         return;
-    struct sweep sweep = {.replaced_run = replaced_run, .replaced_dump = replaced_dump};
+    struct sweep sweep = {
+        .folder = folder, .replaced_run = replaced_run, .replaced_dump = replaced_dump};
     char replaced[48];
     mp_format(replaced, sizeof replaced, MP_UNANNOUNCED_PREFIX, replaced_run);
     _Alignas(struct dirent64) char entries[2048] = {0};
@@ -103,7 +110,7 @@ void mp_sweep_state_folder(uint64_t own_image, uint64_t replaced_run, const char
             uint64_t image = mp_image_of_state_file(entry->d_name);
             if (image && image != own_image)
                 look_at(&sweep, image);
-            else if (mp_after(entry->d_name, replaced))
+            else if (replaced_run && mp_after(entry->d_name, replaced))
                 mp_sys(SYS_unlinkat, folder, entry->d_name, 0);
             at += entry->d_reclen;
         }

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-enum { MP_LARGEST_PAGE = 65536, MP_DETACHED = 1 };
+enum { MP_DETACHED = 1 };
 
 /* Reads as zeros after any kind of fork, so a child never records into its parent's state. */
 struct mp_image {

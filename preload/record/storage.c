@@ -5,6 +5,7 @@
 #include "record/storage.h"
 
 #include "arch_local.h"
+#include "base/guarded_open.h"
 #include "base/sys.h"
 #include "base/text.h"
 
@@ -52,7 +53,7 @@ static char *lonely_address(void)
 
 static int create_file(const char *path)
 {
-    int fd = mp_sys_open(path, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW, 0600);
+    int fd = mp_open_guarded(path, O_RDWR | O_CREAT | O_EXCL, 0600, MP_REGULAR_FILE);
     if (fd < 0)
         return fd;
     /* Held for as long as the mapping lasts: this is how others tell that the process lives. */

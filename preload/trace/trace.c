@@ -18,7 +18,7 @@ enum {
 /* A straggler of an earlier run must not erase a later one's trace. */
 static bool owns_dump(void)
 {
-    int fd = mp_sys_open(mp_at(mp_state->dump_path), O_RDONLY | O_NONBLOCK, 0);
+    int fd = mp_open_guarded(mp_at(mp_state->dump_path), O_RDONLY | O_NONBLOCK, 0, MP_REGULAR_FILE);
     if (fd < 0)
         return true;
     uint64_t run = mp_dump_run_of(fd);
@@ -30,7 +30,7 @@ static bool owns_dump(void)
 static long join(void *path)
 {
     struct mp_dump_file file;
-    long error = mp_dump_open(path, true, &file);
+    long error = mp_dump_open(path, true, MP_REGULAR_FILE, &file);
     if (error)
         return error;
     char head[64];
@@ -60,7 +60,8 @@ void mp_trace_start(void)
 static long append(void *context)
 {
     const struct mp_trace_heading *heading = context;
-    int fd = mp_sys_open(mp_at(mp_state->trace_path), O_RDWR | O_APPEND | O_NONBLOCK, 0);
+    int fd = mp_open_guarded(mp_at(mp_state->trace_path), O_RDWR | O_APPEND | O_NONBLOCK, 0,
+                             MP_REGULAR_FILE);
     if (fd < 0)
         return fd;
     /* One write to a file opened for appending needs no lock. */

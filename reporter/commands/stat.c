@@ -133,10 +133,7 @@ static FILE *open_output(const struct settings *settings)
     if (!settings->stat.interval_ns || !strcmp(settings->output, "-"))
         return mp_output_open(settings->output);
     /* Intervals are there to be followed as they come. */
-    FILE *out = fopen(settings->output, "we");
-    if (!out)
-        mp_die("cannot write %s: %s", settings->output, strerror(errno));
-    return out;
+    return mp_output_open_in_place(settings->output);
 }
 
 static void close_output(const struct settings *settings)
@@ -144,7 +141,7 @@ static void close_output(const struct settings *settings)
     FILE *out = settings->stat.out;
     if (fflush(out) || ferror(out))
         mp_die("cannot write the counts: %s", strerror(errno));
-    if (out != stderr && !settings->stat.interval_ns)
+    if (out != stderr)
         mp_output_close(out);
 }
 

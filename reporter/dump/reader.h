@@ -6,12 +6,12 @@
 
 #include "common/memory.h"
 #include "dump/section.h"
+#include "profile/version.h"
 
 #include <stdio.h>
 
 enum {
     MP_LONGEST_LINE = 16 << 20,
-    MP_LARGEST_SECTION = 512 << 20,
     MP_MOST_ENTRIES = 2000000,
 };
 
@@ -30,9 +30,10 @@ struct mp_dump_entry {
 
 struct mp_dump_index {
     MP_VECTOR(struct mp_dump_entry) entries;
-    uint64_t run;  /* that began the file; 0 in a snapshot or a merge */
-    bool foreign;  /* the scan failed because this is some other kind of file */
-    bool original; /* the `Processor clock:` format: every section has its `text` */
+    MP_VECTOR(uint64_t) keys; /* of its `live` lines */
+    uint64_t run;             /* that began the file; 0 in a snapshot or a merge */
+    bool foreign;             /* the scan failed because this is some other kind of file */
+    bool original;            /* the `Processor clock:` format: every section has its `text` */
 };
 
 struct mp_dump_reader {

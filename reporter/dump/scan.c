@@ -62,6 +62,10 @@ static void scan_live(struct scan *scan, char *rest)
     mp_fields_split(&scan->fields, rest);
     entry->image = mp_field_number(&scan->fields, "image");
     entry->pid = mp_field_number(&scan->fields, "pid");
+    uint64_t key = mp_field_number(&scan->fields, "key");
+    size_t known = scan->index->keys.count;
+    if (key && (!known || scan->index->keys.items[known - 1] != key))
+        *MP_PUSH(scan->index->keys) = key;
     const char *state = mp_field_text(&scan->fields, "state");
     if (state)
         entry->state = mp_strdup(state);
@@ -190,5 +194,6 @@ void mp_dump_index_free(struct mp_dump_index *index)
         free(entry->text);
     }
     free(index->entries.items);
+    free(index->keys.items);
     *index = (struct mp_dump_index){0};
 }

@@ -1,10 +1,12 @@
 /* Picks the best account of each image, from its live state or a section, and visits that one. */
 #include "model/inputs.h"
 
+#include "base/guarded_open.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "model/live_state.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 struct place {
@@ -137,13 +139,14 @@ static int visit_state(struct load *load, struct image *image)
         return 0;
     struct mp_dump_reader reader = reader_for(load, source);
     char *text = mp_state_text(&state);
-    int result = mp_dump_read_text(&reader, text);
-    free(text);
+    image->state_error = text ? 0 : -EFBIG;
+    int result = text ? mp_dump_read_text(&reader, text) : 0;
     if (result)
         load->inputs->error = mp_sprintf("the live state %s is damaged (as a section of %s)",
                                          state.path, reader.error);
-    else if (!state.live.running && !source->spool && !source->facts.compressed)
-        mp_live_fold(&state.live, state.path, source->path); /* else it stays for next time */
+    else if (text && !state.live.running)
+        mp_fold_state(source, &state, text);
+    free(text);
     free(reader.error);
     mp_close_state(&state);
     return result;
@@ -196,8 +199,10 @@ static void visit_lost(struct load *load, const struct image *image)
                    entry->line, entry->pid, mp_state_problem(entry, image->state_error));
     if (image->section.entry)
         return;
+    /* In a copy that we write, the line would be our word. */
+    const char *text = image->state_error == -MP_EFOREIGN ? "" : entry->text;
     struct mp_section section = {.source = path,
-                                 .text = load->inputs->keep_text ? entry->text : NULL,
+                                 .text = load->inputs->keep_text ? text : NULL,
                                  .image = image->id,
                                  .pid = entry->pid,
                                  .host = "",

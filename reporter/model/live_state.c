@@ -1,11 +1,15 @@
 #include "model/live_state.h"
 
 #include "base/compiler.h"
+#include "base/guarded_open.h"
 #include "base/text.h"
+#include "common/status.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum { PLACES = 3 };
@@ -20,6 +24,34 @@ static void list_places(const struct mp_dump_source *source, const char *state,
     places[2] = mp_sprintf("%.*s", (int)(mp_base_name(source->path) - source->path), source->path);
 }
 
+static void die_of_lost_page(int number)
+{
+    (void)number;
+    static const char message[] = "monitorprof: a live state was cut short while it was read\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(MP_EXIT_BAD_INPUT);
+}
+
+static int open_state(const struct mp_dump_source *source, const char *place, const char *name,
+                      uint64_t image, bool writable, struct mp_found_state *state)
+{
+    if (source->by_foreign_link)
+        return -MP_EFOREIGN;
+    int folder = open(*place ? place : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return -errno;
+    struct mp_live_claim claim = {source->status, source->index.keys.items,
+                                  source->index.keys.count};
+    int error = mp_live_open(folder, name, image, &claim, writable, &state->live);
+    if (error) {
+        close(folder);
+        return error;
+    }
+    signal(SIGBUS, die_of_lost_page);
+    state->path = mp_sprintf("%s%s", place, name);
+    return 0;
+}
+
 int mp_find_state(const struct mp_dump_source *source, const struct mp_dump_entry *entry,
                   bool writable, struct mp_found_state *state)
 {
@@ -29,15 +61,11 @@ int mp_find_state(const struct mp_dump_source *source, const struct mp_dump_entr
     list_places(source, entry->state, places);
     int error = -ENOENT;
     for (size_t i = 0; i < PLACES; i++) {
-        char *path =
-            error && places[i] ? mp_sprintf("%s%s", places[i], mp_base_name(entry->state)) : NULL;
-        int result = path ? mp_live_open(path, entry->image, writable, &state->live) : -ENOENT;
+        int result = error && places[i] ? open_state(source, places[i], mp_base_name(entry->state),
+                                                     entry->image, writable, state)
+                                        : -ENOENT;
         if (result != -ENOENT)
             error = result;
-        if (result)
-            free(path);
-        else
-            state->path = path;
         free(places[i]);
     }
     return error;
@@ -51,12 +79,17 @@ static void add_unannounced_in(struct mp_dump_source *source, const char *place,
         uint64_t image = 0;
         if (!rest || !mp_parse_number(rest, 16, &image))
             continue;
+        struct mp_found_state state;
+        int error = open_state(source, place, file->d_name, image, false, &state);
+        /* Anyone can make a file of that name. */
+        if (error == -ENOKEY)
+            continue;
         struct mp_dump_entry entry = {.kind = MP_ENTRY_LIVE, .line = 1, .image = image};
         entry.state = mp_sprintf("%s%s", place, file->d_name);
-        struct mp_live live;
-        if (!mp_live_open(entry.state, image, false, &live))
-            entry.pid = mp_live_pid(&live);
-        mp_live_close(&live);
+        if (!error) {
+            entry.pid = mp_live_pid(&state.live);
+            mp_close_state(&state);
+        }
         entry.text =
             mp_sprintf("live image=0x%" PRIx64 " pid=%" PRIu64 " state=\"%s%" PRIx64 ".state\"\n",
                        image, entry.pid, prefix, image);
@@ -89,6 +122,7 @@ void mp_add_unannounced(struct mp_dump_source *source)
 
 void mp_close_state(struct mp_found_state *state)
 {
+    close(state->live.folder);
     mp_live_close(&state->live);
     free(state->path);
 }
@@ -103,9 +137,19 @@ char *mp_state_text(const struct mp_found_state *state)
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    if (!out || mp_live_write(&state->live, (struct mp_sink){write_to_file, out}) || fclose(out))
+    int error = out ? mp_live_write(&state->live, (struct mp_sink){write_to_file, out}) : -ENOMEM;
+    if (error == -ENOMEM || fclose(out))
         mp_out_of_memory();
-    return text;
+    if (error)
+        free(text);
+    return error ? NULL : text;
+}
+
+void mp_fold_state(const struct mp_dump_source *source, const struct mp_found_state *state,
+                   const char *text)
+{
+    if (!source->spool && !source->facts.compressed)
+        mp_live_fold(&state->live, text, source->path, &source->status);
 }
 
 const char *mp_state_problem(const struct mp_dump_entry *entry, int error)
@@ -117,6 +161,12 @@ const char *mp_state_problem(const struct mp_dump_entry *entry, int error)
         return "is gone, or on another machine; if it has moved, set MONITORPROF_STATE_DIR";
     case -EACCES:
         return "is not a private file of this user; run this as the user of the process";
+    case -ENOKEY:
+        return "is another user's, and not of this run";
+    case -MP_EFOREIGN:
+        return "is not opened on the word of another user's file or link; name the dump that the "
+               "process itself wrote";
+    case -EFBIG:
     case -EINVAL:
         return "is damaged, or from another release of measure.so";
     default:

@@ -20,8 +20,12 @@ void mp_close_state(struct mp_found_state *state);
 /* Adds entries for processes of the run that had no right to write their `live` lines. */
 void mp_add_unannounced(struct mp_dump_source *source);
 
-/* The state as a section, for the caller to free. */
+/* The state as a section, for the caller to free. NULL if that would be past the limit. */
 char *mp_state_text(const struct mp_found_state *state);
+
+/* For a process that has ended: adds that text to the dump and removes the state, if it can. */
+void mp_fold_state(const struct mp_dump_source *source, const struct mp_found_state *state,
+                   const char *text);
 
 /* Completes "its live state ...". */
 const char *mp_state_problem(const struct mp_dump_entry *entry, int error);

@@ -1,5 +1,6 @@
 #include "model/sources.h"
 
+#include "base/guarded_open.h"
 #include "cli/progress.h"
 #include "model/live_state.h"
 
@@ -31,14 +32,24 @@ static bool is_stdin(const char *path)
     return !strcmp(path, "-");
 }
 
+/* A file that was only listed may have become a FIFO since. */
+static int open_source(struct mp_dump_source *source)
+{
+    if (is_stdin(source->path))
+        return dup(STDIN_FILENO);
+    int flags = O_RDONLY | O_CLOEXEC | (source->listed ? O_NONBLOCK : 0);
+    int fd = mp_open_guarded(source->path, flags, 0, MP_ANY_FILE);
+    source->by_foreign_link |= fd < 0;
+    return fd < 0 ? open(source->path, flags) : fd;
+}
+
 static int scan(struct mp_inputs *inputs, struct mp_dump_source *source)
 {
-    int fd = is_stdin(source->path) ? dup(STDIN_FILENO) : open(source->path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status))
+    int fd = open_source(source);
+    if (fd < 0 || fstat(fd, &source->status))
         return fail(inputs, "read", source->path);
-    source->size = status.st_size;
-    if ((is_stdin(source->path) || !S_ISREG(status.st_mode)) && !(source->spool = tmpfile())) {
+    if ((is_stdin(source->path) || !S_ISREG(source->status.st_mode)) &&
+        !(source->spool = tmpfile())) {
         close(fd);
         return fail(inputs, "make a temporary copy of", source->path);
     }
@@ -118,7 +129,7 @@ int mp_sources_scan(struct mp_inputs *inputs, mp_sources *sources)
 int mp_source_refresh(struct mp_inputs *inputs, struct mp_dump_source *source)
 {
     struct stat status;
-    if (source->spool || stat(source->path, &status) || status.st_size == source->size)
+    if (source->spool || stat(source->path, &status) || status.st_size == source->status.st_size)
         return 0;
     mp_dump_index_free(&source->index);
     return scan(inputs, source);
@@ -131,7 +142,7 @@ int mp_source_read(struct mp_inputs *inputs, struct mp_dump_source *source,
     if (in) {
         rewind(in);
     } else {
-        int fd = open(source->path, O_RDONLY | O_CLOEXEC);
+        int fd = open_source(source);
         if (fd < 0)
             return fail(inputs, "read", source->path);
         in = mp_open_stream(fd, NULL, &source->facts);

@@ -5,13 +5,14 @@
 #include "dump/stream.h"
 #include "model/inputs.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct mp_dump_source {
     char *path;
-    bool listed; /* found in a folder, so it is no error if it is not a dump */
-    FILE *spool; /* a copy of a pipe's text */
-    off_t size;  /* before the scan */
+    bool listed;          /* found in a folder, so it is no error if it is not a dump */
+    FILE *spool;          /* a copy of a pipe's text */
+    struct stat status;   /* before the scan */
+    bool by_foreign_link; /* so it may be read, but leads to no live state */
     struct mp_stream_facts facts;
     struct mp_dump_index index;
 };

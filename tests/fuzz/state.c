@@ -45,6 +45,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(state, data, size);
     char *text = mp_state_text(&(struct mp_found_state){.live = {.base = state, .size = size}});
 
+    if (!text) {
+        free(state);
+        return 0;
+    }
     struct mp_dump_reader reader = {.name = "input", .visit = ignore};
     int result = mp_dump_read_text(&reader, text);
     REQUIRE(!result == !reader.error);
