@@ -1,23 +1,12 @@
-measure_sources = files(
-  'arch' / cpu / 'stubs.S',
-  'bind/bind.c', 'bind/callers.c', 'bind/gate.c', 'bind/got.c', 'bind/loaded.c', 'bind/pages.c',
-  'bind/patch.c', 'bind/request.c', 'bind/unwinding.c',
-  'builtins.c',
-  'events/counter_set.c', 'events/counters.c', 'events/descriptors.c', 'events/events.c',
-  'loader/dynamic.c', 'loader/object.c', 'loader/scope.c',
-  'planner.c',
-  'process/errand.c', 'process/filter.c', 'process/lifecycle.c', 'process/output.c',
-  'process/paths.c', 'process/run.c', 'process/sandbox.c',
-  'process/settings.c', 'process/sweep.c', 'process/unloading.c', 'process/warn.c',
-  'record/blame.c', 'record/calibrate.c', 'record/cells.c', 'record/chores.c', 'record/clock.c',
-  'record/context.c', 'record/histogram.c', 'record/holds.c', 'record/lock_table.c',
-  'record/named.c', 'record/probe.c', 'record/regions.c', 'record/registry.c', 'record/sites.c',
-  'record/storage.c', 'record/threads.c', 'record/timeline.c',
-  'slow/cause.c', 'slow/slow.c', 'slow/stacks.c', 'slow/switch_log.c',
-  'trace/trace.c',
-  'wrap/alloc.c', 'wrap/confine.c', 'wrap/exec.c', 'wrap/hooks.c', 'wrap/locks.c', 'wrap/next.c',
-  'wrap/select.c', 'wrap/shell.c', 'wrap/waits.c',
-)
+measure_sources = files('arch' / cpu / 'stubs.S', 'builtins.c', 'planner.c')
+subdir('bind')
+subdir('events')
+subdir('loader')
+subdir('process')
+subdir('record')
+subdir('slow')
+subdir('trace')
+subdir('wrap')
 
 measure_include = include_directories('.', 'arch' / cpu)
 measure_versions = meson.current_source_dir() / 'arch' / cpu / 'versions.map'

@@ -1,0 +1,3 @@
+measure_sources += files(
+  'bind.c', 'callers.c', 'gate.c', 'got.c', 'loaded.c', 'pages.c', 'patch.c', 'request.c',
+  'unwinding.c')

@@ -1,0 +1,2 @@
+measure_sources += files(
+  'dynamic.c', 'object.c', 'scope.c')

@@ -1,0 +1,2 @@
+measure_sources += files(
+  'cause.c', 'slow.c', 'stacks.c', 'switch_log.c')

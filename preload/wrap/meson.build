@@ -1,0 +1,3 @@
+measure_sources += files(
+  'alloc.c', 'confine.c', 'exec.c', 'hooks.c', 'locks.c', 'next.c', 'select.c', 'shell.c',
+  'waits.c')
