@@ -238,6 +238,20 @@ static void write_locks(struct mp_writer *writer)
     }
 }
 
+/* The shared row comes first: a thread that joins it meanwhile is then not counted twice. */
+static void write_threads(struct mp_writer *writer)
+{
+    struct mp_view *view = &writer->view;
+    const uint64_t *shared_row = &view->state->shared_row;
+    const struct mp_thread *shared =
+        mp_view_at(view, (mp_ref)mp_load_acquire(shared_row), sizeof *shared);
+    if (shared)
+        mp_write_thread(writer, shared);
+    MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads)
+        if (thread->tid && mp_view_ref(view, thread) != mp_load_acquire(shared_row) >> 32)
+            mp_write_thread(writer, thread);
+}
+
 int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
 {
     long memory = mp_sys(SYS_mmap, NULL, sizeof(struct mp_writer), PROT_READ | PROT_WRITE,
@@ -264,8 +278,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     write_functions(writer);
     write_sites(writer);
     write_locks(writer);
-    MP_EACH_LINKED (&writer->view, struct mp_thread, thread, state->threads)
-        mp_write_thread(writer, thread);
+    write_threads(writer);
     mp_write_strays(writer);
     mp_write_timelines(writer);
     mp_write_slow_calls(writer);

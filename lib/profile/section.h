@@ -27,6 +27,9 @@ void mp_write_counters(struct mp_writer *writer);
 void mp_write_events(struct mp_writer *writer, const struct mp_cell *cell);
 void mp_write_address(struct mp_writer *writer, const struct mp_address *frame);
 
+/* Of a cell's `recursive` ticks, those that a call which has returned includes. */
+uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell);
+
 static inline bool mp_section_defines(const struct mp_writer *writer, uint32_t probe)
 {
     return writer->defined[probe / 8] >> (probe % 8) & 1;

@@ -78,7 +78,7 @@ void mp_write_histogram(struct mp_writer *writer, const struct mp_histogram *his
 
 /* What is uncovered is known for a function as a whole, so its rows give that back in proportion.
  */
-static uint64_t covered_ticks(const struct mp_view *view, const struct mp_cell *cell)
+uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell)
 {
     const struct mp_cell *home = MP_VIEW(view, struct mp_cell, cell->home);
     struct mp_recursion recursion = home ? home->recursion : (struct mp_recursion){0};
@@ -109,7 +109,7 @@ static void write_row(struct mp_writer *writer, const struct mp_cell *cell)
     mp_put_number(writer, "failed", cell->failed);
     if (timed) {
         mp_put_number(writer, "self", sum - MP_MIN(inner, sum));
-        mp_put_number(writer, "recursive", MP_MIN(covered_ticks(&writer->view, cell), sum));
+        mp_put_number(writer, "recursive", MP_MIN(mp_covered_ticks(&writer->view, cell), sum));
         mp_put_line(writer, "time");
         write_copy(writer);
     }

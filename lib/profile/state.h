@@ -182,6 +182,7 @@ struct mp_thread {
     mp_ref backlog;
     /* These mean something only inside the process. */
     mp_ref slow_work, watch, counting;
+    mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
     _Alignas(MP_LINE) struct mp_frame root;
@@ -321,6 +322,12 @@ struct mp_state {
 
     mp_ref threads, modules, sites, locks, notes, unresolved;
     mp_ref program; /* its module */
+    /*
+     * Finished threads that share a row. There are two copies of it among the threads, with a tid
+     * of 0. The low half is the one to read; the high half, a thread that it already includes.
+     */
+    uint64_t shared_row;
+    mp_ref exiting; /* counters of threads that are on their way out */
     mp_ref site_chains, lock_chains;
     mp_ref next_to_check; /* the thread */
     uint32_t thread_count, finished_count, function_count;

@@ -16,6 +16,8 @@ enum stage { CLOSED, OPEN, EXITING, CLOSING };
 
 struct counting {
     uint32_t stage;
+    uint32_t tid, listed; /* for mp_state.exiting */
+    mp_ref next_exiting;
     uint64_t retry_at;           /* if some could not be opened */
     uint64_t own[MP_MAX_EVENTS]; /* the recorder's share so far */
     struct mp_counter_set set;
@@ -39,14 +41,22 @@ void mp_close_counters(struct mp_thread *thread)
     close_in_stage(mp_at(thread->counting), EXITING);
 }
 
+static void list_if_exiting(struct counting *counting)
+{
+    if (mp_load(&counting->stage) == EXITING && !mp_exchange(&counting->listed, 1))
+        mp_push(&mp_state->exiting, counting, &counting->next_exiting);
+}
+
 static void close_those_of_gone_threads(void)
 {
-    struct mp_view view = mp_own_view();
-    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
-        struct counting *counting = MP_VIEW(&view, struct counting, thread->counting);
-        if (counting && mp_load(&counting->stage) == EXITING &&
-            mp_sys(SYS_tgkill, mp_state->pid, thread->tid, 0) == -ESRCH)
+    for (mp_ref next = mp_exchange(&mp_state->exiting, 0); next;) {
+        struct counting *counting = mp_at(next);
+        next = counting->next_exiting;
+        if (mp_load_acquire(&counting->stage) == EXITING &&
+            mp_sys(SYS_tgkill, mp_state->pid, counting->tid, 0) == -ESRCH)
             close_in_stage(counting, EXITING);
+        (void)mp_exchange(&counting->listed, 0);
+        list_if_exiting(counting);
     }
 }
 
@@ -54,9 +64,12 @@ void mp_counters_at_thread_exit(struct mp_thread *thread)
 {
     if (!thread->counting)
         return;
+    struct counting *counting = mp_at(thread->counting);
     uint32_t stage = OPEN;
     close_those_of_gone_threads();
-    mp_compare_exchange(&((struct counting *)mp_at(thread->counting))->stage, &stage, EXITING);
+    counting->tid = thread->tid;
+    mp_compare_exchange(&counting->stage, &stage, EXITING);
+    list_if_exiting(counting);
 }
 
 static void open_set(struct mp_thread *thread, struct counting *counting)

@@ -21,7 +21,7 @@ static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint6
     return NULL;
 }
 
-static void clear(struct mp_cell *cell)
+void mp_clear_cell(struct mp_cell *cell)
 {
     cell->count = cell->inner = cell->skipped = cell->failed = cell->recursive = 0;
     cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
@@ -38,7 +38,7 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
     do {
         epoch = mp_load(&mp_state->epoch);
         if (cell->epoch != epoch)
-            clear(cell);
+            mp_clear_cell(cell);
         mp_store_release(&cell->epoch, epoch);
         __atomic_store_n(&cell->match, cell->key, __ATOMIC_SEQ_CST);
     } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));

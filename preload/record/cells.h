@@ -28,3 +28,5 @@ MP_INLINE struct mp_cell *mp_cached_cell(struct mp_thread *thread, uint64_t key,
 /* The cell, or past a limit an overflow cell. NULL only if the state has no room at all. */
 struct mp_cell *mp_find_cell(struct mp_thread *thread, const struct mp_origin *origin,
                              uint64_t detail);
+
+void mp_clear_cell(struct mp_cell *cell);

@@ -15,7 +15,8 @@ struct mp_image {
     uint64_t plain_stamp;                     /* the same, if the inline path serves the settings */
     _Alignas(MP_LINE) uint32_t start_lock, growth_lock, registry_lock, finish_lock, descriptor_lock;
     uint32_t shell_lock, shells; /* calls of system() and popen() under way */
-    uint32_t unloading, pins;    /* see unloading.h */
+    uint32_t thread_lock;
+    uint32_t unloading, pins; /* see unloading.h */
     bool finished;
 };
 

@@ -41,17 +41,27 @@ static struct mp_stats *stats_for(struct mp_profile *profile,
     return &group->stats;
 }
 
+static char *thread_key(const struct mp_dump_thread *thread)
+{
+    if (!thread->earlier)
+        return mp_sprintf("%" PRIu64 " %s", thread->tid, thread->name);
+    if (!thread->tid)
+        return mp_sprintf("(%" PRIu64 " finished thread%s)", thread->earlier,
+                          thread->earlier == 1 ? "" : "s");
+    return mp_sprintf("%" PRIu64 " %s (and %" PRIu64 " finished)", thread->tid, thread->name,
+                      thread->earlier);
+}
+
 /* For the breakdowns in which a whole thread falls in one row. Free the label's strings. */
 static struct label owner_label(const struct mp_section *section,
                                 const struct mp_dump_thread *thread, enum mp_by by)
 {
     const char *program = section->command.count ? mp_base_name(section->command.items[0]) : "";
-    if (by == MP_BY_THREAD && thread)
-        return (struct label){
-            thread->earlier ? mp_sprintf("%" PRIu64 " %s (and %" PRIu64 " finished)", thread->tid,
-                                         thread->name, thread->earlier)
-                            : mp_sprintf("%" PRIu64 " %s", thread->tid, thread->name),
-            mp_sprintf("%" PRIx64 " %" PRIu64, section->image, thread->tid), thread->tid};
+    if (by == MP_BY_THREAD && thread) {
+        char *key = thread_key(thread);
+        /* The kernel gives an id out again. */
+        return (struct label){key, mp_sprintf("%" PRIx64 " %s", section->image, key), thread->tid};
+    }
     if (by == MP_BY_PROCESS)
         return (struct label){mp_sprintf("%" PRIu64 " %s", section->pid, program),
                               mp_sprintf("%" PRIx64, section->image), section->pid};

@@ -59,7 +59,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
     MP_EACH (word, section->command)
         *MP_PUSH(process->command) = mp_strdup(*word);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
-        process->threads += thread->tid ? 1 + thread->earlier : 0;
+        process->threads += (thread->tid != 0) + thread->earlier;
     profile->elapsed_ns = fmax(profile->elapsed_ns, section->offset_ns + process->elapsed_ns);
 }
 
