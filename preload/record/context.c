@@ -14,7 +14,7 @@ void mp_step_aside(struct mp_aside *aside)
     aside->was_busy = mp_self.busy;
     if (aside->was_busy)
         return;
-    aside->signals = mp_sys_block_signals();
+    mp_self.signals = mp_sys_block_signals();
     aside->stamp = mp_self.stamp;
     mp_self.stamp = MP_DETACHED;
     mp_self.busy = true;
@@ -28,7 +28,7 @@ void mp_step_back(const struct mp_aside *aside)
     mp_arch_restore_vectors(&aside->vectors);
     mp_self.busy = false;
     mp_self.stamp = aside->stamp;
-    mp_sys_restore_signals(aside->signals);
+    mp_sys_restore_signals(mp_self.signals);
 }
 
 enum { FREE, TAKEN, WANTED };

@@ -24,7 +24,8 @@ struct mp_image {
 struct mp_self {
     uint64_t stamp; /* of the image that `thread` is in, or MP_DETACHED */
     struct mp_thread *thread;
-    bool busy; /* measure.so's own calls, which are not the program's, are under way */
+    uint64_t signals; /* the program's mask, while it is busy */
+    bool busy;        /* measure.so's own calls, which are not the program's, are under way */
 };
 
 extern MP_HIDDEN struct mp_image mp_image;
@@ -60,7 +61,7 @@ MP_INLINE bool mp_attached(void)
  */
 struct mp_aside {
     struct mp_vectors vectors;
-    uint64_t signals, stamp;
+    uint64_t stamp;
     bool was_busy;
 };
 
