@@ -8,14 +8,17 @@
 
 /* Exported to learn of something, and never measured. */
 #define MP_HOOKS(X)           \
+    X(__longjmp_chk)          \
     X(_dl_find_object)        \
     X(_exit)                  \
+    X(_longjmp)               \
     X(daemon)                 \
     X(dlclose)                \
     X(execve)                 \
     X(execveat)               \
     X(execvpe)                \
     X(fexecve)                \
+    X(longjmp)                \
     X(mtx_destroy)            \
     X(mtx_init)               \
     X(popen)                  \
@@ -29,6 +32,7 @@
     X(pthread_setname_np)     \
     X(pthread_spin_destroy)   \
     X(pthread_spin_init)      \
+    X(siglongjmp)             \
     X(syscall)                \
     X(system)
 
