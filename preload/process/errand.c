@@ -21,7 +21,7 @@
 #endif
 
 /* A traced thread lingers until its tracer has looked at it, so the wait for one is bounded. */
-enum { UNSHARE = 2, MOST_YIELDS = 1000 };
+enum { UNSHARE = 2, MOST_YIELDS = 1000, LOOK_EVERY_NS = 20 * 1000 * 1000 };
 
 /* 0 if it is not known. */
 static uint64_t count_threads(void)
@@ -39,6 +39,7 @@ struct errand {
     long (*job)(void *);
     void *context;
     long result;
+    void (*meanwhile)(void);
 };
 
 static void do_errand(void *argument)
@@ -59,7 +60,8 @@ static void do_errand_with_own_descriptors(void *argument)
 }
 
 /* Returns the id of the task, once it has finished with its stack. */
-static __attribute__((noinline)) long run_task(long flags, void (*body)(void *), void *argument)
+static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
+                                               struct errand *errand)
 {
     _Alignas(16) char stack[2048 + MP_ARCH_SYSCALL_STACK];
     uint32_t tid = 0;
@@ -68,10 +70,28 @@ static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
         return -EPERM;
     long started = mp_arch_start_thread(
         flags | CLONE_VM | CLONE_FILES | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
-        stack + sizeof stack, &tid, mp_arch_thread_pointer(), body, argument);
-    while (started > 0 && mp_load_acquire(&tid))
-        mp_sys(SYS_futex, &tid, FUTEX_WAIT, started);
+        stack + sizeof stack, &tid, mp_arch_thread_pointer(), body, errand);
+    const struct timespec pause = {.tv_nsec = LOOK_EVERY_NS};
+    while (started > 0 && mp_load_acquire(&tid)) {
+        long error =
+            mp_sys(SYS_futex, &tid, FUTEX_WAIT, started, errand->meanwhile ? &pause : NULL);
+        if (error == -ETIMEDOUT && errand->meanwhile)
+            errand->meanwhile();
+    }
     return started;
+}
+
+/* `threads` is how many there were before. */
+static long run_thread(void (*body)(void *), struct errand *errand, uint64_t threads)
+{
+    /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
+    long tid = run_task(CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, body, errand);
+    /* It lingers a little, and unshare() and setns() would fail for a second thread. */
+    long pid = mp_sys(SYS_getpid, 0);
+    for (int i = 0; tid > 0 && threads <= 1 && i < MOST_YIELDS && !mp_sys(SYS_tgkill, pid, tid, 0);
+         i++)
+        mp_sys(SYS_sched_yield, 0);
+    return tid < 0 ? tid : errand->result;
 }
 
 long mp_run_errand(long (*job)(void *), void *context)
@@ -84,21 +104,18 @@ long mp_run_errand(long (*job)(void *), void *context)
     }
     if (!mp_survives(SYS_close_range, 0, ~0U, UNSHARE))
         return -EPERM;
-    struct errand errand = {job, context, 0};
-    /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
-    long tid = run_task(CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM,
-                        do_errand_with_own_descriptors, &errand);
-    /* It lingers a little, and unshare() and setns() would fail for a second thread. */
-    long pid = mp_sys(SYS_getpid, 0);
-    for (int i = 0; tid > 0 && threads <= 1 && i < MOST_YIELDS && !mp_sys(SYS_tgkill, pid, tid, 0);
-         i++)
-        mp_sys(SYS_sched_yield, 0);
-    return tid < 0 ? tid : errand.result;
+    return run_thread(do_errand_with_own_descriptors, &(struct errand){job, context, 0, NULL},
+                      threads);
+}
+
+long mp_run_on_thread(long (*job)(void *), void *context, void (*meanwhile)(void))
+{
+    return run_thread(do_errand, &(struct errand){job, context, 0, meanwhile}, count_threads());
 }
 
 long mp_run_with_own_limits(long (*job)(void *), void *context)
 {
-    struct errand errand = {job, context, 0};
+    struct errand errand = {job, context, 0, NULL};
     if (mp_sys_is_forbidden(SYS_wait4, (const long[]){0, 0, __WALL, 0, 0, 0}))
         return -EPERM;
     /* With no exit signal, wait() does not see it. */

@@ -15,3 +15,6 @@ long mp_run_errand(long (*job)(void *), void *context);
 /* The same in a short-lived process, which shares memory and descriptors but not resource limits.
  */
 long mp_run_with_own_limits(long (*job)(void *), void *context);
+
+/* The same on a thread that shares the descriptors. The caller runs `meanwhile` every 20 ms. */
+long mp_run_on_thread(long (*job)(void *), void *context, void (*meanwhile)(void));
