@@ -1,4 +1,6 @@
+#include "base/compiler.h"
 #include "elf/plan.h"
+#include "profile/state.h"
 #include "remarks.h"
 #include "reply.h"
 #include "requests.h"
@@ -83,7 +85,9 @@ static struct mp_plan_object answer_for(struct mp_selector *selector, const uint
 {
     uint64_t numbers[3], wrapped[MP_CATALOG_SIZE];
     read_numbers(arguments[1], numbers, 3);
-    struct mp_placement placement = {numbers[0], numbers[1] - numbers[0], numbers[2]};
+    static size_t patches;
+    struct mp_placement placement = {numbers[0], numbers[1] - numbers[0], numbers[2],
+                                     MP_MAX_FUNCTIONS - MP_MIN(patches, MP_MAX_FUNCTIONS)};
     const char *fault = mp_elf_open(arguments[0], object);
     if (fault) {
         mp_remark_on_unreadable(arguments[0], fault);
@@ -99,6 +103,7 @@ static struct mp_plan_object answer_for(struct mp_selector *selector, const uint
     struct mp_plan plan;
     if (!mp_plan_object(&plan, selector, object, placement, wrapped))
         exit(1);
+    patches += plan.patch_count;
     struct mp_plan_object written = write_plan(&plan);
     mp_remark_on_plan(&plan);
     mp_plan_free(&plan);

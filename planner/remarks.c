@@ -44,9 +44,15 @@ uint32_t mp_write_label(const struct mp_chosen *function)
                                     : mp_reply_text("%s", function->symbol->name);
 }
 
+static void remark_on_limit(size_t count, const char *object, const char *limit)
+{
+    if (count)
+        note("limit", "%zu more functions of %s are not measured: %s", count, object, limit);
+}
+
 static void remark_on_refusals(const struct mp_plan *plan, const char *object)
 {
-    size_t refused = 0;
+    size_t refused = 0, without_room = 0, too_many = 0;
     const struct mp_wish *last = NULL;
     for (size_t i = 0; i < plan->function_count; i++) {
         const struct mp_chosen *function = &plan->functions[i];
@@ -61,6 +67,11 @@ static void remark_on_refusals(const struct mp_plan *plan, const char *object)
                 add(MP_REMARK_REFUSED, 0, write_pattern(function->wish),
                     mp_reply_text("%s in %s: %s", name, object, function->refusal));
             last = function->wish;
+        } else if (function->refusal == mp_too_many) {
+            too_many++;
+        } else if (function->refusal == mp_no_room && !is_spelled_out(function) &&
+                   refused >= MOST_REFUSALS_LISTED) {
+            without_room++;
         } else if (is_spelled_out(function) || refused++ < MOST_REFUSALS_LISTED) {
             add(MP_REMARK_REFUSED, 0, mp_write_label(function),
                 mp_reply_text("%s in %s: %s", name, object, function->refusal));
@@ -69,6 +80,8 @@ static void remark_on_refusals(const struct mp_plan *plan, const char *object)
     if (refused > MOST_REFUSALS_LISTED)
         note("limit", "%zu more functions of %s cannot be measured; 'monitorprof symbols' says why",
              refused - MOST_REFUSALS_LISTED, object);
+    remark_on_limit(without_room, object, mp_no_room);
+    remark_on_limit(too_many, object, mp_too_many);
 }
 
 static void remark_on_untimed(const struct mp_plan *plan, const char *object)

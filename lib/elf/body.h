@@ -22,5 +22,8 @@ uint64_t mp_body_padding_end(const struct mp_body *body);
 /* Bit n is set if a jump table or a computed label of the function may lead n bytes into it. */
 uint32_t mp_body_computed_entries(const struct mp_body *body);
 
-/* Whether it, or a function that it ends by jumping to, would notice another return address. */
-bool mp_body_reads_return_address(const struct mp_body *body);
+/*
+ * Whether it, or a function that it ends by jumping to, would notice another return address.
+ * `known` keeps the answers: a byte for each of the object's symbols, zero at first.
+ */
+bool mp_body_reads_return_address(const struct mp_body *body, uint8_t *known);

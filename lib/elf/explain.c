@@ -99,7 +99,7 @@ static void consider_object(struct suggestions *list, const struct mp_elf_object
         char *qualified = list->demangled < MOST_DEMANGLED ? mp_demangle_qualified(name) : NULL;
         char *plain = qualified ? mp_plain_name(qualified) : NULL;
         list->demangled += plain != NULL;
-        if (!strstr(name, ".cold"))
+        if (!mp_is_named_as_part(name, NULL))
             consider(list, name, plain && !mp_after(list->wanted, "_Z") ? plain : name);
         free(qualified);
         free(plain);
@@ -186,8 +186,6 @@ void mp_explain_missing(const struct mp_pattern *pattern, const struct mp_elf_ob
                  pattern->object.at);
     else if (!first || pattern->set)
         snprintf(reason, size, "no loaded object exports it");
-    else if (strstr(list.wanted, ".cold"))
-        snprintf(reason, size, "a .cold part is not called; its time counts in its function");
     else
         describe(reason, size, &list, first);
 }

@@ -5,12 +5,19 @@
 #include "elf/inbound.h"
 
 #include "base/compiler.h"
-#include "elf/instructions.h"
+#include "elf/frames.h"
+#include "elf/liveness.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* Enough for a landing instruction and a jump. */
-enum { WATCHED_BYTES = 9 };
+enum {
+    /* Enough for a landing instruction and a jump. */
+    WATCHED_BYTES = 9,
+    /* How many of a function's callers are read for what they take from it, and how far. */
+    CALLS_READ = 32,
+    STEPS_AFTER_CALL = 6,
+};
 
 struct search {
     const struct mp_elf_object *object;
@@ -18,54 +25,106 @@ struct search {
     size_t count;
     uint64_t start, size;
     uint8_t *watched; /* a bit for each byte from `start` */
+    /* The last that was decoded. The scan only moves on, so nothing is decoded twice. */
+    struct mp_instruction last;
 };
 
-/* Decodes up to `end` from a place where an instruction is known to start. In doubt, it is real. */
-static bool is_real(const struct mp_elf_object *object, uint64_t end, uint64_t target)
+/* A place at or before `at`, in the same function, where an instruction starts; 0 if none. */
+static uint64_t known_start(const struct mp_elf_object *object, uint64_t at)
 {
-    if (mp_arch_code.scan_is_exact)
-        return true;
-    const struct mp_elf_symbol *symbol = mp_elf_symbol_before(object, end - 1);
-    struct mp_elf_frame frame;
-    uint64_t at = symbol ? symbol->address : 0;
-    /* The bytes may run on into the padding after a function. */
-    if (mp_elf_frame_at(object, end - 1, &frame) ||
-        mp_elf_frame_at(object, end - mp_arch_code.alignment, &frame))
-        at = MP_MAX(at, frame.start);
-    else if (!symbol || end > symbol->address + symbol->size + mp_arch_code.alignment)
-        return true;
-    struct mp_instruction instruction = {0};
-    for (; at < end; at += instruction.length) {
-        size_t available;
-        const uint8_t *bytes = mp_elf_bytes(object, at, PF_X, &available);
-        if (!mp_arch_decode(bytes, available, at, &instruction))
-            return true;
-    }
-    return at == end && (instruction.target == target || instruction.reference == target);
+    const struct mp_elf_symbol *symbol = mp_elf_symbol_before(object, at);
+    struct mp_elf_extent described = mp_elf_described_before(object, at);
+    uint64_t start = MP_MAX(symbol ? symbol->address : 0, described.start);
+    uint64_t end = MP_MAX(symbol ? symbol->address + symbol->size : 0, described.end);
+    /* It may lie in the padding after a function. */
+    return at < end + mp_arch_code.alignment ? start : 0;
 }
 
-static void visit(void *context, uint64_t end, uint64_t target)
+/* The instruction that holds the byte at `at`, or NULL if that cannot be told. */
+static const struct mp_instruction *instruction_over(struct search *search, uint64_t at)
+{
+    struct mp_instruction *last = &search->last;
+    uint64_t start = mp_arch_code.scan_is_exact ? at : known_start(search->object, at);
+    if (!start)
+        return NULL;
+    if (start > last->address || at < last->address)
+        *last = (struct mp_instruction){.address = start};
+    while (last->address + last->length <= at)
+        if (!mp_elf_decode(search->object, last->address + last->length, last))
+            return NULL;
+    return last;
+}
+
+static bool leads_to(const struct mp_instruction *instruction, uint64_t target)
+{
+    return mp_arch_code.scan_is_exact || instruction->target == target ||
+           instruction->reference == target;
+}
+
+static bool caller_reads_clobbered(const struct mp_elf_object *object, uint64_t at)
+{
+    struct mp_instruction call;
+    return mp_elf_decode(object, at, &call) && call.flow == MP_FLOW_CALL &&
+           mp_live_at(object, at + call.length, mp_arch_state.clobbered, STEPS_AFTER_CALL);
+}
+
+static void visit_start(struct search *search, struct mp_chosen *function, uint64_t at, bool own)
+{
+    struct mp_inbound *inbound = &function->inbound;
+    bool takes_result = !function->is_exported && inbound->calls_read++ < CALLS_READ &&
+                        caller_reads_clobbered(search->object, at);
+    if (inbound->is_called && !takes_result)
+        return;
+    struct mp_instruction guess;
+    const struct mp_instruction *from = instruction_over(search, at);
+    if (from && !leads_to(from, function->symbol->address))
+        return;
+    inbound->is_referenced = true;
+    if (!from && !mp_elf_decode(search->object, at, &guess))
+        return;
+    unsigned flow = from ? from->flow : guess.flow;
+    if (flow == MP_FLOW_CALL) {
+        inbound->is_called = true;
+        inbound->returns_in_flags |= takes_result;
+    } else if (flow == MP_FLOW_ON) {
+        inbound->is_pointed_at = true;
+    } else if (from && !own && !inbound->jump) {
+        inbound->jump = from->address;
+    }
+}
+
+/* How many of the functions start at or before `address`. */
+static size_t count_up_to(const struct mp_chosen *functions, size_t count, uint64_t address)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (functions[middle].symbol->address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void visit(void *context, uint64_t at, uint64_t target)
 {
     struct search *search = context;
     uint64_t bit = target - search->start;
     if (bit >= search->size || !(search->watched[bit / 8] >> bit % 8 & 1))
         return;
-    size_t low = 0, high = search->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (search->functions[middle].symbol->address <= target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (low-- && target - search->functions[low].symbol->address < WATCHED_BYTES) {
-        struct mp_chosen *function = &search->functions[low];
+    for (size_t i = count_up_to(search->functions, search->count, target);
+         i-- && target - search->functions[i].symbol->address < WATCHED_BYTES;) {
+        struct mp_chosen *function = &search->functions[i];
         uint64_t offset = target - function->symbol->address;
-        bool own = end - 1 - function->symbol->address < function->symbol->size;
-        if (!offset && !function->referenced)
-            function->referenced = is_real(search->object, end, target);
-        else if (offset && !own && !(function->entries >> offset & 1))
-            function->entries |= (uint32_t)is_real(search->object, end, target) << offset;
+        bool own = at - function->symbol->address < function->symbol->size;
+        if (!offset) {
+            visit_start(search, function, at, own);
+        } else if (!own && !(function->inbound.entries >> offset & 1)) {
+            /* In doubt, it is real. */
+            const struct mp_instruction *from = instruction_over(search, at);
+            function->inbound.entries |= (uint32_t)(!from || leads_to(from, target)) << offset;
+        }
     }
 }
 
@@ -73,14 +132,17 @@ bool mp_find_inbound(const struct mp_elf_object *object, struct mp_chosen *funct
 {
     if (!count)
         return true;
-    struct search search = {object, functions, count, functions[0].symbol->address, 0, NULL};
+    struct search search = {.object = object,
+                            .functions = functions,
+                            .count = count,
+                            .start = functions[0].symbol->address};
     search.size = functions[count - 1].symbol->address + WATCHED_BYTES - search.start;
     search.watched = calloc(search.size / 8 + 1, 1);
     if (!search.watched)
         return false;
     for (size_t i = 0; i < count; i++) {
         uint64_t first = functions[i].symbol->address - search.start;
-        for (uint64_t bit = first; bit < first + WATCHED_BYTES; bit++)
+        for (uint64_t bit = first; !functions[i].refusal && bit < first + WATCHED_BYTES; bit++)
             search.watched[bit / 8] |= 1 << bit % 8;
     }
     for (size_t i = 0; i < object->segment_count; i++) {
@@ -91,4 +153,25 @@ bool mp_find_inbound(const struct mp_elf_object *object, struct mp_chosen *funct
     }
     free(search.watched);
     return true;
+}
+
+/* An address is a whole word, in a relocation or in its place; or a constant in fixed code. */
+void mp_find_pointers(const struct mp_elf_object *object, struct mp_chosen *functions, size_t count)
+{
+    uint64_t first = functions[0].symbol->address, last = functions[count - 1].symbol->address;
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        bool constants = object->is_fixed && (segment->p_flags & PF_X);
+        size_t step = constants ? 1 : sizeof(uint64_t);
+        for (size_t at = -segment->p_vaddr % step;
+             segment->p_type == PT_LOAD && at + sizeof(uint64_t) <= segment->p_filesz; at += step) {
+            uint64_t value;
+            memcpy(&value, object->image + segment->p_offset + at, sizeof value);
+            value = constants ? (uint32_t)value : value;
+            if (value < first || value > last)
+                continue;
+            struct mp_chosen *function = &functions[count_up_to(functions, count, value) - 1];
+            function->inbound.is_pointed_at |= function->symbol->address == value;
+        }
+    }
 }

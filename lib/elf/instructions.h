@@ -10,10 +10,11 @@
 enum { MP_LONGEST_SEQUENCE = 32 };
 
 extern const struct mp_arch_code {
-    unsigned machine;   /* e_machine */
-    unsigned jump_size; /* of a jump that reaches the stubs */
-    unsigned hop_size;  /* of a shorter jump, or 0 if there is none */
-    unsigned hop_reach; /* how far that or the shortest branch goes, at most */
+    unsigned machine;             /* e_machine */
+    unsigned indirect_relocation; /* the type that calls an IFUNC's resolver */
+    unsigned jump_size;           /* of a jump that reaches the stubs */
+    unsigned hop_size;            /* of a shorter jump, or 0 if there is none */
+    unsigned hop_reach;           /* how far that or the shortest branch goes, at most */
     unsigned landing_size;
     unsigned alignment; /* up to which compilers pad between functions */
     int stack_register; /* DWARF's number */
@@ -51,15 +52,31 @@ bool mp_arch_decode(const uint8_t *bytes, size_t available, uint64_t address,
 /* Fills in what shows only in a function's instructions taken together. */
 void mp_arch_follow_registers(struct mp_instruction *instructions, size_t count);
 
+/* What one instruction can leave for another, beside arguments. The bits are the architecture's. */
+extern const struct mp_arch_state {
+    uint64_t
+        clobbered;    /* what no call keeps, so the stubs do not either: the flags, and `linkers` */
+    uint64_t linkers; /* the registers that a veneer may use */
+    uint64_t frame;   /* what has been pushed, and the red zone */
+    uint64_t others;  /* the other general registers that hold no argument */
+} mp_arch_state;
+
+/* In those bits. It errs towards too few reads and too many writes. */
+struct mp_effects {
+    uint64_t reads, writes;
+};
+
+struct mp_effects mp_arch_effects(const struct mp_instruction *instruction);
+
 /* The GOT slot that the PLT entry at `address` jumps through; 0 if it is none. */
 uint64_t mp_arch_plt_slot(const uint8_t *bytes, size_t available, uint64_t address);
 
 /*
  * Calls `visit` for whatever may be a direct branch, call or address computation in the code, with
- * the address at which that instruction would end. It may report too many, never too few.
+ * the address of its opcode, in order. It may report too many, never too few.
  */
 void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
-                  void (*visit)(void *context, uint64_t end, uint64_t target), void *context);
+                  void (*visit)(void *context, uint64_t at, uint64_t target), void *context);
 
 /* Each of these writes code that will lie `at` an address, and returns its size; 0 if it cannot. */
 

@@ -99,15 +99,37 @@ bool mp_name_is_literal(struct mp_span name)
     return true;
 }
 
-bool mp_name_is_a_part(const char *name)
+/* The last suffix that is no number, from its dot: .cold in f.isra.0.cold.1. It may be empty. */
+static struct mp_span last_suffix(const char *name)
 {
-    for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
-        size_t length = strcspn(dot + 1, ".");
+    const char *end = name + strlen(name);
+    for (const char *dot; (dot = memrchr(name, '.', end - name)); end = dot)
         /* Rust's older mangling writes :: as two dots. */
-        if (dot > name && dot[-1] != '.' &&
-            ((length == strlen("cold") && !strncmp(dot, ".cold", length + 1)) ||
-             !strcmp(dot, ".resolver")))
+        if (!isdigit((unsigned char)dot[1]))
+            return (struct mp_span){dot, dot > name && dot[-1] != '.' ? end - dot : 0};
+    return (struct mp_span){name, 0};
+}
+
+static bool is_among(struct mp_span suffix, const char *list)
+{
+    for (const char *at = list; suffix.length && at; at = strchr(at + 1, '.'))
+        if (!strncmp(at, suffix.at, suffix.length) && strchr(".", at[suffix.length]))
             return true;
-    }
     return false;
+}
+
+bool mp_name_is_a_resolver(const char *name)
+{
+    return is_among(last_suffix(name), ".resolver");
+}
+
+bool mp_is_named_as_part(const char *name, const char *relative)
+{
+    static const char clones[] = ".part.constprop.isra.lto_priv.localalias.clone.llvm.specialized"
+                                 ".__uniq.argprom.argelim.memprof";
+    struct mp_span suffix = last_suffix(name);
+    size_t stem = suffix.at - name;
+    return is_among(suffix, ".cold.warm.__part.eh") ||
+           (suffix.length && !is_among(suffix, clones) && relative &&
+            !strncmp(name, relative, stem) && strchr(".", relative[stem]));
 }

@@ -18,5 +18,11 @@ struct mp_span mp_name_hint(struct mp_span name);
 /* Whether a pattern can be looked up as it is. */
 bool mp_name_is_literal(struct mp_span name);
 
-/* A .cold part is entered in mid-frame, and a .resolver only picks one of the clones. */
-bool mp_name_is_a_part(const char *name);
+/* It only picks one of the clones of the function that it is named after. */
+bool mp_name_is_a_resolver(const char *name);
+
+/*
+ * Whether the name is one that optimisers give a part of a function, such as f.cold; or, if it is
+ * no clone's, one made like that from the same function as `relative`, which may be NULL.
+ */
+bool mp_is_named_as_part(const char *name, const char *relative);

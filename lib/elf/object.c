@@ -1,9 +1,8 @@
 #include "elf/object.h"
 
 #include "base/compiler.h"
-#include "elf/instructions.h"
+#include "base/text.h"
 
-#include <dwarf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,24 +50,12 @@ const struct mp_elf_symbol *mp_elf_symbol_before(const struct mp_elf_object *obj
     return low ? &object->symbols[low - 1] : NULL;
 }
 
-bool mp_elf_frame_at(const struct mp_elf_object *object, uint64_t address,
-                     struct mp_elf_frame *frame)
+bool mp_elf_decode(const struct mp_elf_object *object, uint64_t address,
+                   struct mp_instruction *instruction)
 {
-    Dwarf_Frame *row;
-    if (!object->frames || dwarf_cfi_addrframe(object->frames, address, &row))
-        return false;
-    Dwarf_Op room[3], *rule;
-    size_t length;
-    bool is_signal;
-    int return_register = dwarf_frame_info(row, &frame->start, &frame->end, &is_signal);
-    bool simple = !dwarf_frame_cfa(row, &rule, &length) && length == 1 && rule->atom == DW_OP_bregx;
-    frame->base = simple ? (int)rule->number : -1;
-    frame->offset = simple ? (int64_t)rule->number2 : 0;
-    frame->has_caller = !is_signal &&
-                        !dwarf_frame_register(row, return_register, room, &rule, &length) &&
-                        (length || rule != room);
-    free(row);
-    return true;
+    size_t available;
+    const uint8_t *bytes = mp_elf_bytes(object, address, PF_X, &available);
+    return mp_arch_decode(bytes, available, address, instruction);
 }
 
 static bool reserve_symbols(struct mp_elf_object *object, size_t more)
@@ -112,25 +99,71 @@ static void read_exports(struct mp_elf_object *object, Elf_Scn *section, const G
     }
 }
 
-static void read_curious_slots(struct mp_elf_object *object, Elf_Scn *section,
-                               const GElf_Shdr *header)
+static void read_slots(struct mp_elf_object *object, Elf_Scn *section, const GElf_Shdr *header)
 {
     GElf_Shdr table;
     Elf_Scn *symbol_section = elf_getscn(object->elf, header->sh_link);
-    if (!(header->sh_flags & SHF_ALLOC) || !gelf_getshdr(symbol_section, &table))
-        return;
     Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(symbol_section, NULL);
+    if (!(header->sh_flags & SHF_ALLOC) || !data || !gelf_getshdr(symbol_section, &table))
+        return;
+    void *grown =
+        reallocarray(object->slots, object->slot_count + data->d_size / sizeof(Elf64_Rela) + 1,
+                     sizeof *object->slots);
+    if (!grown)
+        return;
+    object->slots = grown;
     GElf_Rela relocation;
     for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
         GElf_Sym symbol;
+        struct mp_elf_slot slot = {.address = relocation.r_offset};
         int index = GELF_R_SYM(relocation.r_info);
-        if (!index || !gelf_getsym(symbols, index, &symbol))
-            continue;
-        const char *name = elf_strptr(object->elf, table.sh_link, symbol.st_name);
-        if (name && mp_elf_is_curious(name) &&
-            object->curious_slot_count < MP_COUNT(object->curious_slots))
-            object->curious_slots[object->curious_slot_count++] = relocation.r_offset;
+        if (index && gelf_getsym(symbols, index, &symbol) &&
+            GELF_ST_TYPE(symbol.st_info) != STT_OBJECT) {
+            slot.name = elf_strptr(object->elf, table.sh_link, symbol.st_name);
+            slot.function = symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value;
+        } else if (GELF_R_TYPE(relocation.r_info) == mp_arch_code.indirect_relocation) {
+            slot.function = relocation.r_addend;
+        }
+        if (slot.name || slot.function)
+            object->slots[object->slot_count++] = slot;
     }
+}
+
+static int compare_slots(const void *left, const void *right)
+{
+    const struct mp_elf_slot *a = left, *b = right;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+const struct mp_elf_slot *mp_elf_slot_behind(const struct mp_elf_object *object,
+                                             const struct mp_instruction *branch)
+{
+    struct mp_elf_slot key = {.address = branch->target ? 0 : branch->reference};
+    if (branch->target >= object->plt.start && branch->target < object->plt.end) {
+        size_t available;
+        const uint8_t *bytes = mp_elf_bytes(object, branch->target, PF_X, &available);
+        key.address = mp_arch_plt_slot(bytes, available, branch->target);
+    }
+    return key.address && object->slots
+               ? bsearch(&key, object->slots, object->slot_count, sizeof key, compare_slots)
+               : NULL;
+}
+
+/* Some linkers give each entry of the PLT a symbol. A call through one counts where it leads. */
+static void read_plt(struct mp_elf_object *object, const GElf_Shdr *section)
+{
+    if (!object->plt.end || section->sh_addr < object->plt.start)
+        object->plt.start = section->sh_addr;
+    object->plt.end = MP_MAX(object->plt.end, section->sh_addr + section->sh_size);
+    size_t kept = 0;
+    for (size_t i = 0; i < object->symbol_count; i++) {
+        struct mp_elf_symbol *symbol = &object->symbols[i];
+        if (!symbol->dynamic_index && symbol->address - section->sh_addr < section->sh_size)
+            free(symbol->name);
+        else
+            object->symbols[kept++] = *symbol;
+    }
+    object->symbol_count = kept;
 }
 
 static void read_sections(struct mp_elf_object *object)
@@ -144,7 +177,9 @@ static void read_sections(struct mp_elf_object *object)
         if (header.sh_type == SHT_DYNSYM)
             read_exports(object, section, &header);
         else if (header.sh_type == SHT_RELA)
-            read_curious_slots(object, section, &header);
+            read_slots(object, section, &header);
+        else if (name && (!strcmp(name, ".plt") || mp_after(name, ".plt.")))
+            read_plt(object, &header);
         else if (name && (!strcmp(name, ".go.buildinfo") || !strcmp(name, ".note.go.buildid")))
             object->is_go = true;
     }
@@ -233,8 +268,10 @@ static const char *read_segments(struct mp_elf_object *object)
         const char *text = (const char *)object->image + segment->p_offset;
         if (segment->p_type == PT_INTERP && memchr(text, '\0', segment->p_filesz))
             object->interpreter = text;
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            object->frame_index = segment->p_vaddr;
     }
-    object->is_program = header->e_type == ET_EXEC;
+    object->is_program = object->is_fixed = header->e_type == ET_EXEC;
     for (size_t i = 0; i < object->segment_count; i++) {
         const Elf64_Phdr *segment = &object->segments[i];
         for (size_t at = 0;
@@ -270,9 +307,11 @@ static const char *read_object(const char *path, struct mp_elf_object *object)
     if (fault)
         return fault;
     object->frames = dwfl_module_eh_cfi(object->module, &bias);
-    read_sections(object);
     read_symbol_table(object);
+    read_sections(object);
     tidy_symbols(object);
+    if (object->slots)
+        qsort(object->slots, object->slot_count, sizeof *object->slots, compare_slots);
     return NULL;
 }
 
@@ -290,6 +329,7 @@ void mp_elf_close(struct mp_elf_object *object)
     for (size_t i = 0; i < object->symbol_count; i++)
         free(object->symbols[i].name);
     free(object->symbols);
+    free(object->slots);
     free(object->path);
     dwfl_end(object->session);
     *object = (struct mp_elf_object){0};

@@ -1,6 +1,8 @@
 /* An executable or shared library on disk: its functions, its bytes and its stack frames. */
 #pragma once
 
+#include "elf/instructions.h"
+
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,23 +17,36 @@ struct mp_elf_symbol {
     bool size_is_guessed;   /* it runs up to the next symbol */
 };
 
+/* A word that the loader fills with a function's address. */
+struct mp_elf_slot {
+    uint64_t address;
+    const char *name;  /* NULL for an IFUNC that the object keeps to itself */
+    uint64_t function; /* the object's own definition, or 0 */
+};
+
+struct mp_elf_extent {
+    uint64_t start, end;
+};
+
 struct mp_elf_object {
     char *path;
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
     Dwarf_CFI *frames;
+    uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
     const uint8_t *image;
     const Elf64_Phdr *segments;
     size_t segment_count;
     /* Sorted by address, so that aliases stand together. */
     struct mp_elf_symbol *symbols;
     size_t symbol_count;
-    /* The GOT slots of imports that look at who called them. */
-    uint64_t curious_slots[16];
-    size_t curious_slot_count;
-    const char *interpreter; /* NULL unless it is a dynamically linked program */
+    struct mp_elf_slot *slots; /* by address */
+    size_t slot_count;
+    struct mp_elf_extent plt; /* all of its sections */
+    const char *interpreter;  /* NULL unless it is a dynamically linked program */
     bool is_program, is_stripped, is_go, is_loader;
+    bool is_fixed; /* it is not position-independent */
 };
 
 /* Reads .dynsym, and .symtab here or in a debug file. Returns NULL, or why it cannot. */
@@ -46,16 +61,12 @@ const uint8_t *mp_elf_bytes(const struct mp_elf_object *object, uint64_t address
 const struct mp_elf_symbol *mp_elf_symbol_before(const struct mp_elf_object *object,
                                                  uint64_t address);
 
-/* What the unwind tables say about the instructions from `start` to `end`. */
-struct mp_elf_frame {
-    uint64_t start, end;
-    int base;       /* the DWARF register that the frame's address is reckoned from, or -1 */
-    int64_t offset; /* from that register */
-    bool has_caller;
-};
+bool mp_elf_decode(const struct mp_elf_object *object, uint64_t address,
+                   struct mp_instruction *instruction);
 
-bool mp_elf_frame_at(const struct mp_elf_object *object, uint64_t address,
-                     struct mp_elf_frame *frame);
+/* The slot through which a call or jump goes, by itself or by way of the PLT; or NULL. */
+const struct mp_elf_slot *mp_elf_slot_behind(const struct mp_elf_object *object,
+                                             const struct mp_instruction *branch);
 
 /* Whether a library function's result depends on its return address, as dlopen's does. */
 bool mp_elf_is_curious(const char *name);

@@ -72,6 +72,12 @@ void mp_patcher_end(struct mp_patcher *patcher)
     free(patcher->taken);
 }
 
+bool mp_patcher_is_full(const struct mp_patcher *patcher)
+{
+    const struct mp_plan *plan = patcher->plan;
+    return plan->code_size + patcher->frames.size + MOST_STUB_BYTES > plan->placement.room_size;
+}
+
 static bool is_free(const struct draft *draft, uint64_t address, size_t size)
 {
     const struct mp_patcher *patcher = draft->patcher;
@@ -198,8 +204,6 @@ static const char *write_stub(struct draft *draft)
     struct mp_plan *plan = draft->patcher->plan;
     uint64_t room = plan->placement.room;
     size_t offset = MP_MAX(plan->code_size, sizeof(uint64_t)) + sizeof(struct mp_gate);
-    if (plan->code_size + draft->patcher->frames.size + MOST_STUB_BYTES > plan->placement.room_size)
-        return "there is no room for more stubs near its object";
     draft->thunk = room + ((offset + STUB_ALIGNMENT - 1) & -(size_t)STUB_ALIGNMENT);
     draft->gate = draft->thunk - sizeof(struct mp_gate);
     size_t size =
@@ -280,6 +284,7 @@ static const char *commit(const struct draft *draft, struct mp_chosen *function)
         plan->edits = grown;
         patcher->edit_room = room;
     }
+    plan->patch_count++;
     function->gate = draft->gate;
     function->thunk = draft->thunk;
     function->first_edit = plan->edit_count;
@@ -313,6 +318,8 @@ static const char *attempt(struct draft draft, size_t size, uint32_t entries,
 const char *mp_patch(struct mp_patcher *patcher, struct mp_chosen *function,
                      const struct mp_body *body)
 {
+    if (mp_patcher_is_full(patcher))
+        return mp_no_room;
     /* Past an unknown instruction there may be a branch back. A guessed size may run into data. */
     if (!body->count || (!body->whole && !body->symbol->size_is_guessed))
         return "it holds data, or instructions that the decoder does not know";
@@ -321,7 +328,7 @@ const char *mp_patch(struct mp_patcher *patcher, struct mp_chosen *function,
         return too_short;
     struct draft draft = {.patcher = patcher, .body = body, .moved = body->instructions + skipped};
     draft.start = draft.moved->address;
-    uint32_t entries = function->entries | mp_body_computed_entries(body);
+    uint32_t entries = function->inbound.entries | mp_body_computed_entries(body);
     size_t landing = body->instructions[0].doubles_as_landing ? mp_arch_code.landing_size : 0;
     const size_t jump = landing + mp_arch_code.jump_size, hop = mp_arch_code.hop_size;
 

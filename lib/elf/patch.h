@@ -17,6 +17,8 @@ struct mp_patcher {
 bool mp_patcher_begin(struct mp_patcher *patcher, struct mp_plan *plan);
 void mp_patcher_end(struct mp_patcher *patcher);
 
+bool mp_patcher_is_full(const struct mp_patcher *patcher);
+
 /* Adds the function's edits and code to the plan. Returns NULL, or what stands in the way. */
 const char *mp_patch(struct mp_patcher *patcher, struct mp_chosen *function,
                      const struct mp_body *body);

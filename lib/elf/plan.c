@@ -1,6 +1,7 @@
 #include "elf/plan.h"
 
 #include "base/compiler.h"
+#include "elf/entry.h"
 #include "elf/inbound.h"
 #include "elf/patch.h"
 
@@ -8,24 +9,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char not_called[] = "it is not entered like a function, by a call";
+const char mp_no_room[] = "there is no room for more stubs near its object";
+const char mp_too_many[] = "more functions are selected than can be measured";
 
-/* Code that the unwind tables do not give away. */
+/* Functions that something else knows by their addresses. */
 static const char *refusal_by_name(const char *name)
 {
-    static const char *const glue[] = {
-        "_start",       "__start_context",    "__morestack*", "__x86_*_thunk*", "__llvm_retpoline*",
-        "__restore_rt", "OUTLINED_FUNCTION_*"};
-    static const char *const managed[] = {"caml[A-Z]*", "caml_call_gc", "caml_c_call*",
-                                          "Builtins_*"};
-    for (size_t i = 0; i < MP_COUNT(glue); i++)
-        if (!fnmatch(glue[i], name, 0))
-            return not_called;
-    for (size_t i = 0; i < MP_COUNT(managed); i++)
-        if (!fnmatch(managed[i], name, 0))
-            return "its runtime walks the stack by return addresses, which measuring changes";
-    if (!fnmatch("SafeFetch*_impl", name, 0))
-        return "HotSpot knows its faults by their address, which measuring changes";
+    static const char managed[] =
+        "its runtime walks the stack by return addresses, which measuring changes";
+    static const struct {
+        const char *glob, *reason;
+    } known[] = {
+        {"caml[A-Z]*", managed},
+        {"caml_call_gc", managed},
+        {"caml_c_call*", managed},
+        {"Builtins_*", managed},
+        {"SafeFetch*_impl", "HotSpot knows its faults by their address, which measuring changes"},
+        {"__syscall_cancel_arch*",
+         "glibc cancels a thread by where in it that is, which measuring changes"}};
+    for (size_t i = 0; i < MP_COUNT(known); i++)
+        if (!fnmatch(known[i].glob, name, 0))
+            return known[i].reason;
     return NULL;
 }
 
@@ -54,41 +58,64 @@ static const char *refusal(const struct mp_elf_object *object, const struct mp_c
         if (ends_the_image(&function->aliases[i]))
             return "it ends the program, so the dump is written before it runs";
     }
-    struct mp_elf_frame frame;
-    if (mp_elf_frame_at(object, function->symbol->address, &frame) &&
-        (!frame.has_caller || frame.base != mp_arch_code.stack_register ||
-         frame.offset != mp_arch_code.pushed_by_call))
-        return not_called;
-    return NULL;
+    return mp_judge_frame(object, function);
+}
+
+static bool is_one_of_many(const struct mp_chosen *function)
+{
+    return function->wish && !mp_wish_is_exact(function->wish) &&
+           function->catalog == MP_CATALOG_SIZE && !function->is_loader_hook;
 }
 
 static void decide(struct mp_patcher *patcher, struct mp_chosen *function)
 {
     const struct mp_elf_object *object = patcher->plan->object;
-    bool wrapped = function->catalog != MP_CATALOG_SIZE, exported = false;
+    bool wrapped = function->catalog != MP_CATALOG_SIZE;
     function->binding = wrapped ? MP_BINDING_PRELOAD : MP_BINDING_GOT;
-    if ((wrapped && function->by_set) || (function->refusal = refusal(object, function)))
+    if (is_one_of_many(function) &&
+        patcher->plan->patch_count >= patcher->plan->placement.most_patches)
+        function->refusal = mp_too_many;
+    if (function->refusal || (wrapped && function->by_set) ||
+        (function->refusal = refusal(object, function)))
         return;
-    for (size_t i = 0; i < function->alias_count; i++) {
-        exported |= function->aliases[i].dynamic_index != 0;
+    for (size_t i = 0; i < function->alias_count; i++)
         function->count_only |= mp_elf_is_curious(function->aliases[i].name);
-    }
     /* What an IFUNC resolves to is only known in the process, and may serve other names too. */
     if (function->symbol->indirect) {
         function->slots_suffice = !wrapped;
         return;
     }
-    function->slots_suffice = exported && !wrapped && !function->referenced && !object->is_program;
-    if (!wrapped && !function->slots_suffice)
+    bool slots_suffice = function->is_exported && !wrapped && !function->inbound.is_referenced &&
+                         !object->is_program;
+    if (!wrapped && !slots_suffice)
         function->binding = MP_BINDING_PATCH;
+    if (!slots_suffice && !function->is_loader_hook && mp_patcher_is_full(patcher)) {
+        function->refusal = mp_no_room;
+        return;
+    }
 
     struct mp_body body = mp_body_decode(object, function->symbol);
-    function->count_only |= mp_body_reads_return_address(&body);
-    const char *obstacle = mp_patch(patcher, function, &body);
-    function->slots_suffice &= !function->is_loader_hook;
-    if (!function->slots_suffice && !function->is_loader_hook)
-        function->refusal = obstacle;
+    if (!(function->refusal = mp_judge_entry(patcher->plan, function, &body))) {
+        function->count_only |= mp_body_reads_return_address(&body, patcher->plan->readers);
+        const char *obstacle = mp_patch(patcher, function, &body);
+        function->slots_suffice = slots_suffice && !function->is_loader_hook;
+        if (!slots_suffice && !function->is_loader_hook)
+            function->refusal = obstacle;
+    }
     mp_body_free(&body);
+}
+
+/* Whoever asks for f, or for f*, does not mean f.cold. */
+static void drop_parts(struct mp_plan *plan)
+{
+    struct mp_chosen *end = plan->functions + plan->function_count;
+    for (struct mp_chosen *function = plan->functions; function < end; function++)
+        if (function->wish && !mp_is_named_part(function))
+            function->wish->has_function = true;
+    plan->function_count = 0;
+    for (struct mp_chosen *function = plan->functions; function < end; function++)
+        if (!function->wish || !function->wish->has_function || !mp_is_named_part(function))
+            plan->functions[plan->function_count++] = *function;
 }
 
 bool mp_plan_object(struct mp_plan *plan, struct mp_selector *selector,
@@ -97,23 +124,33 @@ bool mp_plan_object(struct mp_plan *plan, struct mp_selector *selector,
 {
     *plan = (struct mp_plan){.object = object, .placement = placement};
     plan->functions = mp_select(selector, object, wrapped, &plan->function_count);
-    if (!plan->functions)
+    plan->readers = calloc(object->symbol_count + 1, 1);
+    if (!plan->functions || !plan->readers)
         return false;
     bool may_patch = false;
-    for (size_t i = 0; i < plan->function_count; i++)
-        may_patch |= !plan->functions[i].by_set || plan->functions[i].catalog == MP_CATALOG_SIZE;
+    /* Twice as many as can be patched are looked at, since some will be refused. */
+    size_t many = 0;
+    for (size_t i = 0; i < plan->function_count; i++) {
+        struct mp_chosen *function = &plan->functions[i];
+        if (is_one_of_many(function) && many++ / 2 >= placement.most_patches)
+            function->refusal = mp_too_many;
+        else
+            may_patch |= !function->by_set || function->catalog == MP_CATALOG_SIZE;
+    }
     struct mp_patcher patcher;
     bool ready = mp_patcher_begin(&patcher, plan) &&
                  (!may_patch || mp_find_inbound(object, plan->functions, plan->function_count));
     for (size_t i = 0; ready && i < plan->function_count; i++)
         decide(&patcher, &plan->functions[i]);
     mp_patcher_end(&patcher);
+    drop_parts(plan);
     return ready;
 }
 
 void mp_plan_free(struct mp_plan *plan)
 {
     free(plan->functions);
+    free(plan->readers);
     free(plan->edits);
     free(plan->code);
     *plan = (struct mp_plan){0};
@@ -122,5 +159,5 @@ void mp_plan_free(struct mp_plan *plan)
 struct mp_placement mp_trial_placement(void)
 {
     const uint64_t size = 32 << 20;
-    return (struct mp_placement){.room = -size, .room_size = size};
+    return (struct mp_placement){.room = -size, .room_size = size, .most_patches = SIZE_MAX};
 }

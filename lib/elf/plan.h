@@ -7,19 +7,25 @@
 struct mp_placement {
     uint64_t bias;
     uint64_t room, room_size; /* as linked */
+    size_t most_patches;      /* of functions that globs select; more could not be measured */
 };
 
 struct mp_plan {
     const struct mp_elf_object *object;
     struct mp_placement placement;
     struct mp_chosen *functions;
-    size_t function_count;
+    size_t function_count, patch_count;
     struct mp_plan_edit *edits; /* at addresses as linked */
     size_t edit_count;
     uint8_t *code; /* for the room */
     size_t code_size;
-    size_t frames; /* where in `code` its unwind tables start; 0 if it has none */
+    size_t frames;       /* where in `code` its unwind tables start; 0 if it has none */
+    uint8_t *readers;    /* for mp_body_reads_return_address() */
+    bool knows_pointers; /* mp_find_pointers() has run */
 };
+
+/* The refusals that say nothing about the function itself. */
+extern const char mp_no_room[], mp_too_many[];
 
 /* Returns false if memory runs out. Either way, release the plan with mp_plan_free(). */
 bool mp_plan_object(struct mp_plan *plan, struct mp_selector *selector,

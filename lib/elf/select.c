@@ -17,7 +17,8 @@ struct rule {
     struct mp_pattern pattern;
     struct mp_wish *wish;
     struct mp_span hint; /* what any mangled name that it matches must contain */
-    struct rule *next;   /* with the same literal name, or among the globs */
+    bool demangles;
+    struct rule *next; /* with the same literal name, or among the globs */
     UT_hash_handle hh;
 };
 
@@ -54,8 +55,8 @@ static void add_rule(struct mp_selector *selector, struct mp_wish *wish, struct 
     struct mp_span name = pattern.name;
     pattern.object = wish->pattern.object;
     *rule = (struct rule){.pattern = pattern, .wish = wish, .hint = mp_name_hint(name)};
-    if (!wish->pattern.set)
-        selector->demangling_rules++;
+    rule->demangles = !wish->pattern.set && !(name.length == 1 && *name.at == '*');
+    selector->demangling_rules += rule->demangles;
     selector->wants_signatures |= memchr(name.at, '(', name.length) != NULL;
     if (!mp_name_is_literal(name)) {
         rule->next = selector->globs;
@@ -138,8 +139,9 @@ struct mp_wish *mp_selector_wishes(struct mp_selector *selector, size_t *count)
 static size_t rank(const struct rule *rule, const struct mp_elf_symbol *symbol)
 {
     size_t inexact = mp_glob_has_wildcard(rule->pattern.name), unexported = !symbol->dynamic_index;
-    return inexact << 40 | unexported << 32 | strspn(symbol->name, "_") << 24 |
-           strlen(symbol->name);
+    size_t length = strlen(symbol->name), respelled = rule->pattern.name.length != length;
+    return (2 * inexact + (inexact | respelled)) << 41 | unexported << 40 |
+           MP_MIN(strspn(symbol->name, "_"), 255U) << 32 | length;
 }
 
 static void apply(struct verdict *verdict, const struct rule *rule,
@@ -184,7 +186,7 @@ static bool is_worth_demangling(const struct mp_selector *selector, const char *
     size_t length = strlen(name);
     for (size_t i = 0; i < selector->rule_count; i++) {
         const struct rule *rule = &selector->rules[i];
-        if (!rule->wish->pattern.set && memmem(name, length, rule->hint.at, rule->hint.length))
+        if (rule->demangles && memmem(name, length, rule->hint.at, rule->hint.length))
             return true;
     }
     return false;
@@ -310,7 +312,7 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
              next < end && next->address == first->address && next->indirect == first->indirect;
              next++)
             /* The loader's private copies of memcpy or write are never what is meant. */
-            if (!mp_name_is_a_part(next->name) && (next->dynamic_index || !object->is_loader))
+            if (!mp_name_is_a_resolver(next->name) && (next->dynamic_index || !object->is_loader))
                 judge(selector, &verdict, next);
         struct mp_chosen function = {.symbol = verdict.best,
                                      .aliases = first,
@@ -318,6 +320,8 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
                                      .wish = verdict.best ? verdict.best_rule->wish : NULL,
                                      .purpose = verdict.purpose,
                                      .catalog = MP_CATALOG_SIZE};
+        for (const struct mp_elf_symbol *alias = first; alias < next; alias++)
+            function.is_exported |= alias->dynamic_index != 0;
         const struct mp_elf_symbol *hook =
             selector->watches_loader && object->is_loader ? first : next;
         while (hook < next && strcmp(hook->name, "_dl_debug_state") != 0)

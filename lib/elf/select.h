@@ -13,10 +13,22 @@ struct mp_selector;
 struct mp_wish {
     struct mp_pattern pattern;
     bool found;
+    bool has_function; /* and not only parts of one */
     /* Another name, under which the function that it asks for is reported. */
     char *reported_as;
     /* Another function with the same code, whose calls cannot be told from those it asks for. */
     char *folded_with;
+};
+
+/* How its own object's code gets to a function. */
+struct mp_inbound {
+    uint64_t jump;    /* one of other code that leads to its start, or 0; none is sought once it is
+                         called */
+    uint32_t entries; /* bit n: other code leads n bytes into it */
+    uint32_t calls_read;
+    bool is_referenced; /* in any way, without a relocation */
+    bool is_called, is_pointed_at;
+    bool returns_in_flags; /* or so it seems from what follows a call */
 };
 
 /* The code at one address, whatever its names. */
@@ -24,15 +36,13 @@ struct mp_chosen {
     const struct mp_elf_symbol *symbol; /* the alias that it is reported as */
     const struct mp_elf_symbol *aliases;
     size_t alias_count;
-    const struct mp_wish *wish; /* NULL if only the default sets ask for it */
+    struct mp_wish *wish; /* NULL if only the default sets ask for it */
     struct mp_purpose purpose;
     unsigned catalog; /* the wrapper that calls it, or MP_CATALOG_SIZE */
     bool by_set;      /* nothing asks for it but @alloc or @lock */
-    bool is_loader_hook;
+    bool is_exported, is_loader_hook;
 
-    /* From mp_find_inbound(). */
-    bool referenced;  /* its own object calls it, or takes its address, without a relocation */
-    uint32_t entries; /* bit n: other code leads n bytes into it */
+    struct mp_inbound inbound; /* from mp_find_inbound() */
 
     /* From mp_plan_object(). */
     enum mp_binding binding;

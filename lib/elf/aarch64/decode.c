@@ -6,6 +6,7 @@
 enum { REGISTERS = 32, LONGEST_PLT_ENTRY = 6 };
 
 const struct mp_arch_code mp_arch_code = {.machine = EM_AARCH64,
+                                          .indirect_relocation = R_AARCH64_IRELATIVE,
                                           .jump_size = MP_WORD_SIZE,
                                           .landing_size = MP_WORD_SIZE,
                                           .hop_reach = 32 * 1024,
@@ -13,19 +14,9 @@ const struct mp_arch_code mp_arch_code = {.machine = EM_AARCH64,
                                           .stack_register = MP_SP,
                                           .scan_is_exact = true};
 
-static unsigned first_source(uint32_t word)
-{
-    return mp_field(word, 5, 5);
-}
-
 static unsigned second_source(uint32_t word)
 {
     return mp_field(word, 16, 5);
-}
-
-static bool is_register_branch(uint32_t word)
-{
-    return (word & 0xfe000000) == 0xd6000000;
 }
 
 /* mov xd, xm */
@@ -34,37 +25,10 @@ static bool is_move(uint32_t word)
     return (word & 0xffe0ffe0) == 0xaa0003e0;
 }
 
-/* add xd, xn, number */
-static bool is_add(uint32_t word)
-{
-    return (word & 0xffc00000) == 0x91000000;
-}
-
 /* ldr xd, [xn, number] */
 static bool is_load(uint32_t word)
 {
     return (word & 0xffc00000) == 0xf9400000;
-}
-
-static bool is_memory_access(uint32_t word)
-{
-    return (word & 0x0a000000) == 0x08000000;
-}
-
-static bool is_pair(uint32_t word)
-{
-    return (word & 0x3a000000) == 0x28000000;
-}
-
-static bool is_store(uint32_t word)
-{
-    return is_memory_access(word) && !mp_is_literal_load(word) &&
-           !mp_field(word, 22, is_pair(word) ? 1 : 2);
-}
-
-static bool is_arithmetic_on_registers(uint32_t word)
-{
-    return (word & 0x0e000000) == 0x0a000000;
 }
 
 /* As a mask. Errs towards too many. */
@@ -73,15 +37,15 @@ static uint32_t written_registers(const struct mp_instruction *instruction)
     uint32_t word = mp_word_at(instruction->bytes);
     if (instruction->flow == MP_FLOW_CALL)
         return ((1U << 19) - 1) | 1U << MP_LR;
-    if (instruction->flow != MP_FLOW_ON || is_store(word))
+    if (instruction->flow != MP_FLOW_ON || mp_is_store(word))
         return 0;
-    return 1U << mp_destination(word) | (is_pair(word) ? 1U << mp_field(word, 10, 5) : 0);
+    return 1U << mp_destination(word) | (mp_is_pair(word) ? 1U << mp_field(word, 10, 5) : 0);
 }
 
 static enum mp_flow flow_of(uint32_t word)
 {
     const unsigned branch = 0, call = 1;
-    if (is_register_branch(word)) {
+    if (mp_is_register_branch(word)) {
         unsigned kind = mp_field(word, 21, 3);
         return kind == branch ? MP_FLOW_JUMP : kind == call ? MP_FLOW_CALL : MP_FLOW_STOP;
     }
@@ -132,12 +96,13 @@ bool mp_arch_decode(const uint8_t *bytes, size_t available, uint64_t address,
 static bool uses_link_register(uint32_t word)
 {
     const unsigned frame_pointer = 29;
-    if (is_store(word))
-        return !mp_loads_vector(word) && first_source(word) < frame_pointer &&
-               (mp_destination(word) == MP_LR || (is_pair(word) && mp_field(word, 10, 5) == MP_LR));
-    if (is_arithmetic_on_registers(word))
-        return first_source(word) == MP_LR || second_source(word) == MP_LR;
-    return (word & 0x1f000000) == 0x11000000 && first_source(word) == MP_LR; /* add, sub, cmp */
+    if (mp_is_store(word))
+        return !mp_loads_vector(word) && mp_first_source(word) < frame_pointer &&
+               (mp_destination(word) == MP_LR ||
+                (mp_is_pair(word) && mp_field(word, 10, 5) == MP_LR));
+    if (mp_is_arithmetic_on_registers(word))
+        return mp_first_source(word) == MP_LR || second_source(word) == MP_LR;
+    return (word & 0x1f000000) == 0x11000000 && mp_first_source(word) == MP_LR; /* add, sub, cmp */
 }
 
 /* Constants among the instructions must not be taken for branches. */
@@ -161,13 +126,13 @@ void mp_arch_follow_registers(struct mp_instruction *instructions, size_t count)
     bool link_is_intact = true;
     for (struct mp_instruction *next = instructions; next < instructions + count; next++) {
         uint32_t word = mp_word_at(next->bytes), written = written_registers(next);
-        uint64_t page = pages[first_source(word)], slot = 0;
+        uint64_t page = pages[mp_first_source(word)], slot = 0;
         if (page && is_load(word))
             slot = page + mp_field(word, 10, 12) * sizeof slot;
         else if (is_move(word))
             slot = slots[second_source(word)];
-        else if (is_register_branch(word) && next->flow == MP_FLOW_JUMP)
-            next->reference = slots[first_source(word)];
+        else if (mp_is_register_branch(word) && next->flow == MP_FLOW_JUMP)
+            next->reference = slots[mp_first_source(word)];
         else if (mp_is_literal_load(word))
             mark_literal(instructions, count, next);
 
@@ -199,7 +164,7 @@ uint64_t mp_arch_plt_slot(const uint8_t *bytes, size_t available, uint64_t addre
 }
 
 void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
-                  void (*visit)(void *context, uint64_t end, uint64_t target), void *context)
+                  void (*visit)(void *context, uint64_t at, uint64_t target), void *context)
 {
     uint64_t pages[REGISTERS] = {0}; /* plus one, since 0 is a page too */
     for (size_t i = -address % MP_WORD_SIZE; i + MP_WORD_SIZE <= size; i += MP_WORD_SIZE) {
@@ -209,9 +174,9 @@ void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
             pages[mp_destination(word)] = mp_computed_address(word, address + i) + 1;
         else if (mp_is_adr(word))
             target = mp_computed_address(word, address + i);
-        else if (is_add(word) && pages[first_source(word)])
-            target = pages[first_source(word)] - 1 + mp_field(word, 10, 12);
+        else if (mp_is_add(word) && pages[mp_first_source(word)])
+            target = pages[mp_first_source(word)] - 1 + mp_field(word, 10, 12);
         if (target && target % MP_WORD_SIZE == 0)
-            visit(context, address + i + MP_WORD_SIZE, target);
+            visit(context, address + i, target);
     }
 }

@@ -83,3 +83,40 @@ static inline bool mp_is_bti(uint32_t word)
 {
     return (word & 0xffffff3f) == 0xd503241f;
 }
+
+static inline unsigned mp_first_source(uint32_t word)
+{
+    return mp_field(word, 5, 5);
+}
+
+static inline bool mp_is_register_branch(uint32_t word)
+{
+    return (word & 0xfe000000) == 0xd6000000;
+}
+
+/* add xd, xn, number */
+static inline bool mp_is_add(uint32_t word)
+{
+    return (word & 0xffc00000) == 0x91000000;
+}
+
+static inline bool mp_is_memory_access(uint32_t word)
+{
+    return (word & 0x0a000000) == 0x08000000;
+}
+
+static inline bool mp_is_pair(uint32_t word)
+{
+    return (word & 0x3a000000) == 0x28000000;
+}
+
+static inline bool mp_is_store(uint32_t word)
+{
+    return mp_is_memory_access(word) && !mp_is_literal_load(word) &&
+           !mp_field(word, 22, mp_is_pair(word) ? 1 : 2);
+}
+
+static inline bool mp_is_arithmetic_on_registers(uint32_t word)
+{
+    return (word & 0x0e000000) == 0x0a000000;
+}

@@ -7,6 +7,7 @@
 enum { DWARF_RBP = 6, DWARF_RSP = 7, NO_INDEX = 4 };
 
 const struct mp_arch_code mp_arch_code = {.machine = EM_X86_64,
+                                          .indirect_relocation = R_X86_64_IRELATIVE,
                                           .jump_size = 5,
                                           .hop_size = 2,
                                           .hop_reach = 130,
@@ -104,7 +105,7 @@ uint64_t mp_arch_plt_slot(const uint8_t *bytes, size_t available, uint64_t addre
 }
 
 void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
-                  void (*visit)(void *context, uint64_t end, uint64_t target), void *context)
+                  void (*visit)(void *context, uint64_t at, uint64_t target), void *context)
 {
     enum { OTHER, SHORT, NEAR, ESCAPE, LEA };
     static const uint8_t kinds[256] = {[0x70 ... 0x7f] = SHORT,
@@ -119,7 +120,7 @@ void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
         if (kind == OTHER)
             continue;
         if (kind == SHORT) {
-            visit(context, address + i + 2, address + i + 2 + (int8_t)bytes[i + 1]);
+            visit(context, address + i, address + i + 2 + (int8_t)bytes[i + 1]);
             continue;
         }
         size_t end = i + (kind == NEAR ? 5 : 6);
@@ -128,6 +129,6 @@ void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
             continue;
         int32_t distance;
         memcpy(&distance, bytes + end - sizeof distance, sizeof distance);
-        visit(context, address + end, address + end + distance);
+        visit(context, address + i, address + end + distance);
     }
 }
