@@ -5,6 +5,7 @@
 #include "bind/bind.h"
 #include "events/events.h"
 #include "loader/object.h"
+#include "process/checker.h"
 #include "process/output.h"
 #include "process/run.h"
 #include "process/sandbox.h"
@@ -21,8 +22,10 @@
 #include "record/threads.h"
 #include "slow/stacks.h"
 #include "trace/trace.h"
+#include "wrap/exports.h"
 #include "wrap/next.h"
 #include "wrap/select.h"
+#include "wrap/shell.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -103,12 +106,14 @@ static void in_forked_child(void)
     /* Before Linux 4.14 the kernel has not wiped it. */
     if (mp_image.stamp && mp_state->pid != mp_sys(SYS_getpid, 0))
         mp_zero(&mp_image, offsetof(struct mp_image, finished) + sizeof mp_image.finished);
+    mp_shells_forked();
     /* Now, while the child has one thread and before it can drop its privileges. */
     mp_image_is_recording();
 }
 
 static bool start_process(char *const *arguments, char *const *environment)
 {
+    mp_find_checker();
     mp_find_next_functions();
     mp_sys(SYS_madvise, &mp_image, sizeof mp_image, MADV_WIPEONFORK);
     /* A setuid program must not take a path from whoever ran it. */
@@ -118,7 +123,9 @@ static bool start_process(char *const *arguments, char *const *environment)
     mp_warnings_start();
     mp_objects_start();
     mp_run_start(environment);
+    pthread_atfork(NULL, NULL, in_forked_child);
     mp_read_settings(environment, complain);
+    mp_narrow_settings_for_checker();
     if (mp_run.steering != MP_NOT_STEERED)
         mp_settings.paused = mp_run.steering == MP_STOPPED;
     mp_output_start(arguments);
@@ -133,8 +140,8 @@ static bool start_process(char *const *arguments, char *const *environment)
     if (no_counter)
         mp_note("clock", "calls were timed with clock_gettime, which costs more: %s", no_counter);
     mp_select_catalog();
+    mp_note_checker();
     mp_threads_start();
-    pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before the loader's own handler, so it runs after every destructor. */
     on_exit(at_exit, NULL);
     at_quick_exit(on_quick_exit);
@@ -189,7 +196,8 @@ static MP_COLD void start(char *const *arguments, char *const *environment)
     errno = errno_before;
     mp_step_back(&aside);
     if (first && !disabled) {
-        mp_calibrate();
+        if (!mp_checker.name || mp_checker.is_sanitizer)
+            mp_calibrate();
         mp_clock_measure_rate();
     }
 }
@@ -206,13 +214,26 @@ bool mp_image_is_recording(void)
     return !disabled;
 }
 
+/* A program may look for a function of a later glibc before it uses it. */
+static bool is_unwanted_export(uint32_t index)
+{
+    return mp_glibc_lacks(index) || mp_checker_rules_out(index);
+}
+
 /* Linked with -z initfirst, so this runs before libc's own has set `environ`. */
 __attribute__((constructor)) static void at_load(int count, char **arguments, char **environment)
 {
     (void)count;
     start(arguments, environment);
-    if (!disabled && mp_is_preloaded())
+    if (!mp_is_preloaded())
+        return;
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    mp_withdraw_exports(is_unwanted_export);
+    mp_step_back(&aside);
+    if (!disabled)
         mp_bind_start();
+    mp_start_address_sanitizer();
 }
 
 bool mp_finish_image(enum mp_ending ending)

@@ -1,3 +1,3 @@
 measure_sources += files(
-  'errand.c', 'filter.c', 'lifecycle.c', 'output.c', 'paths.c', 'run.c', 'sandbox.c',
-  'settings.c', 'sweep.c', 'unloading.c', 'warn.c')
+  'checker.c', 'errand.c', 'filter.c', 'lifecycle.c', 'output.c', 'paths.c', 'run.c',
+  'sandbox.c', 'settings.c', 'sweep.c', 'unloading.c', 'warn.c')

@@ -14,7 +14,7 @@ struct mp_run mp_run;
 
 static uint32_t output_hash;
 /* NAME=ID:STARTED:OUTPUT_HASH:WARNED:SECRET:SECRET:STEERING:FOLDER */
-static char variable[PATH_MAX + 128];
+char mp_run_variable[PATH_MAX + 128];
 static char *steering_digit;
 
 uint64_t mp_random_id(void)
@@ -62,29 +62,36 @@ void mp_run_start(char *const *environment)
 
 void mp_run_update_variable(void)
 {
-    mp_format(variable, sizeof variable, VARIABLE "=%lx:%lx:%x:%d:%lx:%lx:%d:%s", mp_run.id,
-              mp_run.started_us, output_hash, mp_run.warned, mp_run.secret[0], mp_run.secret[1],
-              mp_run.steering, mp_run.folder);
-    steering_digit = variable + mp_length(variable) - mp_length(mp_run.folder) - 2;
+    mp_format(mp_run_variable, sizeof mp_run_variable, VARIABLE "=%lx:%lx:%x:%d:%lx:%lx:%d:%s",
+              mp_run.id, mp_run.started_us, output_hash, mp_run.warned, mp_run.secret[0],
+              mp_run.secret[1], mp_run.steering, mp_run.folder);
+    steering_digit = mp_run_variable + mp_length(mp_run_variable) - mp_length(mp_run.folder) - 2;
 }
 
 /* In place, since other threads may be starting programs with the variable. */
 static void pass_on_steering(void)
 {
     bool paused = mp_load(&mp_state->paused);
-    if (mp_state != &mp_blank_state && (mp_run.steering || paused != mp_settings.paused))
-        mp_run.steering = paused ? MP_STOPPED : MP_STARTED;
+    if (mp_state == &mp_blank_state || (!mp_run.steering && paused == mp_settings.paused))
+        return;
+    mp_run.steering = paused ? MP_STOPPED : MP_STARTED;
     mp_store(steering_digit, (char)('0' + mp_run.steering));
+}
+
+char *mp_run_entry(char *const *environment)
+{
+    const char *value = mp_environment_value(environment, VARIABLE);
+    return value ? (char *)value - sizeof VARIABLE : NULL;
 }
 
 size_t mp_run_environment_size(char *const *environment)
 {
     const char *preload = mp_environment_value(environment, "LD_PRELOAD");
-    const char *present = mp_environment_value(environment, VARIABLE);
-    if (!*variable || !preload || !mp_find(preload, "measure"))
+    const char *present = mp_run_entry(environment);
+    if (!*mp_run_variable || !preload || !mp_find(preload, "measure"))
         return 0;
     pass_on_steering();
-    if (present && mp_equal(present, variable + sizeof VARIABLE))
+    if (present && mp_equal(present, mp_run_variable))
         return 0;
     size_t count = 0;
     while (environment[count])
@@ -98,7 +105,7 @@ char **mp_run_environment(char *const *environment, char **copy)
     for (; *environment; environment++)
         if (!mp_after(*environment, VARIABLE "="))
             copy[count++] = *environment;
-    copy[count++] = variable;
+    copy[count++] = mp_run_variable;
     copy[count] = NULL;
     return copy;
 }

@@ -24,12 +24,17 @@ struct mp_run {
 };
 
 extern MP_HIDDEN struct mp_run mp_run;
+/* The entry that children's environments get. */
+extern MP_HIDDEN char mp_run_variable[];
 
 /* Joins the run that `environment` names if it has the same MONITORPROF_OUTPUT, or begins one. */
 void mp_run_start(char *const *environment);
 
 /* After `id` or `warned` has changed. */
 void mp_run_update_variable(void);
+
+/* The entry for MONITORPROF_RUN in `environment`, or NULL. */
+char *mp_run_entry(char *const *environment);
 
 /* How many pointers mp_run_environment() needs, or 0 if `environment` will do as it is. */
 size_t mp_run_environment_size(char *const *environment);

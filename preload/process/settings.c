@@ -178,7 +178,7 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     struct mp_settings *settings = &mp_settings;
     settings->output = read_output(reader);
     settings->state_dir = value_of(reader, "MONITORPROF_STATE_DIR");
-    settings->functions = read_functions(reader);
+    settings->functions = settings->functions_given = read_functions(reader);
     const char *events = value_of(reader, "MONITORPROF_EVENTS");
     settings->events = events ? events : "";
     settings->sample = read_count(reader, "MONITORPROF_SAMPLE", MOST_SAMPLE);
@@ -188,4 +188,12 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->paused = read_choice(reader, "MONITORPROF_START", "running", "paused");
     settings->monotonic = read_choice(reader, "MONITORPROF_CLOCK", "auto", "monotonic");
     settings->rank = read_rank(environment);
+}
+
+void mp_exclude_functions(const char *patterns)
+{
+    static char narrowed[sizeof copies];
+    mp_format(narrowed, sizeof narrowed, "%s%s%s", mp_settings.functions,
+              *mp_settings.functions ? "," : "", patterns);
+    mp_settings.functions = narrowed;
 }

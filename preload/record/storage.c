@@ -21,6 +21,7 @@ enum { SMALLEST_PAGE = 4096, FIRST_SIZE = 32 * 1024, STEP = 16 * 1024, CHUNK = 4
 static size_t capacity, mapped;
 static size_t inherited_size, abandoned_size;
 static void *abandoned;
+static bool maps_whole;
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -73,8 +74,9 @@ static long map_state(const char *path, size_t size)
     int fd = path ? create_file(path) : -1;
     if (path && fd < 0)
         return fd;
-    long base = mp_sys(SYS_mmap, lonely_address(), mapped, PROT_READ | PROT_WRITE,
-                       path ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
+    long base =
+        mp_sys(SYS_mmap, maps_whole ? NULL : lonely_address(), mapped, PROT_READ | PROT_WRITE,
+               path ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
     if (path)
         mp_sys_close(fd);
     int error = mp_sys_failed(base) ? (int)base : reserve((char *)base, size);
@@ -92,7 +94,7 @@ int mp_storage_create(const char *path, struct mp_state **state)
     /* A file too small for a process's worth of rows is worse than none. */
     if (capacity < (size_t)MP_STATE_LIMIT / 64)
         return -EFBIG;
-    mapped = MP_LARGEST_PAGE;
+    mapped = maps_whole ? capacity : MP_LARGEST_PAGE;
     long base = map_state(path, FIRST_SIZE);
     if (mp_sys_failed(base))
         return (int)base;
@@ -100,6 +102,11 @@ int mp_storage_create(const char *path, struct mp_state **state)
     (*state)->used = round_up(sizeof **state, MP_LINE);
     (*state)->reserved = FIRST_SIZE;
     return 0;
+}
+
+void mp_storage_map_whole(void)
+{
+    maps_whole = true;
 }
 
 void mp_storage_forked(void)

@@ -11,6 +11,9 @@
  */
 int mp_storage_create(const char *path, struct mp_state **state);
 
+/* For a process that allows mappings only where the kernel puts them, with no room to grow. */
+void mp_storage_map_whole(void);
+
 /* In a forked child, before and after it makes its own state: its parent's is still mapped. */
 void mp_storage_forked(void);
 size_t mp_storage_inherited_size(void);

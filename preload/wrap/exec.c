@@ -2,6 +2,8 @@
  * Exports for the ways that an image ends without exit(), or starts another program. libc calls its
  * own internally, so each needs a wrapper. Most may run in a vfork child, on its parent's memory.
  */
+#include "wrap/exec.h"
+
 #include "arch_glibc.h"
 #include "base/sys.h"
 #include "base/text.h"
@@ -84,6 +86,16 @@ MP_EXPORT int execveat(int folder, const char *path, char *const arguments[],
                   finished);
 }
 
+long mp_exec_syscall(long number, long a, long b, long c, long d, long e)
+{
+    long (*next)(long, ...) = mp_next_for(MP_PROBE_syscall, 0);
+    bool finished =
+        number == SYS_execve ? finish_if_runnable((const char *)a) : mp_finish_image(MP_END_EXEC);
+    long *environment = number == SYS_execve ? &c : &d;
+    *environment = (long)WITH_RUN((char *const *)*environment);
+    return failed((int)next(number, a, b, c, d, e), finished);
+}
+
 MP_EXPORT int execv(const char *path, char *const arguments[])
 {
     return execve(path, arguments, environ);
@@ -133,6 +145,10 @@ EXEC_LIST(execlp, execvpe, false)
         __typeof__(posix_spawn) *next = mp_next_for(MP_PROBE_##name, 0);                     \
         return next(pid, path, actions, attributes, arguments, WITH_RUN(environment));       \
     }
+
+/* These differ only in what they store: a descriptor in place of a pid. */
+SPAWN(pidfd_spawn, "pidfd_spawn")
+SPAWN(pidfd_spawnp, "pidfd_spawnp")
 
 #ifdef MP_FIRST_VERSION
 SPAWN(posix_spawn, "mp_new_posix_spawn")

@@ -2,6 +2,7 @@
 
 #include "arch_glibc.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "loader/dynamic.h"
 #include "loader/object.h"
 #include "loader/scope.h"
@@ -59,7 +60,13 @@ void mp_find_next_functions(void)
 #endif
 }
 
-/* For a program that found a function of a later glibc here, and only here. */
+bool mp_glibc_lacks(uint32_t index)
+{
+    /* The C++ library may yet be opened. */
+    return !mp_next[index] && !mp_after(mp_next_symbol(index), "_Z");
+}
+
+/* For a program that found a function here, and only here. */
 static int not_implemented(void)
 {
     errno = ENOSYS;

@@ -4,37 +4,49 @@
 #include "base/compiler.h"
 #include "profile/catalog.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Exported to learn of something, and never measured. */
-#define MP_HOOKS(X)           \
-    X(__longjmp_chk)          \
-    X(_dl_find_object)        \
-    X(_exit)                  \
-    X(_longjmp)               \
-    X(daemon)                 \
-    X(dlclose)                \
-    X(execve)                 \
-    X(execveat)               \
-    X(execvpe)                \
-    X(fexecve)                \
-    X(longjmp)                \
+/* Exported to learn of something, and never measured: that a lock begins or ends, */
+#define MP_LOCK_HOOKS(X)      \
     X(mtx_destroy)            \
     X(mtx_init)               \
-    X(popen)                  \
-    X(posix_spawn)            \
-    X(posix_spawnp)           \
-    X(prctl)                  \
     X(pthread_mutex_destroy)  \
     X(pthread_mutex_init)     \
     X(pthread_rwlock_destroy) \
     X(pthread_rwlock_init)    \
-    X(pthread_setname_np)     \
     X(pthread_spin_destroy)   \
-    X(pthread_spin_init)      \
-    X(siglongjmp)             \
-    X(syscall)                \
-    X(system)
+    X(pthread_spin_init)
+
+/* what else concerns the measuring of calls, */
+#define MP_CALL_HOOKS(X)  \
+    X(__longjmp_chk)      \
+    X(_dl_find_object)    \
+    X(_longjmp)           \
+    X(dlclose)            \
+    X(longjmp)            \
+    X(pthread_setname_np) \
+    X(siglongjmp)
+
+/* and the end of the image, its children and its sandbox. */
+#define MP_PROCESS_HOOKS(X) \
+    X(_exit)                \
+    X(daemon)               \
+    X(execve)               \
+    X(execveat)             \
+    X(execvpe)              \
+    X(fexecve)              \
+    X(pidfd_spawn)          \
+    X(pidfd_spawnp)         \
+    X(popen)                \
+    X(posix_spawn)          \
+    X(posix_spawnp)         \
+    X(prctl)                \
+    X(syscall)              \
+    X(system)               \
+    X(wordexp)
+
+#define MP_HOOKS(X) MP_LOCK_HOOKS(X) MP_CALL_HOOKS(X) MP_PROCESS_HOOKS(X)
 
 /* Those that have an older version, on architectures with MP_FIRST_VERSION. */
 #define MP_OLD_VERSIONS(X)    \
@@ -49,7 +61,11 @@
 #define MP_AS_OLD(symbol) MP_PROBE_old_##symbol,
 enum {
     MP_LAST_OF_CATALOG = MP_CATALOG_SIZE - 1,
-    MP_HOOKS(MP_AS_HOOK) MP_FIRST_OLD,
+    MP_LOCK_HOOKS(MP_AS_HOOK) MP_FIRST_CALL_HOOK,
+    MP_LAST_LOCK_HOOK = MP_FIRST_CALL_HOOK - 1,
+    MP_CALL_HOOKS(MP_AS_HOOK) MP_FIRST_PROCESS_HOOK,
+    MP_LAST_CALL_HOOK = MP_FIRST_PROCESS_HOOK - 1,
+    MP_PROCESS_HOOKS(MP_AS_HOOK) MP_FIRST_OLD,
     MP_BEFORE_OLD = MP_FIRST_OLD - 1,
     MP_OLD_VERSIONS(MP_AS_OLD) MP_NEXT_COUNT
 };
@@ -58,6 +74,9 @@ enum {
 extern MP_HIDDEN void *mp_next[MP_NEXT_COUNT];
 
 void mp_find_next_functions(void);
+
+/* Whether it is a function of a later glibc than the program's. */
+bool mp_glibc_lacks(uint32_t index);
 
 /* What `caller` would have been bound to without measure.so. Never NULL. */
 MP_COLD void *mp_find_next_late(uint32_t index, uintptr_t caller);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "common/memory.h"
+#include "launch/sanitizers.h"
+#include "profile/sanitizers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -111,19 +113,22 @@ static char *obstacle_in(const char *path, int depth)
     if (fd < 0)
         return mp_sprintf("%s cannot be read: %s", path, strerror(errno));
     char *interpreter = depth < MOST_INTERPRETERS ? interpreter_of(fd) : NULL, *result = NULL;
-    if (interpreter) {
+    const char *name = mp_base_name(path);
+    if (!strcmp(name, "valgrind") || !strcmp(name, "valgrind.bin")) {
+        result = mp_sprintf("%s runs a program under valgrind, " MP_VALGRIND_EFFECT, path);
+    } else if (interpreter) {
         char *inner = obstacle_in(interpreter, depth + 1);
         result = inner ? mp_sprintf("%s is a script, and its interpreter %s", path, inner) : NULL;
         free(inner);
-        free(interpreter);
     } else {
         elf_version(EV_CURRENT);
         Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
         const char *reason = elf_obstacle(elf);
         reason = reason ? reason : privilege_obstacle(fd);
-        result = reason ? mp_sprintf("%s %s", path, reason) : NULL;
+        result = reason ? mp_sprintf("%s %s", path, reason) : mp_sanitizer_obstacle(path, elf);
         elf_end(elf);
     }
+    free(interpreter);
     close(fd);
     return result;
 }

@@ -1,4 +1,4 @@
-/* Why measure.so cannot get into a program. */
+/* Why measure.so cannot get into a program, or measure all of it. */
 #pragma once
 
 /* The file that running `name` would execute, for the caller to free, or NULL. */

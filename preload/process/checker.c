@@ -1,0 +1,113 @@
+#include "process/checker.h"
+
+#include "base/text.h"
+#include "loader/dynamic.h"
+#include "patterns/patterns.h"
+#include "process/settings.h"
+#include "profile/sanitizers.h"
+#include "record/registry.h"
+#include "record/storage.h"
+#include "wrap/exports.h"
+#include "wrap/next.h"
+
+struct mp_checker mp_checker;
+
+static char *own_name; /* while it is hidden */
+
+static bool defines(const void *object, const char *symbol)
+{
+    return mp_dynamic_symbol(object, symbol);
+}
+
+/*
+ * AddressSanitizer's shared runtime refuses to start unless it is the first library, but passes
+ * over those with no name. Returns its entry point if it is the one after measure.so.
+ */
+static void *hide_from_address_sanitizer(void)
+{
+    struct link_map *own = (struct link_map *)mp_own_object();
+    void *start = own && own->l_next ? mp_dynamic_function(own->l_next, "__asan_init") : NULL;
+    if (start && !own_name) {
+        own_name = own->l_name;
+        own->l_name = "";
+    }
+    return start;
+}
+
+static void stop_hiding(void)
+{
+    if (own_name)
+        ((struct link_map *)mp_own_object())->l_name = own_name;
+    own_name = NULL;
+}
+
+static void start_address_sanitizer(void)
+{
+    void (*start)(void) = hide_from_address_sanitizer();
+    if (start)
+        start();
+    stop_hiding();
+}
+
+/* Before glibc 2.34 the sanitizer starts ahead of our constructor. A resolver runs sooner still. */
+__attribute__((used)) static void (*hide_when_relocated(void))(void)
+{
+    hide_from_address_sanitizer();
+    return start_address_sanitizer;
+}
+
+void mp_start_address_sanitizer(void) __attribute__((ifunc("hide_when_relocated")));
+
+void mp_find_checker(void)
+{
+    stop_hiding();
+    bool precedes_us = true;
+    for (const struct link_map *at = mp_first_object(); at && !mp_checker.name; at = at->l_next) {
+        precedes_us &= at->l_ld != _DYNAMIC;
+        const struct mp_sanitizer *sanitizer = mp_sanitizer_in(at, defines);
+        if (sanitizer) {
+            bool first = precedes_us && defines(at, "pthread_mutex_lock");
+            mp_checker = (struct mp_checker){sanitizer->name, true,
+                                             mp_sanitizer_allows_locks(sanitizer, first)};
+            mp_import_past(at);
+            mp_storage_map_whole();
+        } else if (mp_after(mp_base_name(at->l_name), "vgpreload_core-")) {
+            mp_checker.name = "valgrind";
+        }
+    }
+}
+
+bool mp_checker_rules_out(uint32_t index)
+{
+    if (!mp_checker.name)
+        return false;
+    if (!mp_checker.is_sanitizer)
+        return index < MP_FIRST_PROCESS_HOOK;
+    if (!mp_checker.allows_locks)
+        return index < MP_FIRST_CALL_HOOK;
+    return index < MP_CATALOG_SIZE && mp_equal(mp_catalog[index].set, mp_sets[MP_SET_ALLOC].name);
+}
+
+void mp_narrow_settings_for_checker(void)
+{
+    if (!mp_checker.name)
+        return;
+    if (!mp_checker.is_sanitizer) {
+        mp_settings.functions = "";
+        mp_settings.events = "";
+        mp_settings.trace_all = false;
+    }
+    mp_exclude_functions(mp_checker.allows_locks ? "-@alloc" : "-@alloc,-@lock");
+}
+
+void mp_note_checker(void)
+{
+    if (!mp_checker.name)
+        return;
+    /* Regions too. */
+    if (!mp_checker.is_sanitizer)
+        mp_state->off[MP_SWITCH_NAMED] = mp_state->off_when_recording[MP_SWITCH_NAMED] = 1;
+    mp_note("shadowed", "the program ran under %s, %s", mp_checker.name,
+            mp_checker.is_sanitizer ? mp_sanitizer_effect(mp_checker.allows_locks)
+                                    : MP_VALGRIND_EFFECT);
+}
