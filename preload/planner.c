@@ -1,13 +1,17 @@
 #include "planner.h"
 
+#include "arch_thread.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "process/errand.h"
 #include "process/sandbox.h"
+#include "record/context.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +24,7 @@ struct launch {
     const char **arguments;
     int output;
     char *stacks;
+    long parent; /* of the child that is being started */
     volatile long error;
 };
 
@@ -53,52 +58,94 @@ static uint64_t seccomp_filters(char *scratch)
     return count;
 }
 
-static int become_planner(void *context)
+static int exit_code(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void die_with_parent(const struct launch *launch)
+{
+    mp_sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    /* It may have gone already. */
+    if (mp_sys(SYS_getppid, 0) != launch->parent)
+        mp_sys(SYS_exit, CANNOT_RUN);
+}
+
+static void become_planner(void *context)
 {
     struct launch *launch = context;
     /* With no environment it inherits no preload, and asks no debuginfod server. */
     const char *environment[] = {NULL};
+    die_with_parent(launch);
     if (launch->output != STDOUT_FILENO)
         mp_sys(SYS_dup3, launch->output, STDOUT_FILENO, 0);
     mp_sys(SYS_fcntl, STDOUT_FILENO, F_SETFD, 0);
     mp_sys_close(STDERR_FILENO);
     launch->error = mp_sys(SYS_execve, planner_path, launch->arguments, environment);
-    return CANNOT_RUN;
+    mp_sys(SYS_exit, CANNOT_RUN);
 }
 
-/* Returns the child's status, as from wait(). */
-static int run_child(int (*body)(void *), struct launch *launch, char *stack, int exit_signal)
+/* Returns the child's exit code. Valgrind and QEMU know no other use of CLONE_VM than vfork's. */
+static int run_child(void (*body)(void *), struct launch *launch, char *stack, int exit_signal)
 {
     int status = 0;
-    int child = clone(body, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK | exit_signal, launch);
+    launch->parent = mp_sys(SYS_getpid, 0);
+    long child = mp_arch_start_thread(CLONE_VM | CLONE_VFORK | exit_signal, stack + STACK_SIZE,
+                                      NULL, 0, body, launch);
     if (child < 0)
-        launch->error = -errno;
+        launch->error = child;
     while (child > 0 && mp_sys(SYS_wait4, child, &status, __WALL, NULL) == -EINTR) {
     }
-    return status;
+    return exit_code(status);
 }
 
 /* execve() makes any child an ordinary one again, so the planner must be a grandchild. */
-static int stand_between(void *context)
+static void stand_between(void *context)
 {
     struct launch *launch = context;
     const uint64_t default_action[4] = {(uintptr_t)SIG_DFL};
+    die_with_parent(launch);
     mp_sys(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
-    int status = run_child(become_planner, launch, launch->stacks + STACK_SIZE, SIGCHLD);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    mp_sys(SYS_exit, run_child(become_planner, launch, launch->stacks + STACK_SIZE, SIGCHLD));
+}
+
+/* On a thread of its own, since one that waits for such a child can do nothing else. */
+static long run_planner(void *context)
+{
+    struct launch *launch = context;
+    const uint64_t every_signal = UINT64_MAX;
+    mp_sys(SYS_rt_sigprocmask, SIG_BLOCK, &every_signal, NULL, sizeof every_signal);
+    return run_child(stand_between, launch, launch->stacks, 0);
+}
+
+/* Lets the pending signals act that the program neither blocks nor handles. */
+static void take_unhandled_signals(void)
+{
+    uint64_t pending = 0, unhandled = 0;
+    if (mp_survives(SYS_rt_sigpending, 0, 0, 0))
+        mp_sys(SYS_rt_sigpending, &pending, sizeof pending);
+    for (pending &= ~mp_self.signals; pending; pending &= pending - 1) {
+        uint64_t action[4] = {(uintptr_t)SIG_IGN};
+        mp_sys(SYS_rt_sigaction, __builtin_ctzl(pending) + 1, NULL, action, sizeof pending);
+        unhandled |= action[0] == (uintptr_t)SIG_DFL ? pending & -pending : 0;
+    }
+    if (unhandled) {
+        mp_sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &unhandled, NULL, sizeof unhandled);
+        mp_sys(SYS_rt_sigprocmask, SIG_BLOCK, &unhandled, NULL, sizeof unhandled);
+    }
 }
 
 static void collect(struct launch *launch, struct mp_planner_reply *reply)
 {
-    int saved_errno = errno;
-    int status = run_child(stand_between, launch, launch->stacks, 0);
-    errno = saved_errno;
+    long status = mp_run_on_thread(run_planner, launch, take_unhandled_signals);
+    if (status < 0)
+        launch->error = status;
     if (launch->error)
         return;
     long size = mp_sys(SYS_lseek, launch->output, 0, SEEK_END);
     if (status || size <= 0) {
-        mp_format(reply->failure, sizeof reply->failure, "%s failed with status %d", planner_path,
-                  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+        mp_format(reply->failure, sizeof reply->failure, "%s failed with status %ld", planner_path,
+                  status);
         return;
     }
     long bytes = mp_sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, launch->output, 0);
@@ -143,7 +190,7 @@ bool mp_planner_ask(const char **arguments, struct mp_planner_reply *reply)
     mp_zero(reply, sizeof *reply);
     long stacks = mp_sys(SYS_mmap, 0, 2 * STACK_SIZE, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct launch launch = {arguments, -1, (char *)stacks, mp_sys_failed(stacks) ? stacks : 0};
+    struct launch launch = {arguments, -1, (char *)stacks, 0, mp_sys_failed(stacks) ? stacks : 0};
     if (!launch.error) {
         ask(&launch, reply);
         mp_sys(SYS_munmap, stacks, 2 * STACK_SIZE);

@@ -13,7 +13,8 @@ struct mp_planner_reply {
 /*
  * Call it after mp_step_aside(). `arguments` ends with NULL, and its first entry is filled in here.
  * The program gets no SIGCHLD, and its wait() sees no child. Ask first while the process starts: a
- * planner is not run under a seccomp filter that was added after that.
+ * planner is not run under a seccomp filter that was added after that. Signals that have no handler
+ * act meanwhile, and the planner dies with the program.
  */
 bool mp_planner_ask(const char **arguments, struct mp_planner_reply *reply);
 void mp_planner_release(struct mp_planner_reply *reply);
