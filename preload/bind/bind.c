@@ -17,6 +17,7 @@
 #include "record/registry.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool asks_by_name;
 /* A program built with -pg has a __gmon_start__() of its own. */
@@ -32,13 +33,23 @@ bool mp_bind_takes_over(uint32_t probe)
     return covered && mp_patterns_select_catalog(mp_settings.functions, probe, program);
 }
 
-/* Another library may have claimed to be initialised first, as libpthread did before glibc 2.34. */
-static bool has_other_threads(void)
+/*
+ * Another library may have claimed to be initialised first, as libpthread did before glibc 2.34.
+ * Then measure.so's turn comes after libc's, which sets `environ`.
+ */
+static bool constructors_have_run(void)
+{
+    return environ;
+}
+
+/* Without /proc, any constructor may have started one. */
+static bool may_have_other_threads(void)
 {
     const unsigned links_with_one_thread = 3;
     struct stat tasks = {0};
-    mp_sys(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
-    return tasks.st_nlink > links_with_one_thread;
+    return mp_sys(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0)
+               ? constructors_have_run()
+               : tasks.st_nlink > links_with_one_thread;
 }
 
 /* Takes note of a new object. Returns whether any pattern may match in it. */
@@ -72,9 +83,10 @@ void mp_bind_start(void)
     mp_step_aside(&aside);
     mp_arch_start_binding();
     mp_loaded_refresh();
-    bool threaded = has_other_threads();
+    bool threaded = may_have_other_threads();
     MP_EACH_LOADED (object) {
         object->is_permanent = true;
+        object->may_have_run = constructors_have_run();
         object->may_be_running = threaded;
         object->is_wanted = object->is_program ? has_own_allocator
                                                : by_name && object == mp_loaded_at(_r_debug.r_brk);
@@ -121,9 +133,8 @@ static struct mp_loaded *find_starting(uintptr_t address)
     if (witness->length &&
         mp_loaded_holds(object, witness->address, witness->after, witness->length))
         return object;
-    mp_loaded_forget(object);
-    mp_loaded_refresh();
-    return mp_loaded_at(address);
+    mp_loaded_renew(object);
+    return object;
 }
 
 static void object_starts(uintptr_t address)

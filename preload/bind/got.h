@@ -9,16 +9,16 @@
 
 /*
  * Gives a function without a patch its thunk, and points its exports there. Returns NULL, or why it
- * cannot. Takes effect for slots that are already filled with mp_got_rewrite_slots().
+ * cannot. Takes effect for slots that are already filled with mp_slots_rewrite().
  */
 const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
                             struct mp_plan_function *function);
 
-/* Changes the slots of `importer` that hold a function with a thunk, from any object's plan. */
-void mp_got_rewrite_slots(const struct mp_loaded *importer, const char *reply);
+/* The thunk for what a redirected IFUNC has resolved to. */
+uintptr_t mp_got_thunk_for_resolved(const struct mp_plan_function *function, uintptr_t code);
 
-/* The reply has been carried out. */
-void mp_got_finish(void);
+/* The code that such a thunk leads to, or 0 for any other value. */
+uintptr_t mp_got_code_behind(uintptr_t thunk);
 
 /* Frees the thunks of an object that is gone. */
 void mp_got_forget(const struct mp_loaded *object);

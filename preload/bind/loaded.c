@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/got.h"
+#include "loader/dynamic.h"
 #include "record/registry.h"
 
 #include <sys/auxv.h>
@@ -12,6 +13,15 @@ struct mp_loaded mp_loaded[MP_MOST_LOADED];
 size_t mp_loaded_count;
 
 static bool is_listed[MP_MOST_LOADED];
+static uint64_t arrivals;
+/* An object that has been passed over is running, so it must not be taken for new later. */
+static bool is_full;
+
+/* The loader's list as it was last seen. Unless objects are removed, it only grows at its end. */
+static struct listing {
+    uint64_t additions, removals;
+    size_t length;
+} seen;
 
 const Elf64_Phdr *mp_loaded_segment(const struct mp_loaded *object, unsigned type,
                                     uintptr_t address)
@@ -40,6 +50,12 @@ uintptr_t mp_loaded_dynamic(const struct mp_loaded *object, Elf64_Sxword tag)
         if (entry->d_tag == tag)
             return entry->d_un.d_val;
     return 0;
+}
+
+void *mp_loaded_table(const struct mp_loaded *object, Elf64_Sxword tag)
+{
+    struct link_map map = mp_loaded_map(object);
+    return (void *)mp_dynamic_address(&map, tag);
 }
 
 bool mp_loaded_holds(const struct mp_loaded *object, uintptr_t address, const void *bytes,
@@ -71,12 +87,19 @@ struct mp_loaded *mp_loaded_at(uintptr_t address)
     return NULL;
 }
 
-void mp_loaded_forget(struct mp_loaded *object)
+static void forget(struct mp_loaded *object)
 {
     mp_got_forget(object);
     if (object->room_size)
         mp_sys(SYS_munmap, object->room, object->room_size);
     object->in_use = false;
+}
+
+void mp_loaded_renew(struct mp_loaded *object)
+{
+    forget(object);
+    *object = (struct mp_loaded){
+        .mapped = object->mapped, .arrival = arrivals, .in_use = true, .is_new = true};
 }
 
 static struct mp_object describe(const struct dl_phdr_info *info)
@@ -87,50 +110,98 @@ static struct mp_object describe(const struct dl_phdr_info *info)
     return object;
 }
 
+static bool is_never_bound(const struct mp_object *object)
+{
+    return mp_is_own_code(object->start) || object->start == getauxval(AT_SYSINFO_EHDR);
+}
+
+struct walk {
+    struct mp_loaded **link; /* where the next object was the last time */
+    bool met_new;
+};
+
 static int mark_if_known(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    (void)context;
+    struct walk *walk = context;
     struct mp_object listed = describe(info);
-    struct mp_loaded *known = mp_loaded_at(listed.start);
+    struct mp_loaded *known = *walk->link;
+    if (!known || !known->in_use || known->mapped.start != listed.start)
+        known = mp_loaded_at(listed.start);
     if (known && known->mapped.start == listed.start && known->mapped.end == listed.end) {
         is_listed[known - mp_loaded] = true;
         known->mapped = listed;
+        *walk->link = known;
+        walk->link = &known->successor;
+    } else {
+        walk->met_new |= !is_never_bound(&listed);
     }
+    seen.length += !walk->met_new;
     return 0;
 }
 
-static int add_if_new(struct dl_phdr_info *info, size_t size, void *context)
+static void add_if_new(const struct dl_phdr_info *info)
 {
-    (void)size;
-    (void)context;
     struct mp_object listed = describe(info);
-    if (mp_is_own_code(listed.start) || listed.start == getauxval(AT_SYSINFO_EHDR) ||
-        mp_loaded_at(listed.start))
-        return 0;
+    if (is_never_bound(&listed) || mp_loaded_at(listed.start))
+        return;
     size_t place = 0;
     while (place < mp_loaded_count && mp_loaded[place].in_use)
         place++;
     if (place == MP_MOST_LOADED) {
+        is_full = true;
         mp_note("limit",
                 "more than %d objects are loaded; functions of the others are not measured",
                 MP_MOST_LOADED);
-        return 1;
+        return;
     }
-    struct mp_loaded *object = &mp_loaded[place];
-    *object = (struct mp_loaded){
-        .mapped = listed, .in_use = true, .is_new = true, .is_program = !*info->dlpi_name};
+    mp_loaded[place] = (struct mp_loaded){.mapped = listed,
+                                          .arrival = arrivals,
+                                          .thread_variables = (uintptr_t)info->dlpi_tls_data,
+                                          .in_use = true,
+                                          .is_new = true,
+                                          .is_program = !*info->dlpi_name};
     mp_loaded_count = MP_MAX(mp_loaded_count, place + 1);
-    return 0;
+}
+
+static int read_counts(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    *(struct listing *)context = (struct listing){info->dlpi_adds, info->dlpi_subs, 0};
+    return 1;
+}
+
+static int add_if_unseen(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct listing *now = context;
+    if (now->length++ >= seen.length && !is_full)
+        add_if_new(info);
+    return is_full;
+}
+
+static void forget_removed(void)
+{
+    mp_zero(is_listed, mp_loaded_count);
+    seen.length = 0;
+    dl_iterate_phdr(mark_if_known, &(struct walk){.link = &(struct mp_loaded *){NULL}});
+    MP_EACH_LOADED (object) {
+        if (!is_listed[object - mp_loaded])
+            forget(object);
+    }
 }
 
 void mp_loaded_refresh(void)
 {
-    mp_zero(is_listed, mp_loaded_count);
-    dl_iterate_phdr(mark_if_known, NULL);
-    MP_EACH_LOADED (object) {
-        if (!is_listed[object - mp_loaded])
-            mp_loaded_forget(object);
+    struct listing now;
+    dl_iterate_phdr(read_counts, &now);
+    if (now.removals != seen.removals) {
+        forget_removed();
+        seen.removals = now.removals;
     }
-    dl_iterate_phdr(add_if_new, NULL);
+    if (now.additions != seen.additions) {
+        arrivals++;
+        dl_iterate_phdr(add_if_unseen, &now);
+        seen = now;
+    }
 }

@@ -12,8 +12,13 @@ struct mp_loaded {
     uintptr_t frames;          /* their .eh_frame_hdr, or 0 */
     /* One change that was made to it, by which to tell it from a fresh copy in the same place. */
     struct mp_plan_edit witness;
+    uint64_t arrival;           /* the same for objects that came together, higher for later ones */
+    uintptr_t thread_variables; /* those of the thread that loaded it, if it had them by then */
     bool in_use, is_new, is_wanted, is_program, is_permanent, is_initialised;
-    bool may_be_running; /* on another thread */
+    bool may_have_run;           /* its constructors, before it was bound */
+    bool may_be_running;         /* on another thread */
+    bool lost_changes;           /* its code has been mapped afresh */
+    struct mp_loaded *successor; /* in the loader's list, when that was last walked */
     /* While a reply is being carried out. */
     const struct mp_plan_object *plan;
 };
@@ -28,7 +33,9 @@ extern size_t mp_loaded_count;
 
 /* Forgets objects that are gone, and adds the others with `is_new` set. */
 void mp_loaded_refresh(void);
-void mp_loaded_forget(struct mp_loaded *object);
+
+/* Treats an object as new: it is a fresh copy in the place of one that was closed. */
+void mp_loaded_renew(struct mp_loaded *object);
 
 struct mp_loaded *mp_loaded_at(uintptr_t address);
 
@@ -41,6 +48,9 @@ struct link_map mp_loaded_map(const struct mp_loaded *object);
 
 /* The value of an entry of its dynamic section, or 0. */
 uintptr_t mp_loaded_dynamic(const struct mp_loaded *object, Elf64_Sxword tag);
+
+/* The table that such an entry points to, or NULL. */
+void *mp_loaded_table(const struct mp_loaded *object, Elf64_Sxword tag);
 
 /* Whether these bytes are at `address`, within one of the object's segments. */
 bool mp_loaded_holds(const struct mp_loaded *object, uintptr_t address, const void *bytes,

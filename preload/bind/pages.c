@@ -3,7 +3,9 @@
 #include "arch_relocations.h"
 #include "base/compiler.h"
 #include "base/sys.h"
+#include "base/text.h"
 #include "process/sandbox.h"
+#include "process/warn.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -115,9 +117,50 @@ long mp_open_segment(const struct mp_loaded *object, const Elf64_Phdr *segment)
     return protect(object, segment, PROT_READ | PROT_WRITE);
 }
 
-void mp_close_segment(const struct mp_loaded *object, const Elf64_Phdr *segment)
+/* This is the call that the loader made, so it is allowed where changed code is not. */
+static long map_afresh(const struct mp_object *object, const Elf64_Phdr *segment, int protection)
+{
+    int fd = mp_sys_open(object->path, O_RDONLY, 0);
+    if (fd < 0)
+        return fd;
+    uintptr_t start = object->bias + segment->p_vaddr;
+    long mapped = mp_sys(SYS_mmap, page_below(start), start + segment->p_filesz - page_below(start),
+                         protection, MAP_PRIVATE | MAP_FIXED, fd, page_below(segment->p_offset));
+    mp_sys_close(fd);
+    return mp_sys_failed(mapped) ? mapped : 0;
+}
+
+void mp_close_segment(struct mp_loaded *object, const Elf64_Phdr *segment)
 {
     bool writable = segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
     int code = segment->p_flags & PF_X ? mp_arch_code_protection(&object->mapped) : 0;
-    protect(object, segment, PROT_READ | (writable ? PROT_WRITE : 0) | code);
+    int protection = PROT_READ | (writable ? PROT_WRITE : 0) | code;
+    long error = protect(object, segment, protection);
+    if (!error || !code)
+        return;
+    object->lost_changes = true;
+    /* The file lacks what the loader has relocated. */
+    if (writable || (mp_loaded_dynamic(object, DT_FLAGS) & DF_TEXTREL) ||
+        map_afresh(&object->mapped, segment, protection))
+        mp_warn("cannot make the code of %s executable again (%s), so the program will crash; "
+                "leave its functions out",
+                object->mapped.path, mp_error_text(error));
+}
+
+long mp_change_word(struct mp_loaded *object, uintptr_t address, uintptr_t value)
+{
+    const Elf64_Phdr *segment = mp_loaded_segment(object, PT_LOAD, address);
+    bool is_closed = segment && !(segment->p_flags & PF_W);
+    bool is_code = is_closed && (segment->p_flags & PF_X);
+    long error = is_code ? mp_rehearse_code_change(object) : 0;
+    if (error || (is_closed && (error = mp_open_segment(object, segment))))
+        return error;
+    /* Another thread may be calling through it. */
+    if (address % sizeof value)
+        mp_copy((void *)address, &value, sizeof value);
+    else
+        mp_store_release((uintptr_t *)address, value);
+    if (is_closed)
+        mp_close_segment(object, segment);
+    return is_code && object->lost_changes ? -EACCES : 0;
 }

@@ -10,15 +10,18 @@ void mp_reserve_room(struct mp_loaded *object);
 long mp_seal_room(struct mp_loaded *object, size_t size);
 
 /*
- * Finds out on a scratch page whether changed memory may become code again, for there is no way
- * back once an object's code has been opened. Returns 0 or a negative errno: -EBUSY if the code may
- * be running.
+ * Finds out on a scratch page whether changed memory may become code again. Returns 0 or a
+ * negative errno: -EBUSY if the code may be running.
  */
 long mp_rehearse_code_change(const struct mp_loaded *object);
 
 /*
  * Makes a segment (PT_LOAD or PT_GNU_RELRO) writable, and as it was again. Its code cannot run in
- * between. Opening returns 0 or a negative errno.
+ * between. Opening returns 0 or a negative errno. Code that the system will not take back is mapped
+ * afresh from the file, which sets the object's `lost_changes`.
  */
 long mp_open_segment(const struct mp_loaded *object, const Elf64_Phdr *segment);
-void mp_close_segment(const struct mp_loaded *object, const Elf64_Phdr *segment);
+void mp_close_segment(struct mp_loaded *object, const Elf64_Phdr *segment);
+
+/* Writes a word, in a read-only segment too, but opens no RELRO. Returns 0 or a negative errno. */
+long mp_change_word(struct mp_loaded *object, uintptr_t address, uintptr_t value);

@@ -108,6 +108,7 @@ const char *mp_patch_object(struct mp_loaded *object, char *reply)
     MP_EACH_PATCHED (function, object, reply) {
         function->thunk = 0;
     }
-    return object->may_be_running ? "other threads were running before measure.so could start"
-                                  : forbidden;
+    return object->may_be_running
+               ? "other threads may have been running before measure.so could start"
+               : forbidden;
 }

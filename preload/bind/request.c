@@ -5,6 +5,7 @@
 #include "bind/got.h"
 #include "bind/pages.h"
 #include "bind/patch.h"
+#include "bind/slots.h"
 #include "planner.h"
 #include "process/settings.h"
 #include "profile/catalog.h"
@@ -102,22 +103,12 @@ static void report_failure(const struct mp_loaded *object, const char *reply,
     }
 }
 
-static void bind_object(struct mp_loaded *object, char *reply)
+static void bind_functions(struct mp_loaded *object, char *reply)
 {
-    const struct mp_plan_object *plan = object->plan;
-    if (plan->build_id.count &&
-        !mp_loaded_holds(object, plan->build_id_address, reply + plan->build_id.offset,
-                         plan->build_id.count)) {
-        mp_note("shadowed", "the functions of %s are not measured: the file has been replaced",
-                object->mapped.path);
-        mp_seal_room(object, 0);
-        object->plan = NULL;
-        return;
-    }
     const char *unpatched = mp_patch_object(object, reply);
     struct mp_plan_function *functions =
-        MP_PLAN_ITEMS(struct mp_plan_function, reply, plan->functions);
-    for (size_t i = 0; i < plan->functions.count; i++) {
+        MP_PLAN_ITEMS(struct mp_plan_function, reply, object->plan->functions);
+    for (size_t i = 0; i < object->plan->functions.count && !object->lost_changes; i++) {
         struct mp_plan_function *function = &functions[i];
         if (function->thunk || function->past_limit || function->is_loader_hook)
             continue;
@@ -125,28 +116,50 @@ static void bind_object(struct mp_loaded *object, char *reply)
             function->slots_suffice ? mp_got_redirect(object, reply, function) : unpatched;
         if (obstacle)
             report_failure(object, reply, function, obstacle);
+        else if (function->thunk && object->may_have_run)
+            mp_note("shadowed",
+                    "constructors ran before measure.so could start; calls through "
+                    "pointers that they kept to functions without a patch may be missing");
     }
 }
 
-static void carry_out(struct request *request, bool first)
+/* Returns NULL, or why none of its functions is measured. */
+static const char *bind_object(struct mp_loaded *object, char *reply)
+{
+    const struct mp_plan_object *plan = object->plan;
+    if (plan->build_id.count &&
+        !mp_loaded_holds(object, plan->build_id_address, reply + plan->build_id.offset,
+                         plan->build_id.count)) {
+        mp_seal_room(object, 0);
+        return "the file has been replaced";
+    }
+    uint32_t first_probe = mp_state->function_count;
+    bind_functions(object, reply);
+    if (!object->lost_changes)
+        return NULL;
+    for (uint32_t probe = first_probe; probe < mp_state->function_count; probe++)
+        mp_function_of(probe)->listed = 0;
+    return "the system did not let its changed code be executed";
+}
+
+static void carry_out(struct request *request)
 {
     char *reply = request->reply.bytes;
     const struct mp_plan_summary *summary =
         (const struct mp_plan_summary *)(reply + request->reply.size) - 1;
     take_remarks(reply, summary->remarks, true);
     take_remarks(reply, summary->remarks, false);
-    bool bound_any = false;
     for (size_t i = 0; i < request->count; i++) {
         struct mp_loaded *object = request->objects[i];
         object->plan = MP_PLAN_ITEMS(const struct mp_plan_object, reply, summary->objects) + i;
-        bound_any |= object->plan->functions.count > 0;
-        bind_object(object, reply);
+        const char *obstacle = bind_object(object, reply);
+        if (obstacle) {
+            mp_note("shadowed", "the functions of %s are not measured: %s", object->mapped.path,
+                    obstacle);
+            object->plan = NULL;
+        }
     }
-    MP_EACH_LOADED (object) {
-        if (bound_any && (first || !object->is_permanent))
-            mp_got_rewrite_slots(object, reply);
-    }
-    mp_got_finish();
+    mp_slots_rewrite(request->objects, request->count, reply);
     for (size_t i = 0; i < request->count; i++)
         request->objects[i]->plan = NULL;
 }
@@ -184,7 +197,7 @@ void mp_bind_wanted(bool first)
         object->is_wanted = false;
     }
     if (ask(request, first))
-        carry_out(request, first);
+        carry_out(request);
     else
         give_up(request, first);
     mp_planner_release(&request->reply);

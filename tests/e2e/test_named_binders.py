@@ -1,4 +1,5 @@
 """Functions found by name are counted exactly, however their calls arrive."""
+import re
 import shutil
 import signal
 
@@ -130,6 +131,16 @@ def test_without_executable_memory_exports_still_count_and_the_rest_has_a_reason
     report = work.report()
     assert counts(report) == {"exported": 40, "also_internal": 20, "chosen": 20}
     assert "does not allow new executable memory" in unresolved(report)["hidden"]
+
+
+@pytest.mark.parametrize("functions", ["hidden,getpwnam", "hidden,strlen,puts"])
+def test_code_that_cannot_become_executable_again_is_put_back(work, build, functions):
+    program = caller(build)
+    settings = [f"{name}={value}" for name, value in work.preloaded(functions=functions).items()]
+    result = work.run(build("binding/no_large_code.c"), "env", *settings, program)
+    assert result.stdout == work.run(program).stdout
+    assert work.calls() == {"hidden": 10}
+    assert re.search(r"libc\S* are not measured: the system did not let", report_text(work))
 
 
 def test_the_planner_is_found_beside_a_moved_library_or_reported_missing(work, build):

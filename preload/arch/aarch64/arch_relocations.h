@@ -5,9 +5,9 @@
 #include "loader/object.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <stdint.h>
 #include <sys/auxv.h>
-#include <sys/ifunc.h>
 #include <sys/mman.h>
 
 #define MP_RELOCATION_CALL R_AARCH64_JUMP_SLOT
@@ -15,6 +15,9 @@
 #define MP_RELOCATION_WORD R_AARCH64_ABS64
 #define MP_RELOCATION_RELATIVE R_AARCH64_RELATIVE
 #define MP_RELOCATION_INDIRECT R_AARCH64_IRELATIVE
+#define MP_RELOCATION_COPY R_AARCH64_COPY
+#define MP_RELOCATION_IS_STATIC_TLS(type) \
+    ((type) == R_AARCH64_TLS_TPREL || (type) == R_AARCH64_TLSDESC)
 
 /* How far stubs may lie from any part of their object. */
 #define MP_ARCH_STUB_REACH ((uintptr_t)128 << 20)
@@ -35,13 +38,21 @@ static inline bool mp_arch_can_unwind_stubs(void)
     return mp_arch_strip_address(widest) == widest;
 }
 
-/* Calls an IFUNC resolver as the loader does. */
+/*
+ * Calls an IFUNC resolver as the loader does. The second argument is spelt out, since its length
+ * in <sys/ifunc.h> depends on the glibc: its size in bytes, then AT_HWCAP to AT_HWCAP4.
+ */
 static inline uintptr_t mp_arch_call_resolver(uintptr_t resolver)
 {
-    const __ifunc_arg_t features = {
-        ._size = sizeof features, ._hwcap = getauxval(AT_HWCAP), ._hwcap2 = getauxval(AT_HWCAP2)};
-    return ((uintptr_t(*)(uint64_t, const __ifunc_arg_t *))resolver)(
-        features._hwcap | _IFUNC_ARG_HWCAP, &features);
+    enum { HWCAP3 = 29, HWCAP4 = 30 };
+    const uint64_t has_second_argument = UINT64_C(1) << 62;
+    /* getauxval() sets it for a word that the kernel does not have. */
+    int errno_before = errno;
+    const uint64_t features[5] = {sizeof features, getauxval(AT_HWCAP), getauxval(AT_HWCAP2),
+                                  getauxval(HWCAP3), getauxval(HWCAP4)};
+    errno = errno_before;
+    return ((uintptr_t(*)(uint64_t, const uint64_t *))resolver)(features[1] | has_second_argument,
+                                                                features);
 }
 
 /* Makes changed instructions visible. */

@@ -11,6 +11,8 @@
 #define MP_RELOCATION_WORD R_X86_64_64
 #define MP_RELOCATION_RELATIVE R_X86_64_RELATIVE
 #define MP_RELOCATION_INDIRECT R_X86_64_IRELATIVE
+#define MP_RELOCATION_COPY R_X86_64_COPY
+#define MP_RELOCATION_IS_STATIC_TLS(type) ((type) == R_X86_64_TPOFF64 || (type) == R_X86_64_TLSDESC)
 
 /* How far stubs may lie from any part of their object. */
 #define MP_ARCH_STUB_REACH ((uintptr_t)INT32_MAX)
