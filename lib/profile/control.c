@@ -2,6 +2,7 @@
 #include "profile/live.h"
 
 #include "base/text.h"
+#include "profile/recorded.h"
 #include "profile/section.h"
 
 /* While paused, releases went unseen. */
@@ -13,8 +14,16 @@ static void forget_held_locks(struct mp_view *view)
         mp_store(&lock->users, 0);
 }
 
+static uint64_t age_of(const struct mp_state *state)
+{
+    uint64_t now = mp_state_now(state);
+    return now - MP_MIN(now, state->start_tick);
+}
+
 void mp_state_set_paused(struct mp_state *state, bool paused)
 {
+    uint64_t age = age_of(state), recorded = mp_recorded_ticks(mp_load(&state->recorded), age);
+    mp_store(&state->recorded, mp_recorded_word(recorded, age, paused));
     mp_store(&state->paused, paused);
     for (size_t i = 0; i < sizeof state->off; i++)
         mp_store_release(&state->off[i], paused ? 1 : state->off_when_recording[i]);
@@ -67,7 +76,9 @@ void mp_live_reset(struct mp_live *live)
 {
     struct mp_view view = mp_view_of(live->base, live->size);
     struct mp_state *state = view.state;
-    mp_store(&state->reset_tick, mp_state_now(state));
+    uint64_t age = age_of(state);
+    mp_store(&state->reset_tick, state->start_tick + age);
+    mp_store(&state->recorded, mp_recorded_word(0, age, mp_load(&state->paused)));
     /* Cells of an earlier epoch are left out of dumps, and their owners clear them on next use. */
     __atomic_fetch_add(&state->epoch, 1, __ATOMIC_SEQ_CST);
     MP_EACH_LINKED (&view, struct mp_thread, thread, state->threads) {

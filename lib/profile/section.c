@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "profile/recorded.h"
 
 #include <sys/mman.h>
 
@@ -55,6 +56,7 @@ static void write_settings(struct mp_writer *writer)
     mp_put(writer, " source=%s hz=%lu started_ns=%lu elapsed=%lu",
            state->monotonic ? "monotonic" : MP_ARCH_CLOCK_NAME, state->hz, state->started_ns,
            writer->elapsed);
+    mp_put(writer, " recorded=%lu", mp_recorded_ticks(mp_load(&state->recorded), writer->elapsed));
     mp_put(writer, " probe=%lu cost=%lu", state->probe_ticks, state->cost_ticks);
     mp_put_number(writer, "reset", mp_since_start(writer, state->reset_tick));
 

@@ -318,6 +318,7 @@ struct mp_state {
     uint32_t interval_shift;
     uint64_t hz, started_ns;
     uint64_t start_tick, reset_tick, end_tick;
+    uint64_t recorded; /* see recorded.h */
     uint64_t probe_ticks, cost_ticks;
 
     mp_ref threads, modules, sites, locks, notes, unresolved;

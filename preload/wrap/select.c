@@ -6,6 +6,7 @@
 #include "loader/object.h"
 #include "patterns/patterns.h"
 #include "process/settings.h"
+#include "profile/recorded.h"
 #include "record/registry.h"
 #include "wrap/next.h"
 
@@ -78,6 +79,7 @@ void mp_select_catalog(void)
         follows_holds |= selected[probe] && mp_role_takes_lock(mp_catalog[probe].role);
     }
     mp_state->paused = mp_settings.paused;
+    mp_state->recorded = mp_recorded_word(0, 0, mp_settings.paused);
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         /* Holds cannot be followed without their ends, so those are measured, but not listed. */
         bool needed = selected[probe] || (follows_holds && gives_lock_up(probe));

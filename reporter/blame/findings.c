@@ -91,17 +91,17 @@ static void find_deadlock(struct mp_findings *findings)
                          cycle->count > 2 ? " among others" : ""));
 }
 
-static bool is_long_wait(double wait_ns, double elapsed_ns)
+static bool is_long_wait(double wait_ns, double recorded_ns)
 {
-    return wait_ns >= LEAST_NS && wait_ns >= LEAST_WAIT_SHARE * elapsed_ns;
+    return wait_ns >= LEAST_NS && wait_ns >= LEAST_WAIT_SHARE * recorded_ns;
 }
 
-static char *describe_contention(const struct mp_tracked_lock *lock)
+static char *describe_contention(const struct mp_tracked_lock *lock, const char *span)
 {
     const struct mp_lock_use *use = &lock->all;
     char *waiting =
-        mp_sprintf("Threads waited %s for %s in a run of %s", mp_show_ns(mp_lock_wait_ns(use)).text,
-                   lock->name, mp_show_ns(lock->elapsed_ns).text);
+        mp_sprintf("Threads waited %s for %s in a %s of %s", mp_show_ns(mp_lock_wait_ns(use)).text,
+                   lock->name, span, mp_show_ns(lock->recorded_ns).text);
     const struct mp_lock_site *holder = lock->holders.count ? lock->holders.items[0] : NULL;
     char *blame = holder && holder->caused_wait_ns > 0 && holder->stack->frames[0].address
                       ? mp_sprintf(" Holds from %s caused %s of that.", holder->stack->key,
@@ -123,41 +123,42 @@ static char *describe_contention(const struct mp_tracked_lock *lock)
     return text;
 }
 
-static double total_run_ns(const struct mp_profile *profile)
+static double total_recorded_ns(const struct mp_profile *profile)
 {
     double total_ns = 0;
     MP_EACH (process, profile->processes)
-        total_ns += process->elapsed_ns;
+        total_ns += process->recorded_ns;
     return total_ns;
 }
 
 static void find_contention(struct mp_findings *findings, const struct mp_profile *profile)
 {
+    const char *span = mp_span_word(profile->partial);
     size_t found = 0;
     size_t others = 0;
     double others_ns = 0;
     MP_EACH (lock, findings->locks->locks) {
         double wait_ns = mp_lock_wait_ns(&(*lock)->all);
-        if (is_long_wait(wait_ns, (*lock)->elapsed_ns) && found++ < MOST_LOCKS) {
-            add(findings, "contention", "locks", describe_contention(*lock));
+        if (is_long_wait(wait_ns, (*lock)->recorded_ns) && found++ < MOST_LOCKS) {
+            add(findings, "contention", "locks", describe_contention(*lock, span));
         } else if (wait_ns > 0) {
             others++;
             others_ns += wait_ns;
         }
     }
-    if (others > 1 && is_long_wait(others_ns, total_run_ns(profile)))
+    if (others > 1 && is_long_wait(others_ns, total_recorded_ns(profile)))
         add(findings, "contention", "locks --by site",
-            mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a run of %s.",
-                       mp_show_ns(others_ns).text, others, found ? " more" : "",
-                       mp_show_ns(profile->elapsed_ns).text));
+            mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a %s of %s.",
+                       mp_show_ns(others_ns).text, others, found ? " more" : "", span,
+                       mp_show_ns(profile->recorded_ns).text));
     MP_EACH (item, findings->locks->waits) {
         const struct mp_wait *wait = *item;
-        if (is_long_wait(wait->time.sum, wait->elapsed_ns) && found++ < MOST_LOCKS)
+        if (is_long_wait(wait->time.sum, wait->recorded_ns) && found++ < MOST_LOCKS)
             add(findings, "contention", "locks",
-                mp_sprintf("Threads slept %s%s on %s, a lock built on futex calls, in a run of %s.",
+                mp_sprintf("Threads slept %s%s on %s, a lock built on futex calls, in a %s of %s.",
                            wait->estimated ? "about " : "", mp_show_ns(wait->time.sum).text,
-                           wait->on ? wait->on : wait->stack->key,
-                           mp_show_ns(wait->elapsed_ns).text));
+                           wait->on ? wait->on : wait->stack->key, span,
+                           mp_show_ns(wait->recorded_ns).text));
     }
 }
 
@@ -180,12 +181,13 @@ static void find_allocation(struct mp_findings *findings, const struct mp_profil
     /* One stalled call is an outlier, not a habit. */
     double steady_ns = net_ns - longest_ns;
     if (steady_ns >= LEAST_ALLOCATION_NS &&
-        steady_ns >= LEAST_ALLOCATION_SHARE * total_run_ns(profile))
+        steady_ns >= LEAST_ALLOCATION_SHARE * total_recorded_ns(profile))
         add(findings, "allocation", "report --by caller",
-            mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe, in a run "
+            mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe, in a %s "
                        "of %s.",
                        mp_show_count(calls).text, estimated ? "about " : "",
-                       mp_show_ns(net_ns).text, mp_show_ns(profile->elapsed_ns).text));
+                       mp_show_ns(net_ns).text, mp_span_word(profile->partial),
+                       mp_show_ns(profile->recorded_ns).text));
 }
 
 /* A lock's tail is its contention, which has a finding of its own. */

@@ -35,7 +35,7 @@ struct mp_tracked_lock {
     bool partial;                  /* some of its uses are in the overflow row */
     bool overflow, gil;
     size_t instances;
-    double elapsed_ns; /* of its process */
+    double recorded_ns; /* of its process */
     struct mp_lock_use all, readers, writers;
     MP_VECTOR(struct mp_lock_site *) waiters; /* the longest wait first */
     MP_VECTOR(struct mp_lock_site *) holders; /* the most waiting caused first, then by hold time */
@@ -51,7 +51,7 @@ struct mp_wait {
     const struct mp_stack *stack;
     bool for_lock; /* the site is known to be a lock's slow path */
     bool estimated;
-    double calls, elapsed_ns;
+    double calls, recorded_ns;
     struct mp_distribution time;
     char *identity;
     UT_hash_handle hh;
@@ -71,6 +71,7 @@ struct mp_locks {
     double acquisitions, wait_ns;              /* totals */
     uint64_t contended;
     uint64_t processes, sample, depth;
+    bool partly_recorded;           /* some process was paused or reset */
     bool locks_left_out;            /* MONITORPROF_FUNCTIONS did not have all of @lock */
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
     struct mp_tracked_lock *lock_table;

@@ -57,7 +57,7 @@ static struct mp_tracked_lock *overflow_entry(const struct gathering *g)
     if (!entry->kind)
         entry->kind = mp_strdup("overflow");
     entry->overflow = true;
-    entry->elapsed_ns = MP_MAX(entry->elapsed_ns, g->section->clock.elapsed * g->tick_ns);
+    entry->recorded_ns = MP_MAX(entry->recorded_ns, g->section->clock.recorded * g->tick_ns);
     return entry;
 }
 
@@ -83,7 +83,7 @@ static struct mp_tracked_lock *named_entry(const struct gathering *g,
     entry->pid = entry->pid == section->pid ? entry->pid : 0;
     entry->address = entry->address == lock->address ? entry->address : 0;
     entry->partial |= lock->partial;
-    entry->elapsed_ns = MP_MAX(entry->elapsed_ns, section->clock.elapsed * g->tick_ns);
+    entry->recorded_ns = MP_MAX(entry->recorded_ns, section->clock.recorded * g->tick_ns);
     return entry;
 }
 
@@ -184,7 +184,7 @@ static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
     double weight = mp_dump_weight(row->function, row->contended);
     wait->calls += mp_dump_row_calls(row);
     wait->estimated |= weight > 1;
-    wait->elapsed_ns = MP_MAX(wait->elapsed_ns, g->section->clock.elapsed * g->tick_ns);
+    wait->recorded_ns = MP_MAX(wait->recorded_ns, g->section->clock.recorded * g->tick_ns);
     mp_distribution_add(&wait->time, &row->time, g->tick_ns, weight);
 }
 
@@ -276,6 +276,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
     locks->sample = MP_MAX(locks->sample, section->settings.sample);
     locks->depth = MP_MAX(locks->depth, section->settings.depth);
     locks->locks_left_out |= leaves_locks_out(section);
+    locks->partly_recorded |= mp_section_is_partial(section);
 
     struct gathering g = {locks, locks->symbolizer, section, mp_section_ns(section, 1),
                           mp_allocate(section->lock_count + 1, sizeof *g.known)};

@@ -169,9 +169,9 @@ static void print_detail(FILE *out, const struct mp_locks *locks,
                          const struct mp_tracked_lock *lock, size_t most)
 {
     char *label = label_of(locks, lock);
-    mp_print_heading(out, "%s: %s of waiting in a run of %s", label,
+    mp_print_heading(out, "%s: %s of waiting in a %s of %s", label,
                      mp_show_ns(mp_lock_wait_ns(&lock->all)).text,
-                     mp_show_ns(lock->elapsed_ns).text);
+                     mp_span_word(locks->partly_recorded), mp_show_ns(lock->recorded_ns).text);
     free(label);
     if (lock->all.failed)
         fprintf(out, "  Attempts that failed or timed out: %s\n",

@@ -1,6 +1,7 @@
 /* Numbers for people: printf("%s", mp_show_ns(1234).text). NAN, the unknown value, gives "-". */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct mp_shown {
@@ -16,3 +17,9 @@ struct mp_shown mp_show_size_class(unsigned size_class); /* 17-32 B, 2-4 KiB */
 
 /* For programs: three decimals, or six digits if that is more, and no trailing zeros. */
 struct mp_shown mp_show_number(double number);
+
+/* What to call the time that shares are of, if only part of the run was recorded or if all was. */
+static inline const char *mp_span_word(bool partial)
+{
+    return partial ? "recording" : "run";
+}

@@ -1,4 +1,5 @@
 /* The records that describe a process and define its ids. */
+#include "dump/idle.h"
 #include "dump/record_fields.h"
 
 void mp_read_process(struct mp_parser *parser)
@@ -50,6 +51,9 @@ static void read_clock(struct mp_parser *parser)
     section->clock.probe = number(parser, "probe");
     section->clock.cost = number(parser, "cost");
     section->clock.reset = number(parser, "reset");
+    uint64_t since_reset =
+        section->clock.elapsed - MP_MIN(section->clock.reset, section->clock.elapsed);
+    section->clock.recorded = has(parser, "recorded") ? number(parser, "recorded") : since_reset;
 }
 
 static void read_settings(struct mp_parser *parser)
@@ -123,6 +127,8 @@ static void read_function(struct mp_parser *parser)
     for (unsigned role = 0; role < MP_ROLE_COUNT; role++)
         if (!strcmp(role_name, mp_role_name(role)))
             function->role = role;
+    if (function->role == MP_ROLE_PLAIN && mp_waits_for_work(function->name, function->object))
+        function->role = MP_ROLE_SLEEP;
 }
 
 static void read_site(struct mp_parser *parser)

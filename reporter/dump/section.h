@@ -196,7 +196,7 @@ struct mp_section {
     } command;
     struct {
         const char *source;
-        uint64_t hz, started_ns, elapsed, probe, cost, reset;
+        uint64_t hz, started_ns, elapsed, recorded, probe, cost, reset;
     } clock;
     struct {
         const char *functions;
@@ -226,6 +226,12 @@ typedef void mp_section_visitor(void *context, const struct mp_section *section)
 static inline double mp_section_ns(const struct mp_section *section, double ticks)
 {
     return ticks * 1e9 / (double)section->clock.hz;
+}
+
+/* Whether it was paused or reset, so that it covers less than the life of its process. */
+static inline bool mp_section_is_partial(const struct mp_section *section)
+{
+    return section->clock.recorded < section->clock.elapsed;
 }
 
 /* How many calls each timed call of a row or an interval stands for: 1 without sampling. */

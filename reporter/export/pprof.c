@@ -198,7 +198,7 @@ void mp_export_pprof(FILE *out, const struct mp_profile *profile)
         mapping_id(&builder, first->command.count ? mp_base_name(first->command.items[0]) : "");
         mp_protobuf_number(&builder.profile, PROFILE_TIME, first->started_ns);
     }
-    mp_protobuf_number(&builder.profile, PROFILE_DURATION, mp_round_count(profile->elapsed_ns));
+    mp_protobuf_number(&builder.profile, PROFILE_DURATION, mp_round_count(profile->recorded_ns));
     MP_EACH (function, profile->functions)
         MP_EACH (caller, (*function)->by[MP_BY_CALLER].groups)
             add_sample(&builder, *function, *caller);

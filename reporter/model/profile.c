@@ -54,6 +54,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
         .end = section->end,
         .recording = section->settings.recording,
         .elapsed_ns = mp_section_ns(section, (double)section->clock.elapsed),
+        .recorded_ns = mp_section_ns(section, (double)section->clock.recorded),
         .reset_ns = mp_section_ns(section, (double)section->clock.reset),
     };
     MP_EACH (word, section->command)
@@ -61,6 +62,8 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         process->threads += (thread->tid != 0) + thread->earlier;
     profile->elapsed_ns = fmax(profile->elapsed_ns, section->offset_ns + process->elapsed_ns);
+    profile->recorded_ns = fmax(profile->recorded_ns, process->recorded_ns);
+    profile->partial |= mp_section_is_partial(section);
 }
 
 /* The probe's cost is averaged over calls, so that it is that of the processes that matter. */
@@ -169,6 +172,9 @@ void mp_profile_finish(struct mp_profile *profile)
     profile->probe_ns =
         builder->probe_sum > 0 ? builder->probe_sum / builder->calibrated_calls : NAN;
     profile->cost_ns = builder->cost_sum > 0 ? builder->cost_sum / builder->calibrated_calls : NAN;
+    /* `ctl` switches a run's processes together, so their recordings overlap. */
+    if (!profile->partial)
+        profile->recorded_ns = profile->elapsed_ns;
     mp_finish_remarks(profile);
     mp_label_timelines(profile);
     MP_EACH (function, profile->functions)

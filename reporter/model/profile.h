@@ -71,7 +71,7 @@ struct mp_process {
     enum mp_end end;
     bool recording;
     size_t threads;
-    double elapsed_ns, reset_ns;
+    double elapsed_ns, recorded_ns, reset_ns;
 };
 
 /* A note (kind and text), an unresolved pattern, or a counter that failed (and the reason). */
@@ -88,6 +88,8 @@ struct mp_profile {
     mp_notices notes, unresolved, uncounted;
     double probe_ns, cost_ns; /* what an empty call reads as, and what it costs; NAN if unknown */
     double elapsed_ns;        /* of the longest run */
+    double recorded_ns;       /* the same, less what was paused or reset: what shares are of */
+    bool partial;             /* some of it was */
     /* Slot n of MP_BY_TIME starts n * slot_ns into the run. Slots without calls are left out. */
     double slot_ns;
     /* With a window: the stretch that its intervals really cover, and the widest of them. */

@@ -110,6 +110,7 @@ static void add_process(json_object *list, const struct mp_process *process)
     mp_json_count(entry, "threads", process->threads);
     mp_json_count(entry, "started_ns", process->started_ns);
     mp_json_number(entry, "elapsed_ns", process->elapsed_ns);
+    mp_json_number(entry, "recorded_ns", process->recorded_ns);
     if (process->reset_ns > 0)
         mp_json_number(entry, "reset_ns", process->reset_ns);
     mp_json_string(entry, "clock", process->clock);
@@ -147,6 +148,7 @@ json_object *mp_report_json(const struct mp_profile *profile,
     mp_json_number(document, "probe_ns", profile->probe_ns);
     mp_json_number(document, "cost_ns", profile->cost_ns);
     mp_json_number(document, "elapsed_ns", profile->elapsed_ns);
+    mp_json_number(document, "recorded_ns", profile->recorded_ns);
     mp_json_number(document, "total_ns", mp_profile_total_ns(profile, false));
     mp_json_number(document, "idle_ns", mp_profile_total_ns(profile, true));
     if (profile->options.windowed)

@@ -63,8 +63,10 @@ void mp_processes_text(FILE *out, const struct mp_profile *profile)
             fprintf(out, "pid %" PRIu64, first->pid);
         else
             fprintf(out, "%s processes", mp_show_count(count).text);
-        fprintf(out, ", %s thread%s, %s\n", mp_show_count(threads).text, threads == 1 ? "" : "s",
-                mp_show_ns(profile->elapsed_ns).text);
+        fprintf(out, ", %s thread%s, ", mp_show_count(threads).text, threads == 1 ? "" : "s");
+        if (profile->partial)
+            fprintf(out, "%s recorded of ", mp_show_ns(profile->recorded_ns).text);
+        fprintf(out, "%s\n", mp_show_ns(profile->elapsed_ns).text);
     }
     print_incomplete(out, profile);
     if (profile->elapsed_ns > 0 || !mp_process_is_complete(first))

@@ -129,7 +129,7 @@ static void print_table(FILE *out, struct sheet *sheet, unsigned columns)
 {
     const struct mp_profile *profile = sheet->profile;
     double span_ns = profile->options.windowed ? profile->covered_to_ns - profile->covered_from_ns
-                                               : profile->elapsed_ns;
+                                               : profile->recorded_ns;
     sheet->table = mp_table_new();
     sheet->columns = columns;
     add_columns(sheet);

@@ -22,7 +22,7 @@ struct line {
 static struct line line_of(const struct mp_watch *watch, const struct mp_measured *function)
 {
     const struct mp_distribution *time = &function->stats.time;
-    double calls = mp_stats_calls(&function->stats), window_ns = watch->profile->elapsed_ns;
+    double calls = mp_stats_calls(&function->stats), window_ns = watch->profile->recorded_ns;
     struct line line = {.function = function, .values[MP_TOP_CALLS] = calls};
     if (watch->running) {
         const struct mp_recent_function *recent =
@@ -107,8 +107,9 @@ static void print_status(FILE *out, const struct mp_watch *watch)
         mp_print_safe(out, "%s (pid %" PRIu64 "), ",
                       shown->command.count ? basename(shown->command.items[0]) : "?", shown->pid);
     if (!shown || !watch->running) {
-        fprintf(out, "ended: figures for the whole run of %s\n",
-                mp_show_ns(watch->profile->elapsed_ns).text);
+        fprintf(out, "ended: figures for the whole %s of %s\n",
+                mp_span_word(watch->profile->partial),
+                mp_show_ns(watch->profile->recorded_ns).text);
         return;
     }
     if (watch->running > 1)

@@ -72,7 +72,8 @@ interface Imbalance {
 }
 
 interface RunReport {
-  probe_ns: Maybe; cost_ns: Maybe; elapsed_ns: number; total_ns: Maybe; idle_ns: Maybe;
+  probe_ns: Maybe; cost_ns: Maybe; elapsed_ns: number; recorded_ns: number;
+  total_ns: Maybe; idle_ns: Maybe;
   slot_ns: number; window?: { from_ns: Maybe; to_ns: Maybe };
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[];

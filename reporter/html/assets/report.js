@@ -1,7 +1,8 @@
 // The page of `monitorprof report`.
 
 /** @param {RunReport} report */
-function reportHeader({ processes, functions, locks, elapsed_ns, total_ns, idle_ns, window }) {
+function reportHeader({ processes, functions, locks, elapsed_ns, recorded_ns, total_ns, idle_ns,
+  window }) {
   const [first] = processes;
   const hosts = new Set(processes.map(({ host }) => host).filter(Boolean));
   const incomplete = processes.filter(({ complete }) => !complete);
@@ -23,7 +24,9 @@ function reportHeader({ processes, functions, locks, elapsed_ns, total_ns, idle_
       incomplete.length > 0
         && badge(`incomplete: ${showMany(incomplete.length, "process", "processes")} ${ends}`, "warn")),
     tiles([
-      ["Run time", showTime(elapsed_ns || null), threads ? showMany(threads, "thread") : ""],
+      recorded_ns < elapsed_ns
+        ? ["Time recorded", showTime(recorded_ns), `of a run of ${showTime(elapsed_ns)}`]
+        : ["Run time", showTime(elapsed_ns || null), threads ? showMany(threads, "thread") : ""],
       ["Calls", showCount(sumOf(functions, ({ calls }) => calls)),
         showMany(functions.length, "function")],
       ["Time in calls", estimate + showTime(total_ns), idle_ns ? `and ${showTime(idle_ns)} idle` : ""],
