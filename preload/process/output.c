@@ -102,7 +102,7 @@ static bool describe_process(void)
     state->slow_ns = mp_settings.slow_ns;
     state->trace_all = mp_settings.trace_all;
     state->host = mp_store_text(system.nodename);
-    state->selection = mp_store_text(mp_settings.functions);
+    state->selection = mp_store_text(mp_settings.functions_given);
     char *copy = mp_allocate_shared(command_size);
     if (copy) {
         mp_copy(copy, command, command_size);
