@@ -1,6 +1,7 @@
 #include "planner.h"
 
 #include "arch_thread.h"
+#include "base/guarded_open.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "process/errand.h"
@@ -19,6 +20,7 @@ enum { STACK_SIZE = 64 * 1024, CANNOT_RUN = 126 };
 
 static char planner_path[PATH_MAX];
 static uint64_t filters_at_start;
+static struct stat own_file;
 
 struct launch {
     const char **arguments;
@@ -41,8 +43,27 @@ static void find_planner(void)
         mp_format(planner_path, sizeof planner_path, "%s", self.dli_fname);
     if (fd >= 0)
         mp_sys_close(fd);
+    mp_sys(SYS_newfstatat, AT_FDCWD, planner_path, &own_file, 0);
     size_t folder = mp_base_name(planner_path) - planner_path;
     mp_format(planner_path + folder, sizeof planner_path - folder, "monitorprof/planner");
+}
+
+static long check_owner(const char *path)
+{
+    struct stat file = {0};
+    long error = mp_sys(SYS_newfstatat, AT_FDCWD, path, &file, AT_SYMLINK_NOFOLLOW);
+    return error || file.st_uid == own_file.st_uid || mp_is_trusted_owner(file.st_uid)
+               ? error
+               : -MP_EFOREIGN;
+}
+
+/* measure.so may have been copied, alone, into a folder where anyone can add to it. */
+static long check_planner(char *scratch)
+{
+    int folder_length = (int)(mp_base_name(planner_path) - planner_path) - 1;
+    mp_format(scratch, STACK_SIZE, "%.*s", folder_length, planner_path);
+    long error = check_owner(scratch);
+    return error ? error : check_owner(planner_path);
 }
 
 static uint64_t seccomp_filters(char *scratch)
@@ -175,6 +196,8 @@ static void ask(struct launch *launch, struct mp_planner_reply *reply)
                   "a seccomp filter forbids memfd_create or clone, which the planner needs");
         return;
     }
+    if ((launch->error = check_planner(launch->stacks)))
+        return;
     launch->arguments[0] = planner_path;
     launch->output = (int)mp_sys(SYS_memfd_create, "monitorprof-plan", MFD_CLOEXEC);
     if (launch->output < 0) {

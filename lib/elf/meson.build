@@ -14,7 +14,7 @@ plan_deps = [demangle_dep, dependency('libelf'), dependency('libdw'), instructio
 # Whoever uses this links the core too.
 plan_dep = declare_dependency(
   dependencies: plan_deps,
-  link_with: static_library('plan', 'body.c', 'copy_frames.c', 'entry.c', 'explain.c',
-                            'frames.c', 'inbound.c', 'liveness.c', 'names.c', 'object.c',
-                            'patch.c', 'plan.c', 'select.c', instruction_sources,
+  link_with: static_library('plan', 'body.c', 'copy_frames.c', 'debug_file.c', 'entry.c',
+                            'explain.c', 'frames.c', 'inbound.c', 'liveness.c', 'names.c',
+                            'object.c', 'patch.c', 'plan.c', 'select.c', instruction_sources,
                             dependencies: plan_deps))

@@ -287,7 +287,7 @@ static const char *read_segments(struct mp_elf_object *object)
 
 static const char *read_object(const char *path, struct mp_elf_object *object)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = mp_find_trusted_debug_file,
                                              .section_address = dwfl_offline_section_address};
     struct stat status;
     if (stat(path, &status))

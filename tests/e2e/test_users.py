@@ -276,6 +276,28 @@ def test_links_that_give_nobody_a_say_are_followed(shared, owner, target, output
     assert len(shared.report(dump=output)["processes"]) == 1
 
 
+@pytest.mark.parametrize("theirs", ["monitorprof", "monitorprof/planner"])
+def test_a_strangers_planner_is_not_run(shared, theirs):
+    planner = shared.path / "lib/monitorprof/planner"
+    planner.write_text(f"#!/bin/sh\necho >{shared.path}/roots/ran\n")
+    give(shared.path / "lib" / theirs, STRANGER)
+    shared.run(*as_user(shared, 0, "true", functions="getppid"))
+    assert IN_THE_WAY in shared.report()["unresolved"][0]["reason"]
+    assert roots_files(shared) == {"file": PRECIOUS}
+
+
+@pytest.mark.parametrize("owner, is_fifo", [(0, False), (STRANGER, False), (STRANGER, True)])
+def test_a_strangers_debug_file_places_no_patch(shared, owner, is_fifo):
+    shared.run(need("objcopy"), "--only-keep-debug", "service", "service.debug")
+    shared.run("objcopy", "--strip-all", "--add-gnu-debuglink=service.debug", "service")
+    if is_fifo:
+        (shared.path / "service.debug").unlink()
+        os.mkfifo(shared.path / "service.debug")
+    give(shared.path / "service.debug", owner)
+    shared.run("./service", "waits", env=shared.preloaded(functions="service:main"), timeout=50)
+    assert shared.calls() == ({} if owner else {"main": 1})
+
+
 @pytest.mark.long
 def test_nothing_is_written_while_another_keeps_the_lock(shared):
     service = start_service(shared, SERVICE, "services/out.txt")

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+/*
+ * libdw's search for a debug file, without those that another user has put beside the object: its
+ * symbols decide where patches go.
+ */
+int mp_find_trusted_debug_file(Dwfl_Module *module, void **user_data, const char *name,
+                               Dwarf_Addr base, const char *path, const char *link, GElf_Word crc,
+                               char **found);
