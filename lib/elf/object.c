@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/text.h"
+#include "elf/debug_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
