@@ -22,7 +22,7 @@ measure = shared_module(
   dependencies: [unwind_dep, dependency('threads'), cc.find_library('dl', required: false)],
   link_args: ['-Wl,-soname,measure.so', '-Wl,--version-script=' + measure_versions, '-static-libgcc',
               '-Wl,-z,initfirst,-z,nodelete,-z,now,-z,relro,-z,defs,-z,noexecstack',
-              '-Wl,-Bsymbolic-functions,--gc-sections'],
+              '-Wl,-z,separate-code,-Bsymbolic-functions,--gc-sections'],
   link_depends: measure_versions,
   install: true)
 install_symlink('measure.so', pointing_to: 'libmonitorprof-measure.so',
