@@ -50,6 +50,7 @@ static struct mp_plan_function write_function(const struct mp_plan *plan,
         .indirect = function->symbol->indirect,
         .count_only = function->count_only,
         .is_loader_hook = function->is_loader_hook,
+        .has_own_row = function->has_own_row,
         .slots_suffice = function->slots_suffice};
 }
 
@@ -80,14 +81,21 @@ static struct mp_plan_object write_plan(struct mp_plan *plan)
     return written;
 }
 
+/* What planning one object passes on to the next. */
+struct progress {
+    size_t patches;
+    bool may_have_allocator; /* in an object that comes earlier in the search for symbols */
+};
+
 static struct mp_plan_object answer_for(struct mp_selector *selector, const uint64_t *next,
-                                        char **arguments, struct mp_elf_object *object)
+                                        struct progress *progress, char **arguments,
+                                        struct mp_elf_object *object)
 {
     uint64_t numbers[3], wrapped[MP_CATALOG_SIZE];
     read_numbers(arguments[1], numbers, 3);
-    static size_t patches;
     struct mp_placement placement = {numbers[0], numbers[1] - numbers[0], numbers[2],
-                                     MP_MAX_FUNCTIONS - MP_MIN(patches, MP_MAX_FUNCTIONS)};
+                                     MP_MAX_FUNCTIONS - MP_MIN(progress->patches, MP_MAX_FUNCTIONS),
+                                     !progress->may_have_allocator};
     const char *fault = mp_elf_open(arguments[0], object);
     if (fault) {
         mp_remark_on_unreadable(arguments[0], fault);
@@ -103,7 +111,8 @@ static struct mp_plan_object answer_for(struct mp_selector *selector, const uint
     struct mp_plan plan;
     if (!mp_plan_object(&plan, selector, object, placement, wrapped))
         exit(1);
-    patches += plan.patch_count;
+    progress->patches += plan.patch_count;
+    progress->may_have_allocator |= plan.exports_allocator;
     struct mp_plan_object written = write_plan(&plan);
     mp_remark_on_plan(&plan);
     mp_plan_free(&plan);
@@ -124,9 +133,12 @@ int mp_plan_functions(int count, char **arguments)
     if (!selector || !objects || !plans)
         exit(1);
     mp_selector_watch_loader(selector);
+    bool first = !strcmp(arguments[1], "first");
+    struct progress progress = {.may_have_allocator = !first};
     for (size_t i = 0; i < object_count; i++)
-        plans[i] = answer_for(selector, next, arguments + FIXED_ARGUMENTS + 2 * i, &objects[i]);
-    mp_remark_on_wishes(selector, objects, object_count, !strcmp(arguments[1], "first"));
+        plans[i] =
+            answer_for(selector, next, &progress, arguments + FIXED_ARGUMENTS + 2 * i, &objects[i]);
+    mp_remark_on_wishes(selector, objects, object_count, first);
 
     struct mp_plan_summary summary = {
         .objects = {mp_reply_data(plans, object_count * sizeof *plans), object_count},

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* For each object, of the functions that a glob or a set selects. */
@@ -100,10 +101,40 @@ static void remark_on_untimed(const struct mp_plan *plan, const char *object)
              untimed - MOST_UNTIMED_LISTED, object);
 }
 
+/* Without their parameters, so that one note serves all overloads. */
+static void remark_on_shared_row(const char *row, const char *other, const char *object)
+{
+    char *row_name = mp_demangle_qualified(row), *other_name = mp_demangle_qualified(other);
+    note("shadowed", "%s in %s is the same code as %s, and is counted under that name",
+         other_name ? other_name : other, object, row_name ? row_name : row);
+    free(row_name);
+    free(other_name);
+}
+
+static void remark_on_allocator(const struct mp_plan *plan, const char *object)
+{
+    for (size_t i = 0; i < plan->function_count; i++) {
+        const struct mp_chosen *function = &plan->functions[i];
+        if (!function->by_set || function->catalog != MP_CATALOG_SIZE || function->refusal)
+            continue;
+        for (size_t j = 0; j < function->alias_count; j++) {
+            const char *name = function->aliases[j].name;
+            if (strcmp(name, function->symbol->name) != 0 &&
+                mp_catalog_allocates(mp_catalog_find(name)))
+                remark_on_shared_row(function->symbol->name, name, object);
+        }
+    }
+    if (plan->counts_inner_calls)
+        note("shadowed",
+             "where the allocator in %s calls its own entry points, both calls may count", object);
+}
+
 void mp_remark_on_plan(const struct mp_plan *plan)
 {
-    remark_on_refusals(plan, mp_base_name(plan->object->path));
-    remark_on_untimed(plan, mp_base_name(plan->object->path));
+    const char *object = mp_base_name(plan->object->path);
+    remark_on_refusals(plan, object);
+    remark_on_untimed(plan, object);
+    remark_on_allocator(plan, object);
 }
 
 void mp_remark_on_unreadable(const char *path, const char *fault)

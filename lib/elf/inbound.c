@@ -93,27 +93,13 @@ static void visit_start(struct search *search, struct mp_chosen *function, uint6
     }
 }
 
-/* How many of the functions start at or before `address`. */
-static size_t count_up_to(const struct mp_chosen *functions, size_t count, uint64_t address)
-{
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (functions[middle].symbol->address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void visit(void *context, uint64_t at, uint64_t target)
 {
     struct search *search = context;
     uint64_t bit = target - search->start;
     if (bit >= search->size || !(search->watched[bit / 8] >> bit % 8 & 1))
         return;
-    for (size_t i = count_up_to(search->functions, search->count, target);
+    for (size_t i = mp_chosen_up_to(search->functions, search->count, target);
          i-- && target - search->functions[i].symbol->address < WATCHED_BYTES;) {
         struct mp_chosen *function = &search->functions[i];
         uint64_t offset = target - function->symbol->address;
@@ -168,10 +154,10 @@ void mp_find_pointers(const struct mp_elf_object *object, struct mp_chosen *func
             uint64_t value;
             memcpy(&value, object->image + segment->p_offset + at, sizeof value);
             value = constants ? (uint32_t)value : value;
-            if (value < first || value > last)
-                continue;
-            struct mp_chosen *function = &functions[count_up_to(functions, count, value) - 1];
-            function->inbound.is_pointed_at |= function->symbol->address == value;
+            struct mp_chosen *function =
+                value < first || value > last ? NULL : mp_chosen_at(functions, count, value);
+            if (function)
+                function->inbound.is_pointed_at = true;
         }
     }
 }

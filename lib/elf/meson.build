@@ -11,10 +11,11 @@ demangle_dep = declare_dependency(
 
 subdir(cpu)
 plan_deps = [demangle_dep, dependency('libelf'), dependency('libdw'), instruction_deps]
+plan_sources = files(
+  'body.c', 'copy_frames.c', 'debug_file.c', 'default_sets.c', 'entry.c', 'explain.c', 'frames.c',
+  'inbound.c', 'inner_calls.c', 'liveness.c', 'names.c', 'object.c', 'patch.c', 'plan.c',
+  'select.c')
 # Whoever uses this links the core too.
 plan_dep = declare_dependency(
   dependencies: plan_deps,
-  link_with: static_library('plan', 'body.c', 'copy_frames.c', 'debug_file.c', 'entry.c',
-                            'explain.c', 'frames.c', 'inbound.c', 'liveness.c', 'names.c',
-                            'object.c', 'patch.c', 'plan.c', 'select.c', instruction_sources,
-                            dependencies: plan_deps))
+  link_with: static_library('plan', plan_sources, instruction_sources, dependencies: plan_deps))

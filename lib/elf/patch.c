@@ -272,28 +272,45 @@ static void describe_stub(const struct draft *draft)
     describe(draft, draft->copies[draft->moved_count], draft->code_end, draft->moved_end, false);
 }
 
-static const char *commit(const struct draft *draft, struct mp_chosen *function)
+/* A function's edits stand together, so those that it has already move to the end. */
+static bool commit_edits(const struct draft *draft, struct mp_chosen *function)
 {
     struct mp_patcher *patcher = draft->patcher;
     struct mp_plan *plan = patcher->plan;
-    if (plan->edit_count + MOST_EDITS > patcher->edit_room) {
-        size_t room = 2 * patcher->edit_room + MOST_EDITS;
+    size_t needed = function->edit_count + draft->edit_count;
+    if (plan->edit_count + needed > patcher->edit_room) {
+        size_t room = 2 * patcher->edit_room + needed;
         void *grown = reallocarray(plan->edits, room, sizeof *plan->edits);
         if (!grown)
-            return "out of memory";
+            return false;
         plan->edits = grown;
         patcher->edit_room = room;
     }
-    plan->patch_count++;
-    function->gate = draft->gate;
-    function->thunk = draft->thunk;
-    function->first_edit = plan->edit_count;
-    function->edit_count = draft->edit_count;
+    if (function->first_edit + function->edit_count != plan->edit_count) {
+        memcpy(plan->edits + plan->edit_count, plan->edits + function->first_edit,
+               function->edit_count * sizeof *plan->edits);
+        function->first_edit = plan->edit_count;
+        plan->edit_count += function->edit_count;
+    }
+    function->edit_count = needed;
     for (size_t i = 0; i < draft->edit_count; i++) {
         plan->edits[plan->edit_count++] = draft->edits[i];
         take(patcher, draft->edits[i].address, draft->edits[i].length);
     }
-    take(patcher, draft->start, draft->moved_end - draft->start);
+    return true;
+}
+
+static const char *commit(const struct draft *draft, struct mp_chosen *function)
+{
+    struct mp_plan *plan = draft->patcher->plan;
+    if (!commit_edits(draft, function))
+        return "out of memory";
+    plan->patch_count++;
+    function->gate = draft->gate;
+    function->thunk = draft->thunk;
+    function->resume = draft->copies[0];
+    function->copy_end = draft->copies[draft->moved_count];
+    take(draft->patcher, draft->start, draft->moved_end - draft->start);
     struct mp_gate gate = {.self = draft->gate + plan->placement.bias,
                            .resume = draft->copies[0] + plan->placement.bias};
     memcpy(plan->code + (draft->gate - plan->placement.room), &gate, sizeof gate);
@@ -342,4 +359,17 @@ const char *mp_patch(struct mp_patcher *patcher, struct mp_chosen *function,
     const char *obstacle = attempt(draft, jump, entries, function);
     return obstacle && hop && !hop_first && !attempt(draft, hop, entries, function) ? NULL
                                                                                     : obstacle;
+}
+
+bool mp_lead_past_patch(struct mp_patcher *patcher, const struct mp_body *body,
+                        const struct mp_instruction *branch, struct mp_chosen *callee)
+{
+    struct draft draft = {.patcher = patcher, .body = body};
+    /* A function's edits are all made while its own segment is open. */
+    size_t after_branch, after_callee;
+    mp_elf_bytes(body->object, branch->address, PF_X, &after_branch);
+    mp_elf_bytes(body->object, callee->symbol->address, PF_X, &after_callee);
+    return !is_free(&draft, branch->address, 1) ||
+           (branch->address + after_branch == callee->symbol->address + after_callee &&
+            lead_by_any_way(&draft, branch, callee->resume) && commit_edits(&draft, callee));
 }

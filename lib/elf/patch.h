@@ -22,3 +22,10 @@ bool mp_patcher_is_full(const struct mp_patcher *patcher);
 /* Adds the function's edits and code to the plan. Returns NULL, or what stands in the way. */
 const char *mp_patch(struct mp_patcher *patcher, struct mp_chosen *function,
                      const struct mp_body *body);
+
+/*
+ * Sends a call or jump in `body` to the copy of a patched function's start, unless a patch has
+ * changed or displaced it already. Returns false if it cannot.
+ */
+bool mp_lead_past_patch(struct mp_patcher *patcher, const struct mp_body *body,
+                        const struct mp_instruction *branch, struct mp_chosen *callee);

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "elf/entry.h"
 #include "elf/inbound.h"
+#include "elf/inner_calls.h"
 #include "elf/patch.h"
 
 #include <fnmatch.h>
@@ -67,15 +68,20 @@ static bool is_one_of_many(const struct mp_chosen *function)
            function->catalog == MP_CATALOG_SIZE && !function->is_loader_hook;
 }
 
+static bool needs_only_its_wrapper(const struct mp_chosen *function)
+{
+    return function->by_set && function->catalog != MP_CATALOG_SIZE && !function->has_own_row;
+}
+
 static void decide(struct mp_patcher *patcher, struct mp_chosen *function)
 {
     const struct mp_elf_object *object = patcher->plan->object;
     bool wrapped = function->catalog != MP_CATALOG_SIZE;
-    function->binding = wrapped ? MP_BINDING_PRELOAD : MP_BINDING_GOT;
+    function->binding = wrapped && !function->has_own_row ? MP_BINDING_PRELOAD : MP_BINDING_GOT;
     if (is_one_of_many(function) &&
         patcher->plan->patch_count >= patcher->plan->placement.most_patches)
         function->refusal = mp_too_many;
-    if (function->refusal || (wrapped && function->by_set) ||
+    if (function->refusal || needs_only_its_wrapper(function) ||
         (function->refusal = refusal(object, function)))
         return;
     for (size_t i = 0; i < function->alias_count; i++)
@@ -87,7 +93,7 @@ static void decide(struct mp_patcher *patcher, struct mp_chosen *function)
     }
     bool slots_suffice = function->is_exported && !wrapped && !function->inbound.is_referenced &&
                          !object->is_program;
-    if (!wrapped && !slots_suffice)
+    if (function->binding == MP_BINDING_GOT && !slots_suffice)
         function->binding = MP_BINDING_PATCH;
     if (!slots_suffice && !function->is_loader_hook && mp_patcher_is_full(patcher)) {
         function->refusal = mp_no_room;
@@ -135,13 +141,19 @@ bool mp_plan_object(struct mp_plan *plan, struct mp_selector *selector,
         if (is_one_of_many(function) && many++ / 2 >= placement.most_patches)
             function->refusal = mp_too_many;
         else
-            may_patch |= !function->by_set || function->catalog == MP_CATALOG_SIZE;
+            may_patch |= !needs_only_its_wrapper(function);
     }
     struct mp_patcher patcher;
     bool ready = mp_patcher_begin(&patcher, plan) &&
                  (!may_patch || mp_find_inbound(object, plan->functions, plan->function_count));
-    for (size_t i = 0; ready && i < plan->function_count; i++)
-        decide(&patcher, &plan->functions[i]);
+    bool has_allocator = false;
+    for (size_t i = 0; ready && i < plan->function_count; i++) {
+        struct mp_chosen *function = &plan->functions[i];
+        decide(&patcher, function);
+        has_allocator |= function->is_allocator_entry;
+        plan->exports_allocator |= function->is_allocator_entry && function->is_exported;
+    }
+    plan->counts_inner_calls = has_allocator && !mp_divert_inner_calls(&patcher);
     mp_patcher_end(&patcher);
     drop_parts(plan);
     return ready;
@@ -159,5 +171,6 @@ void mp_plan_free(struct mp_plan *plan)
 struct mp_placement mp_trial_placement(void)
 {
     const uint64_t size = 32 << 20;
-    return (struct mp_placement){.room = -size, .room_size = size, .most_patches = SIZE_MAX};
+    return (struct mp_placement){
+        .room = -size, .room_size = size, .most_patches = SIZE_MAX, .comes_first = true};
 }

@@ -8,6 +8,7 @@ struct mp_placement {
     uint64_t bias;
     uint64_t room, room_size; /* as linked */
     size_t most_patches;      /* of functions that globs select; more could not be measured */
+    bool comes_first;         /* no other object's allocator can take the place of its own */
 };
 
 struct mp_plan {
@@ -19,8 +20,9 @@ struct mp_plan {
     size_t edit_count;
     uint8_t *code; /* for the room */
     size_t code_size;
-    size_t frames;       /* where in `code` its unwind tables start; 0 if it has none */
-    uint8_t *readers;    /* for mp_body_reads_return_address() */
+    size_t frames;    /* where in `code` its unwind tables start; 0 if it has none */
+    uint8_t *readers; /* for mp_body_reads_return_address() */
+    bool exports_allocator, counts_inner_calls;
     bool knows_pointers; /* mp_find_pointers() has run */
 };
 

@@ -41,6 +41,7 @@ struct mp_plan_function {
     struct mp_purpose purpose;
     uint8_t binding;
     bool indirect, count_only, is_loader_hook;
+    bool has_own_row;   /* a wrapper calls it, but the patch counts under `name` */
     bool slots_suffice; /* every call to it comes through a relocation or dlsym() */
     bool past_limit;    /* set by measure.so when it has no probe number left */
 };

@@ -1,6 +1,7 @@
 #include "elf/select.h"
 
 #include "base/compiler.h"
+#include "elf/default_sets.h"
 #include "elf/demangle.h"
 #include "elf/names.h"
 
@@ -230,51 +231,6 @@ static void judge(struct mp_selector *selector, struct verdict *verdict,
     free(signature);
 }
 
-static struct mp_purpose catalog_purpose(unsigned probe)
-{
-    static const uint8_t sizes[MP_CATALOG_SIZE][2] = {
-        [MP_PROBE_calloc] = {1, 2},       [MP_PROBE_realloc] = {2},
-        [MP_PROBE_reallocarray] = {2, 3}, [MP_PROBE_posix_memalign] = {3},
-        [MP_PROBE_aligned_alloc] = {2},   [MP_PROBE_memalign] = {2}};
-    return (struct mp_purpose){mp_catalog[probe].role, MP_MAX(sizes[probe][0], 1), sizes[probe][1]};
-}
-
-/*
- * Settles how a function stands to the wrappers. Returns false if they count it already and cannot
- * be led past a patch: it is another version of what they call, or they have yet to find it.
- */
-static bool consult_catalog(const struct mp_selector *selector, struct mp_chosen *function,
-                            const struct mp_elf_object *object, const uint64_t *wrapped)
-{
-    for (size_t i = 0; i < function->alias_count; i++) {
-        const struct mp_elf_symbol *alias = &function->aliases[i];
-        for (unsigned probe = 0; alias->dynamic_index && probe < MP_CATALOG_SIZE; probe++) {
-            if (alias->name[0] != mp_catalog[probe].name[0] ||
-                strcmp(alias->name, mp_catalog[probe].name) != 0 ||
-                !mp_patterns_select_catalog(selector->setting, probe, object->path))
-                continue;
-            /* The program's own allocator comes before the wrappers. */
-            bool shadows = object->is_program && mp_catalog[probe].set[1] == 'a';
-            uint64_t next =
-                wrapped[probe] == MP_WRAPPED_LATER && object->is_program ? 0 : wrapped[probe];
-            if (next && next != alias->address)
-                return false;
-            if (!next && !shadows && !function->symbol)
-                continue;
-            if (function->catalog != MP_CATALOG_SIZE && alias != function->symbol)
-                continue;
-            function->by_set = !function->wish;
-            if (next || !function->symbol)
-                function->symbol = alias;
-            if (next || !function->purpose.role)
-                function->purpose = catalog_purpose(probe);
-            if (next)
-                function->catalog = probe;
-        }
-    }
-    return true;
-}
-
 static bool asks_for(const struct verdict *verdict, const struct mp_wish *wish, const char *name)
 {
     for (size_t i = 0; i < verdict->exact_count; i++)
@@ -304,6 +260,7 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
 {
     struct mp_chosen *functions = calloc(object->symbol_count + 1, sizeof *functions);
     const struct mp_elf_symbol *end = object->symbols + object->symbol_count;
+    struct mp_default_sets sets = mp_default_sets_for(selector->setting, object, wrapped);
     *count = 0;
     for (const struct mp_elf_symbol *first = object->symbols, *next; functions && first < end;
          first = next) {
@@ -329,7 +286,7 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
         if (hook < next) {
             function.symbol = hook;
             function.is_loader_hook = true;
-        } else if (verdict.excluded || !consult_catalog(selector, &function, object, wrapped) ||
+        } else if (verdict.excluded || !mp_apply_default_sets(&sets, &function) ||
                    !function.symbol) {
             continue;
         }
@@ -337,4 +294,23 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
         functions[(*count)++] = function;
     }
     return functions;
+}
+
+size_t mp_chosen_up_to(const struct mp_chosen *functions, size_t count, uint64_t address)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (functions[middle].symbol->address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct mp_chosen *mp_chosen_at(struct mp_chosen *functions, size_t count, uint64_t address)
+{
+    count = mp_chosen_up_to(functions, count, address);
+    return count && functions[count - 1].symbol->address == address ? &functions[count - 1] : NULL;
 }

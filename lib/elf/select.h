@@ -38,8 +38,10 @@ struct mp_chosen {
     size_t alias_count;
     struct mp_wish *wish; /* NULL if only the default sets ask for it */
     struct mp_purpose purpose;
-    unsigned catalog; /* the wrapper that calls it, or MP_CATALOG_SIZE */
-    bool by_set;      /* nothing asks for it but @alloc or @lock */
+    unsigned catalog;        /* the wrapper that calls it, or MP_CATALOG_SIZE */
+    bool by_set;             /* nothing asks for it but @alloc or @lock */
+    bool is_allocator_entry; /* by_set, and only calls from outside its allocator count */
+    bool has_own_row;        /* calls that do not come through its wrapper count under `symbol` */
     bool is_exported, is_loader_hook;
 
     struct mp_inbound inbound; /* from mp_find_inbound() */
@@ -48,7 +50,8 @@ struct mp_chosen {
     enum mp_binding binding;
     const char *refusal; /* why it is not measured; for a wrapped function, why not patched */
     bool count_only, slots_suffice;
-    uint64_t gate, thunk; /* as linked; 0 without a patch */
+    uint64_t gate, thunk;      /* as linked; 0 without a patch */
+    uint64_t resume, copy_end; /* the copy of its first instructions */
     size_t first_edit, edit_count;
 };
 
@@ -66,6 +69,10 @@ struct mp_wish *mp_selector_wishes(struct mp_selector *selector, size_t *count);
  */
 struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_object *object,
                             const uint64_t wrapped[MP_CATALOG_SIZE], size_t *count);
+
+/* How many of those start at or before an address; and the one that starts there, or NULL. */
+size_t mp_chosen_up_to(const struct mp_chosen *functions, size_t count, uint64_t address);
+struct mp_chosen *mp_chosen_at(struct mp_chosen *functions, size_t count, uint64_t address);
 
 /* Whether the pattern asks for one name, rather than for whatever a set or a glob covers. */
 bool mp_wish_is_exact(const struct mp_wish *wish);

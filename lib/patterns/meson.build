@@ -1,1 +1,1 @@
-core_sources += files('glob.c', 'patterns.c', 'sets.c')
+core_sources += files('allocators.c', 'glob.c', 'patterns.c', 'sets.c')

@@ -260,3 +260,33 @@ bool mp_patterns_select_catalog(const char *setting, unsigned probe, const char 
     }
     return selected;
 }
+
+bool mp_patterns_select_set(const char *setting, unsigned set, const char *object)
+{
+    bool selected = mp_patterns_imply_default(setting);
+    for (struct mp_pattern pattern; mp_patterns_next(&setting, &pattern);) {
+        if (pattern.set != &mp_sets[set] || !mp_pattern_matches_object(&pattern, object))
+            continue;
+        if (pattern.excludes)
+            return false;
+        selected = true;
+    }
+    return selected;
+}
+
+unsigned mp_catalog_find(const char *name)
+{
+    /* Nearly all symbols of a large program are mangled, and are no operator new or delete. */
+    if (name[0] == '_' && (name[1] != 'Z' || (name[2] != 'n' && name[2] != 'd')))
+        return MP_CATALOG_SIZE;
+    unsigned probe = 0;
+    while (probe < MP_CATALOG_SIZE &&
+           (*name != *mp_catalog[probe].name || !mp_equal(name, mp_catalog[probe].name)))
+        probe++;
+    return probe;
+}
+
+bool mp_catalog_allocates(unsigned probe)
+{
+    return probe < MP_CATALOG_SIZE && mp_equal(mp_catalog[probe].set, mp_sets[MP_SET_ALLOC].name);
+}

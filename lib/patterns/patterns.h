@@ -74,3 +74,12 @@ bool mp_pattern_matches_name(const struct mp_pattern *pattern,
 bool mp_pattern_matches_catalog(const struct mp_pattern *pattern, unsigned probe,
                                 const char *object);
 bool mp_patterns_select_catalog(const char *setting, unsigned probe, const char *object);
+
+/* Whether the setting has one of the default sets in that object, whatever names it leaves out. */
+bool mp_patterns_select_set(const char *setting, unsigned set, const char *object);
+
+/* The entry of the catalog that has this name, or MP_CATALOG_SIZE. */
+unsigned mp_catalog_find(const char *name);
+
+/* Whether that is an entry of @alloc. */
+bool mp_catalog_allocates(unsigned probe);

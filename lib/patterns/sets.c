@@ -3,7 +3,10 @@
 #include <stddef.h>
 
 const struct mp_set mp_sets[MP_SET_COUNT] = {
-    [MP_SET_ALLOC] = {"@alloc", "malloc, free and their kin; operator new and delete", NULL},
+    [MP_SET_ALLOC] = {"@alloc",
+                      "malloc, free and their kin; operator new and delete; the entry points of "
+                      "jemalloc, mimalloc and tcmalloc",
+                      NULL},
     [MP_SET_LOCK] = {"@lock", "mutexes, rwlocks, spinlocks, conditions, semaphores, futexes", NULL},
     {"@io", "reading, writing, opening, syncing and polling files and sockets",
      "read@size=3,write@size=3,pread@size=3,pwrite@size=3,readv,writev,preadv,pwritev,preadv2,"

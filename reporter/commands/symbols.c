@@ -93,8 +93,16 @@ static void list_object(struct listing *listing, struct mp_selector *selector,
     struct mp_plan plan;
     if (!mp_plan_object(&plan, selector, object, mp_trial_placement(), wrapped))
         mp_out_of_memory();
-    for (size_t i = 0; i < plan.function_count; i++)
-        list_function(listing, &plan.functions[i], mp_base_name(object->path));
+    for (size_t i = 0; i < plan.function_count; i++) {
+        const struct mp_chosen *function = &plan.functions[i];
+        if (function->has_own_row) {
+            struct mp_elf_symbol wrapper = {.name = (char *)mp_catalog[function->catalog].name};
+            list_function(listing,
+                          &(struct mp_chosen){.symbol = &wrapper, .binding = MP_BINDING_PRELOAD},
+                          mp_base_name(object->path));
+        }
+        list_function(listing, function, mp_base_name(object->path));
+    }
     mp_plan_free(&plan);
 }
 

@@ -72,6 +72,8 @@ size_t mp_arch_write_jump(uint8_t *code, uint64_t at, uint64_t target, size_t si
 size_t mp_arch_write_retargeted(uint8_t *code, const struct mp_instruction *branch, uint64_t target)
 {
     struct output output = {.code = code, .address = branch->address};
+    if (!branch->target)
+        return 0;
     put_branch(&output, mp_word_at(branch->bytes), target);
     return size_of(&output);
 }

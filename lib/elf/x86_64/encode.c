@@ -21,6 +21,16 @@ size_t mp_arch_write_retargeted(uint8_t *code, const struct mp_instruction *bran
     ZydisDecodedInstruction raw;
     if (!mp_decode_raw(branch->bytes, branch->length, &raw))
         return 0;
+    /* One through a slot becomes a direct one, with a prefix that changes nothing. */
+    if (!branch->target) {
+        const uint8_t address_size = 0x67, length = 6;
+        code[0] = address_size;
+        code[1] = branch->flow == MP_FLOW_CALL ? MP_OPCODE_CALL : MP_OPCODE_JUMP;
+        return branch->length == length &&
+                       put_distance(code + 2, 4, target - (branch->address + length))
+                   ? length
+                   : 0;
+    }
     memcpy(code, branch->bytes, branch->length);
     return put_distance(code + raw.raw.imm[0].offset, raw.raw.imm[0].size / 8,
                         target - (branch->address + branch->length))
