@@ -22,7 +22,7 @@ counters = static_library(
   'attach.c', 'cpus.c', 'event.c', 'event_list.c', 'facility.c', 'formula.c', 'generic.c',
   'group.c', 'group_parse.c', 'group_search.c', 'hold.c', 'host.c', 'known_events.c', 'model.c',
   'native.c', 'pmc.c', 'pmu.c', 'raw.c', 'regions.c', 'session.c', 'set.c', 'set_attach.c',
-  'set_count.c', 'set_read.c', 'support.c',
+  'set_bundle.c', 'set_count.c', 'set_events.c', 'set_read.c', 'support.c',
   c_args: counters_args, include_directories: counters_include, dependencies: counters_libs,
   gnu_symbol_visibility: 'hidden', pic: true)
 
