@@ -95,12 +95,14 @@ static int explain_denial(const char *name, const struct mp_event *event, int ti
     int needed = tid < 0 ? 0 : needs_kernel ? 1 : 2;
     static const char *const what[] = {"counting whole CPUs", "counting in the kernel",
                                        "counting at all"};
+    /* Levels above 2 are Debian's and Ubuntu's own, and their check is older than CAP_PERFMON. */
+    const char *capability = level > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON";
     if (level > needed)
         return mp_fail(
             err, -EACCES,
             "cannot count '%s': kernel.perf_event_paranoid is %ld, which forbids %s; run "
-            "'sudo sysctl kernel.perf_event_paranoid=%d', or grant CAP_PERFMON",
-            name, level, what[needed], needed);
+            "'sudo sysctl kernel.perf_event_paranoid=%d', or grant %s",
+            name, level, what[needed], needed, capability);
     struct perf_event_attr dummy = mp_dummy_attr();
     if (tid > 0 && !try_attr(&dummy, 0, -1))
         return mp_fail(err, -EACCES,

@@ -158,9 +158,10 @@ Test(sets, each_paranoid_level_names_its_remedy)
     must(mp_event_check("cycles", &err));
     expect_failure(mp_event_check("context-switches", &err), -EACCES, "paranoid=1");
     expect_failure(mp_event_check("cycles:k", &err), -EACCES, "paranoid=1");
+    cr_expect(strstr(err.message, "grant CAP_PERFMON"));
     sim_paranoid(3);
     expect_failure(mp_event_check("page-faults", &err), -EACCES, "paranoid is 3");
-    cr_expect(strstr(err.message, "paranoid=2"));
+    cr_expect(strstr(err.message, "paranoid=2', or grant CAP_SYS_ADMIN"));
 }
 
 Test(sets, running_out_of_descriptors_spoils_only_the_event_that_did)
