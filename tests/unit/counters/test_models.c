@@ -154,6 +154,41 @@ Test(models, alder_lake_without_efficient_cores_has_its_groups)
     check_group("alder-lake", "TLB");
 }
 
+Test(models, arrow_lake_h_counts_on_its_third_kind_of_core_too)
+{
+    struct mp_event_code codes[3];
+    sim_machine("GenuineIntel", 6, 0xc5, "hybrid");
+    sim_file("sys/bus/event_source/devices/cpu_lowpower/type", "40\n");
+    sim_file("sys/bus/event_source/devices/cpu_lowpower/cpus", "3\n");
+    cr_assert_eq(mp_event_encode("ITLB_MISSES.WALK_COMPLETED", codes, 3, &err), 3);
+    cr_expect(codes[0].config == 0x0e11 && codes[1].config == 0x0e85);
+    cr_expect(codes[2].type == 40 && codes[2].config == 0x0e85);
+}
+
+/* The numbers are those of the kernel's intel-family.h and amd.c. */
+ParameterizedTestParameters(models, a_processor_is_known_by_its_number)
+{
+    static struct model models[] = {
+        {"granite-rapids", "GenuineIntel", "cpu", 6, 0xad},
+        {"sierra-forest", "GenuineIntel", "cpu", 6, 0xaf},
+        {"meteor-lake", "GenuineIntel", "hybrid", 6, 0xac},
+        {"arrow-lake", "GenuineIntel", "hybrid", 6, 0xc6},
+        {"lunar-lake", "GenuineIntel", "hybrid", 6, 0xbd},
+        {"zen5", "AuthenticAMD", "cpu", 0x1a, 0xd7},
+        {"zen6", "AuthenticAMD", "cpu", 0x1a, 0x50},
+        {"zen6", "AuthenticAMD", "cpu", 0x1a, 0xd8},
+    };
+    return cr_make_param_array(struct model, models, sizeof models / sizeof *models);
+}
+
+ParameterizedTest(struct model *model, models, a_processor_is_known_by_its_number)
+{
+    struct mp_group *group;
+    sim_machine(model->vendor, model->family, model->number, model->tags);
+    expect_failure(mp_group_load("none", &group, &err), -ENOENT, model->name);
+    check_group(model->name, "TLB");
+}
+
 #define L2_STATUS "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:"
 #define RELOADS(result)                                                 \
     "L1_DTLB_MISS:TLB_RELOAD_4K_L2_" result ":TLB_RELOAD_2M_L2_" result \
