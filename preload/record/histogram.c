@@ -85,6 +85,55 @@ bool mp_histogram_add(struct mp_thread *thread, struct mp_histogram *histogram, 
     return mp_histogram_add_usual(histogram, value);
 }
 
+static bool add_to_bucket(struct mp_thread *thread, struct mp_histogram *histogram, uint32_t bucket,
+                          uint64_t amount)
+{
+    uint32_t *count = count_of(thread, histogram, bucket);
+    if (!count)
+        return false;
+    amount += *count;
+    mp_store(count, (uint32_t)amount);
+    if (!(amount >> 32))
+        return true;
+    struct mp_histogram *carry = mp_histogram_at(thread, &histogram->carry);
+    return carry && add_to_bucket(thread, carry, bucket, amount >> 32);
+}
+
+static bool add_counts(struct mp_thread *thread, struct mp_histogram *histogram, uint32_t first,
+                       const uint32_t *counts, uint32_t length, unsigned shift)
+{
+    for (uint32_t i = 0; i < length; i++)
+        if (counts[i] && !add_to_bucket(thread, histogram, first + i, (uint64_t)counts[i] << shift))
+            return false;
+    return true;
+}
+
+static bool add_leaves(struct mp_thread *thread, struct mp_histogram *histogram,
+                       const struct mp_histogram *other, unsigned shift)
+{
+    for (uint32_t index = 0; index < MP_ROWS; index++) {
+        const struct mp_row *row = mp_at(other->rows[index]);
+        for (uint32_t part = 0; other->rows[index] && part < MP_COARSE_PER_ROW; part++)
+            if (row->leaves[part] &&
+                !add_counts(thread, histogram, index * MP_BUCKETS_PER_ROW + part * MP_COARSE_WIDTH,
+                            mp_at(row->leaves[part]), MP_COARSE_WIDTH, shift))
+                return false;
+    }
+    return true;
+}
+
+bool mp_histogram_merge(struct mp_thread *thread, struct mp_histogram *histogram,
+                        const struct mp_histogram *other)
+{
+    histogram->sum += other->sum;
+    lower_to(&histogram->min, other->min);
+    mp_raise_to(&histogram->max, other->max);
+    const struct mp_dense *dense = mp_at(other->dense);
+    return add_leaves(thread, histogram, other, 0) &&
+           (!other->dense || add_counts(thread, histogram, 0, dense->counts, MP_DENSE_VALUES, 0)) &&
+           (!other->carry || add_leaves(thread, histogram, mp_at(other->carry), 32));
+}
+
 void mp_histogram_clear(struct mp_histogram *histogram)
 {
     histogram->sum = histogram->max = histogram->carry = 0;

@@ -29,6 +29,10 @@ MP_INLINE bool mp_histogram_add_usual(struct mp_histogram *histogram, uint64_t v
 /* For any value. Returns false if there is no room. */
 bool mp_histogram_add(struct mp_thread *thread, struct mp_histogram *histogram, uint64_t value);
 
+/* Adds all of `other`. Nothing else may be adding to either. Returns false if there is no room. */
+bool mp_histogram_merge(struct mp_thread *thread, struct mp_histogram *histogram,
+                        const struct mp_histogram *other);
+
 /* The histogram at `*place`, made if need be. */
 struct mp_histogram *mp_histogram_at(struct mp_thread *thread, mp_ref *place);
 

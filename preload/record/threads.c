@@ -1,21 +1,34 @@
 #include "record/threads.h"
 
+#include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "record/chores.h"
 #include "record/clock.h"
+#include "record/finished.h"
+#include "record/registry.h"
 #include "record/sampling.h"
+#include "record/shared_row.h"
 #include "record/storage.h"
 
 #include <sys/prctl.h>
 
 enum {
-    /* Finished threads that keep a row of their own before memory is reused. */
-    KEPT_APART = 128,
+    ID_BITS = 13,
     CHECKS_PER_NEW_THREAD = 8,
     /* For later keys, pthread_setspecific() allocates. */
     KEYS_WITHOUT_ALLOCATION = 32,
 };
+
+/* Under the thread lock. */
+static struct {
+    uint64_t stamp; /* of the image that it describes */
+    uint32_t count;
+    bool noted;
+    mp_ref next_to_check;
+    mp_ref spare;               /* finished threads whose states may be taken */
+    mp_ref by_id[1 << ID_BITS]; /* the others, by their pthread_t */
+} roster;
 
 static pthread_key_t exit_key = KEYS_WITHOUT_ALLOCATION;
 
@@ -39,49 +52,72 @@ void mp_threads_start(void)
     pthread_key_create(&exit_key, at_thread_exit);
 }
 
+/* The link that leads to the latest thread with this id, or the 0 at the end of its chain. */
+static mp_ref *link_to(uint64_t id)
+{
+    mp_ref *link = &roster.by_id[mp_hash_word(id, ID_BITS)];
+    while (*link && ((struct mp_thread *)mp_at(*link))->id != id)
+        link = &((struct mp_thread *)mp_at(*link))->next_in_chain;
+    return link;
+}
+
+/* It takes the place of an earlier thread with its id. */
+static void enter_by_id(struct mp_thread *thread)
+{
+    mp_ref *link = link_to(thread->id);
+    thread->next_in_chain = *link ? ((struct mp_thread *)mp_at(*link))->next_in_chain : 0;
+    *link = mp_ref_of(thread);
+}
+
 /* Only the kernel knows when a thread has made its last call. */
+static void retire_if_finished(struct mp_thread *thread)
+{
+    if (thread->finished || mp_sys(SYS_tgkill, mp_state->pid, thread->tid, 0) != -ESRCH)
+        return;
+    mp_ref *link = link_to(thread->id);
+    if (*link == mp_ref_of(thread))
+        *link = thread->next_in_chain;
+    thread->finished = 1;
+    struct mp_thread *spared = mp_rank_finished_thread(thread);
+    if (spared)
+        mp_push(&roster.spare, spared, &spared->next_in_chain);
+}
+
 static void look_for_finished_threads(void)
 {
+    /* libc gives a new thread the stack and id of one that has just finished. */
+    mp_ref namesake = *link_to((uint64_t)pthread_self());
+    if (namesake)
+        retire_if_finished(mp_at(namesake));
     for (int i = 0; i < CHECKS_PER_NEW_THREAD; i++) {
         struct mp_thread *thread =
-            mp_at(mp_state->next_to_check ? mp_state->next_to_check : mp_state->threads);
-        if (!thread->finished && mp_sys(SYS_tgkill, mp_state->pid, thread->tid, 0) == -ESRCH) {
-            thread->finished = 1;
-            mp_state->finished_count++;
-        }
-        mp_state->next_to_check = thread->next;
+            mp_at(roster.next_to_check ? roster.next_to_check : mp_state->threads);
+        retire_if_finished(thread);
+        roster.next_to_check = thread->next;
     }
 }
 
-/* One that already stands for several threads, or else the one that did least. */
-static struct mp_thread *least_missed(void)
-{
-    struct mp_view view = mp_own_view();
-    struct mp_thread *best = NULL;
-    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
-        if (!thread->finished)
-            continue;
-        if (thread->earlier)
-            return thread;
-        if (!best || thread->ring_head < best->ring_head)
-            best = thread;
-    }
-    return best;
-}
-
-/* Its numbers stay where they are, and the new thread adds to them: a kill can lose none. */
 static struct mp_thread *reuse_finished(void)
 {
-    if (mp_state->thread_count < KEPT_APART)
+    /* Not while the last section is written, which would miss the numbers that are being moved. */
+    if (roster.count < MP_KEPT_APART || mp_load(&mp_image.finished))
         return NULL;
     look_for_finished_threads();
-    struct mp_thread *thread = mp_state->finished_count > KEPT_APART ? least_missed() : NULL;
-    if (!thread)
+    if (!roster.spare)
         return NULL;
+    struct mp_thread *thread = mp_at(roster.spare);
+    roster.spare = thread->next_in_chain;
+    if (!roster.noted)
+        mp_note("limit",
+                "of the finished threads, the %d with the most calls and time keep rows of their "
+                "own; others share a row, and totals are still exact",
+                MP_KEPT_APART);
+    roster.noted = true;
     mp_chores_at_reuse(thread);
-    mp_state->finished_count--;
+    /* With no room to move them, the numbers stay, and the new thread adds to them. */
+    if (!mp_shared_row_absorb(thread))
+        thread->earlier++;
     thread->finished = 0;
-    thread->earlier++;
     thread->held_count = 0;
     thread->ring_base = thread->ring_head;
     for (struct mp_frame *frame = mp_at(thread->top); frame->up; frame = mp_at(frame->up))
@@ -99,6 +135,37 @@ static uint32_t own_tid(void)
     return ~(clock >> 3);
 }
 
+static void lock_roster(void)
+{
+    mp_lock_word(&mp_image.thread_lock);
+    if (roster.stamp && roster.stamp != mp_image.stamp) {
+        mp_zero(&roster, sizeof roster);
+        mp_forget_finished_threads();
+    }
+    roster.stamp = mp_image.stamp;
+}
+
+static struct mp_thread *new_thread(void)
+{
+    struct mp_thread *thread = reuse_finished();
+    bool fresh = !thread;
+    if (fresh && !(thread = mp_allocate_shared(sizeof *thread)))
+        return NULL;
+    thread->tid = own_tid();
+    thread->id = (uint64_t)pthread_self();
+    thread->root.slot = UINT64_MAX;
+    thread->top = mp_ref_of(&thread->root);
+    read_own_name(thread);
+    mp_sampling_begin(thread, mp_now() + thread->tid);
+    enter_by_id(thread);
+    if (fresh)
+        mp_push(&mp_state->threads, thread, &thread->next);
+    else
+        mp_shared_row_release();
+    roster.count += fresh;
+    return thread;
+}
+
 struct mp_thread *mp_attach_thread(void)
 {
     struct mp_aside aside;
@@ -106,25 +173,13 @@ struct mp_thread *mp_attach_thread(void)
     /* A signal handler may have got here first. */
     struct mp_thread *thread = aside.stamp == mp_image.stamp ? mp_self.thread : NULL;
     if (!thread) {
-        mp_lock_word(&mp_image.registry_lock);
-        thread = reuse_finished();
-        bool fresh = !thread;
-        if (fresh)
-            thread = mp_allocate_shared(sizeof *thread);
+        lock_roster();
+        thread = new_thread();
+        mp_unlock_word(&mp_image.thread_lock);
         if (thread) {
-            thread->tid = own_tid();
-            thread->id = (uint64_t)pthread_self();
-            thread->root.slot = UINT64_MAX;
-            thread->top = mp_ref_of(&thread->root);
-            read_own_name(thread);
-            mp_sampling_begin(thread, mp_now() + thread->tid);
-            if (fresh)
-                mp_push(&mp_state->threads, thread, &thread->next);
-            mp_state->thread_count += fresh;
             mp_self.thread = thread;
             aside.stamp = mp_image.stamp;
         }
-        mp_unlock_word(&mp_image.registry_lock);
         if (thread && exit_key < KEYS_WITHOUT_ALLOCATION)
             pthread_setspecific(exit_key, thread);
     }
@@ -139,14 +194,22 @@ static bool is_running(const struct mp_thread *thread)
 
 void mp_thread_renamed(pthread_t id, const char *name)
 {
-    struct mp_view view = mp_own_view();
-    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
-        if (thread->id == (uint64_t)id && is_running(thread))
-            mp_format(thread->name, sizeof thread->name, "%s", name);
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    lock_roster();
+    mp_ref ref = *link_to((uint64_t)id);
+    struct mp_thread *thread = mp_at(ref);
+    /* If not, the id is now that of a thread which has made no call yet. */
+    if (ref && is_running(thread))
+        mp_format(thread->name, sizeof thread->name, "%s", name);
+    mp_unlock_word(&mp_image.thread_lock);
+    mp_step_back(&aside);
 }
 
 void mp_refresh_thread_names(void)
 {
+    /* This also waits for a thread that is on its way into the shared row. */
+    lock_roster();
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
         if (thread == mp_self.thread) {
@@ -159,4 +222,5 @@ void mp_refresh_thread_names(void)
         if (length > 0)
             mp_format(thread->name, sizeof thread->name, "%.*s", (int)length - 1, name);
     }
+    mp_unlock_word(&mp_image.thread_lock);
 }

@@ -83,3 +83,17 @@ Test(histogram, agrees_with_a_plain_array_on_random_values)
     for (size_t bucket = 0; bucket < MP_BUCKETS; bucket++)
         cr_assert_eq(expected[bucket], 0, "bucket %zu", bucket);
 }
+
+Test(histogram, merging_adds_leaves_dense_parts_and_carries)
+{
+    struct mp_histogram *other = mp_histogram_at(mp_self.thread, &(mp_ref){0});
+    for (int i = 0; i < 1000; i++)
+        mp_histogram_add(mp_self.thread, other, 52);
+    mp_histogram_add(mp_self.thread, other, 1000);
+    ((struct mp_dense *)mp_at(other->dense))->counts[200] = UINT32_MAX;
+    mp_histogram_carry(other, 52);
+    mp_histogram_add(mp_self.thread, histogram, 200);
+    cr_assert(mp_histogram_merge(mp_self.thread, histogram, other));
+    cr_expect_str_eq(as_text(), " sum=53200 min=52 max=1000\n"
+                                "buckets 52:4294968296 200:4294967296 1000:1");
+}
