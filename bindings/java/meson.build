@@ -14,7 +14,8 @@ shared_module('monitorprof_jni', 'jni.c', 'jni_counters.c', 'jni_facility.c',
 
 java_sources = []
 foreach class : ['Count', 'CounterException', 'Counters', 'Library', 'Native', 'PerfCounter',
-                 'PerfCounterEventInfo', 'RawEvent', 'Region', 'Scope']
+                 'PerfCounterEventInfo', 'RawEvent', 'Region', 'Scope',
+                 'perfutil/PerfCounter', 'perfutil/PerfCounterEventInfo']
   java_sources += 'monitorprof' / class + '.java'
 endforeach
 

@@ -7,18 +7,15 @@ from pathlib import Path
 
 import pytest
 from harness import MEASURE, PREFIX, ROOT, Workspace, functions, need
+from runners import JUNIT_OPTIONS, NODE_TEST, TOOLS, junit_classpath, need_julia
 
 BINDINGS = ROOT / "bindings"
-TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "monitorprof"
 JAR = PREFIX / "share/java/monitorprof.jar"
-JUNIT = [Path("/usr/share/java") / f"{name}.jar" for name in (
-    "junit-jupiter-api", "junit-jupiter-engine", "junit-platform-commons", "junit-platform-console",
-    "junit-platform-engine", "junit-platform-launcher", "junit-platform-reporting", "opentest4j",
-    "apiguardian-api", "picocli", "opentest4j-reporting-events", "opentest4j-reporting-schema")]
 BY_PKG_CONFIG = {"PKG_CONFIG_PATH": PREFIX / "lib/pkgconfig", "LD_LIBRARY_PATH": ""}
 RECORDING = {"MONITORPROF_OUTPUT": "out.txt"}
 # What each binding's own tests of regions do.
 REGIONS = {"outer": 2, "inner <é😀>": 1, "step": 100}
+ON_THIS_MACHINE = ["--scan-classpath", "--exclude-tag=simulated"]
 PR_SET_THP_DISABLE = 41
 
 
@@ -27,10 +24,11 @@ def without_huge_pages():
 
 
 def run(work, *command, env=None, **options):
-    """Runs where one fresh page is one fault, and shows the output if the command fails."""
+    """Runs where one fresh page is one fault, and prints the output, for the sake of its skips."""
     env = {"MONITORPROF_LOCK_FILE": work.path / "facility.lock", **(env or {})}
     result = work.run(*command, env=env, status=None, preexec_fn=without_huge_pages, **options)
-    assert result.returncode == 0, result.stdout[-6000:] + result.stderr[-4000:]
+    print(result.stdout)
+    assert result.returncode == 0, result.stderr[-4000:]
     return result.stdout
 
 
@@ -102,13 +100,13 @@ class TestNode:
         return work
 
     def test_counters(self, app):
-        print(run(app, "node", "--test", "test/counters.test.mjs"))
+        run(app, *NODE_TEST, "test/counters.test.mjs")
 
     def test_counters_without_privileges(self, app):
-        run(app, *unprivileged(), "node", "--test", "test/counters.test.mjs")
+        run(app, *unprivileged(), *NODE_TEST, "test/counters.test.mjs")
 
     def test_regions_reach_the_report(self, app):
-        run(app, "node", "--test", "test/regions.test.cjs")
+        run(app, *NODE_TEST, "test/regions.test.cjs")
         run(app, "node", "test/regions.test.cjs", env=RECORDING)
         assert recorded_regions(app) == REGIONS
 
@@ -129,26 +127,24 @@ class TestNode:
 class TestJava:
     @pytest.fixture(scope="class")
     def jar(self):
-        return JAR if JAR.exists() else pytest.skip("monitorprof was built without -Djava=enabled")
+        need("javac")
+        assert JAR.exists(), "build with -Djava=enabled"
+        return JAR
 
     @pytest.fixture(scope="class")
     def junit(self, home, jar):
-        if not JUNIT[0].exists():
-            pytest.skip("junit5 is not installed")
-        classpath = ":".join(map(str, [home.path / "classes", jar, *JUNIT]))
+        classpath = junit_classpath(home.path / "classes", jar)
         run(home, need("javac"), "-Xlint:all,-path", "-Werror", "-encoding", "UTF-8", "--release",
             "17", "-cp", classpath, "-d", "classes", *(BINDINGS / "java/test").glob("*.java"))
-        return ["-Xcheck:jni", "-cp", classpath, "org.junit.platform.console.ConsoleLauncher",
-                "--fail-if-no-tests", "--disable-ansi-colors"]
+        return ["-Xcheck:jni", "-cp", classpath, *JUNIT_OPTIONS]
 
     def test_everything_and_regions_reach_the_report(self, work, junit):
-        output = run(work, "java", *junit, "--scan-classpath", env=RECORDING)
-        print(output)
+        output = run(work, "java", *junit, *ON_THIS_MACHINE, env=RECORDING)
         assert "WARNING" not in output, "-Xcheck:jni objects"
         assert recorded_regions(work).items() >= REGIONS.items()
 
     def test_everything_without_privileges(self, work, junit):
-        run(work, *unprivileged(), "java", *junit, "--scan-classpath")
+        run(work, *unprivileged(), "java", *junit, *ON_THIS_MACHINE)
 
     @pytest.fixture(scope="class")
     def simulated_library(self, build):
@@ -163,11 +159,14 @@ class TestJava:
 
     @pytest.mark.parametrize("vendor, family",
                              [("GenuineIntel", 6), ("GenuineIntel", 15), ("AuthenticAMD", 25)])
-    def test_raw_counters_on_a_simulated_pmu(self, work, junit, simulated_library, vendor, family):
-        output = run(work, "java", *junit, "--select-class=SimulatedPmuTest",
+    @pytest.mark.parametrize("tests, count",
+                             [("SimulatedPmuTest", 4), ("SimulatedPerfUtilTest", 2)])
+    def test_raw_counters_on_a_simulated_pmu(self, work, junit, simulated_library, vendor, family,
+                                             tests, count):
+        output = run(work, "java", *junit, f"--select-class={tests}",
                      env={"LD_LIBRARY_PATH": simulated_library.parent,
                           "SIMULATED_VENDOR": vendor, "SIMULATED_FAMILY": family})
-        assert " 4 tests successful" in output
+        assert f" {count} tests successful" in output
 
     def test_virtual_threads(self, work, junit):
         java = need(TOOLS / "jdk/bin/java")
@@ -193,7 +192,7 @@ class TestJulia:
     @pytest.fixture(scope="class")
     def julia(self, home):
         """The command and variables for a project that has the package."""
-        program = shutil.which("julia") or need(TOOLS / "julia/bin/julia")
+        program = need_julia()
         # With no registry at all, Pkg would download the general one.
         registry = home.path / "depot/registries/Empty"
         registry.mkdir(parents=True)
@@ -209,8 +208,8 @@ class TestJulia:
 
     def test_everything_and_regions_reach_the_report(self, work, home, julia):
         command, env = julia
-        print(run(work, *command, "--threads=2", "--depwarn=error", "-O0",
-                  home.path / "MonitorProf/test/runtests.jl", env={**env, **RECORDING}))
+        run(work, *command, "--threads=2", "--depwarn=error", "-O0",
+            home.path / "MonitorProf/test/runtests.jl", env={**env, **RECORDING})
         assert recorded_regions(work) == {**REGIONS, "nap": 20, "overlap": 2}
 
     def test_the_example_agrees_with_c(self, work, julia, assert_agrees_with_c):

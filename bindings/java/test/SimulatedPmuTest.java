@@ -6,11 +6,11 @@ import java.util.List;
 import java.util.Map;
 import monitorprof.CounterException;
 import monitorprof.Counters;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 
 /** Runs on four simulated CPUs, where an event counts its own raw code each time it is enabled. */
-@EnabledIfEnvironmentVariable(named = "SIMULATED_FAMILY", matches = ".+")
+@Tag("simulated")
 class SimulatedPmuTest {
     private interface Start {
         int on(int cpu, long value, int counter);
