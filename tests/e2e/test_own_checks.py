@@ -72,8 +72,8 @@ def test_stress_ng(work, stressor, operations):
                           "--malloc-max", 1024, "--pthread-max", 32, "--timeout", 10, "--verbose",
                           env=env, status=None)
         said = result.stdout + result.stderr
-        # The pthread stressor never joins its last thread, which may start after the worker has
-        # finished, and crash on a dead stack frame. Only that one is not judged by its status.
+        # The pthread stressor can crash by a race of its own, which a delay of 1 ms in `_exit`
+        # brings out with no profiler. Only that one is not judged by its status.
         assert result.returncode == 0 or stressor == "pthread", said
         return re.findall(rf"{stressor}: exited(?= \[)|fail:.*|error:.*", said)
 
