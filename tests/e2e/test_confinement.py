@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import MEASURE, Workspace, functions, need, need_root, notes
+from machine import need_event, need_no_seccomp_filter, need_setuid
 
 NOBODY = 65534
 
@@ -85,11 +86,9 @@ def test_a_setuid_program_takes_no_path_from_the_environment(public, build):
 
     assert run() == ("secure=0\n", "", ["out.txt"])
     (public.path / "open/out.txt").unlink()
+    need_setuid(public.path)
     program.chmod(0o4755)
-    result = run()
-    if result[0] == "secure=0\n":
-        pytest.skip("the setuid bit has no effect here")
-    assert result == ("secure=1\n", "", [])
+    assert run() == ("secure=1\n", "", [])
 
 
 @pytest.mark.parametrize("spares_memfd", [1, 0])
@@ -132,16 +131,15 @@ def test_a_sandbox_that_allows_only_the_programs_own_calls(work, confined, actio
 
 
 def test_strict_seccomp_ends_the_recording_and_not_the_program(work, confined):
-    if work.run(confined, "turns_strict", status=None).returncode:
-        pytest.skip("strict mode cannot be entered under a filter")
+    need_no_seccomp_filter()
     work.measure(confined, "turns_strict", functions="@alloc,one_step")
     report = work.report()
     assert functions(report)["valloc"]["calls"] == 10 and "recording stopped" in notes(report)
 
 
 def test_counters_leave_the_limit_on_descriptors_alone(work, confined):
+    need_event("cpu-migrations")
     work.measure(confined, "watches_its_limit", events="cpu-migrations")
     event = functions(work.report())["valloc"]["events"]["cpu-migrations"]
-    if event.get("reason"):
-        pytest.skip(event["reason"])
-    assert not event.get("missed") and "descriptor" not in notes(work.report())
+    assert not event.get("reason") and not event.get("missed")
+    assert "descriptor" not in notes(work.report())

@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import PREFIX, functions, need
+from harness import PREFIX, functions
+from machine import need_event
 from records import records
 
 PAGES = 25
@@ -30,9 +31,8 @@ def count(program, work):
 
 
 @pytest.fixture
-def perf_events(work):
-    if work.run(need("perf"), "stat", "-e", "page-faults:u", "true", status=None).returncode:
-        pytest.skip("perf events are refused here")
+def perf_events():
+    need_event("page-faults:u")
 
 
 def descriptor_limit(soft, hard):

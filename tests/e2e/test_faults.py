@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import MEASURE, MONITORPROF, functions, long, need, need_namespaces, notes, tell
+from machine import need_to_lock_memory
 
 SELECTION = "@alloc,@lock,one_step"
 STARTING, WORKING, ENDING = range(3)
@@ -92,8 +93,8 @@ def test_a_kill_at_any_moment_loses_no_completed_call(work, crowds, selection, k
     ("forks", 200, 1), long("forks", 5000, 1),
     ("locks_its_memory", 1000, 8)])
 def test_a_crowd_is_counted_exactly_in_bounded_memory(work, crowds, scenario, count, most_mib):
-    if work.run(crowds, scenario, 10, status=None).returncode:
-        pytest.skip(f"{scenario} is not permitted here")
+    if scenario == "locks_its_memory":
+        need_to_lock_memory()
     child = work.start(crowds, scenario, count, functions=SELECTION)
     assert child.stdout.readline() == "done\n"
     assert state_bytes(work) < most_mib * MIB

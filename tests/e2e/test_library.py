@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from harness import PREFIX, PROGRAMS, ROOT, functions, need
+from machine import need_event
 
 
 @pytest.fixture
@@ -66,9 +67,8 @@ def test_regions_that_cannot_be_recorded_say_so(work, moved, program):
 
 
 def test_the_manuals_example_counts_its_pages(work, moved):
+    need_event("page-faults:u")
     example = re.search(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
     (work.path / "example.c").write_text(example[1])
-    result = work.run(compile_with(work, moved, "example.c", "cc"), env=RELATIVE, status=None)
-    if "cannot count" in result.stderr:
-        pytest.skip(result.stderr)
+    result = work.run(compile_with(work, moved, "example.c", "cc"), env=RELATIVE)
     assert 1 <= int(result.stdout.split()[0]) <= 1100

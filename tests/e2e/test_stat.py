@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import MONITORPROF, PREFIX, need, wait_until
+from machine import need_event, need_setuid
 
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 LIKWID = Path(os.environ.get("MONITORPROF_TEST_LIKWID", "/usr/share/likwid/perfgroups"))
@@ -23,15 +24,9 @@ def stat(work, *arguments, **options):
     return json.loads((work.path / "stat.json").read_text())
 
 
-def need_event(work, name, *options):
-    event = stat(work, *options, "-e", name, "true")["events"][name]
-    if event["value"] is None:
-        pytest.skip(event["reason"])
-
-
 @pytest.fixture
 def pages(work, build):
-    need_event(work, "page-faults")
+    need_event("page-faults:u")
     return build("counters/pages.c")
 
 
@@ -46,7 +41,7 @@ def test_counts_start_at_exec_and_include_threads_and_children(work, pages):
 
 
 def test_software_events_agree_with_perf_stat(work, pages):
-    need_event(work, "context-switches")
+    need_event("context-switches")
     script = f"{pages} 3000 children; for i in $(seq 20); do sleep 0.001; done"
     options = ["-x;", "-r2", "-e", "page-faults,minor-faults:u,major-faults,cs,task-clock",
                "--", "sh", "-c", script]
@@ -63,7 +58,7 @@ def test_software_events_agree_with_perf_stat(work, pages):
 
 
 def test_instructions_agree_with_perf_stat(work, pages):
-    need_event(work, "instructions:u")
+    need_event("instructions:u")
     options = ["stat", "-x,", "-e", "instructions:u", "--", pages, 20000]
     ours, theirs = (int(work.run(tool, *options).stderr.split(",")[0])
                     for tool in (MONITORPROF, need("perf")))
@@ -223,12 +218,12 @@ def test_a_program_that_the_kernel_hides_is_not_counted_as_zero(unprivileged, mo
         pytest.skip("only root can make a program that belongs to another user")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
+        need_setuid(folder)
         program = shutil.copy(need("id"), folder)
         os.chmod(program, mode)
         user, text = unprivileged("stat", *options, "--format", "json", "-o", "-", "--", program,
                                   "-u").split("\n", 1)
-    if mode == 0o4755 and user != "0":
-        pytest.skip("the set-user-ID bit is ignored here")
+    assert user == ("0" if mode == 0o4755 else str(NOBODY))
     events = json.loads(text)["events"]
     for name in "page-faults", "task-clock":
         assert events[name]["value"] is None and "set-user-ID" in events[name]["reason"]

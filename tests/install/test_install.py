@@ -44,8 +44,10 @@ def build(source, folder, *options, env=None):
 
 
 def pass_the_cases(prefix, *launcher, env=None):
-    run(*launcher, sys.executable, "-m", "pytest", "-q", "tests/e2e/test_abi.py",
-        "tests/e2e/test_cases.py", cwd=ROOT, env={"MONITORPROF_PREFIX": prefix, **(env or {})})
+    result = run(*launcher, sys.executable, "-m", "pytest", "-q", "tests/e2e/test_abi.py",
+                 "tests/e2e/test_cases.py", cwd=ROOT,
+                 env={"MONITORPROF_PREFIX": prefix, **(env or {})})
+    print(result.stdout)  # for its skips
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ function uneven_work()
 end
 
 @testset "each thread's faults land in its own column" begin
-    if 2 <= Threads.nthreads() <= length(CPUS)
+    if 2 <= Threads.nthreads() <= parse(Int, read(`nproc`, String))
         options = (cpuids = reverse(CPUS[1:Threads.nthreads()]), scope = :process, print = false)
         _, events = last([perfmon(uneven_work, "page-faults"; options...) for _ in 1:2])
         for (share, thread) in enumerate(events["Custom"])
@@ -39,7 +39,7 @@ end
         @test length(events["Custom"]) == Threads.nthreads()
         @test sum(thread -> thread["page-faults"], events["Custom"]) >= PAGES
     else
-        @info "Skipping the test of columns: it needs two or more threads, and a CPU for each"
+        say_skipped("columns", "this needs two or more threads, and a CPU for each")
     end
 end
 

@@ -9,6 +9,8 @@ const SLACK = 200
 const CPUS = allowed_cpus()
 const HAS_PMU = any(contains(r"^(cpu$|cpu_|armv)"), readdir("/sys/bus/event_source/devices"))
 
+say_skipped(what, reason) = println("SKIPPED $what: $reason")
+
 function touch_fresh_pages(count = PAGES)
     pages = Mmap.mmap(Vector{UInt8}, count * Mmap.PAGESIZE)
     for at in 1:Mmap.PAGESIZE:length(pages)

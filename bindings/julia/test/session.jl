@@ -118,7 +118,7 @@ end
     if HAS_PMU
         @test measure()[2]["PLANTED"][1]["instructions"] > PAGES
     else
-        @info "Skipping the counting of instructions: this machine has no PMU"
+        say_skipped("counting instructions", "this machine has no PMU")
         metrics, events = measure()
         @test_throws "no hardware PMU" events["PLANTED"][1]["instructions"]
         @test_throws CounterError metrics["PLANTED"][1]["Per fault"]

@@ -1,7 +1,9 @@
 /* The shared library on the real kernel, with software events whose counts are known. */
+#include "../machine.h"
 #include "checks.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,12 +18,6 @@
         uint64_t count_ = (count);                                                    \
         cr_expect(count_ >= (pages) && count_ < (pages) + 250, "%lu faults", count_); \
     } while (0)
-
-static void need_perf_events(void)
-{
-    if (mp_event_check("page-faults", &err))
-        cr_skip_test("%s", err.message);
-}
 
 TestSuite(kernel, .init = need_perf_events, .timeout = 60);
 
@@ -192,9 +188,12 @@ Test(kernel, a_process_can_be_counted_while_its_threads_come_and_go)
 
 Test(kernel, each_cpu_shows_the_pages_touched_on_it)
 {
-    int cpus[2];
-    if (mp_thread_cpus(cpus, 2, &err) < 2)
+    cpu_set_t allowed;
+    cr_assert(!sched_getaffinity(0, sizeof allowed, &allowed));
+    if (CPU_COUNT(&allowed) < 2)
         cr_skip_test("this needs two CPUs");
+    int cpus[2];
+    cr_assert_eq(mp_thread_cpus(cpus, 2, &err), CPU_COUNT(&allowed));
     struct mp_counters *set = started(
         OPTS(.events = "faults", .scope = MP_SCOPE_PROCESS_ON_CPUS, .cpus = cpus, .cpu_count = 2));
     for (size_t i = 0; i < 2; i++) {

@@ -1,15 +1,10 @@
 /* These run wherever the machine, or its emulator, has a PMU. */
+#include "../machine.h"
 #include "checks.h"
 
 #include <stdio.h>
 
 #define TURNS 20000000UL
-
-static void need_pmu(void)
-{
-    if (mp_event_check("instructions:u", &err))
-        cr_skip_test("%s", err.message);
-}
 
 TestSuite(real_pmu, .init = need_pmu, .timeout = 60);
 
@@ -42,9 +37,9 @@ Test(real_pmu, a_loop_has_its_known_number_of_instructions)
 
 Test(real_pmu, the_register_agrees_with_the_kernel)
 {
+    need_user_reads();
     struct mp_counters *set = started(OPTS(.events = "instructions:u"));
-    if (!mp_counters_reads_in_user_space(set))
-        cr_skip_test("this kernel does not let a thread read its own counters");
+    cr_assert(mp_counters_reads_in_user_space(set));
     spin(TURNS);
     uint64_t from_register = read_now(set, 0);
     must(mp_counters_stop(set, &err));
