@@ -5,9 +5,11 @@ import os
 import platform
 import re
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
+from harness import need
 
 PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[platform.machine()]
 HARDWARE, SOFTWARE = 0, 1
@@ -47,3 +49,17 @@ def need_no_seccomp_filter():
 def need_to_lock_memory():
     if not int(own_status("CapEff"), 16) >> CAP_IPC_LOCK & 1:
         pytest.skip("locking all memory takes CAP_IPC_LOCK")
+
+
+def need_library(name):
+    """Its path, as the loader's cache has it."""
+    listed = subprocess.check_output(["/sbin/ldconfig", "-p"], text=True)
+    found = re.search(rf"=> (\S*/{re.escape(name)})$", listed, re.MULTILINE)
+    return found[1] if found else pytest.skip(f"{name} is not installed")
+
+
+def need_debug_file(binary):
+    notes = subprocess.check_output([need("readelf"), "--notes", binary], text=True)
+    folder, name = re.search(r"Build ID: (\w\w)(\w+)", notes).groups()
+    if not Path(f"/usr/lib/debug/.build-id/{folder}/{name}.debug").exists():
+        pytest.skip(f"the debug file of {Path(binary).name} is not installed")
