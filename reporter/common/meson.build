@@ -1,1 +1,1 @@
-reporter_sources += files('memory.c', 'terminal.c', 'text.c', 'units.c')
+reporter_sources += files('files.c', 'memory.c', 'terminal.c', 'text.c', 'units.c')

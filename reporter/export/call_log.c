@@ -5,6 +5,7 @@
 #include "blame/lock_names.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "common/files.h"
 #include "symbols/sites.h"
 
 #include <errno.h>
@@ -26,9 +27,18 @@ struct mp_log_pid {
     UT_hash_handle hh;
 };
 
+/* NULL, with errno set, if it cannot be read. */
+static FILE *open_trace(const char *path)
+{
+    int fd = mp_open_regular(NULL, path);
+    if (fd < 0)
+        errno = -fd;
+    return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
 static bool is_trace_of(const char *path, uint64_t run)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = open_trace(path);
     if (!file)
         return false;
     struct mp_trace_reader *reader = NULL;
@@ -213,7 +223,7 @@ static void offer(struct replay replay, const struct mp_log_image *image,
 static void replay_trace(struct mp_call_log *log, const struct mp_log_trace *trace,
                          struct replay replay)
 {
-    FILE *file = fopen(trace->path, "re");
+    FILE *file = open_trace(trace->path);
     struct stat status;
     if (!file || fstat(fileno(file), &status))
         mp_die("cannot read %s: %s", trace->path, strerror(errno));

@@ -1,25 +1,21 @@
 #include "symbols/object.h"
 
 #include "base/compiler.h"
+#include "common/files.h"
 #include "common/memory.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_BUILD_ID = 64 };
-
-#define DEBUG_FOLDER "/usr/lib/debug"
-
-static int decode_build_id(const char *hex, unsigned char bytes[LONGEST_BUILD_ID])
+static int decode_build_id(const char *hex, unsigned char bytes[MP_LONGEST_BUILD_ID])
 {
     int length = 0;
-    for (; hex[0] && hex[1] && length < LONGEST_BUILD_ID; hex += 2)
+    for (; hex[0] && hex[1] && length < MP_LONGEST_BUILD_ID; hex += 2)
         bytes[length++] = strtoul((char[]){hex[0], hex[1], 0}, NULL, 16);
     return length;
 }
@@ -27,12 +23,12 @@ static int decode_build_id(const char *hex, unsigned char bytes[LONGEST_BUILD_ID
 static bool is_the_recorded_file(const struct mp_object_file *object, int fd,
                                  const struct stat *status)
 {
-    unsigned char recorded[LONGEST_BUILD_ID];
+    unsigned char recorded[MP_LONGEST_BUILD_ID];
     int recorded_length = decode_build_id(object->build_id, recorded);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     const void *found = NULL;
     ssize_t length = elf_kind(elf) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf, &found) : -1;
-    bool same = MP_MIN(length, LONGEST_BUILD_ID) == recorded_length &&
+    bool same = MP_MIN(length, MP_LONGEST_BUILD_ID) == recorded_length &&
                 (!found || memcmp(found, recorded, recorded_length) == 0);
     elf_end(elf);
     uint64_t written_ns = status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
@@ -40,50 +36,44 @@ static bool is_the_recorded_file(const struct mp_object_file *object, int fd,
 }
 
 /* A descriptor, -ESTALE for another file than the recorded one, or why it cannot be opened. */
-static int open_matching(const struct mp_object_file *object, const char *path)
+static int open_matching(const struct mp_object_file *object, const char *root, const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return -errno;
+    int fd = mp_open_regular(root, path);
     struct stat status;
-    if (!fstat(fd, &status) && S_ISREG(status.st_mode) && is_the_recorded_file(object, fd, &status))
+    if (fd < 0 || (!fstat(fd, &status) && is_the_recorded_file(object, fd, &status)))
         return fd;
     close(fd);
     return -ESTALE;
 }
 
-static char *debug_file_path(const char *root, const char *build_id)
-{
-    if (strlen(build_id) <= 2)
-        return NULL;
-    return mp_sprintf("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, build_id, build_id + 2);
-}
-
 /* A debug file alone names everything, so it stands in for an object that is gone. */
-static int open_local_copy(const struct mp_object_file *object, char **chosen)
+static int open_local_copy(struct mp_object_file *object)
 {
-    const char *root = object->sysroot;
-    char *candidates[] = {root ? mp_sprintf("%s/%s", root, object->path) : NULL,
-                          mp_strdup(object->path),
-                          root ? mp_sprintf("%s/%s", root, object->name) : NULL,
-                          root ? debug_file_path(root, object->build_id) : NULL,
-                          debug_file_path("", object->build_id)};
+    const char *root = object->search.sysroot;
+    char *debug_file = mp_build_id_path(object->build_id);
+    const struct {
+        const char *root, *path;
+    } places[] = {{root, root ? object->path : NULL},
+                  {NULL, object->path},
+                  {root, root ? object->name : NULL},
+                  {root, root ? debug_file : NULL},
+                  {NULL, debug_file}};
     int result = -ENOENT;
-    for (size_t i = 0; i < MP_COUNT(candidates); i++) {
-        int fd = result < 0 && candidates[i] ? open_matching(object, candidates[i]) : -ENOENT;
+    for (size_t i = 0; i < MP_COUNT(places) && result < 0; i++) {
+        int fd = places[i].path ? open_matching(object, places[i].root, places[i].path) : -ENOENT;
         if (fd >= 0 || result == -ENOENT)
             result = fd;
         if (fd >= 0)
-            *chosen = candidates[i];
-        else
-            free(candidates[i]);
+            mp_search_add(&object->search, places[i].root, places[i].path);
     }
+    free(debug_file);
     return result;
 }
 
 static char *describe_problem(const struct mp_object_file *object, int error)
 {
-    const char *reason = error != ESTALE     ? strerror(error)
+    const char *reason = error == ENODEV     ? "it is empty, or not a regular file"
+                         : error != ESTALE   ? strerror(error)
                          : *object->build_id ? "it has changed since the run: its build id differs"
                                              : "it had no build id, and has changed since the run";
     return mp_sprintf("%s is not used for names (%s), so its addresses are shown as offsets; "
@@ -95,15 +85,47 @@ static int find_elf(Dwfl_Module *module, void **user_data, const char *name, Dwa
                     char **file_name, Elf **elf)
 {
     struct mp_object_file *object = *user_data;
-    int local = open_local_copy(object, file_name);
-    if (local >= 0)
-        return local;
+    int local = open_local_copy(object);
+    if ((*elf = mp_map_elf(local)))
+        return -1;
     /* This asks the servers in DEBUGINFOD_URLS, if the user has set any. */
     int fetched = dwfl_build_id_find_elf(module, user_data, name, base, file_name, elf);
     /* The vDSO has a name and no file. */
     if (fetched < 0 && strchr(object->path, '/'))
         object->problem = describe_problem(object, -local);
     return fetched;
+}
+
+/* Left without one, libdw would open the link's path itself, and believe whatever is there. */
+static void do_without_alternate(struct mp_object_file *object, Dwarf *dwarf, const char *link)
+{
+    object->no_alternate =
+        mp_dwarf_image_new(&(const char *){"line"}, &(struct mp_bytes){(const uint8_t *)"", 1}, 1);
+    dwarf_setalt(dwarf, object->no_alternate->dwarf);
+    object->problem = mp_sprintf("%s has part of its debug information in %s, which is missing or "
+                                 "cannot be used, so inlined functions may lack their names",
+                                 object->path, link);
+}
+
+/* libdwfl asks for the debug file, and once it has the DWARF, for that one's alternate file. */
+static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                           const char *file, const char *link, GElf_Word checksum, char **file_name)
+{
+    (void)file;
+    struct mp_object_file *object = *user_data;
+    Dwarf_Addr bias;
+    dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
+    Dwarf *dwarf = bias == (Dwarf_Addr)-1 ? NULL : dwfl_module_getdwarf(module, &bias);
+    int fd = dwarf ? mp_open_alternate_file(&object->search, dwarf)
+                   : mp_open_debug_file(&object->search, dwfl_module_getelf(module, &bias));
+    /* With no name and no folders to search, this only asks debuginfod, unless errno is set. */
+    errno = 0;
+    if (fd < 0)
+        fd = dwfl_standard_find_debuginfo(module, user_data, name, base, NULL, NULL, checksum,
+                                          file_name);
+    if (fd < 0 && dwarf)
+        do_without_alternate(object, dwarf, link);
+    return fd;
 }
 
 static Dwfl_Module *report_module(struct mp_object_file *object)
@@ -114,9 +136,9 @@ static Dwfl_Module *report_module(struct mp_object_file *object)
     void **user_data;
     dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
     *user_data = object;
-    unsigned char build_id[LONGEST_BUILD_ID];
+    unsigned char build_id[MP_LONGEST_BUILD_ID];
     int length = decode_build_id(object->build_id, build_id);
-    if (length && length < LONGEST_BUILD_ID)
+    if (length && length < MP_LONGEST_BUILD_ID)
         dwfl_module_report_build_id(module, build_id, length, 0);
     dwfl_report_end(object->session, NULL, NULL);
     return dwfl_module_getelf(module, &object->bias) ? module : NULL;
@@ -124,21 +146,22 @@ static Dwfl_Module *report_module(struct mp_object_file *object)
 
 struct mp_object_file *mp_object_file_open(struct mp_object_address in, const char *sysroot)
 {
+    static char *no_folders = "";
+    static const Dwfl_Callbacks callbacks = {
+        .find_elf = find_elf, .find_debuginfo = find_debug_file, .debuginfo_path = &no_folders};
     struct mp_object_file *object = mp_allocate(1, sizeof *object);
     object->path = mp_strdup(in.path);
     object->name = basename(object->path);
     object->build_id = mp_strdup(in.build_id);
     object->ended_ns = in.ended_ns;
-    object->sysroot = sysroot;
-    char *root = sysroot ? realpath(sysroot, NULL) : NULL;
-    object->debug_folders =
-        mp_sprintf(":.debug:%s" DEBUG_FOLDER "%s", root ? root : "", root ? ":" DEBUG_FOLDER : "");
-    free(root);
-    object->callbacks = (Dwfl_Callbacks){.find_elf = find_elf,
-                                         .find_debuginfo = dwfl_standard_find_debuginfo,
-                                         .debuginfo_path = &object->debug_folders};
-    object->session = dwfl_begin(&object->callbacks);
+    object->search.sysroot = sysroot;
+    *MP_PUSH(object->search.files) = mp_strdup(in.path);
+    object->session = dwfl_begin(&callbacks);
     object->module = object->session ? report_module(object) : NULL;
+    if (!object->module) {
+        dwfl_end(object->session);
+        object->session = NULL;
+    }
     return object;
 }
 
@@ -147,7 +170,8 @@ void mp_object_file_close(struct mp_object_file *object)
     dwfl_end(object->session);
     free(object->code.items);
     free(object->data.items);
-    free(object->debug_folders);
+    mp_dwarf_image_free(object->no_alternate);
+    mp_strings_free(&object->search.files);
     free(object->problem);
     free(object->build_id);
     free(object->path);

@@ -1,6 +1,8 @@
 /* One recorded object: finds the file that matches it, and reads its symbol table. */
 #pragma once
 
+#include "symbols/debug_files.h"
+#include "symbols/dwarf_image.h"
 #include "symbols/ranges.h"
 #include "symbols/symbolizer.h"
 
@@ -10,12 +12,12 @@ struct mp_object_file {
     char *path, *build_id;
     const char *name; /* the end of the path */
     uint64_t ended_ns;
-    const char *sysroot;
-    char *problem; /* why the file is not used, as a sentence; NULL if it is, or needs no file */
+    struct mp_search search;
+    char
+        *problem; /* why the file, or later a part of its DWARF, is not used: a sentence, or NULL */
 
     Dwfl *session;
-    Dwfl_Callbacks callbacks;
-    char *debug_folders;
+    struct mp_dwarf_image *no_alternate;
     Dwfl_Module *module; /* NULL without a matching file */
     Dwarf_Addr bias;     /* libdwfl's address less the address as linked */
     bool symbols_read;

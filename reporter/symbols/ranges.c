@@ -28,8 +28,14 @@ const struct mp_range *mp_ranges_find(const mp_ranges *ranges, uint64_t address)
         else
             high = middle;
     }
-    for (; low > 0 && ranges->items[low - 1].reach > address; low--)
-        if (ranges->items[low - 1].end > address)
-            return &ranges->items[low - 1];
+    return low ? mp_ranges_next(ranges, ranges->items + low, address) : NULL;
+}
+
+const struct mp_range *mp_ranges_next(const mp_ranges *ranges, const struct mp_range *range,
+                                      uint64_t address)
+{
+    while (range > ranges->items && (--range)->reach > address)
+        if (range->end > address)
+            return range;
     return NULL;
 }

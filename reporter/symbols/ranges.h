@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 
+#include <limits.h>
 #include <stdint.h>
 
 struct mp_range {
@@ -14,7 +15,18 @@ struct mp_range {
 
 typedef MP_VECTOR(struct mp_range) mp_ranges;
 
+/* A rank for the range that is added next, which lets the earlier ones win. */
+#define MP_RANK_IN_ORDER(ranges) (UINT_MAX - (unsigned)(ranges).count)
+
 void mp_ranges_sort(mp_ranges *ranges);
 
 /* Of the sorted ranges that cover the address, the one that starts last; or NULL. */
 const struct mp_range *mp_ranges_find(const mp_ranges *ranges, uint64_t address);
+
+/* The next best after `range`, or NULL. */
+const struct mp_range *mp_ranges_next(const mp_ranges *ranges, const struct mp_range *range,
+                                      uint64_t address);
+
+#define MP_EACH_COVERING(range, ranges, address)                                    \
+    for (const struct mp_range *(range) = mp_ranges_find(ranges, address); (range); \
+         (range) = mp_ranges_next(ranges, range, address))

@@ -1,54 +1,63 @@
 #include "symbols/source.h"
 
-#include "common/memory.h"
-#include "symbols/ranges.h"
+#include "symbols/code_ranges.h"
+#include "symbols/entries.h"
+#include "symbols/entry_names.h"
+#include "symbols/line_table.h"
 
-#include <dwarf.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <utlist.h>
-
-enum { DEEPEST_SCOPE = 256 };
 
 /* A compilation unit or a function. Its parts are indexed when an address first falls in it. */
 struct scope {
     Dwarf_Die die;
-    Dwarf_Die lines; /* the unit that has the line table: with split DWARF, the skeleton */
     bool indexed;
     mp_ranges parts;
+    char *name;        /* of a function, once it is asked for */
+    struct unit *unit; /* of a unit, once it is indexed */
     struct scope *next;
 };
 
-struct mp_source_index {
-    mp_ranges units;
-    struct scope *scopes;
+struct unit {
+    struct mp_line_table lines;
+    Dwarf_Files *files;
+    struct mp_split_unit *split;
+    const char *lacks;
 };
 
-static struct scope *add_scope(struct mp_source_index *index, mp_ranges *ranges, Dwarf_Die *die)
+struct mp_source_index {
+    const struct mp_search *search;
+    struct mp_bytes line_tables;
+    Elf *package;
+    mp_ranges units;
+    struct scope *scopes;
+    struct mp_unit_scopes *nestings;
+};
+
+static void add_scope(struct mp_source_index *index, mp_ranges *ranges, Dwarf_Die *die,
+                      const struct mp_split_unit *split)
 {
-    struct scope *scope = NULL;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        /* The linker leaves code that it discarded at 0 or 1, where it would cover real code. */
-        if (start <= 1)
-            continue;
-        if (!scope) {
-            scope = mp_allocate(1, sizeof *scope);
-            scope->die = scope->lines = *die;
-            LL_PREPEND(index->scopes, scope);
-        }
-        *MP_PUSH(*ranges) = (struct mp_range){.start = start, .end = end, .value = scope};
-    }
-    return scope;
+    size_t first = ranges->count;
+    mp_add_code_ranges(ranges, die, split);
+    if (first == ranges->count)
+        return;
+    struct scope *scope = mp_allocate(1, sizeof *scope);
+    scope->die = *die;
+    LL_PREPEND(index->scopes, scope);
+    for (size_t i = first; i < ranges->count; i++)
+        ranges->items[i].value = scope;
 }
 
 /* libdw's own look-up needs .debug_aranges, which clang does not write. */
-struct mp_source_index *mp_source_index_new(Dwarf *dwarf)
+struct mp_source_index *mp_source_index_new(Dwarf *dwarf, const struct mp_search *search)
 {
     struct mp_source_index *index = mp_allocate(1, sizeof *index);
+    if (!dwarf)
+        return index;
+    index->search = search;
+    index->line_tables = mp_debug_bytes(dwarf_getelf(dwarf), "line");
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf && !dwarf_get_units(dwarf, unit, &unit, 0, 0, &die, 0);)
-        add_scope(index, &index->units, &die);
+    for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, 0, 0, &die, 0);)
+        add_scope(index, &index->units, &die, NULL);
     mp_ranges_sort(&index->units);
     return index;
 }
@@ -59,111 +68,144 @@ void mp_source_index_free(struct mp_source_index *index)
         return;
     for (struct scope *scope = index->scopes, *next; scope; scope = next) {
         next = scope->next;
+        if (scope->unit) {
+            mp_line_table_free(&scope->unit->lines);
+            mp_split_unit_close(scope->unit->split);
+        }
+        free(scope->unit);
+        free(scope->name);
         free(scope->parts.items);
         free(scope);
     }
+    mp_unit_scopes_free(index->nestings);
+    elf_end(index->package);
     free(index->units.items);
     free(index);
 }
 
-/* Adds the entries with this tag below a parent. Functions hide in namespaces, types and others. */
-static void add_parts(struct mp_source_index *index, mp_ranges *parts, Dwarf_Die *parent, int tag,
-                      unsigned depth)
+struct indexing {
+    struct mp_source_index *index;
+    const struct unit *unit;
+    int tag;
+    mp_ranges *parts;
+};
+
+/* Adds the entries with the tag below a parent. Functions hide in namespaces, types and others. */
+static void add_parts(const struct indexing *job, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die child;
-    if (depth == DEEPEST_SCOPE || dwarf_child(parent, &child))
+    if (depth == MP_DEEPEST_SCOPE || dwarf_child(parent, &child))
         return;
     do {
         int found = dwarf_tag(&child);
-        if (found == tag)
-            add_scope(index, parts, &child);
-        if (tag == DW_TAG_subprogram || found == DW_TAG_lexical_block ||
-            found == DW_TAG_try_block || found == DW_TAG_catch_block)
-            add_parts(index, parts, &child, tag, depth + 1);
+        if (found == job->tag)
+            add_scope(job->index, job->parts, &child, job->unit->split);
+        if (job->tag == DW_TAG_subprogram || mp_is_block(found))
+            add_parts(job, &child, depth + 1);
     } while (!dwarf_siblingof(&child, &child));
 }
 
-static struct scope *find_scope(const mp_ranges *ranges, uint64_t address)
-{
-    const struct mp_range *range = mp_ranges_find(ranges, address);
-    return range ? (struct scope *)range->value : NULL;
-}
-
-static struct scope *find_part(struct mp_source_index *index, struct scope *scope, int tag,
-                               uint64_t address)
+static const mp_ranges *parts_of(struct mp_source_index *index, const struct unit *unit,
+                                 struct scope *scope, int tag)
 {
     if (!scope->indexed) {
-        add_parts(index, &scope->parts, &scope->die, tag, 0);
+        add_parts(&(struct indexing){index, unit, tag, &scope->parts}, &scope->die, 0);
         mp_ranges_sort(&scope->parts);
         scope->indexed = true;
     }
-    return find_scope(&scope->parts, address);
+    return &scope->parts;
 }
 
-static struct scope *find_unit(struct mp_source_index *index, uint64_t address)
+static const struct unit *unit_of(struct mp_source_index *index, struct scope *scope)
 {
-    struct scope *unit = find_scope(&index->units, address);
-    uint8_t type;
-    Dwarf_Die split;
-    if (unit && !unit->indexed && !dwarf_cu_info(unit->die.cu, 0, &type, 0, &split, 0, 0, 0) &&
-        type == DW_UT_skeleton && split.addr)
-        unit->die = split;
+    if (scope->unit)
+        return scope->unit;
+    struct unit *unit = scope->unit = mp_allocate(1, sizeof *unit);
+    if (!dwarf_getsrcfiles(&scope->die, &unit->files, NULL))
+        unit->lines = mp_line_table_read(
+            mp_bytes_from(index->line_tables, mp_number_of(&scope->die, DW_AT_stmt_list)));
+    const char *dwo = mp_dwo_name(&scope->die);
+    if (dwo && (unit->split = mp_split_unit_open(&scope->die, index->search, &index->package)))
+        scope->die = unit->split->root;
+    else if (!dwarf_haschildren(&scope->die)) /* -fsplit-dwarf-inlining leaves enough */
+        unit->lacks = dwo;
     return unit;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
+struct place {
+    const struct unit *unit;
+    const struct mp_range *function; /* NULL if the unit tells of none here */
+};
+
+/*
+ * Several may claim an address. Of folded or repeated functions, the linker keeps the first. gold
+ * leaves a discarded one at its offset in its section, which no symbol's start bears out.
+ */
+static struct place find_place(struct mp_source_index *index, uint64_t address, uint64_t start)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    struct place first = {0};
+    MP_EACH_COVERING (range, &index->units, address) {
+        struct scope *scope = (struct scope *)range->value;
+        const struct unit *unit = unit_of(index, scope);
+        if (unit->lacks || !first.unit)
+            first = (struct place){.unit = unit};
+        if (unit->lacks)
+            break;
+        MP_EACH_COVERING (function, parts_of(index, unit, scope, DW_TAG_subprogram), address) {
+            if (!start || function->start == start)
+                return (struct place){unit, function};
+            if (!first.function && function->start < start)
+                first = (struct place){unit, function};
+        }
+    }
+    return first;
 }
 
-static void read_names(Dwarf_Die *function, struct mp_source_frame *frame)
+static struct mp_source_line line_of(Dwarf_Die *die, unsigned file, unsigned line)
 {
-    frame->name = string_of(function, DW_AT_name);
-    frame->linkage_name = string_of(function, DW_AT_linkage_name);
-    if (!frame->linkage_name)
-        frame->linkage_name = string_of(function, DW_AT_MIPS_linkage_name);
+    return (struct mp_source_line){mp_number_of(die, file), mp_number_of(die, line)};
 }
 
-static struct mp_source_frame line_at(struct scope *unit, uint64_t address)
+static struct mp_source_frame frame_at(const struct unit *unit, struct mp_source_line at)
 {
-    Dwarf_Line *line = dwarf_getsrc_die(&unit->lines, address);
-    int number = 0;
-    if (!line || dwarf_lineno(line, &number))
-        return (struct mp_source_frame){0};
-    return (struct mp_source_frame){.file = dwarf_linesrc(line, NULL, NULL), .line = number};
+    return (struct mp_source_frame){
+        .file = at.line ? dwarf_filesrc(unit->files, at.file, NULL, NULL) : NULL, .line = at.line};
 }
 
-static struct mp_source_frame line_of_call(struct scope *unit, Dwarf_Die *inlined)
+static void read_names(struct mp_source_index *index, struct scope *function,
+                       struct mp_source_frame *frame)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word file, line;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) ||
-        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) ||
-        dwarf_getsrcfiles(&unit->lines, &files, NULL))
-        return (struct mp_source_frame){0};
-    return (struct mp_source_frame){.file = dwarf_filesrc(files, file, NULL, NULL), .line = line};
+    frame->linkage_name = mp_linkage_name(&function->die);
+    if (!frame->linkage_name && !function->name)
+        function->name = mp_qualified_name(&index->nestings, &function->die);
+    frame->name = frame->linkage_name ? dwarf_diename(&function->die) : function->name;
 }
 
-size_t mp_source_frames(struct mp_source_index *index, uint64_t address,
+size_t mp_source_frames(struct mp_source_index *index, uint64_t address, uint64_t start,
                         struct mp_source_frame frames[MP_DEEPEST_INLINING])
 {
-    struct scope *unit = find_unit(index, address);
+    struct place place = find_place(index, address, start);
+    const struct unit *unit = place.unit;
     if (!unit)
         return 0;
     struct scope *chain[MP_DEEPEST_INLINING];
     size_t count = 0;
-    for (struct scope *scope = find_part(index, unit, DW_TAG_subprogram, address);
-         scope && count < MP_DEEPEST_INLINING;
-         scope = find_part(index, scope, DW_TAG_inlined_subroutine, address))
-        chain[count++] = scope;
+    for (const struct mp_range *range = place.function; range && count < MP_DEEPEST_INLINING;) {
+        struct scope *scope = chain[count++] = (struct scope *)range->value;
+        range = mp_ranges_find(parts_of(index, unit, scope, DW_TAG_inlined_subroutine), address);
+    }
 
-    frames[0] = line_at(unit, address);
+    struct mp_source_line declared = {0};
+    if (count)
+        declared = line_of(&chain[0]->die, DW_AT_decl_file, DW_AT_decl_line);
+    frames[0] = frame_at(
+        unit, mp_line_at(&unit->lines, address, count ? place.function->start : start, declared));
+    frames[0].lacks = unit->lacks;
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
-            frames[i] = line_of_call(unit, &chain[count - i]->die);
-        read_names(&chain[count - 1 - i]->die, &frames[i]);
+            frames[i] =
+                frame_at(unit, line_of(&chain[count - i]->die, DW_AT_call_file, DW_AT_call_line));
+        read_names(index, chain[count - 1 - i], &frames[i]);
     }
     return count ? count : 1;
 }

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "common/memory.h"
 #include "elf/demangle.h"
+#include "symbols/aliases.h"
 #include "symbols/object.h"
 #include "symbols/shims.h"
 #include "symbols/source.h"
@@ -17,6 +18,7 @@ struct known_object {
     struct mp_object_file *file;
     struct mp_source_index *source; /* NULL until a line is asked for */
     uint64_t source_shift;
+    bool warned_of_dwo, warned_of_folding;
     UT_hash_handle hh;
 };
 
@@ -42,6 +44,7 @@ struct mp_symbolizer {
     struct known_object *objects;
     struct known_stack *stacks;
     struct known_text *texts;
+    mp_strings warnings;
 };
 
 struct mp_symbolizer *mp_symbolizer_new(const char *sysroot)
@@ -78,6 +81,7 @@ void mp_symbolizer_free(struct mp_symbolizer *symbolizer)
         free(text->text);
         free(text);
     }
+    mp_strings_free(&symbolizer->warnings);
     free(symbolizer->sysroot);
     free(symbolizer);
 }
@@ -97,6 +101,13 @@ static const char *keep(struct mp_symbolizer *symbolizer, char *text)
     return text;
 }
 
+static void take_problem(struct mp_symbolizer *symbolizer, struct mp_object_file *file)
+{
+    if (file->problem)
+        *MP_PUSH(symbolizer->warnings) = file->problem;
+    file->problem = NULL;
+}
+
 static struct known_object *find_object(struct mp_symbolizer *symbolizer,
                                         struct mp_object_address at)
 {
@@ -113,6 +124,7 @@ static struct known_object *find_object(struct mp_symbolizer *symbolizer,
     object = mp_allocate(1, sizeof *object);
     object->identity = identity;
     object->file = mp_object_file_open(at, symbolizer->sysroot);
+    take_problem(symbolizer, object->file);
     HASH_ADD_KEYPTR(hh, symbolizer->objects, identity, strlen(identity), object);
     return object;
 }
@@ -140,24 +152,27 @@ static uint64_t call_before(uint64_t return_address)
     return return_address - 1;
 }
 
-static const char *symbol_round(struct place place)
+static const struct mp_range *symbol_round(struct place place)
 {
-    const struct mp_range *range =
-        place.object ? mp_object_file_symbol(place.object->file, call_before(place.address), true)
-                     : NULL;
-    return range ? range->value : NULL;
+    return place.object
+               ? mp_object_file_symbol(place.object->file, call_before(place.address), true)
+               : NULL;
 }
 
-static size_t read_source(struct place place, struct mp_source_frame frames[MP_DEEPEST_INLINING])
+static size_t read_source(struct mp_symbolizer *symbolizer, struct place place,
+                          const struct mp_range *symbol,
+                          struct mp_source_frame frames[MP_DEEPEST_INLINING])
 {
     struct known_object *object = place.object;
     if (!object)
         return 0;
-    if (!object->source)
-        object->source =
-            mp_source_index_new(mp_object_file_dwarf(object->file, &object->source_shift));
+    if (!object->source) {
+        object->source = mp_source_index_new(
+            mp_object_file_dwarf(object->file, &object->source_shift), &object->file->search);
+        take_problem(symbolizer, object->file);
+    }
     return mp_source_frames(object->source, call_before(place.address) + object->source_shift,
-                            frames);
+                            symbol ? symbol->start + object->source_shift : 0, frames);
 }
 
 static const char *name_of(struct mp_symbolizer *symbolizer, const struct mp_named_frame *frame,
@@ -172,12 +187,44 @@ static const char *name_of(struct mp_symbolizer *symbolizer, const struct mp_nam
     return keep(symbolizer, mp_sprintf("%s+0x%" PRIx64, frame->object, frame->address));
 }
 
+/* The line may be an inlined function's, so it is not given as this one's. */
+static void do_without_dwo(struct mp_symbolizer *symbolizer, struct known_object *object,
+                           struct mp_named_frame *frame, const char *dwo)
+{
+    if (frame->file)
+        frame->origin = keep(symbolizer, mp_sprintf("%s:%u", basename(frame->file), frame->line));
+    frame->file = NULL;
+    frame->line = 0;
+    if (!object->warned_of_dwo)
+        *MP_PUSH(symbolizer->warnings) = mp_sprintf(
+            "%s has part of its debug information in %s, and neither that nor %s.dwp is there or "
+            "matches; \"code of\" marks the lines that may be those of inlined functions",
+            object->file->path, dwo, object->file->name);
+    object->warned_of_dwo = true;
+}
+
+static void warn_of_folding(struct mp_symbolizer *symbolizer, struct known_object *object,
+                            const struct mp_range *symbol, const struct mp_named_frame *frame)
+{
+    if (object->warned_of_folding || frame->shim)
+        return;
+    const char *other = mp_folded_with(&object->file->code, symbol, frame);
+    if (!other)
+        return;
+    *MP_PUSH(symbolizer->warnings) =
+        mp_sprintf("%s has one copy of the code for identical functions, so their calls are shown "
+                   "under one name: those from %s, for one, under %s",
+                   object->file->path, readable(symbolizer, other), frame->name);
+    object->warned_of_folding = true;
+}
+
 static void add_frames(struct mp_symbolizer *symbolizer, struct known_stack *known,
                        struct place place)
 {
     struct mp_source_frame sources[MP_DEEPEST_INLINING];
     sources[0] = (struct mp_source_frame){0};
-    size_t count = read_source(place, sources);
+    const struct mp_range *symbol = symbol_round(place);
+    size_t count = read_source(symbolizer, place, symbol, sources);
     count += count == 0;
     known->frames = mp_reallocate(known->frames, known->stack.count + count, sizeof *known->frames);
     for (size_t i = 0; i < count; i++) {
@@ -188,12 +235,18 @@ static void add_frames(struct mp_symbolizer *symbolizer, struct known_stack *kno
                                     .object = place.object ? place.object->file->name : "generated",
                                     .address = place.address,
                                     .inlined = i + 1 < count};
-        frame->symbol = frame->inlined ? NULL : symbol_round(place);
-        if (!frame->symbol)
-            frame->symbol = sources[i].linkage_name;
+        bool has_symbol = symbol && !frame->inlined;
+        frame->symbol =
+            has_symbol && mp_symbol_names(&place.object->file->code, symbol, &sources[i])
+                ? symbol->value
+                : sources[i].linkage_name;
         frame->name = name_of(symbolizer, frame, &sources[i]);
         frame->has_name = frame->symbol || sources[i].name;
+        if (place.object && sources[i].lacks)
+            do_without_dwo(symbolizer, place.object, frame, sources[i].lacks);
         frame->shim = mp_frame_is_shim(frame);
+        if (has_symbol)
+            warn_of_folding(symbolizer, place.object, symbol, frame);
     }
 }
 
@@ -201,6 +254,9 @@ char *mp_frame_describe(const struct mp_named_frame *frame)
 {
     if (frame->file && frame->line)
         return mp_sprintf("%s (%s:%u)", frame->name, basename(frame->file), frame->line);
+    if (frame->origin)
+        return mp_sprintf("%s (%s+0x%" PRIx64 ", code of %s)", frame->name, frame->object,
+                          frame->address, frame->origin);
     if (frame->has_name)
         return mp_sprintf("%s (%s+0x%" PRIx64 ")", frame->name, frame->object, frame->address);
     return mp_strdup(frame->name);
@@ -209,7 +265,8 @@ char *mp_frame_describe(const struct mp_named_frame *frame)
 /* In a chain of calls, offsets would only bury the names. */
 static char *describe_in_key(const struct mp_named_frame *frame, bool is_chain)
 {
-    return is_chain && !frame->line ? mp_strdup(frame->name) : mp_frame_describe(frame);
+    return is_chain && !frame->line && !frame->origin ? mp_strdup(frame->name)
+                                                      : mp_frame_describe(frame);
 }
 
 static void choose_caller_and_key(struct mp_symbolizer *symbolizer, struct mp_stack *stack,
@@ -258,8 +315,9 @@ const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,
 
 const char *mp_symbolize_function(struct mp_symbolizer *symbolizer, struct mp_object_address at)
 {
-    const char *symbol = symbol_round((struct place){find_object(symbolizer, at), at.address});
-    return symbol ? readable(symbolizer, symbol) : NULL;
+    const struct mp_range *symbol =
+        symbol_round((struct place){find_object(symbolizer, at), at.address});
+    return symbol ? readable(symbolizer, symbol->value) : NULL;
 }
 
 const char *mp_symbolize_data(struct mp_symbolizer *symbolizer, struct mp_object_address at)
@@ -277,8 +335,5 @@ const char *mp_symbolize_data(struct mp_symbolizer *symbolizer, struct mp_object
 
 const char *mp_symbolizer_warning(const struct mp_symbolizer *symbolizer, size_t index)
 {
-    for (const struct known_object *object = symbolizer->objects; object; object = object->hh.next)
-        if (object->file->problem && index-- == 0)
-            return object->file->problem;
-    return NULL;
+    return index < symbolizer->warnings.count ? symbolizer->warnings.items[index] : NULL;
 }

@@ -22,6 +22,7 @@ struct mp_named_frame {
     const char *symbol; /* as linked; NULL if there is none */
     const char *file;   /* NULL without line information */
     unsigned line;
+    const char *origin; /* else perhaps the code's "FILE:LINE", if it is not known whose that is */
     const char *object; /* the object's file name, without its folder */
     uint64_t address;
     bool has_name; /* false if the name is only an offset */
@@ -58,7 +59,7 @@ const char *mp_symbolize_function(struct mp_symbolizer *symbolizer, struct mp_ob
 const char *mp_symbolize_data(struct mp_symbolizer *symbolizer, struct mp_object_address at);
 
 /*
- * Sentences about the objects asked for so far that were missing or had changed, for the reader
- * of the result. NULL past the last.
+ * Sentences about the objects asked for so far that were missing, had changed or leave names in
+ * doubt, for the reader of the result. NULL past the last.
  */
 const char *mp_symbolizer_warning(const struct mp_symbolizer *symbolizer, size_t index);
