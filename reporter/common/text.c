@@ -4,7 +4,6 @@
 #include "common/terminal.h"
 
 #include <locale.h>
-#include <stdint.h>
 #include <wchar.h>
 
 /* Returns the length of the UTF-8 character at `text`, or 0 if there is none. */
@@ -32,6 +31,12 @@ static bool steers_terminals(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
+}
+
+size_t mp_control_at(const char *text, uint32_t *code)
+{
+    size_t length = decode(text, code);
+    return steers_terminals(*code) ? length : 0;
 }
 
 static char *cleaned(const char *text, bool for_terminal)

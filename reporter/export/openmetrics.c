@@ -33,18 +33,29 @@ const char *mp_label_problem(const char *label, const mp_strings *earlier)
     return NULL;
 }
 
+/* The format has an escape for a newline, and none for other controls. */
+static void print_value(FILE *out, const char *value)
+{
+    char *text = mp_utf8_repair(value), *rest = text;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char *safe = mp_terminal_safe(line);
+        for (const char *at = safe; *at; at++) {
+            if (*at == '\\' || *at == '"')
+                fputc('\\', out);
+            fputc(*at, out);
+        }
+        fputs(rest ? "\\n" : "", out);
+        free(safe);
+    }
+    free(text);
+}
+
 /* The name ends at an equals sign, if it has one. */
 static void print_label(FILE *out, char before, const char *name, const char *value)
 {
     fprintf(out, "%c%.*s=\"", before, (int)strcspn(name, "="), name);
-    char *text = mp_utf8_repair(value);
-    for (const char *at = text; *at; at++) {
-        if (strchr("\\\"\n", *at))
-            fputc('\\', out);
-        fputc(*at == '\n' ? 'n' : *at == '\r' ? ' ' : *at, out);
-    }
+    print_value(out, value);
     fputc('"', out);
-    free(text);
 }
 
 struct page {

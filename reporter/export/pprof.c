@@ -58,11 +58,11 @@ static bool intern(struct entry **table, char *key, uint64_t *id)
 
 static uint64_t string_index(struct builder *builder, const char *text)
 {
-    char *repaired = mp_utf8_repair(text ? text : "");
+    char *safe = mp_terminal_safe(text ? text : ""); /* pprof prints them as they are */
     uint64_t id;
-    if (intern(&builder->strings, mp_strdup(repaired), &id))
-        mp_protobuf_bytes(&builder->profile, PROFILE_STRING, repaired, strlen(repaired));
-    free(repaired);
+    if (intern(&builder->strings, mp_strdup(safe), &id))
+        mp_protobuf_bytes(&builder->profile, PROFILE_STRING, safe, strlen(safe));
+    free(safe);
     return id - 1;
 }
 

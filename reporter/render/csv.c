@@ -1,9 +1,13 @@
 #include "render/csv.h"
 
+#include "base/compiler.h"
+#include "base/text.h"
+#include "common/text.h"
 #include "common/units.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void start_field(struct mp_csv *csv)
@@ -13,19 +17,33 @@ static void start_field(struct mp_csv *csv)
     csv->in_row = true;
 }
 
+/* Some spreadsheets trim blanks first, and some take the full-width signs for the plain ones. */
+static bool reads_as_formula(const char *text)
+{
+    static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    text += strspn(text, " ");
+    for (size_t i = 0; i < MP_COUNT(signs); i++)
+        if (mp_after(text, signs[i]))
+            return true;
+    return false;
+}
+
 void mp_csv_text(struct mp_csv *csv, const char *text)
 {
     start_field(csv);
-    const char *quote = strpbrk(text, ",\"\r\n") ? "\"" : "";
+    char *safe = mp_terminal_safe(text);
+    /* In many countries, a spreadsheet splits at semicolons too. */
+    const char *quote = strpbrk(safe, ",;\"") ? "\"" : "";
     fputs(quote, csv->out);
-    if (*text && strchr("=+-@\t\r", *text))
+    if (reads_as_formula(safe))
         fputc('\'', csv->out);
-    for (; *text; text++) {
-        if (*text == '"')
+    for (const char *at = safe; *at; at++) {
+        if (*at == '"')
             fputc('"', csv->out);
-        fputc(*text, csv->out);
+        fputc(*at, csv->out);
     }
     fputs(quote, csv->out);
+    free(safe);
 }
 
 void mp_csv_count(struct mp_csv *csv, uint64_t count)

@@ -10,7 +10,7 @@ struct mp_csv {
     bool in_row;
 };
 
-/* Quoted as needed, and never taken for a formula by a spreadsheet. */
+/* Terminal-safe, quoted as needed, and never taken for a formula by a spreadsheet. */
 void mp_csv_text(struct mp_csv *csv, const char *text);
 void mp_csv_count(struct mp_csv *csv, uint64_t count);
 /* NAN gives an empty field. */
