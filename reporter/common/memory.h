@@ -11,6 +11,12 @@ __attribute__((noreturn)) void mp_out_of_memory(void);
 #define uthash_fatal(message) mp_out_of_memory()
 #include <uthash.h>
 
+/* There is a table for each function and each lock, and most have a few members. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS 4U
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 2U
+
 /* None of these returns NULL; the caller frees the result. mp_allocate() zeroes it. */
 __attribute__((returns_nonnull)) void *mp_allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mp_reallocate(void *memory, size_t count, size_t size);

@@ -41,7 +41,9 @@ static void add_function(json_object *list, const struct mp_diff_row *row)
         json_object *item = mp_json_object(parts, NULL);
         mp_json_string(item, "key", part->series->name);
         add_comparison(item, part);
+        mp_json_pack_last(parts);
     }
+    mp_json_pack_last(list);
 }
 
 static void add_side(json_object *document, const char *key, const struct mp_runs *runs)

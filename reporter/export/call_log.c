@@ -21,10 +21,11 @@ struct mp_log_trace {
     UT_hash_handle hh;
 };
 
+/* Under a pid alone, the next number to show for it; with a run and a host, theirs. */
 struct mp_log_pid {
-    uint64_t pid;
-    const struct mp_log_image *owner;
+    uint64_t shown;
     UT_hash_handle hh;
+    char key[];
 };
 
 /* NULL, with errno set, if it cannot be read. */
@@ -87,19 +88,29 @@ static void attach_trace(struct mp_call_log *log, struct mp_log_image *image,
     }
 }
 
+/* Takes over the key. */
+static uint64_t *shown_pid(struct mp_call_log *log, char *key, uint64_t unless_known)
+{
+    struct mp_log_pid *known;
+    HASH_FIND_STR(log->pids, key, known);
+    if (!known) {
+        known = mp_allocate(1, sizeof *known + strlen(key) + 1);
+        known->shown = unless_known;
+        memcpy(known->key, key, strlen(key));
+        HASH_ADD_STR(log->pids, key, known);
+    }
+    free(key);
+    return &known->shown;
+}
+
 static uint64_t unique_pid(struct mp_call_log *log, const struct mp_log_image *image)
 {
-    for (uint64_t pid = image->pid;; pid += PID_LIMIT) {
-        struct mp_log_pid *taken;
-        HASH_FIND(hh, log->pids, &pid, sizeof pid, taken);
-        if (!taken) {
-            taken = mp_allocate(1, sizeof *taken);
-            *taken = (struct mp_log_pid){.pid = pid, .owner = image};
-            HASH_ADD(hh, log->pids, pid, sizeof pid, taken);
-        }
-        if (taken->owner->run == image->run && !strcmp(taken->owner->host, image->host))
-            return pid;
-    }
+    uint64_t *next = shown_pid(log, mp_sprintf("%" PRIu64, image->pid), image->pid);
+    uint64_t own = *shown_pid(
+        log, mp_sprintf("%" PRIu64 " %" PRIx64 " %s", image->pid, image->run, image->host), *next);
+    if (own == *next)
+        *next += PID_LIMIT;
+    return own;
 }
 
 static struct mp_log_name *add_name(struct mp_log_name **table, uint64_t id)
@@ -183,20 +194,32 @@ void mp_call_log_add(void *context, const struct mp_section *section)
         attach_trace(log, image, section);
 }
 
+static int by_identity(const void *a, const void *b)
+{
+    return strcmp((*(const struct mp_measured *const *)a)->identity,
+                  (*(const struct mp_measured *const *)b)->identity);
+}
+
 size_t mp_call_log_choose(struct mp_call_log *log, const struct mp_profile *profile)
 {
+    size_t count = profile->functions.count, size = sizeof(struct mp_measured *);
+    const struct mp_measured **chosen = mp_allocate(count, size);
+    for (size_t i = 0; i < count; i++)
+        chosen[i] = profile->functions.items[i];
+    qsort(chosen, count, size, by_identity);
     size_t untraced = 0;
     for (struct mp_log_image *image = log->images; image; image = image->hh.next) {
         image->shows_holds = image->sample <= 1 && !image->dropped;
         for (struct mp_log_name *name = image->functions; name; name = name->hh.next) {
-            MP_EACH (function, profile->functions)
-                if (!strcmp((*function)->identity, name->identity))
-                    name->function = *function;
+            const struct mp_measured *wanted = &(struct mp_measured){.identity = name->identity};
+            const struct mp_measured **found = bsearch(&wanted, chosen, count, size, by_identity);
+            name->function = found ? *found : NULL;
             image->has_calls |= name->function != NULL;
             image->shows_holds &= name->function || !name->changes_holds;
         }
         untraced += image->has_calls && !image->trace;
     }
+    free(chosen);
     return untraced;
 }
 

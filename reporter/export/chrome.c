@@ -1,7 +1,6 @@
 /* Chrome's trace-event JSON, one event at a time. */
 #include "base/compiler.h"
 #include "cli/messages.h"
-#include "common/text.h"
 #include "export/formats.h"
 #include "export/hold_spans.h"
 #include "render/json.h"
@@ -19,25 +18,10 @@ struct timeline {
     struct mp_hold_spans holds;
 };
 
-/* As a JSON string, for the caller to free. */
-static char *quoted(const char *text)
-{
-    char *repaired = mp_utf8_repair(text);
-    json_object *string = json_object_new_string(repaired);
-    const char *json =
-        string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
-    if (!json)
-        mp_out_of_memory();
-    char *result = mp_strdup(json);
-    json_object_put(string);
-    free(repaired);
-    return result;
-}
-
 static void print_name(struct timeline *timeline, const char *kind, uint64_t pid, uint64_t tid,
                        const char *name)
 {
-    char *text = quoted(name);
+    char *text = mp_json_quoted(name);
     fprintf(timeline->out,
             "%s{\"name\":\"%s\",\"cat\":\"__metadata\",\"ph\":\"M\",\"ts\":0,\"pid\":%" PRIu64
             ",\"tid\":%" PRIu64 ",\"args\":{\"name\":%s}}",
@@ -75,7 +59,7 @@ static void print_caller(FILE *out, struct mp_log_name *site)
     if (!site->text) {
         /* One frame: whole stacks would triple the file. */
         char *caller = mp_frame_describe(&site->site->frames[site->site->caller]);
-        site->text = quoted(caller);
+        site->text = mp_json_quoted(caller);
         free(caller);
     }
     fprintf(out, ",\"caller\":%s", site->text);
@@ -102,7 +86,7 @@ static void print_hold(void *context, const struct mp_hold_span *span)
     HASH_FIND(hh, span->image->locks, &span->address, sizeof span->address, lock);
     char *text = lock && lock->name ? mp_strdup(lock->name)
                                     : mp_sprintf("lock at 0x%" PRIx64, span->address);
-    char *name = quoted(text);
+    char *name = mp_json_quoted(text);
     print_hold_edge(timeline, span, name, true);
     fprintf(timeline->out, ",\"args\":{\"holder\":%" PRIu32 "%s", span->tid,
             span->shared ? ",\"shared\":true" : "");
@@ -129,7 +113,7 @@ static void print_call(void *context, const struct mp_logged_call *logged)
     const struct mp_trace_call *call = logged->call;
     struct mp_log_name *name = logged->function;
     if (!name->text)
-        name->text = quoted(name->function->readable);
+        name->text = mp_json_quoted(name->function->readable);
     /* Both ends are rounded alike, so that an inner call never outlasts its caller. */
     uint64_t start = ns_at(timeline, logged->image, call->start);
     uint64_t length = ns_at(timeline, logged->image, call->start + call->duration) - start;

@@ -1,23 +1,7 @@
 #include "html/page.h"
 
-#include "common/memory.h"
-
 /* Made by embed.sh. */
 extern const unsigned char mp_page_licence[], mp_page_style[], mp_page_script[];
-
-/* Inside a script element, only a "<" can start something that is not text. */
-static void print_data(FILE *out, json_object *document)
-{
-    const char *text = json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE);
-    if (!text)
-        mp_out_of_memory();
-    for (; *text; text++) {
-        if (*text == '<')
-            fputs("\\u003c", out);
-        else
-            fputc_unlocked(*text, out);
-    }
-}
 
 void mp_page_print(FILE *out, const char *kind, json_object *document)
 {
@@ -32,10 +16,9 @@ void mp_page_print(FILE *out, const char *kind, json_object *document)
             "<noscript>This page draws itself with JavaScript.</noscript>\n"
             "<script type=\"application/json\" id=\"data\">",
             kind, mp_page_style, kind);
-    print_data(out, document);
+    mp_json_write(document, MP_JSON_IN_SCRIPT, out);
     fprintf(out,
             "</script>\n<!-- The charts are drawn by uPlot, under this licence:\n%s-->\n"
             "<script>\n%s</script>\n</body>\n</html>\n",
             mp_page_licence, mp_page_script);
-    json_object_put(document);
 }

@@ -47,18 +47,22 @@ static json_object *add_row(json_object *rows, const char *key, const struct mp_
     return row;
 }
 
+static void add_stack(json_object *frames, const struct mp_stack *stack)
+{
+    for (size_t i = stack->caller; i < stack->count; i++)
+        if (i == stack->caller || !stack->frames[i].shim)
+            mp_json_string(frames, NULL, stack->frames[i].name);
+}
+
 static void add_breakdown(json_object *rows, const struct mp_breakdown *breakdown)
 {
     size_t shown = MP_MIN(breakdown->groups.count, MOST_ROWS);
     for (size_t i = 0; i < shown; i++) {
         const struct mp_by_row *group = breakdown->groups.items[i];
         json_object *row = add_row(rows, group->key, &group->stats);
-        if (!group->stack)
-            continue;
-        json_object *frames = mp_json_array(row, "stack");
-        for (size_t frame = group->stack->caller; frame < group->stack->count; frame++)
-            if (frame == group->stack->caller || !group->stack->frames[frame].shim)
-                mp_json_string(frames, NULL, group->stack->frames[frame].name);
+        if (group->stack)
+            add_stack(mp_json_array(row, "stack"), group->stack);
+        mp_json_pack_last(rows);
     }
     if (shown == breakdown->groups.count)
         return;
@@ -81,6 +85,7 @@ static void add_timeline(json_object *slots, const struct mp_breakdown *timeline
         mp_json_number(slot, "p99_ns", mp_stats_measure(&(*group)->stats, MP_P99));
         mp_json_number(slot, "max_ns", mp_stats_measure(&(*group)->stats, MP_MAXIMUM));
         mp_json_bins(slot, "bins", &(*group)->stats.time, MP_COARSE_BINS);
+        mp_json_pack_last(slots);
     }
 }
 
@@ -97,28 +102,25 @@ static void add_details(json_object *entries, const struct mp_profile *profile)
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
             if (by != MP_BY_TIME && function->by[by].groups.count)
                 add_breakdown(mp_json_array(breakdowns, mp_by_name(by)), &function->by[by]);
+        mp_json_pack(entries, i);
     }
-}
-
-static void cut_list(json_object *parent, const char *key, size_t most)
-{
-    json_object *list = json_object_object_get(parent, key);
-    size_t length = json_object_array_length(list);
-    if (length > most)
-        json_object_array_del_idx(list, most, length - most);
 }
 
 static json_object *locks_part(const struct mp_locks *locks)
 {
+    struct mp_tracked_lock shortened[MOST_LOCKS], *list[MOST_LOCKS];
     struct mp_locks worst = *locks;
+    worst.locks.items = list;
     worst.locks.count = MP_MIN(worst.locks.count, MOST_LOCKS);
     worst.waits.count = MP_MIN(worst.waits.count, MOST_LOCKS);
-    json_object *part = mp_locks_json(&worst), *list = json_object_object_get(part, "locks");
-    mp_json_count(part, "count", locks->locks.count);
     for (size_t i = 0; i < worst.locks.count; i++) {
-        cut_list(json_object_array_get_idx(list, i), "waiters", MOST_SITES);
-        cut_list(json_object_array_get_idx(list, i), "holders", MOST_SITES);
+        struct mp_tracked_lock *lock = list[i] = &shortened[i];
+        *lock = *locks->locks.items[i];
+        lock->waiters.count = MP_MIN(lock->waiters.count, MOST_SITES);
+        lock->holders.count = MP_MIN(lock->holders.count, MOST_SITES);
     }
+    json_object *part = mp_locks_json(&worst);
+    mp_json_count(part, "count", locks->locks.count);
     return part;
 }
 

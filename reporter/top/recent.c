@@ -21,12 +21,11 @@ struct mp_recent_image {
 
 static void clear_functions(struct mp_recent *recent)
 {
-    MP_EACH (function, recent->functions) {
-        free(function->name);
-        free(function->object);
-        mp_distribution_free(&function->time);
+    for (struct mp_recent_function *each = recent->functions; each; each = each->hh.next) {
+        free(each->identity);
+        mp_distribution_free(&each->time);
     }
-    recent->functions.count = 0;
+    MP_FREE_TABLE(recent->functions);
 }
 
 void mp_recent_begin(struct mp_recent *recent, uint64_t now_ns)
@@ -123,13 +122,19 @@ static void add_difference(struct mp_distribution *to, const struct tally *now,
     free(grown.items);
 }
 
+static char *identity_of(const char *name, const char *object)
+{
+    return mp_sprintf("%s\n%s", name, object);
+}
+
 static struct mp_recent_function *find_function(const struct mp_recent *recent, const char *name,
                                                 const char *object)
 {
-    MP_EACH (function, recent->functions)
-        if (!strcmp(function->name, name) && !strcmp(function->object, object))
-            return function;
-    return NULL;
+    char *identity = identity_of(name, object);
+    struct mp_recent_function *function;
+    HASH_FIND_STR(recent->functions, identity, function);
+    free(identity);
+    return function;
 }
 
 const struct mp_recent_function *mp_recent_of(const struct mp_recent *recent, const char *name,
@@ -146,9 +151,9 @@ static void add_function(struct mp_recent *recent, const struct mp_section *sect
 {
     struct mp_recent_function *entry = find_function(recent, function->name, function->object);
     if (!entry) {
-        entry = MP_PUSH(recent->functions);
-        entry->name = mp_strdup(function->name);
-        entry->object = mp_strdup(function->object);
+        entry = mp_allocate(1, sizeof *entry);
+        entry->identity = identity_of(function->name, function->object);
+        HASH_ADD_KEYPTR(hh, recent->functions, entry->identity, strlen(entry->identity), entry);
     }
     entry->calls += growth(now->calls, before->calls);
     add_difference(&entry->time, now, before, false, mp_section_ns(section, 1));
@@ -210,5 +215,4 @@ void mp_recent_release(struct mp_recent *recent)
         free(image);
     }
     clear_functions(recent);
-    free(recent->functions.items);
 }

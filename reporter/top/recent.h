@@ -4,14 +4,15 @@
 #include "model/distribution.h"
 
 struct mp_recent_function {
-    char *name, *object;
+    char *identity;
     uint64_t calls;
     struct mp_distribution time;
+    UT_hash_handle hh;
 };
 
 struct mp_recent {
-    double window_ns; /* between the last two snapshots; 0 after only one */
-    MP_VECTOR(struct mp_recent_function) functions;
+    double window_ns;                     /* between the last two snapshots; 0 after only one */
+    struct mp_recent_function *functions; /* a table */
     uint64_t taken_ns;
     struct mp_recent_image *images;
 };

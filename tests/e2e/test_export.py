@@ -276,3 +276,26 @@ def test_hold_spans_skip_failed_tries_recursion_and_condition_waits(work):
     assert holds(work, "-f", "*mutex*") == []
     write(sample=10)
     assert holds(work) == []
+
+
+def test_a_thread_may_hold_any_number_of_locks(work):
+    calls = [(function, address) for function in (0, 1) for address in range(1, 1001)]
+    dumps.write(work, dumps.section(
+        dumps.function(0, "pthread_mutex_lock", "lock"),
+        dumps.function(1, "pthread_mutex_unlock", "unlock"),
+        dumps.thread(), dumps.row(0, [10]), dumps.row(1, [10]),
+        *(f"recent {function}:0:{100 * i}:10:{address}\n"
+          for i, (function, address) in enumerate(calls))))
+    assert holds(work) == [(f"lock at {i + 1:#x}", "", 100 * i + 10, 100 * (i + 1000))
+                           for i in range(1000)]
+
+
+def test_only_the_images_of_one_process_share_a_pid(work):
+    owners = [(1, '"a"'), (2, '"a"'), (1, '"b"'), (2, '"a"'), (1, '"a"')]
+    dumps.write(work, *(dumps.section(dumps.function(0, "malloc", "alloc"), dumps.thread(),
+                                      dumps.row(0, [10]), f"recent 0:0:0:10:{size}\n", run=run,
+                                      host=host) for size, (run, host) in enumerate(owners)))
+    events = json.loads(export(work, "chrome").stdout)["traceEvents"]
+    pids = {event["args"]["size"]: event["pid"] for event in events if event["ph"] == "X"}
+    assert (pids[0], pids[1], len(set(pids.values()))) == (pids[4], pids[3], 3)
+    assert min(pids.values()) == 7
