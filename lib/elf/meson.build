@@ -14,7 +14,7 @@ plan_deps = [demangle_dep, dependency('libelf'), dependency('libdw'), instructio
 plan_sources = files(
   'body.c', 'copy_frames.c', 'debug_file.c', 'default_sets.c', 'entry.c', 'explain.c', 'frames.c',
   'inbound.c', 'inner_calls.c', 'liveness.c', 'names.c', 'object.c', 'patch.c', 'plan.c',
-  'select.c')
+  'restarts.c', 'select.c')
 # Whoever uses this links the core too.
 plan_dep = declare_dependency(
   dependencies: plan_deps,

@@ -6,6 +6,7 @@
 #include "elf/patch.h"
 
 #include "base/compiler.h"
+#include "elf/restarts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 enum {
     MOST_EDITS = 32,
     MOST_MOVED = 8,
+    MOST_RESTARTS = 8,
     STUB_ALIGNMENT = 16,
     MOST_STUB_BYTES = sizeof(struct mp_gate) + STUB_ALIGNMENT +
                       (MOST_MOVED + 2) * MP_LONGEST_SEQUENCE +
@@ -246,6 +248,14 @@ static const char *divert_loops(struct draft *draft)
     return NULL;
 }
 
+/* One that cannot be diverted counts as a call, which does no harm. */
+static void divert_restarts(struct draft *draft)
+{
+    struct mp_instruction jumps[MOST_RESTARTS];
+    for (size_t i = mp_find_restarts(draft->body, jumps, MOST_RESTARTS); i--;)
+        lead_by_any_way(draft, &jumps[i], draft->copies[0]);
+}
+
 /* Each instruction from `at` to `end` stands for `original`. The first may push a word. */
 static void describe(const struct draft *draft, uint64_t at, uint64_t end, uint64_t original,
                      bool pushes)
@@ -329,6 +339,8 @@ static const char *attempt(struct draft draft, size_t size, uint32_t entries,
     if (!lead_by_any_way(&draft, NULL, draft.thunk))
         return size == mp_arch_code.hop_size ? too_short : "the stubs are out of its reach";
     obstacle = divert_loops(&draft);
+    if (function->catalog != MP_CATALOG_SIZE)
+        divert_restarts(&draft);
     return obstacle ? obstacle : commit(&draft, function);
 }
 
