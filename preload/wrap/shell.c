@@ -28,6 +28,9 @@ static size_t room;
 /* While there is a loan: the program's array, and the entry in it that ours stands in for. */
 static char **own, *displaced;
 
+/* This thread's share of mp_image.shells. */
+static __thread uint8_t own_shells;
+
 static bool make_room(size_t count)
 {
     if (count <= room)
@@ -74,6 +77,7 @@ static void end_loan(void)
 static void lend(void)
 {
     mp_image.shells++;
+    own_shells++;
     if (!mp_run_environment_size(environ))
         return;
     end_loan();
@@ -88,14 +92,18 @@ static void lend(void)
 
 static void take_back(void)
 {
-    /* It is 0 in the child of a signal handler that forked. */
+    own_shells--;
+    /* It is 0 in the child of a signal handler that called _Fork(). */
     if (mp_image.shells && !--mp_image.shells)
         end_loan();
 }
 
+/* Before glibc 2.31, this child may be the one that is to become the shell. */
 void mp_shells_forked(void)
 {
-    end_loan();
+    mp_image.shells = own_shells;
+    if (!own_shells)
+        end_loan();
 }
 
 static void under_lock(void *step)
