@@ -26,9 +26,10 @@ static const struct mp_sanitizer mp_sanitizers[] = {
     {"a sanitizer", "malloc", NULL, NULL, true},
 };
 
+typedef bool mp_defines(const void *object, const char *symbol);
+
 /* The sanitizer whose runtime `object` is or contains, or NULL. */
-static inline const struct mp_sanitizer *
-mp_sanitizer_in(const void *object, bool (*defines)(const void *object, const char *symbol))
+static inline const struct mp_sanitizer *mp_sanitizer_in(const void *object, mp_defines *defines)
 {
     bool intercepts = defines(object, "__interceptor_malloc") ||
                       (defines(object, "mcheck") && defines(object, "pthread_create") &&
@@ -39,21 +40,29 @@ mp_sanitizer_in(const void *object, bool (*defines)(const void *object, const ch
     return NULL;
 }
 
-/* One that comes first calls the wrappers itself, and would be named as every lock's holder. */
-static inline bool mp_sanitizer_allows_locks(const struct mp_sanitizer *sanitizer,
-                                             bool intercepts_them_first)
-{
-    return !sanitizer->follows_locks && !intercepts_them_first;
-}
+struct mp_restriction {
+    const char *excluded; /* patterns */
+    const char *effect;   /* what the report and `doctor` say after the tool's name */
+};
 
-/* What the report and `doctor` say after the tool's name. */
-static inline const char *mp_sanitizer_effect(bool allows_locks)
+#define MP_SANITIZER_EFFECT(what)                                                            \
+    "so " what " are not measured, and named functions are only counted: timing them would " \
+    "falsify the stacks in its reports; profile a build without it"
+
+/*
+ * `ahead` is the runtime if it precedes measure.so, or else NULL. It then calls the wrappers of
+ * what it intercepts, and would be named as the caller and as every lock's holder.
+ */
+static inline struct mp_restriction mp_sanitizer_restriction(const struct mp_sanitizer *sanitizer,
+                                                             const void *ahead, mp_defines *defines)
 {
-#define MP_AND_NAMED_FUNCTIONS                                                                \
-    " are not measured, and named functions are only counted: timing them would falsify the " \
-    "stacks in its reports; profile a build without it"
-    return allows_locks ? "so allocations" MP_AND_NAMED_FUNCTIONS
-                        : "so allocations and locks" MP_AND_NAMED_FUNCTIONS;
+    if (sanitizer->follows_locks || (ahead && defines(ahead, "pthread_mutex_lock")))
+        return (struct mp_restriction){"-@alloc,-@lock",
+                                       MP_SANITIZER_EFFECT("allocations and locks")};
+    if (ahead && defines(ahead, "sem_wait"))
+        return (struct mp_restriction){"-@alloc,-sem_*",
+                                       MP_SANITIZER_EFFECT("allocations and semaphores")};
+    return (struct mp_restriction){"-@alloc", MP_SANITIZER_EFFECT("allocations")};
 }
 
 #define MP_VALGRIND_EFFECT                                                                       \

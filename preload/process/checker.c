@@ -12,6 +12,7 @@
 
 struct mp_checker mp_checker;
 
+static struct mp_restriction restriction;
 static char *own_name; /* while it is hidden */
 
 static bool defines(const void *object, const char *symbol)
@@ -61,31 +62,31 @@ void mp_start_address_sanitizer(void) __attribute__((ifunc("hide_when_relocated"
 void mp_find_checker(void)
 {
     stop_hiding();
-    bool precedes_us = true;
+    bool is_ahead = true;
     for (const struct link_map *at = mp_first_object(); at && !mp_checker.name; at = at->l_next) {
-        precedes_us &= at->l_ld != _DYNAMIC;
+        is_ahead &= at->l_ld != _DYNAMIC;
         const struct mp_sanitizer *sanitizer = mp_sanitizer_in(at, defines);
         if (sanitizer) {
-            bool first = precedes_us && defines(at, "pthread_mutex_lock");
-            mp_checker = (struct mp_checker){sanitizer->name, true,
-                                             mp_sanitizer_allows_locks(sanitizer, first)};
+            mp_checker = (struct mp_checker){sanitizer->name, true};
+            restriction = mp_sanitizer_restriction(sanitizer, is_ahead ? at : NULL, defines);
             mp_import_past(at);
             mp_storage_map_whole();
         } else if (mp_after(mp_base_name(at->l_name), "vgpreload_core-")) {
             mp_checker.name = "valgrind";
+            restriction = (struct mp_restriction){"-@alloc,-@lock", MP_VALGRIND_EFFECT};
         }
     }
 }
 
 bool mp_checker_rules_out(uint32_t index)
 {
-    if (!mp_checker.name)
+    if (!mp_checker.name || index >= MP_FIRST_PROCESS_HOOK)
         return false;
-    if (!mp_checker.is_sanitizer)
-        return index < MP_FIRST_PROCESS_HOOK;
-    if (!mp_checker.allows_locks)
-        return index < MP_FIRST_CALL_HOOK;
-    return index < MP_CATALOG_SIZE && mp_equal(mp_catalog[index].set, mp_sets[MP_SET_ALLOC].name);
+    if (index >= MP_FIRST_CALL_HOOK)
+        return !mp_checker.is_sanitizer;
+    /* The hooks on locks go with the locks. */
+    uint32_t probe = index < MP_CATALOG_SIZE ? index : MP_PROBE_pthread_mutex_lock;
+    return !mp_patterns_select_catalog(restriction.excluded, probe, NULL);
 }
 
 void mp_narrow_settings_for_checker(void)
@@ -97,7 +98,7 @@ void mp_narrow_settings_for_checker(void)
         mp_settings.events = "";
         mp_settings.trace_all = false;
     }
-    mp_exclude_functions(mp_checker.allows_locks ? "-@alloc" : "-@alloc,-@lock");
+    mp_exclude_functions(restriction.excluded);
 }
 
 void mp_note_checker(void)
@@ -107,7 +108,5 @@ void mp_note_checker(void)
     /* Regions too. */
     if (!mp_checker.is_sanitizer)
         mp_state->off[MP_SWITCH_NAMED] = mp_state->off_when_recording[MP_SWITCH_NAMED] = 1;
-    mp_note("shadowed", "the program ran under %s, %s", mp_checker.name,
-            mp_checker.is_sanitizer ? mp_sanitizer_effect(mp_checker.allows_locks)
-                                    : MP_VALGRIND_EFFECT);
+    mp_note("shadowed", "the program ran under %s, %s", mp_checker.name, restriction.effect);
 }

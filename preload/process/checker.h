@@ -12,7 +12,6 @@
 struct mp_checker {
     const char *name; /* NULL if there is none */
     bool is_sanitizer;
-    bool allows_locks; /* to be measured */
 };
 
 extern MP_HIDDEN struct mp_checker mp_checker;

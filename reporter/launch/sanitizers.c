@@ -47,12 +47,12 @@ static bool needs(Elf *elf, const char *library)
 char *mp_sanitizer_obstacle(const char *path, Elf *elf)
 {
     const struct mp_sanitizer *sanitizer = mp_sanitizer_in(elf, defines);
-    bool intercepts_locks = sanitizer && defines(elf, "pthread_mutex_lock");
+    const Elf *ahead = sanitizer ? elf : NULL;
     for (size_t i = 0; !sanitizer && i < MP_COUNT(mp_sanitizers); i++)
         if (needs(elf, mp_sanitizers[i].gcc_library) || needs(elf, mp_sanitizers[i].clang_library))
             sanitizer = &mp_sanitizers[i];
     if (!sanitizer)
         return NULL;
     return mp_sprintf("%s is built with %s, %s", path, sanitizer->name,
-                      mp_sanitizer_effect(mp_sanitizer_allows_locks(sanitizer, intercepts_locks)));
+                      mp_sanitizer_restriction(sanitizer, ahead, defines).effect);
 }
