@@ -2,6 +2,7 @@
 
 #include "arch_relocations.h"
 #include "base/sys.h"
+#include "bind/loaded.h"
 #include "loader/dynamic.h"
 #include "loader/object.h"
 #include "wrap/next.h"
@@ -11,44 +12,28 @@
 
 extern MP_HIDDEN const Elf64_Ehdr __ehdr_start;
 
-/* An object whose slots are being changed. */
-struct importer {
-    uintptr_t bias;
-    const Elf64_Phdr *headers;
-    size_t header_count;
-    /* What a slot that holds `value` should hold. */
-    uintptr_t (*choose)(const Elf64_Rela *relocation, uintptr_t value, const void *context);
-    const void *context;
-};
+/* What a slot that holds `value` should hold. */
+typedef uintptr_t chooser(const Elf64_Rela *relocation, uintptr_t value, const void *context);
 
-static struct importer own_importer(void)
+static struct mp_loaded own_object(void)
 {
     const char *start = (const char *)&__ehdr_start;
-    return (struct importer){.bias = (uintptr_t)start,
-                             .headers = (const Elf64_Phdr *)(start + __ehdr_start.e_phoff),
-                             .header_count = __ehdr_start.e_phnum};
+    return (struct mp_loaded){
+        .mapped = {.bias = (uintptr_t)start,
+                   .headers = (const Elf64_Phdr *)(start + __ehdr_start.e_phoff),
+                   .header_count = __ehdr_start.e_phnum}};
 }
 
-/* With an `address` of 0, the first of its type. */
-static const Elf64_Phdr *segment_of(const struct importer *object, uint32_t type, uintptr_t address)
-{
-    for (const Elf64_Phdr *at = object->headers; at < object->headers + object->header_count; at++)
-        if (at->p_type == type && (!address || address - object->bias - at->p_vaddr < at->p_memsz))
-            return at;
-    return NULL;
-}
-
-/* Pages of code are left alone. A slot that stays as it is leads to a wrapper, which is harmless.
- */
-static void overwrite(const struct importer *object, uint64_t *word, uint64_t value)
+/* Pages of code are left alone: a slot that stays as it is still leads to a wrapper. */
+static void overwrite(const struct mp_loaded *object, uint64_t *word, uint64_t value)
 {
     uintptr_t address = (uintptr_t)word, size = getauxval(AT_PAGESZ), page = address & -size;
-    const Elf64_Phdr *segment = segment_of(object, PT_LOAD, address);
+    const Elf64_Phdr *segment = mp_loaded_segment(object, PT_LOAD, address);
     if (!segment || segment->p_flags & PF_X)
         return;
     /* The loader leaves a last, partial page of RELRO writable. */
     bool read_only =
-        !(segment->p_flags & PF_W) || segment_of(object, PT_GNU_RELRO, page + size - 1);
+        !(segment->p_flags & PF_W) || mp_loaded_segment(object, PT_GNU_RELRO, page + size - 1);
     if (read_only && mp_sys(SYS_mprotect, page, size, PROT_READ | PROT_WRITE))
         return;
     mp_store(word, value);
@@ -56,41 +41,28 @@ static void overwrite(const struct importer *object, uint64_t *word, uint64_t va
         mp_sys(SYS_mprotect, page, size, PROT_READ);
 }
 
-static uint64_t dynamic_value(const struct link_map *map, Elf64_Sxword tag)
+static void rebind(const struct mp_loaded *object, chooser *choose, const void *context)
 {
-    const Elf64_Dyn *entry = map->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-static void rebind_table(const struct importer *object, const Elf64_Rela *table, size_t from,
-                         size_t size)
-{
-    for (size_t i = from; table && i < size / sizeof *table; i++) {
-        unsigned type = ELF64_R_TYPE(table[i].r_info);
-        uint64_t *slot = (uint64_t *)(object->bias + table[i].r_offset);
-        if ((type != MP_RELOCATION_CALL && type != MP_RELOCATION_GOT &&
-             type != MP_RELOCATION_WORD) ||
-            (uintptr_t)slot % sizeof *slot)
-            continue;
-        uintptr_t value = object->choose(&table[i], *slot, object->context);
-        if (value != *slot)
-            overwrite(object, slot, value);
-    }
-}
-
-static void rebind(const struct importer *object)
-{
-    const Elf64_Phdr *dynamic = segment_of(object, PT_DYNAMIC, 0);
-    if (!dynamic)
-        return;
-    struct link_map map = {.l_addr = object->bias,
-                           .l_ld = (Elf64_Dyn *)(object->bias + dynamic->p_vaddr)};
+    const Elf64_Rela *tables[] = {mp_loaded_table(object, DT_RELA),
+                                  mp_loaded_table(object, DT_JMPREL)};
+    const size_t sizes[] = {mp_loaded_dynamic(object, DT_RELASZ),
+                            mp_loaded_dynamic(object, DT_PLTRELSZ)};
     /* The relative ones come first, and name no symbol. */
-    rebind_table(object, mp_dynamic_address(&map, DT_RELA), dynamic_value(&map, DT_RELACOUNT),
-                 dynamic_value(&map, DT_RELASZ));
-    rebind_table(object, mp_dynamic_address(&map, DT_JMPREL), 0, dynamic_value(&map, DT_PLTRELSZ));
+    const size_t skipped[] = {mp_loaded_dynamic(object, DT_RELACOUNT), 0};
+    for (size_t table = 0; table < MP_COUNT(tables); table++) {
+        for (size_t i = skipped[table]; i < sizes[table] / sizeof(Elf64_Rela); i++) {
+            const Elf64_Rela *relocation = &tables[table][i];
+            unsigned type = ELF64_R_TYPE(relocation->r_info);
+            uint64_t *slot = (uint64_t *)(object->mapped.bias + relocation->r_offset);
+            if ((type != MP_RELOCATION_CALL && type != MP_RELOCATION_GOT &&
+                 type != MP_RELOCATION_WORD) ||
+                (uintptr_t)slot % sizeof *slot)
+                continue;
+            uintptr_t value = choose(relocation, *slot, context);
+            if (value != *slot)
+                overwrite(object, slot, value);
+        }
+    }
 }
 
 /* `wrappers` has the address of each withdrawn export, by its slot of mp_next. */
@@ -106,15 +78,14 @@ static uintptr_t choose_next(const Elf64_Rela *relocation, uintptr_t value, cons
 static int rebind_to_next(struct dl_phdr_info *info, size_t size, void *wrappers)
 {
     (void)size;
-    rebind(&(struct importer){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, choose_next,
-                              wrappers});
+    rebind(&(struct mp_loaded){.mapped = mp_object_listed(info)}, choose_next, wrappers);
     return 0;
 }
 
 void mp_withdraw_exports(bool (*is_unwanted)(uint32_t index))
 {
     const struct link_map *map = mp_own_object();
-    struct importer own = own_importer();
+    struct mp_loaded own = own_object();
     uintptr_t wrappers[MP_FIRST_OLD] = {0};
     bool any = false;
     for (uint32_t index = 0; index < MP_FIRST_OLD; index++) {
@@ -124,7 +95,7 @@ void mp_withdraw_exports(bool (*is_unwanted)(uint32_t index))
         Elf64_Sym *symbol = (Elf64_Sym *)mp_dynamic_symbol(map, mp_next_symbol(index));
         if (!symbol || !symbol->st_value)
             continue;
-        wrappers[index] = own.bias + symbol->st_value;
+        wrappers[index] = own.mapped.bias + symbol->st_value;
         any = true;
         /* The loader passes over a symbol with no value. */
         overwrite(&own, &symbol->st_value, 0);
@@ -149,8 +120,6 @@ static uintptr_t choose_past(const Elf64_Rela *relocation, uintptr_t value, cons
 
 void mp_import_past(const struct link_map *interceptor)
 {
-    struct importer own = own_importer();
-    own.choose = choose_past;
-    own.context = interceptor;
-    rebind(&own);
+    struct mp_loaded own = own_object();
+    rebind(&own, choose_past, interceptor);
 }
