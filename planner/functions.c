@@ -1,5 +1,6 @@
 #include "base/compiler.h"
 #include "elf/plan.h"
+#include "namesakes.h"
 #include "profile/state.h"
 #include "remarks.h"
 #include "reply.h"
@@ -33,7 +34,8 @@ static struct mp_plan_list write_exports(const struct mp_chosen *function)
 }
 
 static struct mp_plan_function write_function(const struct mp_plan *plan,
-                                              const struct mp_chosen *function, uint32_t edits)
+                                              const struct mp_chosen *function, uint32_t edits,
+                                              uint32_t source)
 {
     uint64_t bias = plan->placement.bias;
     return (struct mp_plan_function){
@@ -41,6 +43,7 @@ static struct mp_plan_function write_function(const struct mp_plan *plan,
         .gate = function->edit_count ? function->gate + bias : 0,
         .thunk = function->edit_count ? function->thunk + bias : 0,
         .name = mp_reply_text("%s", function->symbol->name),
+        .source = source,
         .label = mp_write_label(function),
         .edits = {edits + function->first_edit * sizeof *plan->edits, function->edit_count},
         .exports = write_exports(function),
@@ -61,15 +64,17 @@ static struct mp_plan_object write_plan(struct mp_plan *plan)
         exit(1);
     for (size_t i = 0; i < plan->edit_count; i++)
         plan->edits[i].address += plan->placement.bias;
+    uint32_t *sources = mp_write_sources(plan);
     uint32_t count = 0, edits = mp_reply_data(plan->edits, plan->edit_count * sizeof *plan->edits);
     for (size_t i = 0; i < plan->function_count; i++)
         if (plan->functions[i].edit_count || plan->functions[i].slots_suffice)
-            functions[count++] = write_function(plan, &plan->functions[i], edits);
+            functions[count++] = write_function(plan, &plan->functions[i], edits, sources[i]);
     struct mp_plan_object written = {
         .code = {mp_reply_data(plan->code, plan->code_size), plan->code_size},
         .functions = {mp_reply_data(functions, count * sizeof *functions), count},
         .frames = plan->frames};
     free(functions);
+    free(sources);
 
     const unsigned char *build_id;
     GElf_Addr address;

@@ -69,7 +69,7 @@ static bool reserve_symbols(struct mp_elf_object *object, size_t more)
 }
 
 static void add_symbol(struct mp_elf_object *object, const char *name, const GElf_Sym *symbol,
-                       uint32_t dynamic_index)
+                       uint32_t dynamic_index, const char *file)
 {
     size_t available;
     unsigned type = GELF_ST_TYPE(symbol->st_info);
@@ -80,6 +80,7 @@ static void add_symbol(struct mp_elf_object *object, const char *name, const GEl
     if (copy)
         object->symbols[object->symbol_count++] = (struct mp_elf_symbol){
             .name = copy,
+            .file = GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? file : NULL,
             .address = symbol->st_value,
             .size = MP_MIN(symbol->st_size, available),
             .dynamic_index = GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? 0 : dynamic_index,
@@ -94,7 +95,7 @@ static void read_exports(struct mp_elf_object *object, Elf_Scn *section, const G
     GElf_Sym symbol;
     for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(object->elf, header->sh_link, symbol.st_name);
-        add_symbol(object, name, &symbol, i);
+        add_symbol(object, name, &symbol, i, NULL);
         if (name && symbol.st_shndx != SHN_UNDEF && !strcmp(name, "_rtld_global"))
             object->is_loader = true;
     }
@@ -193,6 +194,7 @@ static void read_symbol_table(struct mp_elf_object *object)
     object->is_stripped = true;
     if (count < 0 || !reserve_symbols(object, count))
         return;
+    const char *file = NULL;
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
@@ -201,7 +203,9 @@ static void read_symbol_table(struct mp_elf_object *object)
         if (!name)
             continue;
         symbol.st_value = address;
-        add_symbol(object, name, &symbol, 0);
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            file = name;
+        add_symbol(object, name, &symbol, 0, file);
         if (GELF_ST_BIND(symbol.st_info) == STB_LOCAL && *name)
             object->is_stripped = false;
     }

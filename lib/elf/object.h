@@ -10,7 +10,8 @@
 
 /* Addresses are as linked. */
 struct mp_elf_symbol {
-    char *name; /* without @VERSION */
+    char *name;       /* without @VERSION */
+    const char *file; /* the source of a local one, if the linker has kept that; or NULL */
     uint64_t address, size;
     uint32_t dynamic_index; /* in .dynsym; 0 if not exported */
     bool indirect;          /* an IFUNC: the address is that of its resolver */

@@ -140,6 +140,10 @@ static void define(struct mp_writer *writer, uint32_t probe)
                 probe < MP_CATALOG_SIZE ? mp_catalog[probe].name
                                         : mp_view_text(&writer->view, function->name));
     mp_put_text(writer, "object", mp_view_text(&writer->view, function->object));
+    if (function->folder)
+        mp_put_text(writer, "folder", mp_view_text(&writer->view, function->folder));
+    if (function->source)
+        mp_put_text(writer, "source", mp_view_text(&writer->view, function->source));
     mp_put(writer, " binding=%s role=%s", mp_binding_name(function->binding),
            mp_role_name(function->role));
 }

@@ -272,10 +272,10 @@ struct mp_timeline {
 };
 
 struct mp_function {
-    uint64_t strays; /* calls that found no room for a cell */
-    mp_ref name, object;
-    mp_ref timelines[2]; /* uncontended, contended */
-    mp_ref slow;         /* see slow.h */
+    uint64_t strays;                     /* calls that found no room for a cell */
+    mp_ref name, object, folder, source; /* the last two may be 0 */
+    mp_ref timelines[2];                 /* uncontended, contended */
+    mp_ref slow;                         /* see slow.h */
     uint16_t next_by_name;
     uint8_t binding, role;
     uint8_t listed; /* 0 if measured only for another's sake, or not at all */

@@ -1,6 +1,7 @@
 #include "bind/got.h"
 
 #include "base/text.h"
+#include "bind/listing.h"
 #include "bind/pages.h"
 #include "bind/slots.h"
 #include "bind/stubs.h"
@@ -119,8 +120,7 @@ const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
                                                        .count_only = function->count_only});
     if (!gate)
         return no_gate;
-    gate->probe = mp_register_function(reply + function->name, mp_base_name(object->mapped.path),
-                                       MP_BINDING_GOT, function->purpose.role);
+    gate->probe = mp_list_function(reply, function, MP_BINDING_GOT);
     if (gate->probe == MP_NO_PROBE) {
         mp_store(&originals[gate - mp_slot_gates], 0);
         return NULL;

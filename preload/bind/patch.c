@@ -3,6 +3,7 @@
 #include "arch_relocations.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "bind/listing.h"
 #include "bind/pages.h"
 #include "bind/stubs.h"
 #include "profile/catalog.h"
@@ -30,8 +31,7 @@ static bool is_as_planned(const struct mp_loaded *object, const char *reply,
     return true;
 }
 
-static bool fill_gate(const struct mp_loaded *object, const char *reply,
-                      struct mp_plan_function *function)
+static bool fill_gate(const char *reply, struct mp_plan_function *function)
 {
     struct mp_gate *gate = (struct mp_gate *)function->gate;
     gate->purpose = function->purpose;
@@ -39,11 +39,9 @@ static bool fill_gate(const struct mp_loaded *object, const char *reply,
     gate->is_loader_hook = function->is_loader_hook;
     if (function->is_loader_hook)
         return true;
-    gate->probe =
-        function->catalog != MP_CATALOG_SIZE
-            ? function->catalog
-            : mp_register_function(reply + function->name, mp_base_name(object->mapped.path),
-                                   function->binding, function->purpose.role);
+    gate->probe = function->catalog != MP_CATALOG_SIZE
+                      ? function->catalog
+                      : mp_list_function(reply, function, function->binding);
     function->past_limit = gate->probe == MP_NO_PROBE;
     return !function->past_limit;
 }
@@ -96,7 +94,7 @@ const char *mp_patch_object(struct mp_loaded *object, char *reply)
         mp_copy((void *)object->room, reply + code.offset, code.count);
         *(const void **)object->room = mp_gate_entry;
         MP_EACH_PATCHED (function, object, reply) {
-            if (!is_as_planned(object, reply, function) || !fill_gate(object, reply, function))
+            if (!is_as_planned(object, reply, function) || !fill_gate(reply, function))
                 function->thunk = 0;
         }
     }

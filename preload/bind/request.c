@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/got.h"
+#include "bind/listing.h"
 #include "bind/pages.h"
 #include "bind/patch.h"
 #include "bind/slots.h"
@@ -105,6 +106,8 @@ static void report_failure(const struct mp_loaded *object, const char *reply,
 
 static void bind_functions(struct mp_loaded *object, char *reply)
 {
+    if (object->plan->functions.count)
+        mp_begin_listing(object);
     const char *unpatched = mp_patch_object(object, reply);
     struct mp_plan_function *functions =
         MP_PLAN_ITEMS(struct mp_plan_function, reply, object->plan->functions);

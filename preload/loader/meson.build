@@ -1,2 +1,2 @@
 measure_sources += files(
-  'dynamic.c', 'object.c', 'scope.c')
+  'dynamic.c', 'file.c', 'object.c', 'scope.c')

@@ -19,8 +19,8 @@ int monitorprof_recorder_region(const char *name)
 {
     if (!mp_image_is_recording())
         return UNRECORDED;
-    uint32_t probe = mp_register_function(name, mp_base_name(mp_program_path()), MP_BINDING_REGION,
-                                          MP_ROLE_REGION);
+    struct mp_function_name full_name = {name, mp_base_name(mp_program_path()), "", ""};
+    uint32_t probe = mp_register_function(&full_name, MP_BINDING_REGION, MP_ROLE_REGION);
     return probe == MP_NO_PROBE ? -ENOSPC : (int)probe;
 }
 

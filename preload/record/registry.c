@@ -35,15 +35,41 @@ static struct mp_function *next_function(void)
     return mp_function_of(probe);
 }
 
-/* Functions come in runs from one object, which then share its name. */
-static mp_ref store_object(uint32_t probe, const char *object)
+static const char *text_at(mp_ref ref)
+{
+    return ref ? mp_at(ref) : "";
+}
+
+/* Functions come in runs from one object, which then share its name and its folder. */
+static mp_ref store_place(uint32_t probe, const char *text)
 {
     for (uint32_t back = 1; back <= MP_MIN(probe, 8U); back++) {
-        mp_ref earlier = mp_function_of(probe - back)->object;
-        if (earlier && mp_equal(mp_at(earlier), object))
-            return earlier;
+        const struct mp_function *earlier = mp_function_of(probe - back);
+        if (earlier->object && mp_equal(mp_at(earlier->object), text))
+            return earlier->object;
+        if (earlier->folder && mp_equal(mp_at(earlier->folder), text))
+            return earlier->folder;
     }
-    return mp_store_text(object);
+    return mp_store_text(text);
+}
+
+static bool store_name(uint32_t probe, const struct mp_function_name *name)
+{
+    struct mp_function *function = mp_function_of(probe);
+    function->name = *name->name ? mp_store_text(name->name) : 0;
+    function->object = *name->object ? store_place(probe, name->object) : 0;
+    function->folder = *name->folder ? store_place(probe, name->folder) : 0;
+    function->source = *name->source ? mp_store_text(name->source) : 0;
+    return !function->name == !*name->name && !function->object == !*name->object &&
+           !function->folder == !*name->folder && !function->source == !*name->source;
+}
+
+static bool has_name(const struct mp_function *function, const struct mp_function_name *name)
+{
+    return mp_equal(text_at(function->name), name->name) &&
+           mp_equal(text_at(function->object), name->object) &&
+           mp_equal(text_at(function->folder), name->folder) &&
+           mp_equal(text_at(function->source), name->source);
 }
 
 bool mp_registry_start(void)
@@ -62,23 +88,22 @@ bool mp_registry_start(void)
 void mp_list_catalog_function(uint32_t probe, const char *path)
 {
     struct mp_function *function = mp_function_of(probe);
-    mp_store_release(&function->object, store_object(probe, mp_base_name(path)));
+    mp_store_release(&function->object, store_place(probe, mp_base_name(path)));
     function->listed = 1;
 }
 
-static uint32_t find_or_add(const char *name, const char *object, enum mp_binding binding,
+static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding binding,
                             enum mp_role role)
 {
-    uint16_t *chain = &by_name[mp_hash_text(name) % NAME_CHAINS];
-    for (uint32_t probe = *chain; probe; probe = mp_function_of(probe)->next_by_name) {
-        const struct mp_function *function = mp_function_of(probe);
-        if (mp_equal(mp_at(function->name), name) && mp_equal(mp_at(function->object), object))
+    uint32_t hash = mp_hash_text(name->name) + mp_hash_text(name->object) +
+                    mp_hash_text(name->folder) + mp_hash_text(name->source);
+    uint16_t *chain = &by_name[hash % NAME_CHAINS];
+    for (uint32_t probe = *chain; probe; probe = mp_function_of(probe)->next_by_name)
+        if (has_name(mp_function_of(probe), name))
             return probe;
-    }
     uint32_t probe = mp_state->function_count;
     struct mp_function *function = next_function();
-    if (!function || !(function->name = mp_store_text(name)) ||
-        !(function->object = store_object(probe, object)))
+    if (!function || !store_name(probe, name))
         return MP_NO_PROBE;
     function->binding = binding;
     function->role = mp_roles[probe] = role;
@@ -90,14 +115,14 @@ static uint32_t find_or_add(const char *name, const char *object, enum mp_bindin
     return probe;
 }
 
-uint32_t mp_register_function(const char *name, const char *object, enum mp_binding binding,
+uint32_t mp_register_function(const struct mp_function_name *name, enum mp_binding binding,
                               enum mp_role role)
 {
     if (mp_state == &mp_blank_state)
         return MP_NO_PROBE;
     struct mp_aside aside;
     open_registry(&aside);
-    uint32_t probe = find_or_add(name, object, binding, role);
+    uint32_t probe = find_or_add(name, binding, role);
     close_registry(&aside);
     if (probe == MP_NO_PROBE)
         mp_note("limit", "there is room for %d functions, and further ones were not measured",
@@ -180,9 +205,10 @@ bool mp_registry_inherit(struct mp_state *parent)
                                    .binding = from->binding,
                                    .role = from->role,
                                    .listed = from->listed};
-        if ((from->name && !(to->name = mp_store_text(mp_view_text(&view, from->name)))) ||
-            (from->object &&
-             !(to->object = store_object(probe, mp_view_text(&view, from->object)))))
+        struct mp_function_name name = {
+            mp_view_text(&view, from->name), mp_view_text(&view, from->object),
+            mp_view_text(&view, from->folder), mp_view_text(&view, from->source)};
+        if (!store_name(probe, &name))
             return false;
         mp_state->function_count++;
     }

@@ -10,11 +10,16 @@ enum {
     MP_PROBE_CALIBRATION = MP_CATALOG_SIZE, /* never listed */
 };
 
+/* All that tells one function from another: see the `function` record in docs/dump-format.md. */
+struct mp_function_name {
+    const char *name, *object, *folder, *source;
+};
+
 /*
- * The probe number of a function found by name. The same name and object give the same number,
- * also after fork. The strings are copied. Returns MP_NO_PROBE, with a note, past the limit.
+ * The probe number of a function found by name. The same name gives the same number, also after
+ * fork. The strings are copied. Returns MP_NO_PROBE, with a note, past the limit.
  */
-uint32_t mp_register_function(const char *name, const char *object, enum mp_binding binding,
+uint32_t mp_register_function(const struct mp_function_name *name, enum mp_binding binding,
                               enum mp_role role);
 
 /* A remark for the report, kept once however often it is made. docs/dump-format.md has the kinds.

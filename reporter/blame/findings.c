@@ -219,7 +219,7 @@ static const struct mp_measured *function_of(const struct mp_profile *profile,
                                              const struct mp_slow_entry *call)
 {
     MP_EACH (function, profile->functions)
-        if (!strcmp((*function)->name, call->function))
+        if (!strcmp((*function)->identity, call->identity))
             return *function;
     return NULL;
 }

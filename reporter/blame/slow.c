@@ -41,6 +41,7 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
     struct mp_slow_entry *call = MP_PUSH(slow->calls);
     *call = (struct mp_slow_entry){
         .function = mp_strdup(record->function->name),
+        .identity = mp_strdup(record->function->identity),
         .readable = mp_function_readable(record->function),
         .thread = thread_name(section, record->tid),
         .lock = record->lock ? mp_lock_name(slow->symbolizer, section, record->lock) : NULL,
@@ -101,6 +102,7 @@ static void release_call(struct mp_slow_entry *call)
         free(inner->function);
     free(call->inner.items);
     free(call->function);
+    free(call->identity);
     free(call->readable);
     free(call->thread);
     free(call->lock);
@@ -117,7 +119,7 @@ static int slowest_first(const void *left, const void *right)
 static int by_function(const void *left, const void *right)
 {
     const struct mp_slow_entry *a = left, *b = right;
-    int order = strcmp(a->function, b->function);
+    int order = strcmp(a->identity, b->identity);
     return order ? order : slowest_first(a, b);
 }
 
@@ -126,7 +128,7 @@ static void keep_slowest_of_each_function(struct mp_slow *slow)
     MP_SORT(slow->calls, by_function);
     size_t kept = 0, most = slow->options.most;
     MP_EACH (call, slow->calls) {
-        if (kept >= most && !strcmp(slow->calls.items[kept - most].function, call->function))
+        if (kept >= most && !strcmp(slow->calls.items[kept - most].identity, call->identity))
             release_call(call);
         else
             slow->calls.items[kept++] = *call;

@@ -14,7 +14,7 @@ struct mp_inner_call {
 };
 
 struct mp_slow_entry {
-    char *function, *readable;
+    char *function, *identity, *readable;
     char *thread; /* NULL if the dump no longer has its name */
     char *lock;   /* NULL unless it took or waited on one */
     char *cause;  /* as in the dump */

@@ -60,9 +60,9 @@ static void add_rows(const struct mp_diff *diff, mp_diff_rows *rows, struct mp_s
                      struct mp_series *after, bool measured_alike)
 {
     for (struct mp_series *series = before; series; series = series->hh.next)
-        add_row(diff, rows, series, mp_series_find(after, series->name), measured_alike);
+        add_row(diff, rows, series, mp_series_find(after, series->key), measured_alike);
     for (struct mp_series *series = after; series; series = series->hh.next)
-        if (!mp_series_find(before, series->name))
+        if (!mp_series_find(before, series->key))
             add_row(diff, rows, NULL, series, measured_alike);
 }
 
@@ -143,7 +143,7 @@ static int compare_rows(const void *a, const void *b)
             MP_COMPARE(mp_role_is_idle(left->series->role), mp_role_is_idle(right->series->role));
     order = order ? order : MP_COMPARE(left->series->size_class, right->series->size_class);
     order = order ? order : MP_COMPARE(time_moved(right), time_moved(left));
-    return order ? order : strcmp(left->series->name, right->series->name);
+    return order ? order : strcmp(left->series->key, right->series->key);
 }
 
 void mp_diff_sort(struct mp_diff *diff)

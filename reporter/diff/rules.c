@@ -103,8 +103,7 @@ void mp_rules_free(mp_rules *rules)
 static bool covers(const struct mp_gate_rule *rule, const struct mp_diff_row *row)
 {
     const struct mp_series *series = row->series;
-    struct mp_measured names = {
-        .name = series->name, .readable = series->readable, .object = series->object};
+    struct mp_measured names = {.name = series->name, .object = series->object};
     return !isnan(row->figures[MP_CALLS].change.relative) &&
            mp_patterns_choose(rule->function, &names);
 }

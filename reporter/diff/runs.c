@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "cli/messages.h"
+#include "elf/demangle.h"
 #include "model/inputs.h"
 #include "symbols/symbolizer.h"
 
@@ -79,24 +80,40 @@ static void add_section(void *context, const struct mp_section *section)
         sorter->runs->patterns = mp_strdup(section->settings.functions);
 }
 
-struct mp_series *mp_series_find(struct mp_series *table, const char *name)
+struct mp_series *mp_series_find(struct mp_series *table, const char *key)
 {
     struct mp_series *series;
-    HASH_FIND_STR(table, name, series);
+    HASH_FIND_STR(table, key, series);
     return series;
 }
 
-static struct mp_series *series_for(struct mp_series **table, const char *name,
+static struct mp_series *series_for(struct mp_series **table, const char *key, const char *name,
                                     const char *readable)
 {
-    struct mp_series *series = mp_series_find(*table, name);
+    struct mp_series *series = mp_series_find(*table, key);
     if (!series) {
         series = mp_allocate(1, sizeof *series);
+        series->key = mp_strdup(key);
         series->name = mp_strdup(name);
         series->readable = mp_strdup(readable);
         series->listed_if_called = true;
-        HASH_ADD_KEYPTR(hh, *table, series->name, strlen(name), series);
+        HASH_ADD_KEYPTR(hh, *table, series->key, strlen(key), series);
     }
+    return series;
+}
+
+static struct mp_series *series_of(struct mp_runs *runs, const struct mp_measured *function)
+{
+    if (!function->qualifier)
+        return series_for(&runs->functions, function->name, function->name, function->readable);
+    char *demangled = mp_demangle(function->name);
+    char *key = mp_sprintf("%s (%s)", function->name, function->qualifier);
+    char *readable =
+        mp_sprintf("%s (%s)", demangled ? demangled : function->name, function->qualifier);
+    struct mp_series *series = series_for(&runs->functions, key, function->name, readable);
+    free(readable);
+    free(key);
+    free(demangled);
     return series;
 }
 
@@ -118,7 +135,7 @@ static void add_parts(struct mp_series *series, const struct mp_breakdown *break
 {
     MP_EACH (group, breakdown->groups) {
         char *name = (*group)->stack ? site_name((*group)->stack) : mp_strdup((*group)->key);
-        struct mp_series *part = series_for(&series->parts, name, name);
+        struct mp_series *part = series_for(&series->parts, name, name, name);
         part->size_class = (*group)->number;
         mp_stats_merge(&part->run, &(*group)->stats);
         free(name);
@@ -152,7 +169,7 @@ static void add_run(struct mp_runs *runs, const struct mp_profile *profile)
         runs->incomplete += !mp_process_is_complete(process);
     MP_EACH (each, profile->functions) {
         const struct mp_measured *function = *each;
-        struct mp_series *series = series_for(&runs->functions, function->name, function->readable);
+        struct mp_series *series = series_of(runs, function);
         if (!series->object)
             series->object = mp_strdup(function->object);
         series->role = function->role;
@@ -217,6 +234,7 @@ static void free_series(struct mp_series *table)
         for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++)
             free(series->samples[measure].items);
         mp_stats_free(&series->pooled);
+        free(series->key);
         free(series->name);
         free(series->readable);
         free(series->object);

@@ -4,9 +4,10 @@
 #include "diff/noise.h"
 #include "model/profile.h"
 
-/* A function, whichever objects define it, or one row of its breakdown. */
+/* A function, whichever object defines it unless a run has several, or a row of its breakdown. */
 struct mp_series {
     char *name, *readable;
+    char *key;    /* the name, with what tells it from namesakes */
     char *object; /* the first that defines it; NULL for a part */
     uint64_t size_class;
     enum mp_role role;
@@ -36,4 +37,4 @@ struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options 
 void mp_runs_free(struct mp_runs *runs); /* accepts NULL */
 
 /* NULL if there is none. */
-struct mp_series *mp_series_find(struct mp_series *table, const char *name);
+struct mp_series *mp_series_find(struct mp_series *table, const char *key);

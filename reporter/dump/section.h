@@ -52,7 +52,8 @@ struct mp_dump_function {
     struct mp_dump_function *next;
     size_t index;
     uint64_t id;
-    const char *name, *object;
+    const char *name, *object, *folder, *source;
+    const char *identity; /* those four, a line each: equal for one function in any section */
     enum mp_binding binding;
     enum mp_role role;
     /* Summed over the section. */

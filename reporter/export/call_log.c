@@ -124,7 +124,7 @@ static struct mp_log_name *add_name(struct mp_log_name **table, uint64_t id)
 static void add_function(struct mp_log_image *image, const struct mp_dump_function *function)
 {
     struct mp_log_name *name = add_name(&image->functions, function->id);
-    name->identity = mp_sprintf("%s\n%s", function->name, function->object);
+    name->identity = mp_strdup(function->identity);
     name->changes_holds = mp_changes_holds(function->role, function->name);
 }
 

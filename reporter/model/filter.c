@@ -28,7 +28,9 @@ static bool in_set(const struct mp_set *set, const struct mp_function_names *nam
 bool mp_patterns_choose(const char *patterns, const struct mp_measured *function)
 {
     char *qualified = mp_demangle_qualified(function->name);
-    struct mp_function_names names = {function->name, function->readable, qualified, NULL};
+    char *demangled = mp_demangle(function->name);
+    struct mp_function_names names = {function->name, demangled ? demangled : function->name,
+                                      qualified, NULL};
     bool chosen = mp_patterns_imply_default(patterns), left_out = false;
     for (struct mp_pattern pattern; mp_patterns_next(&patterns, &pattern);) {
         bool matches =
@@ -38,5 +40,6 @@ bool mp_patterns_choose(const char *patterns, const struct mp_measured *function
         left_out |= matches && pattern.excludes;
     }
     free(qualified);
+    free(demangled);
     return chosen && !left_out;
 }

@@ -2,6 +2,7 @@
 
 #include "elf/demangle.h"
 #include "model/builder.h"
+#include "model/namesakes.h"
 
 #include <math.h>
 
@@ -17,18 +18,18 @@ struct mp_profile *mp_profile_new(const struct mp_profile_options *options)
 static struct mp_measured *function_for(struct mp_profile *profile,
                                         const struct mp_dump_function *from)
 {
-    char *identity = mp_sprintf("%s\n%s", from->name, from->object);
     struct mp_measured *function;
-    HASH_FIND_STR(profile->builder->functions, identity, function);
-    if (function) {
-        free(identity);
+    HASH_FIND_STR(profile->builder->functions, from->identity, function);
+    if (function)
         return function;
-    }
+    char *identity = mp_strdup(from->identity);
     char *readable = mp_demangle(from->name);
     function = mp_allocate(1, sizeof *function);
     *function = (struct mp_measured){.name = mp_strdup(from->name),
                                      .readable = readable ? readable : mp_strdup(from->name),
                                      .object = mp_strdup(from->object),
+                                     .folder = mp_strdup(from->folder),
+                                     .source = mp_strdup(from->source),
                                      .binding = from->binding,
                                      .role = from->role,
                                      .identity = identity};
@@ -177,6 +178,7 @@ void mp_profile_finish(struct mp_profile *profile)
         profile->recorded_ns = profile->elapsed_ns;
     mp_finish_remarks(profile);
     mp_label_timelines(profile);
+    mp_tell_namesakes_apart(profile);
     MP_EACH (function, profile->functions)
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
             mp_breakdown_round(&(*function)->by[by]);
@@ -196,6 +198,9 @@ static void free_function(struct mp_measured *function)
     free(function->name);
     free(function->readable);
     free(function->object);
+    free(function->folder);
+    free(function->source);
+    free(function->qualifier);
     free(function->identity);
     free(function);
 }

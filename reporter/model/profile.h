@@ -53,7 +53,8 @@ struct mp_rank_share {
 };
 
 struct mp_measured {
-    char *name, *readable, *object;
+    char *name, *readable, *object, *folder, *source;
+    char *qualifier; /* what tells it from others of its name in the profile, or NULL */
     enum mp_binding binding;
     enum mp_role role;
     struct mp_stats stats;

@@ -165,6 +165,8 @@ json_object *mp_report_json(const struct mp_profile *profile,
         mp_json_string(entry, "name", function->name);
         mp_json_string(entry, "readable", function->readable);
         mp_json_string(entry, "object", function->object);
+        if (function->qualifier)
+            mp_json_string(entry, "qualifier", function->qualifier);
         mp_json_string(entry, "binding", mp_binding_name(function->binding));
         mp_json_string(entry, "role", mp_role_name(function->role));
         add_stats(entry, &function->stats, options);

@@ -40,7 +40,10 @@ const struct mp_stack *mp_symbolize_site(struct mp_symbolizer *symbolizer,
 char *mp_function_readable(const struct mp_dump_function *function)
 {
     char *demangled = mp_demangle_qualified(function->name);
-    return demangled ? demangled : mp_strdup(function->name);
+    char *readable = demangled ? demangled : mp_strdup(function->name);
+    if (*function->source)
+        mp_append(&readable, " (%s)", function->source);
+    return readable;
 }
 
 void mp_symbolizer_warn(const struct mp_symbolizer *symbolizer)

@@ -122,26 +122,18 @@ static void add_difference(struct mp_distribution *to, const struct tally *now,
     free(grown.items);
 }
 
-static char *identity_of(const char *name, const char *object)
+static struct mp_recent_function *find_function(const struct mp_recent *recent,
+                                                const char *identity)
 {
-    return mp_sprintf("%s\n%s", name, object);
-}
-
-static struct mp_recent_function *find_function(const struct mp_recent *recent, const char *name,
-                                                const char *object)
-{
-    char *identity = identity_of(name, object);
     struct mp_recent_function *function;
     HASH_FIND_STR(recent->functions, identity, function);
-    free(identity);
     return function;
 }
 
-const struct mp_recent_function *mp_recent_of(const struct mp_recent *recent, const char *name,
-                                              const char *object)
+const struct mp_recent_function *mp_recent_of(const struct mp_recent *recent, const char *identity)
 {
     static const struct mp_recent_function uncalled;
-    const struct mp_recent_function *function = find_function(recent, name, object);
+    const struct mp_recent_function *function = find_function(recent, identity);
     return function ? function : &uncalled;
 }
 
@@ -149,10 +141,10 @@ static void add_function(struct mp_recent *recent, const struct mp_section *sect
                          const struct mp_dump_function *function, const struct tally *now,
                          const struct tally *before)
 {
-    struct mp_recent_function *entry = find_function(recent, function->name, function->object);
+    struct mp_recent_function *entry = find_function(recent, function->identity);
     if (!entry) {
         entry = mp_allocate(1, sizeof *entry);
-        entry->identity = identity_of(function->name, function->object);
+        entry->identity = mp_strdup(function->identity);
         HASH_ADD_KEYPTR(hh, recent->functions, entry->identity, strlen(entry->identity), entry);
     }
     entry->calls += growth(now->calls, before->calls);

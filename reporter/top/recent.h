@@ -23,5 +23,4 @@ void mp_recent_add(struct mp_recent *recent, const struct mp_section *section);
 void mp_recent_release(struct mp_recent *recent);
 
 /* Never NULL: a function that was not called has no calls. */
-const struct mp_recent_function *mp_recent_of(const struct mp_recent *recent, const char *name,
-                                              const char *object);
+const struct mp_recent_function *mp_recent_of(const struct mp_recent *recent, const char *identity);

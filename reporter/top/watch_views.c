@@ -25,8 +25,7 @@ static struct line line_of(const struct mp_watch *watch, const struct mp_measure
     double calls = mp_stats_calls(&function->stats), window_ns = watch->profile->recorded_ns;
     struct line line = {.function = function, .values[MP_TOP_CALLS] = calls};
     if (watch->running) {
-        const struct mp_recent_function *recent =
-            mp_recent_of(&watch->recent, function->name, function->object);
+        const struct mp_recent_function *recent = mp_recent_of(&watch->recent, function->identity);
         time = &recent->time;
         calls = recent->calls;
         window_ns = watch->recent.window_ns;
@@ -137,7 +136,7 @@ json_object *mp_watch_json(const struct mp_watch *watch)
     size_t index = 0;
     MP_EACH (function, watch->profile->functions) {
         const struct mp_recent_function *recent =
-            mp_recent_of(&watch->recent, (*function)->name, (*function)->object);
+            mp_recent_of(&watch->recent, (*function)->identity);
         json_object *object =
             mp_json_object(json_object_array_get_idx(functions, index++), "recent");
         mp_json_number(object, "window_ns", window_ns);

@@ -12,7 +12,7 @@ static const struct mp_recent_function *snapshot(uint64_t quick, uint64_t slow, 
 {
     struct mp_dump_bucket buckets[] = {{mp_bucket_of(QUICK), quick}, {mp_bucket_of(SLOW), slow}};
     struct mp_dump_function function = {
-        .name = "f", .object = "", .calls = quick + slow, .sampled = quick + slow};
+        .identity = "f", .calls = quick + slow, .sampled = quick + slow};
     struct mp_dump_row row = {.function = &function,
                               .time = {.count = quick + slow,
                                        .sum = quick * QUICK + slow * SLOW,
@@ -27,7 +27,7 @@ static const struct mp_recent_function *snapshot(uint64_t quick, uint64_t slow, 
                                  .threads = &(struct mp_dump_thread){.rows = &row}};
     mp_recent_begin(&recent, recent.taken_ns + SECOND);
     mp_recent_add(&recent, &section);
-    return mp_recent_of(&recent, "f", "");
+    return mp_recent_of(&recent, "f");
 }
 
 static void release(void)

@@ -1,0 +1,39 @@
+#include "bind/listing.h"
+
+#include "base/text.h"
+#include "loader/file.h"
+#include "record/registry.h"
+
+static char object_name[NAME_MAX + 1], folder[PATH_MAX];
+
+/* A memfd is in no folder, and its name need not be its own. */
+static void name_by_contents(const struct mp_object *object, const char *name)
+{
+    uint64_t id = 0;
+    mp_object_build_id(object, (uint8_t *)&id, sizeof id);
+    mp_format(object_name, sizeof object_name, "%s", name);
+    mp_format(folder, sizeof folder, "memfd:%lx", __builtin_bswap64(id));
+}
+
+void mp_begin_listing(const struct mp_loaded *object)
+{
+    const struct mp_object *mapped = &object->mapped;
+    mp_mapped_path(mapped, folder);
+    const char *memfd = mp_after(folder, "/memfd:");
+    if (memfd) {
+        name_by_contents(mapped, memfd);
+        return;
+    }
+    bool is_descriptor = *mapped->path == '/' && mp_has_passing_name(mapped);
+    mp_format(object_name, sizeof object_name, "%s",
+              mp_base_name(is_descriptor ? folder : mapped->path));
+    folder[mp_base_name(folder) - folder] = '\0';
+}
+
+uint32_t mp_list_function(const char *reply, const struct mp_plan_function *function,
+                          enum mp_binding binding)
+{
+    struct mp_function_name name = {reply + function->name, object_name, folder,
+                                    reply + function->source};
+    return mp_register_function(&name, binding, function->purpose.role);
+}
