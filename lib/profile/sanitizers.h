@@ -8,7 +8,7 @@
 
 struct mp_sanitizer {
     const char *name;
-    const char *symbol; /* what its runtime defines, and no later one's in the table */
+    const char *symbol; /* a runtime is the table's first whose symbol it defines */
     const char *gcc_library, *clang_library;
     bool follows_locks;
 };

@@ -101,11 +101,12 @@ size_t mp_run_environment_size(char *const *environment)
 
 char **mp_run_environment(char *const *environment, char **copy)
 {
+    const char *present = mp_run_entry(environment);
     size_t count = 0;
     for (; *environment; environment++)
-        if (!mp_after(*environment, VARIABLE "="))
-            copy[count++] = *environment;
-    copy[count++] = mp_run_variable;
+        copy[count++] = *environment == present ? mp_run_variable : *environment;
+    if (!present)
+        copy[count++] = mp_run_variable;
     copy[count] = NULL;
     return copy;
 }
