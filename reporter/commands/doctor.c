@@ -122,7 +122,7 @@ static void check_counters(void)
 
 static void check_program(const char *path)
 {
-    char *obstacle = mp_find_obstacle(path);
+    char *obstacle = mp_find_obstacle_or_limit(path);
     if (obstacle)
         say(false, "program", "%s", obstacle);
     else

@@ -107,17 +107,17 @@ static char *interpreter_of(int fd)
     return found ? found : mp_strdup(word ? word : "");
 }
 
-static char *obstacle_in(const char *path, int depth)
+static char *obstacle_in(const char *path, int depth, bool or_limit)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return mp_sprintf("%s cannot be read: %s", path, strerror(errno));
     char *interpreter = depth < MOST_INTERPRETERS ? interpreter_of(fd) : NULL, *result = NULL;
     const char *name = mp_base_name(path);
-    if (!strcmp(name, "valgrind") || !strcmp(name, "valgrind.bin")) {
+    if (or_limit && (!strcmp(name, "valgrind") || !strcmp(name, "valgrind.bin"))) {
         result = mp_sprintf("%s runs a program under valgrind, " MP_VALGRIND_EFFECT, path);
     } else if (interpreter) {
-        char *inner = obstacle_in(interpreter, depth + 1);
+        char *inner = obstacle_in(interpreter, depth + 1, or_limit);
         result = inner ? mp_sprintf("%s is a script, and its interpreter %s", path, inner) : NULL;
         free(inner);
     } else {
@@ -125,7 +125,10 @@ static char *obstacle_in(const char *path, int depth)
         Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
         const char *reason = elf_obstacle(elf);
         reason = reason ? reason : privilege_obstacle(fd);
-        result = reason ? mp_sprintf("%s %s", path, reason) : mp_sanitizer_obstacle(path, elf);
+        if (reason)
+            result = mp_sprintf("%s %s", path, reason);
+        else if (or_limit)
+            result = mp_sanitizer_obstacle(path, elf);
         elf_end(elf);
     }
     free(interpreter);
@@ -135,7 +138,12 @@ static char *obstacle_in(const char *path, int depth)
 
 char *mp_find_obstacle(const char *path)
 {
-    return obstacle_in(path, 0);
+    return obstacle_in(path, 0, false);
+}
+
+char *mp_find_obstacle_or_limit(const char *path)
+{
+    return obstacle_in(path, 0, true);
 }
 
 void mp_refuse_musl(const char *name)

@@ -8,5 +8,8 @@ char *mp_find_program(const char *name);
  */
 char *mp_find_obstacle(const char *path);
 
+/* The same, but also for a sanitizer or valgrind, which let measure.so in and limit it. */
+char *mp_find_obstacle_or_limit(const char *path);
+
 /* Exits with the reason for a musl program, which would not even start under measure.so. */
 void mp_refuse_musl(const char *name);
