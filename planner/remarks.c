@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "elf/demangle.h"
 #include "elf/explain.h"
+#include "patterns/allocators.h"
 #include "reply.h"
 
 #include <stdio.h>
@@ -101,10 +102,17 @@ static void remark_on_untimed(const struct mp_plan *plan, const char *object)
              untimed - MOST_UNTIMED_LISTED, object);
 }
 
-/* Without their parameters, so that one note serves all overloads. */
+static bool is_operator(const char *symbol)
+{
+    return mp_after(symbol, "_Z");
+}
+
+/* One note serves all overloads of two operators. */
 static void remark_on_shared_row(const char *row, const char *other, const char *object)
 {
-    char *row_name = mp_demangle_qualified(row), *other_name = mp_demangle_qualified(other);
+    char *(*demangle)(const char *) =
+        is_operator(row) && is_operator(other) ? mp_demangle_qualified : mp_demangle;
+    char *row_name = demangle(row), *other_name = demangle(other);
     note("shadowed", "%s in %s is the same code as %s, and is counted under that name",
          other_name ? other_name : other, object, row_name ? row_name : row);
     free(row_name);
@@ -119,8 +127,12 @@ static void remark_on_allocator(const struct mp_plan *plan, const char *object)
             continue;
         for (size_t j = 0; j < function->alias_count; j++) {
             const char *name = function->aliases[j].name;
+            /* That tc_malloc is malloc goes without saying, but not that tc_free_sized is delete.
+             */
             if (strcmp(name, function->symbol->name) != 0 &&
-                mp_catalog_allocates(mp_catalog_find(name)))
+                (mp_catalog_allocates(mp_catalog_find(name)) ||
+                 (is_operator(function->symbol->name) && mp_allocator_entry(name, NULL) &&
+                  strstr(name, "free"))))
                 remark_on_shared_row(function->symbol->name, name, object);
         }
     }

@@ -6,6 +6,8 @@
 
 #ifdef MP_HAVE_LIBIBERTY
 
+#include "elf/long_names.h"
+
 #include <libiberty/demangle.h>
 
 static char *demangle(const char *symbol, int options)
@@ -14,7 +16,10 @@ static char *demangle(const char *symbol, int options)
         return NULL;
     /* Rust's older scheme is valid C++ mangling too, so it goes first. */
     char *name = rust_demangle(symbol, options);
-    return name ? name : cplus_demangle_v3(symbol, options);
+    if (name || symbol[1] != 'Z')
+        return name;
+    name = cplus_demangle_v3(symbol, options);
+    return name ? name : mp_demangle_long(symbol, options);
 }
 
 char *mp_demangle(const char *symbol)

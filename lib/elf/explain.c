@@ -2,8 +2,8 @@
 
 #include "base/compiler.h"
 #include "base/text.h"
-#include "elf/demangle.h"
 #include "elf/names.h"
+#include "elf/spellings.h"
 
 #include <ctype.h>
 #include <dwarf.h>
@@ -96,13 +96,14 @@ static void consider_object(struct suggestions *list, const struct mp_elf_object
 {
     for (size_t i = 0; i < object->symbol_count; i++) {
         const char *name = object->symbols[i].name;
-        char *qualified = list->demangled < MOST_DEMANGLED ? mp_demangle_qualified(name) : NULL;
-        char *plain = qualified ? mp_plain_name(qualified) : NULL;
+        struct mp_spellings spellings = {0};
+        if (list->demangled < MOST_DEMANGLED)
+            spellings = mp_spell(name, false);
+        const char *plain = spellings.names.plain;
         list->demangled += plain != NULL;
         if (!mp_is_named_as_part(name, NULL))
             consider(list, name, plain && !mp_after(list->wanted, "_Z") ? plain : name);
-        free(qualified);
-        free(plain);
+        mp_spellings_free(&spellings);
     }
 }
 

@@ -1,9 +1,11 @@
 #include "elf/select.h"
 
 #include "base/compiler.h"
+#include "base/text.h"
 #include "elf/default_sets.h"
-#include "elf/demangle.h"
+#include "elf/libc_names.h"
 #include "elf/names.h"
+#include "elf/spellings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,8 +21,15 @@ struct rule {
     struct mp_wish *wish;
     struct mp_span hint; /* what any mangled name that it matches must contain */
     bool demangles;
+    char *bare;        /* from mp_without_type_parameters() */
     struct rule *next; /* with the same literal name, or among the globs */
     UT_hash_handle hh;
+};
+
+/* A pattern without wildcards, and the alias that it names. */
+struct match {
+    struct mp_wish *wish;
+    const struct mp_elf_symbol *symbol;
 };
 
 struct mp_selector {
@@ -28,21 +37,20 @@ struct mp_selector {
     struct mp_wish *wishes;
     struct rule *rules, *literals, *globs;
     size_t wish_count, rule_count, demangling_rules;
+    struct match *matches; /* of the function being judged */
+    size_t match_count, match_room;
     bool wants_signatures, watches_loader;
 };
 
 /* What the rules say about the aliases of one function. */
 struct verdict {
+    struct mp_selector *selector;
     const struct mp_elf_object *object;
     const struct mp_elf_symbol *best;
-    const struct rule *best_rule;
+    struct mp_wish *wish;
+    size_t rank;
     struct mp_purpose purpose;
-    bool excluded;
-    struct {
-        struct mp_wish *wish;
-        const struct mp_elf_symbol *symbol;
-    } exact[16];
-    size_t exact_count;
+    bool excluded, is_renamed;
 };
 
 bool mp_wish_is_exact(const struct mp_wish *wish)
@@ -60,6 +68,7 @@ static void add_rule(struct mp_selector *selector, struct mp_wish *wish, struct 
     selector->demangling_rules += rule->demangles;
     selector->wants_signatures |= memchr(name.at, '(', name.length) != NULL;
     if (!mp_name_is_literal(name)) {
+        rule->bare = mp_without_type_parameters(name);
         rule->next = selector->globs;
         selector->globs = rule;
         return;
@@ -120,6 +129,9 @@ void mp_selector_free(struct mp_selector *selector)
         free(selector->wishes[i].reported_as);
         free(selector->wishes[i].folded_with);
     }
+    for (size_t i = 0; i < selector->rule_count; i++)
+        free(selector->rules[i].bare);
+    free(selector->matches);
     free(selector->wishes);
     free(selector->rules);
     free(selector);
@@ -136,23 +148,43 @@ struct mp_wish *mp_selector_wishes(struct mp_selector *selector, size_t *count)
     return selector->wishes;
 }
 
-/* Lower is better: a name that was spelled out, then an export, then the least ornate. */
-static size_t rank(const struct rule *rule, const struct mp_elf_symbol *symbol)
+/*
+ * Lower is better: a name that glibc's headers have not changed, then one that was spelled out, and
+ * as it is linked, then an export, then the least ornate.
+ */
+static size_t rank(const struct rule *rule, const struct mp_elf_symbol *symbol, bool renamed)
 {
-    size_t inexact = mp_glob_has_wildcard(rule->pattern.name), unexported = !symbol->dynamic_index;
-    size_t length = strlen(symbol->name), respelled = rule->pattern.name.length != length;
-    return (2 * inexact + (inexact | respelled)) << 41 | unexported << 40 |
-           MP_MIN(strspn(symbol->name, "_"), 255U) << 32 | length;
+    size_t length = strlen(symbol->name), rank = renamed;
+    bool inexact = mp_glob_has_wildcard(rule->pattern.name);
+    rank = 2 * rank + inexact;
+    rank = 2 * rank + (inexact || rule->pattern.name.length != length);
+    rank = 2 * rank + !symbol->dynamic_index;
+    return (rank << 8 | MP_MIN(strspn(symbol->name, "_"), UINT8_MAX)) << 32 | length;
+}
+
+static void add_match(struct mp_selector *selector, struct match match)
+{
+    if (selector->match_count == selector->match_room) {
+        size_t room = 2 * selector->match_room + 16;
+        void *grown = reallocarray(selector->matches, room, sizeof match);
+        if (!grown)
+            return;
+        selector->matches = grown;
+        selector->match_room = room;
+    }
+    selector->matches[selector->match_count++] = match;
 }
 
 static void apply(struct verdict *verdict, const struct rule *rule,
-                  const struct mp_elf_symbol *symbol, const struct mp_function_names *names)
+                  const struct mp_elf_symbol *symbol, const struct mp_spellings *spellings)
 {
+    const struct mp_spellings linked = {.names.symbol = spellings->names.symbol};
+    bool renamed = linked.names.symbol != symbol->name;
     for (; rule; rule = rule->next) {
         struct mp_wish *wish = rule->wish;
-        struct mp_function_names linked = {.symbol = symbol->name};
         if ((wish->pattern.set && !symbol->dynamic_index) ||
-            !mp_pattern_matches_name(&rule->pattern, wish->pattern.set ? &linked : names) ||
+            !mp_spellings_match(wish->pattern.set ? &linked : spellings, &rule->pattern,
+                                rule->bare) ||
             !mp_pattern_matches_object(&rule->pattern, verdict->object->path))
             continue;
         wish->found = true;
@@ -160,16 +192,17 @@ static void apply(struct verdict *verdict, const struct rule *rule,
             verdict->excluded = true;
             continue;
         }
-        if (rule->pattern.purpose.role && (!verdict->purpose.role || !wish->pattern.set))
-            verdict->purpose = rule->pattern.purpose;
-        if (!verdict->best || rank(rule, symbol) < rank(verdict->best_rule, verdict->best)) {
+        struct mp_purpose purpose = rule->pattern.purpose;
+        if (purpose.role && (!verdict->purpose.role || !wish->pattern.set))
+            verdict->purpose = renamed ? mp_libc_purpose(symbol->name, purpose) : purpose;
+        if (!verdict->best || rank(rule, symbol, renamed) < verdict->rank) {
             verdict->best = symbol;
-            verdict->best_rule = rule;
+            verdict->wish = wish;
+            verdict->rank = rank(rule, symbol, renamed);
+            verdict->is_renamed = renamed;
         }
-        if (mp_wish_is_exact(wish) && verdict->exact_count < MP_COUNT(verdict->exact)) {
-            verdict->exact[verdict->exact_count].wish = wish;
-            verdict->exact[verdict->exact_count++].symbol = symbol;
-        }
+        if (mp_wish_is_exact(wish) && !renamed)
+            add_match(verdict->selector, (struct match){wish, symbol});
     }
 }
 
@@ -194,61 +227,93 @@ static bool is_worth_demangling(const struct mp_selector *selector, const char *
 }
 
 /* People leave out a template's return type, and often its arguments. */
-static void apply_signature(struct mp_selector *selector, struct verdict *verdict,
-                            const struct mp_elf_symbol *symbol, const char *name,
-                            const char *parameters)
+static void apply_signature(struct verdict *verdict, const struct mp_elf_symbol *symbol,
+                            const char *name, const char *parameters)
 {
     char *signature;
     if (asprintf(&signature, "%s%s", name, parameters) < 0)
         return;
-    apply(verdict, selector->globs, symbol,
-          &(struct mp_function_names){.symbol = symbol->name, .signature = signature});
+    apply(verdict, verdict->selector->globs, symbol,
+          &(struct mp_spellings){.names = {.symbol = symbol->name, .signature = signature}});
     free(signature);
 }
 
-static void judge(struct mp_selector *selector, struct verdict *verdict,
-                  const struct mp_elf_symbol *symbol)
+static void judge_as(struct verdict *verdict, const struct mp_elf_symbol *symbol, const char *name)
 {
-    const char *name = symbol->name;
-    char *qualified = is_worth_demangling(selector, name) ? mp_demangle_qualified(name) : NULL;
-    char *plain = qualified ? mp_plain_name(qualified) : NULL;
-    char *signature = qualified && selector->wants_signatures ? mp_signature(name) : NULL;
-    struct mp_function_names names = {name, signature, qualified, plain};
-    apply(verdict, selector->globs, symbol, &names);
+    struct mp_selector *selector = verdict->selector;
+    struct mp_spellings spellings = {.names.symbol = name};
+    if (is_worth_demangling(selector, name))
+        spellings = mp_spell(name, selector->wants_signatures);
+    const struct mp_function_names *names = &spellings.names;
+    apply(verdict, selector->globs, symbol, &spellings);
     for (const char *end = name; *end;) {
         end = strchrnul(end + 1, '.');
-        apply(verdict, find_literal(selector, name, end - name), symbol, &names);
+        apply(verdict, find_literal(selector, name, end - name), symbol, &spellings);
     }
-    if (plain)
-        apply(verdict, find_literal(selector, plain, strlen(plain)), symbol, &names);
-    const char *start = signature && plain ? strstr(signature, qualified) : NULL;
+    const char *literals[] = {names->plain, spellings.by_impl, spellings.by_trait};
+    for (const char **next = literals; next < literals + MP_COUNT(literals); next++)
+        if (*next)
+            apply(verdict, find_literal(selector, *next, strlen(*next)), symbol, &spellings);
+    const char *start =
+        names->signature && names->plain ? strstr(names->signature, names->qualified) : NULL;
     if (start) {
-        apply_signature(selector, verdict, symbol, qualified, start + strlen(qualified));
-        apply_signature(selector, verdict, symbol, plain, start + strlen(qualified));
+        apply_signature(verdict, symbol, names->qualified, start + strlen(names->qualified));
+        apply_signature(verdict, symbol, names->plain, start + strlen(names->qualified));
     }
-    free(qualified);
-    free(plain);
-    free(signature);
+    mp_spellings_free(&spellings);
 }
 
-static bool asks_for(const struct verdict *verdict, const struct mp_wish *wish, const char *name)
+static void judge(struct verdict *verdict, const struct mp_elf_symbol *symbol, bool in_glibc)
 {
-    for (size_t i = 0; i < verdict->exact_count; i++)
-        if (verdict->exact[i].wish == wish && !strcmp(verdict->exact[i].symbol->name, name))
+    /* The loader's private copies of memcpy or write are never what is meant. */
+    if (mp_name_is_a_resolver(symbol->name) ||
+        (verdict->object->is_loader && !symbol->dynamic_index))
+        return;
+    judge_as(verdict, symbol, symbol->name);
+    struct mp_libc_name before;
+    for (const char *name = symbol->name;
+         in_glibc && symbol->dynamic_index && mp_libc_name_before(name, &before);
+         name = before.text)
+        judge_as(verdict, symbol, before.text);
+}
+
+/* Its calls count where it hands them on, under a name that the same pattern selects. */
+static bool only_forwards(const struct verdict *verdict)
+{
+    const struct mp_elf_symbol *symbol = verdict->best;
+    if (!symbol || symbol->indirect ||
+        !(verdict->is_renamed || (!symbol->dynamic_index && !verdict->wish->pattern.object.length &&
+                                  mp_libc_was_linked_in(symbol->name))))
+        return false;
+    struct mp_body body = mp_body_decode(verdict->object, symbol);
+    bool forwards = mp_forwards_to_namesake(&body);
+    mp_body_free(&body);
+    return forwards;
+}
+
+static bool asks_for(const struct mp_selector *selector, const struct mp_wish *wish,
+                     const char *name)
+{
+    for (size_t i = 0; i < selector->match_count; i++)
+        if (selector->matches[i].wish == wish && !strcmp(selector->matches[i].symbol->name, name))
             return true;
     return false;
 }
 
-static void remember_aliases(const struct verdict *verdict, const struct mp_chosen *function)
+static void remember_aliases(const struct mp_selector *selector, const struct mp_chosen *function)
 {
-    for (size_t i = 0; i < verdict->exact_count; i++) {
-        struct mp_wish *wish = verdict->exact[i].wish;
-        const struct mp_elf_symbol *named = verdict->exact[i].symbol;
-        if (!wish->reported_as && !asks_for(verdict, wish, function->symbol->name))
+    for (size_t i = 0; i < selector->match_count; i++) {
+        struct mp_wish *wish = selector->matches[i].wish;
+        const struct mp_elf_symbol *named = selector->matches[i].symbol;
+        /* A linker may fold thousands of a template's instances, and one speaks for all. */
+        if (wish->last_function == function->aliases)
+            continue;
+        wish->last_function = function->aliases;
+        if (!wish->reported_as && !asks_for(selector, wish, function->symbol->name))
             wish->reported_as = strdup(function->symbol->name);
         for (size_t j = 0; j < function->alias_count && !wish->folded_with; j++) {
             const char *other = function->aliases[j].name;
-            if (!asks_for(verdict, wish, other) &&
+            if (!asks_for(selector, wish, other) &&
                 !mp_names_are_kin(named->name, other, named->dynamic_index))
                 wish->folded_with = strdup(other);
         }
@@ -261,20 +326,20 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
     struct mp_chosen *functions = calloc(object->symbol_count + 1, sizeof *functions);
     const struct mp_elf_symbol *end = object->symbols + object->symbol_count;
     struct mp_default_sets sets = mp_default_sets_for(selector->setting, object, wrapped);
+    bool in_glibc = mp_is_glibc(object->path);
     *count = 0;
     for (const struct mp_elf_symbol *first = object->symbols, *next; functions && first < end;
          first = next) {
-        struct verdict verdict = {.object = object};
+        struct verdict verdict = {.selector = selector, .object = object};
+        selector->match_count = 0;
         for (next = first;
              next < end && next->address == first->address && next->indirect == first->indirect;
              next++)
-            /* The loader's private copies of memcpy or write are never what is meant. */
-            if (!mp_name_is_a_resolver(next->name) && (next->dynamic_index || !object->is_loader))
-                judge(selector, &verdict, next);
+            judge(&verdict, next, in_glibc);
         struct mp_chosen function = {.symbol = verdict.best,
                                      .aliases = first,
                                      .alias_count = next - first,
-                                     .wish = verdict.best ? verdict.best_rule->wish : NULL,
+                                     .wish = verdict.wish,
                                      .purpose = verdict.purpose,
                                      .catalog = MP_CATALOG_SIZE};
         for (const struct mp_elf_symbol *alias = first; alias < next; alias++)
@@ -286,11 +351,11 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
         if (hook < next) {
             function.symbol = hook;
             function.is_loader_hook = true;
-        } else if (verdict.excluded || !mp_apply_default_sets(&sets, &function) ||
-                   !function.symbol) {
+        } else if (verdict.excluded || only_forwards(&verdict) ||
+                   !mp_apply_default_sets(&sets, &function) || !function.symbol) {
             continue;
         }
-        remember_aliases(&verdict, &function);
+        remember_aliases(selector, &function);
         functions[(*count)++] = function;
     }
     return functions;

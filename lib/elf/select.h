@@ -18,6 +18,7 @@ struct mp_wish {
     char *reported_as;
     /* Another function with the same code, whose calls cannot be told from those it asks for. */
     char *folded_with;
+    const struct mp_elf_symbol *last_function; /* for which those two were looked for */
 };
 
 /* How its own object's code gets to a function. */

@@ -21,7 +21,7 @@ const struct mp_set mp_sets[MP_SET_COUNT] = {
      "memcpy@size=3,memmove@size=3,memset@size=3,memcmp@size=3,memchr@size=3,memrchr@size=3,"
      "mempcpy@size=3,memmem@size=2,strlen,strnlen,strcpy,stpcpy,strncpy@size=3,strcat,strncat,"
      "strcmp,strncmp,strcasecmp,strncasecmp,strchr,strrchr,strstr,strspn,strcspn,strpbrk,strdup,"
-     "strndup,__memcpy_chk@size=3,__memmove_chk@size=3,__memset_chk@size=3,__mempcpy_chk@size=3"},
+     "strndup"},
     {"@sleep", "sleeping and yielding",
      "sleep@sleep,usleep@sleep,nanosleep@sleep,clock_nanosleep@sleep,thrd_sleep@sleep,pause@sleep,"
      "sched_yield@sleep"},

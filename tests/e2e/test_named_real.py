@@ -2,8 +2,8 @@
 import collections
 import re
 
-import pytest
 from harness import need
+from machine import need_debug_file, need_library
 from named import counts, measure_unchanged
 
 SQL = """
@@ -48,8 +48,7 @@ def test_counts_in_sqlite_agree_with_callgrind(work):
 def test_counts_of_static_functions_agree_with_callgrind(work):
     command = [need("sqlite3"), "-init", "/dev/null", ":memory:"]
     names = ["sysmalloc", "_int_malloc", "_int_free", "new_do_write"]
-    if work.json("symbols", command[0], "new_do_write")["unresolved"]:
-        pytest.skip("libc's debug file (libc6-dbg) is not installed")
+    need_debug_file(need_library("libc.so.6"))
     expected = callgrind_counts(work, *command)
     calls = counts(measure_unchanged(work, *command, functions=",".join(names), input=SQL))
     assert len(calls) == len(names) and min(calls.values()) > 0
