@@ -8,7 +8,8 @@ in_target_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns
                                              '-fno-reorder-blocks-and-partition')
 # Elsewhere clang takes this flag, and then warns that it ignores it.
 if cpu == 'aarch64'
-  in_target_args += cc.get_supported_arguments('-mno-outline-atomics')
+  in_target_args += cc.get_supported_arguments('-mno-outline-atomics',
+                                               '-mbranch-protection=standard')
 endif
 if get_option('fuzzers')
   in_target_args += '-fno-sanitize=all'
