@@ -125,6 +125,9 @@ static void write_modules(struct mp_writer *writer)
             mp_put(writer, "%x%x", module->build_id[i] / 16U, module->build_id[i] % 16U);
         mp_put(writer, "\" bias=0x%lx start=0x%lx end=0x%lx", module->bias, module->start,
                module->end);
+        mp_put_number(writer, "size", module->size);
+        mp_put_number(writer, "modified_ns", module->modified_ns);
+        mp_put_number(writer, "removed", module->removed);
     }
 }
 

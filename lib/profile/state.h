@@ -208,6 +208,10 @@ struct mp_module {
     uint64_t bias, start, end;
     uint32_t build_id_size;
     uint8_t build_id[32];
+    uint32_t name_hash; /* of the loader's name for it */
+    /* Without a build id, these tell its file from another at that path. */
+    uint32_t removed;
+    uint64_t size, modified_ns;
 };
 
 struct mp_address {

@@ -3,26 +3,30 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "loader/object.h"
+#include "loader/file.h"
 #include "process/unloading.h"
 #include "record/lock_table.h"
 #include "record/storage.h"
 
-#include <limits.h>
+#include <sys/stat.h>
 
 enum { CHAIN_BITS = 10, MOST_SITES = 16384, MOST_MODULES = 4096 };
 
-/* A relative path means nothing to the reporter. Needs the registry lock, for the buffer. */
-static const char *full_path(const struct mp_object *object)
+/* Finds the path, and what else tells the file. Needs the registry lock, for the buffer. */
+static const char *find_file(const struct mp_object *object, struct mp_module *module)
 {
-    static char joined[PATH_MAX];
+    static char mapped[PATH_MAX];
     const char *path = *object->path ? object->path : mp_program_path();
-    bool is_file = mp_find(path, "/");
-    if (*path == '/' || !is_file || mp_sys(SYS_getcwd, joined, sizeof joined) <= 0)
-        return path;
-    size_t length = mp_length(joined);
-    mp_format(joined + length, sizeof joined - length, "/%s", path);
-    return joined;
+    bool is_passing = mp_has_passing_name(object);
+    bool is_there = (is_passing || !module->build_id_size) && mp_mapped_path(object, mapped);
+    struct stat file = {0};
+    if (!module->build_id_size) {
+        module->removed = !is_there;
+        if (is_there && !mp_sys(SYS_newfstatat, AT_FDCWD, mapped, &file, 0))
+            module->modified_ns = file.st_mtim.tv_sec * 1000000000UL + file.st_mtim.tv_nsec;
+        module->size = file.st_size;
+    }
+    return is_passing ? mapped : path;
 }
 
 static bool is_module_of(const struct mp_module *module, const struct mp_object *object)
@@ -34,28 +38,40 @@ static bool is_module_of(const struct mp_module *module, const struct mp_object 
     for (size_t i = 0; i < size; i++)
         if (id[i] != module->build_id[i])
             return false;
-    return size == module->build_id_size &&
-           (!*object->path ||
-            mp_equal(mp_base_name(mp_at(module->path)), mp_base_name(object->path)));
+    return size == module->build_id_size && module->name_hash == mp_hash_text(object->path);
+}
+
+/* Without a build id, what is opened again at the same address may have been rebuilt meanwhile. */
+static bool has_same_file(const struct mp_module *module, const struct mp_object *object)
+{
+    if (module->loaded || module->build_id_size)
+        return true;
+    struct mp_module now = {0};
+    find_file(object, &now);
+    return now.removed == module->removed && now.size == module->size &&
+           now.modified_ns == module->modified_ns;
 }
 
 static struct mp_module *module_of(const struct mp_object *object)
 {
     for (mp_ref ref = mp_state->modules; ref;) {
         struct mp_module *module = mp_at(ref);
-        if (is_module_of(module, object))
+        if (is_module_of(module, object) && has_same_file(module, object))
             return module;
         ref = module->next;
     }
     if (mp_listed_count(&mp_state->modules) >= MOST_MODULES)
         return NULL;
     struct mp_module *module = mp_allocate_shared(sizeof *module);
-    if (!module || !(module->path = mp_store_text(full_path(object))))
+    if (!module)
         return NULL;
+    module->name_hash = mp_hash_text(object->path);
     module->bias = object->bias;
     module->start = object->start;
     module->end = object->end;
     module->build_id_size = mp_object_build_id(object, module->build_id, sizeof module->build_id);
+    if (!(module->path = mp_store_text(find_file(object, module))))
+        return NULL;
     mp_push_listed(&mp_state->modules, module);
     return module;
 }

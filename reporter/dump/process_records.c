@@ -110,6 +110,9 @@ static void read_module(struct mp_parser *parser)
     module->bias = number(parser, "bias");
     module->start = number(parser, "start");
     module->end = number(parser, "end");
+    module->size = number(parser, "size");
+    module->modified_ns = number(parser, "modified_ns");
+    module->removed = number(parser, "removed");
 }
 
 static void read_function(struct mp_parser *parser)

@@ -46,6 +46,8 @@ struct mp_dump_module {
     const char *path; /* the exact bytes, which need not be UTF-8 */
     const char *build_id;
     uint64_t bias, start, end;
+    uint64_t size, modified_ns;
+    bool removed;
 };
 
 struct mp_dump_function {

@@ -1,9 +1,11 @@
 #include "symbols/object.h"
 
 #include "base/compiler.h"
+#include "base/text.h"
 #include "common/files.h"
 #include "common/memory.h"
 
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <stdio.h>
@@ -20,6 +22,17 @@ static int decode_build_id(const char *hex, unsigned char bytes[MP_LONGEST_BUILD
     return length;
 }
 
+static bool has_marks(const struct stat *status, const struct mp_file_marks *marks)
+{
+    const uint64_t second = 1000000000;
+    uint64_t written_ns = status->st_mtim.tv_sec * second + status->st_mtim.tv_nsec;
+    if (!marks->modified_ns)
+        return !marks->removed && (!marks->ended_ns || written_ns <= marks->ended_ns);
+    /* Archives and images keep whole seconds. */
+    return (uint64_t)status->st_size == marks->size &&
+           (written_ns == marks->modified_ns || written_ns == marks->modified_ns / second * second);
+}
+
 static bool is_the_recorded_file(const struct mp_object_file *object, int fd,
                                  const struct stat *status)
 {
@@ -31,8 +44,7 @@ static bool is_the_recorded_file(const struct mp_object_file *object, int fd,
     bool same = MP_MIN(length, MP_LONGEST_BUILD_ID) == recorded_length &&
                 (!found || memcmp(found, recorded, recorded_length) == 0);
     elf_end(elf);
-    uint64_t written_ns = status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
-    return same && (recorded_length || !object->ended_ns || written_ns <= object->ended_ns);
+    return same && (recorded_length || has_marks(status, &object->marks));
 }
 
 /* A descriptor, -ESTALE for another file than the recorded one, or why it cannot be opened. */
@@ -46,15 +58,35 @@ static int open_matching(const struct mp_object_file *object, const char *root, 
     return -ESTALE;
 }
 
+/* Such a path meant something only inside its process. */
+static bool has_no_path(const struct mp_object_file *object)
+{
+    return mp_after(object->path, "/memfd:") || mp_after(object->path, "/proc/") ||
+           mp_after(object->path, "/dev/fd/");
+}
+
+static int open_by_build_id_in(struct mp_object_file *object, const char *path)
+{
+    DIR *folder = *object->build_id ? opendir(path) : NULL;
+    int fd = -ENOENT;
+    for (struct dirent *file; folder && fd < 0 && (file = readdir(folder));)
+        if ((fd = open_matching(object, path, file->d_name)) >= 0)
+            mp_search_add(&object->search, path, file->d_name);
+    if (folder)
+        closedir(folder);
+    return fd;
+}
+
 /* A debug file alone names everything, so it stands in for an object that is gone. */
 static int open_local_copy(struct mp_object_file *object)
 {
     const char *root = object->search.sysroot;
+    const char *path = has_no_path(object) ? NULL : object->path;
     char *debug_file = mp_build_id_path(object->build_id);
     const struct {
         const char *root, *path;
-    } places[] = {{root, root ? object->path : NULL},
-                  {NULL, object->path},
+    } places[] = {{root, root ? path : NULL},
+                  {NULL, path},
                   {root, root ? object->name : NULL},
                   {root, root ? debug_file : NULL},
                   {NULL, debug_file}};
@@ -67,12 +99,13 @@ static int open_local_copy(struct mp_object_file *object)
             mp_search_add(&object->search, places[i].root, places[i].path);
     }
     free(debug_file);
-    return result;
+    return result >= 0 || path ? result : open_by_build_id_in(object, root ? root : ".");
 }
 
 static char *describe_problem(const struct mp_object_file *object, int error)
 {
-    const char *reason = error == ENODEV     ? "it is empty, or not a regular file"
+    const char *reason = has_no_path(object) ? "it was loaded from memory, or through a descriptor"
+                         : error == ENODEV   ? "it is empty, or not a regular file"
                          : error != ESTALE   ? strerror(error)
                          : *object->build_id ? "it has changed since the run: its build id differs"
                                              : "it had no build id, and has changed since the run";
@@ -153,7 +186,7 @@ struct mp_object_file *mp_object_file_open(struct mp_object_address in, const ch
     object->path = mp_strdup(in.path);
     object->name = basename(object->path);
     object->build_id = mp_strdup(in.build_id);
-    object->ended_ns = in.ended_ns;
+    object->marks = in.marks;
     object->search.sysroot = sysroot;
     *MP_PUSH(object->search.files) = mp_strdup(in.path);
     object->session = dwfl_begin(&callbacks);

@@ -11,10 +11,9 @@
 struct mp_object_file {
     char *path, *build_id;
     const char *name; /* the end of the path */
-    uint64_t ended_ns;
+    struct mp_file_marks marks;
     struct mp_search search;
-    char
-        *problem; /* why the file, or later a part of its DWARF, is not used: a sentence, or NULL */
+    char *problem; /* why the file, or a part of its DWARF, is not used: a sentence, or NULL */
 
     Dwfl *session;
     struct mp_dwarf_image *no_alternate;

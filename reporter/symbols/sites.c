@@ -9,12 +9,13 @@ struct mp_object_address mp_frame_address(const struct mp_section *section,
 {
     if (!frame.module)
         return (struct mp_object_address){.address = frame.address};
-    return (struct mp_object_address){.path = frame.module->path,
-                                      .build_id = frame.module->build_id,
-                                      .address = frame.address,
-                                      .ended_ns =
-                                          section->clock.started_ns +
-                                          (uint64_t)mp_section_ns(section, section->clock.elapsed)};
+    const struct mp_dump_module *module = frame.module;
+    struct mp_file_marks marks = {
+        .size = module->size, .modified_ns = module->modified_ns, .removed = module->removed};
+    if (!marks.modified_ns && !marks.removed)
+        marks.ended_ns =
+            section->clock.started_ns + (uint64_t)mp_section_ns(section, section->clock.elapsed);
+    return (struct mp_object_address){module->path, module->build_id, frame.address, marks};
 }
 
 const struct mp_stack *mp_symbolize_stack(struct mp_symbolizer *symbolizer,

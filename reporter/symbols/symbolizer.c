@@ -113,8 +113,10 @@ static struct known_object *find_object(struct mp_symbolizer *symbolizer,
 {
     if (!at.path)
         return NULL;
-    char *identity = *at.build_id ? mp_sprintf("%s %s", at.build_id, at.path)
-                                  : mp_sprintf("@%" PRIu64 " %s", at.ended_ns, at.path);
+    char *identity = *at.build_id
+                         ? mp_sprintf("%s %s", at.build_id, at.path)
+                         : mp_sprintf("@%" PRIu64 " %" PRIu64 " %" PRIu64 " %s", at.marks.size,
+                                      at.marks.modified_ns, at.marks.ended_ns, at.path);
     struct known_object *object;
     HASH_FIND_STR(symbolizer->objects, identity, object);
     if (object) {

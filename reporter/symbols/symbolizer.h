@@ -9,12 +9,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* How a file without a build id is recognised. Times are Unix times, and 0 is not known. */
+struct mp_file_marks {
+    uint64_t size, modified_ns;
+    uint64_t ended_ns; /* of the process, for want of those: a later file is another */
+    bool removed;      /* while the process had it, so no file is known to be it */
+};
+
 /* An address as linked, in the object that the dump recorded. */
 struct mp_object_address {
     const char *path;     /* NULL for generated code, whose address is absolute */
     const char *build_id; /* hex digits; may be empty */
     uint64_t address;
-    uint64_t ended_ns; /* Unix time; without a build id, a file written later is not trusted */
+    struct mp_file_marks marks;
 };
 
 struct mp_named_frame {

@@ -1,8 +1,10 @@
 """Functions that share a name, and libraries whose names lose their meaning."""
+import json
 import shutil
+from collections import Counter
 
 import pytest
-from harness import PROGRAMS
+from harness import PROGRAMS, functions
 
 
 def compile_part(work, source, output, *flags, entry="entry", worker="flush", factor=3):
@@ -93,3 +95,53 @@ def test_diff_keeps_the_functions_of_two_plugins_apart(work, host):
     host("open ./a.so call 100 open ./b.so call 300", functions="flush")
     assert {each["readable"] for each in work.json("diff", "out.txt", "out.txt")["functions"]} \
         == {"flush (a.so)", "flush (b.so)"}
+
+
+def callers(work, *options):
+    """Calls of valloc by the first word of their caller, and the warnings."""
+    result = work.monitorprof("report", "out.txt", "--by", "caller", "--format", "json", *options)
+    found = Counter()
+    for row in functions(json.loads(result.stdout))["valloc"]["by"]:
+        found[row["key"].split()[0].split("+")[0]] += row["calls"]
+    return found, result.stderr
+
+
+NO_BUILD_ID = "-Wl,--build-id=none"
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+@pytest.mark.parametrize("name, search", [("./plugin.so", ""), ("plugin.so", "."),
+                                          ("plugin.so", ":")])
+def test_a_library_opened_by_a_relative_path_is_found_after_chdir(work, host, flags, name, search):
+    plugin(work, "other/plugin.so", *flags, worker="decoy")
+    plugin(work, "plugin.so", *flags, worker="parse")
+    host(f"open {name} cd other call 100", env={"LD_LIBRARY_PATH": search})
+    assert callers(work) == ({"parse": 100}, "")
+
+
+def test_one_relative_path_may_name_two_libraries(work, host):
+    plugin(work, "a/plugin.so", NO_BUILD_ID, worker="first")
+    plugin(work, "b/plugin.so", NO_BUILD_ID, worker="other")
+    host("cd a open ./plugin.so call 100 close cd ../b open ./plugin.so call 300")
+    assert callers(work) == ({"first": 100, "other": 300}, "")
+
+
+def test_a_library_from_a_memfd_is_found_by_its_build_id(work, host):
+    plugin(work, "kept/any-name.so", worker="unpack")
+    host("memfd kept/any-name.so call 100")
+    found, warning = callers(work)
+    assert found == {"memfd:bundled": 100} and "loaded from memory" in warning
+    assert callers(work, "--sysroot", "kept") == ({"unpack": 100}, "")
+    shutil.copy(work.path / "kept/any-name.so", work.path)
+    assert callers(work) == ({"unpack": 100}, "")
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+@pytest.mark.parametrize("script", ["call 100 close mv next.so plugin.so",
+                                    "mv next.so plugin.so call 100 close"])
+def test_a_rebuilt_plugin_does_not_get_the_old_ones_calls(work, host, flags, script):
+    plugin(work, "plugin.so", *flags, worker="old_work")
+    plugin(work, "next.so", *flags, worker="new_work")
+    host(f"open {work.path}/plugin.so {script} open {work.path}/plugin.so call 300")
+    found, warning = callers(work)
+    assert found == {"plugin.so": 100, "new_work": 300} and "changed since the run" in warning
