@@ -1,19 +1,21 @@
 #!/usr/bin/env python3
 """How much longer real programs take, with their allocations and mutexes followed by each tool."""
 import contextlib
+import math
 import os
 import random
 import signal
 import socket
+import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import peers
-from common import ROOT, SCRATCH, Word, best_of, preloaded, print_table, run
+from common import ROOT, SCRATCH, Word, preloaded, print_table, run
 
-ROUNDS = 3
+OUR_PAIRS, PEER_PAIRS = 15, 3
 GIVE_UP_AT = 25  # times the native time
 FUNCTIONS = ["malloc", "calloc", "realloc", "free", "pthread_mutex_lock", "pthread_mutex_unlock"]
 SQL = """
@@ -103,27 +105,39 @@ def peer(program: Sequence[Word], library: str, name: str) -> Sequence[Word]:
     return peers.command(name, FUNCTIONS, program, allocator=library)
 
 
-def slowdown(workload: Workload, tool: Tool, rounds: int) -> str:
+def interval_of_median(ordered: Sequence[float]) -> tuple[float, float]:
+    """Holds the true median at least 95 times in 100, whatever the distribution."""
+    count, left_out = len(ordered), 0
+    while sum(math.comb(count, below) for below in range(left_out + 2)) / 2 ** count <= 0.025:
+        left_out += 1
+    return ordered[left_out], ordered[-1 - left_out]
+
+
+def slowdown(workload: Workload, tool: Tool, pairs: int) -> str:
     limit = GIVE_UP_AT * workload(native, 600)
     try:
-        best = best_of(rounds, {"native": partial(workload, native, limit),
-                                "tool": partial(workload, tool, limit)})
+        ratios = sorted(workload(tool, limit) / workload(native, limit) for _ in range(pairs))
     except subprocess.CalledProcessError:
         return "fails"
-    ratio = best["tool"] / best["native"]
-    return f"over {GIVE_UP_AT}" if ratio == float("inf") else f"{ratio:.2f}"
+    median = statistics.median(ratios)
+    if median == float("inf"):
+        return f"over {GIVE_UP_AT}"
+    if pairs < OUR_PAIRS:
+        return f"{median:.2f}"
+    low, high = interval_of_median(ratios)
+    return f"{median:.2f} ({low:.2f}–{high:.2f})"
 
 
 def main() -> None:
     programs = workloads()
     rows = [["native, seconds", *(f"{each(native, 600):.2f}" for each in programs.values())]]
     for label, sample in ("monitorprof", 1), ("monitorprof, sampling 1 in 100", 100):
-        rows.append([label, *(slowdown(each, partial(ours, sample=sample), 2 * ROUNDS)
+        rows.append([label, *(slowdown(each, partial(ours, sample=sample), OUR_PAIRS)
                               for each in programs.values())])
     for name in peers.NAMES:
-        rounds = ROUNDS if name in ("uftrace", "heaptrack") else 1
+        pairs = PEER_PAIRS if name in ("uftrace", "heaptrack") else 1
         tool = partial(peer, name=name)
-        rows.append([name, *(peers.obstacle(name) or slowdown(each, tool, rounds)
+        rows.append([name, *(peers.obstacle(name) or slowdown(each, tool, pairs)
                              for each in programs.values())])
     print_table("Whole programs: time under the tool, as a multiple of the native time",
                 ["", *programs], rows)
