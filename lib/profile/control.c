@@ -8,8 +8,12 @@
 /* While paused, releases went unseen. */
 static void forget_held_locks(struct mp_view *view)
 {
-    MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads)
+    MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {
+        struct mp_older_holds *older = MP_VIEW(view, struct mp_older_holds, thread->older_holds);
+        if (older)
+            mp_store(&older->outdated, 1);
         mp_store(&thread->held_count, 0);
+    }
     MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks)
         mp_store(&lock->users, 0);
 }

@@ -283,6 +283,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     mp_write_counters(writer);
     mp_write_trace_note(writer);
     write_remarks(writer);
+    mp_write_limits(writer);
     write_modules(writer);
     write_functions(writer);
     write_sites(writer);

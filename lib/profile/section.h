@@ -17,6 +17,7 @@ bool mp_write_record(struct mp_writer *writer, const char *keyword, bool first,
                      const struct mp_record *record);
 void mp_write_call(struct mp_writer *writer, const char *keyword, bool first,
                    const struct mp_trace_call *call);
+void mp_write_limits(struct mp_writer *writer);
 void mp_write_slow_calls(struct mp_writer *writer);
 void mp_write_trace(struct mp_writer *writer);
 void mp_write_trace_note(struct mp_writer *writer);

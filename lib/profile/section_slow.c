@@ -20,6 +20,8 @@ static void write_call(struct mp_writer *writer, const struct mp_slow_call *call
     mp_put_number(writer, "switches", call->cause.switches);
     mp_put_number(writer, "faults", call->cause.faults);
     mp_put_number(writer, "off_cpu", call->cause.off_cpu);
+    mp_put_number(writer, "stack_truncated", call->stack_truncated);
+    mp_put_number(writer, "inner_truncated", call->inner_truncated);
     for (uint32_t i = 0; i < MP_MIN(call->depth, (uint32_t)MP_SLOW_FRAMES); i++)
         mp_write_address(writer, &(struct mp_address){call->stack[i], call->modules[i]});
     bool first = true;

@@ -91,9 +91,11 @@ uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell
 static void write_row(struct mp_writer *writer, const struct mp_cell *cell)
 {
     uint32_t probe = mp_detail_probe(cell->detail);
+    /* Read first, so that calls made during the copy do not look untimed. */
+    uint64_t entered = mp_load_acquire(&cell->count);
     uint64_t timed = copy_histogram(writer, &cell->time);
-    /* A call in flight across `ctl reset` is timed without having been counted. */
-    uint64_t count = MP_MAX(mp_load(&cell->count), timed);
+    /* Those calls, and one in flight across `ctl reset`, are timed without having been counted. */
+    uint64_t count = MP_MAX(entered, timed);
     if (!count && !cell->skipped)
         return;
     uint64_t inner = cell->inner, sum = writer->histogram.sum;
@@ -110,6 +112,7 @@ static void write_row(struct mp_writer *writer, const struct mp_cell *cell)
     if (timed) {
         mp_put_number(writer, "self", sum - MP_MIN(inner, sum));
         mp_put_number(writer, "recursive", MP_MIN(mp_covered_ticks(&writer->view, cell), sum));
+        mp_put_number(writer, "untimed_inner", cell->untimed_inner);
         mp_put_line(writer, "time");
         write_copy(writer);
     }
@@ -189,23 +192,37 @@ static void write_open_calls(struct mp_writer *writer, const struct mp_thread *t
     }
 }
 
+static void write_hold(struct mp_writer *writer, struct mp_held held)
+{
+    if (held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED))
+        return;
+    const struct mp_cell *cell = MP_VIEW(&writer->view, struct mp_cell, held.cell);
+    mp_put_line(writer, "held");
+    mp_put(writer, " address=0x%lx", held.address & ~MP_USER_LOCK);
+    mp_put_number(writer, "lock", cell ? mp_lock_id(writer, cell->lock) : 0);
+    mp_put_number(writer, "site", cell ? mp_site_id(writer, cell->site) : 0);
+    if (!cell)
+        mp_put(writer, " caller=0x%lx", held.caller);
+    mp_put_number(writer, "since", mp_since_start(writer, held.since));
+    mp_put_number(writer, "shared", held.flags & MP_HELD_SHARED);
+}
+
 static void write_held_locks(struct mp_writer *writer, const struct mp_thread *thread)
 {
-    uint32_t count = mp_load(&thread->held_count);
-    for (uint32_t i = 0; i < MP_MIN(count, (uint32_t)MP_HELD_SLOTS); i++) {
-        const struct mp_held *held = &thread->held[i];
-        if (held->flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED))
-            continue;
-        const struct mp_cell *cell = MP_VIEW(&writer->view, struct mp_cell, held->cell);
-        mp_put_line(writer, "held");
-        mp_put(writer, " address=0x%lx", held->address & ~MP_USER_LOCK);
-        mp_put_number(writer, "lock", cell ? mp_lock_id(writer, cell->lock) : 0);
-        mp_put_number(writer, "site", cell ? mp_site_id(writer, cell->site) : 0);
-        if (!cell)
-            mp_put(writer, " caller=0x%lx", held->caller);
-        mp_put_number(writer, "since", mp_since_start(writer, held->since));
-        mp_put_number(writer, "shared", held->flags & MP_HELD_SHARED);
+    struct mp_view *view = &writer->view;
+    const struct mp_older_holds *older = MP_VIEW(view, struct mp_older_holds, thread->older_holds);
+    /* The count bounds the walk, since the owner may be changing the chains. */
+    uint32_t left = older && !mp_load(&older->outdated) ? mp_load(&older->count) : 0;
+    for (size_t i = 0; left && i < MP_COUNT(older->chains); i++) {
+        MP_EACH_LINKED (view, struct mp_older_hold, hold, older->chains[i]) {
+            write_hold(writer, mp_older_hold_now(thread, hold->held));
+            if (!--left)
+                break;
+        }
     }
+    uint32_t count = mp_load(&thread->held_count);
+    for (uint32_t i = 0; i < MP_MIN(count, (uint32_t)MP_HELD_SLOTS); i++)
+        write_hold(writer, thread->held[i]);
 }
 
 static void write_heading(struct mp_writer *writer, uint32_t tid, const char *name)

@@ -28,9 +28,10 @@ struct mp_slow_call {
     struct mp_cause cause;
     mp_ref cell;
     uint32_t tid, inner_count, depth;
+    uint8_t inner_truncated, stack_truncated;
     struct mp_record inner[MP_SLOW_INNER];
     mp_ref modules[MP_SLOW_FRAMES];
-    uintptr_t stack[MP_SLOW_FRAMES];
+    uintptr_t stack[MP_SLOW_FRAMES + 1]; /* one more shows that there are more */
 };
 
 /*

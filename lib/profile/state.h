@@ -7,6 +7,7 @@
 
 #include "profile/buckets.h"
 #include "profile/catalog.h"
+#include "profile/limits.h"
 
 #include <stdint.h>
 
@@ -26,6 +27,7 @@ enum {
     MP_RING_SLOTS = 256,
     MP_CACHE_BITS = 9,
     MP_HELD_SLOTS = 32,
+    MP_OLDER_HOLD_BITS = 12,
     MP_BLAME_SLOTS = 30,
     MP_THREAD_NAME_SIZE = 16,
     /* Intervals widen as the run goes on: 2^MP_INTERVAL_BITS to each doubling of its age. */
@@ -89,6 +91,7 @@ struct mp_cell {
 
     uint64_t key; /* the return address, or a hash of several */
     uint64_t skipped, failed, recursive;
+    uint64_t untimed_inner; /* calls directly inside these whose time `inner` lacks */
     uint64_t recent_max, flushed_sum;
     uint32_t interval, epoch;
     mp_ref site, lock;
@@ -158,6 +161,19 @@ struct mp_held {
     uint32_t flags;
 };
 
+struct mp_older_hold {
+    struct mp_held held; /* with mp_thread.excused taken off `since`, if that is not 0 */
+    mp_ref next;
+};
+
+/* A thread's holds before its latest MP_HELD_SLOTS, by hash of the lock and newest first. */
+struct mp_older_holds {
+    uint32_t count, changing;
+    uint32_t outdated; /* tells the owner to forget them all */
+    mp_ref unused;
+    mp_ref chains[1 << MP_OLDER_HOLD_BITS];
+};
+
 struct mp_thread {
     int64_t credit;     /* calls that the inline path may yet skip */
     uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
@@ -177,11 +193,13 @@ struct mp_thread {
     mp_ref next, cells;
     uint32_t cell_count, lock_cell_count, dense_count;
     uint64_t baseline_due, resumed; /* when the last excused stretch ended */
+    uint64_t excused;               /* all such stretches */
+    uint64_t left_start, left_slot; /* of the latest call that ended with its frames still there */
     uint64_t drained;               /* the ring position that the trace has reached */
     uint32_t drain_lock, watched_calls;
-    mp_ref backlog;
+    mp_ref backlog, older_holds;
     /* These mean something only inside the process. */
-    mp_ref slow_work, watch, counting;
+    mp_ref slow_work, watch, counting, excuse_log;
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
@@ -190,6 +208,12 @@ struct mp_thread {
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
     struct mp_record ring[MP_RING_SLOTS];
 };
+
+static inline struct mp_held mp_older_hold_now(const struct mp_thread *thread, struct mp_held held)
+{
+    held.since += held.since ? thread->excused : 0;
+    return held;
+}
 
 /*
  * Modules, sites and locks start alike. Each list is newest first, and ids count up from 1 along
@@ -336,10 +360,11 @@ struct mp_state {
     mp_ref site_chains, lock_chains;
     mp_ref next_to_check; /* the thread */
     uint32_t thread_count, finished_count, function_count;
-    uint32_t timeline_size, locks_overflowed, sites_overflowed, depth_overflowed;
+    uint32_t timeline_size, locks_overflowed;
+    uint32_t limits_passed; /* a bit for each enum mp_limit */
     uint32_t unmeasured_children;
     uint32_t is_private; /* in no file, so that no other process sees it */
-    uint32_t slow_records, slow_overflowed, switch_logs;
+    uint32_t slow_records, switch_logs;
     uint64_t unwinding_paid_at;
     uint64_t trace_dropped;
     mp_ref trace_path;

@@ -13,7 +13,8 @@ struct mp_memory {
     struct mp_unwinder *unwinder;
     /* These addresses are the stack, or stand for it, and are read `stack_shift` further on. */
     uintptr_t stack_start, stack_size, stack_shift;
-    bool copied; /* the live stack has moved on, and must not be read */
+    bool copied;  /* the live stack has moved on, and must not be read */
+    bool ran_out; /* of the copy */
     unsigned checked;
     uintptr_t pages[8];
 };
@@ -31,6 +32,7 @@ static inline bool mp_memory_saved(struct mp_memory *memory, uintptr_t address, 
     if (mp_unlikely(address - memory->stack_start >= memory->stack_size || address % 8)) {
         const struct mp_unwinder *unwinder = memory->unwinder;
         bool own = address >= unwinder->own_start && address < unwinder->own_end;
+        memory->ran_out |= !own && memory->copied;
         return (own || !memory->copied) && mp_memory_read(memory, address, 8, value);
     }
     *value = *(const uint64_t *)(address + memory->stack_shift);

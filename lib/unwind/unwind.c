@@ -5,8 +5,8 @@
 
 #define BIT(number) (UINT64_C(1) << (number))
 
-/* Frames that may be left out of one walk; it also bounds a stack that leads in a circle. */
-enum { MAX_OWN_FRAMES = 256 };
+/* Frames that a walk may pass over. These also bound a stack that leads in a circle. */
+enum { MAX_LEFT_OUT = 256, MAX_SEARCHED = 1 << 20 };
 
 enum shortcut_kind { NONE, FROM_SP, FROM_FP, FROM_BASE, OUTERMOST };
 
@@ -24,8 +24,9 @@ struct walk {
     struct mp_memory memory;
     struct mp_registers registers;
     bool interrupted; /* pc is the next instruction to run, not a return address */
-    bool hasty;       /* shortcuts may be taken */
-    bool stuck;       /* the last step lacked something that a shortcut may have lost */
+    unsigned most_left_out;
+    bool hasty; /* shortcuts may be taken */
+    bool stuck; /* the last step lacked something that a shortcut may have lost */
 };
 
 MP_INLINE void restore(struct walk *walk, unsigned number, uint64_t cfa, int64_t words)
@@ -221,14 +222,19 @@ static size_t collect(struct walk *walk, const struct mp_registers *start, uintp
     walk->interrupted = true;
     walk->stuck = false;
     size_t count = 0;
-    for (unsigned own = 0; count < capacity && own < MAX_OWN_FRAMES && step(walk);) {
+    uintptr_t floor = start->floor, sp = start->values[MP_ARCH_SP];
+    for (unsigned left_out = 0; count < capacity && left_out < walk->most_left_out && step(walk);) {
         uintptr_t pc = walk->registers.pc = mp_arch_strip_address(walk->registers.pc);
         if (is_own(unwinder, pc) && unwinder->behind_stub && !walk->interrupted)
             pc = walk->registers.pc = mp_arch_strip_address(unwinder->behind_stub(pc));
         if (!pc)
             break;
-        if (is_own(unwinder, pc))
-            own++;
+        /* It has to be crossed from below: a signal stack may lie above it. */
+        if (sp <= floor && floor < walk->registers.values[MP_ARCH_SP])
+            floor = 0;
+        sp = walk->registers.values[MP_ARCH_SP];
+        if (floor || is_own(unwinder, pc))
+            left_out++;
         else
             addresses[count++] = pc + walk->interrupted;
     }
@@ -239,23 +245,44 @@ static size_t unwind(struct walk *walk, const struct mp_registers *start, uintpt
                      size_t capacity)
 {
     walk->memory.checked = 0;
+    walk->memory.ran_out = false;
     walk->hasty = true;
     size_t count = collect(walk, start, addresses, capacity);
     walk->hasty = false;
     return walk->stuck ? collect(walk, start, addresses, capacity) : count;
 }
 
+MP_INLINE void read_live_stack(struct mp_memory *memory, struct mp_unwinder *unwinder,
+                               struct mp_stack_bounds *bounds)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    memory->unwinder = unwinder;
+    memory->stack_start = here;
+    memory->stack_size = (mp_stack_end(bounds, here) & -sizeof here) - here;
+    memory->stack_shift = 0;
+    memory->copied = false;
+}
+
 size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
                  const struct mp_registers *registers, uintptr_t *addresses, size_t capacity)
 {
     struct walk walk;
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    walk.memory.unwinder = unwinder;
-    walk.memory.stack_start = here;
-    walk.memory.stack_size = (mp_stack_end(bounds, here) & -sizeof here) - here;
-    walk.memory.stack_shift = 0;
-    walk.memory.copied = false;
+    read_live_stack(&walk.memory, unwinder, bounds);
+    walk.most_left_out = MAX_LEFT_OUT;
     return unwind(&walk, registers, addresses, capacity);
+}
+
+bool mp_unwind_reaches(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                       const struct mp_registers *registers, uintptr_t lowest, uintptr_t highest)
+{
+    struct walk walk;
+    struct mp_registers start;
+    uintptr_t address;
+    read_live_stack(&walk.memory, unwinder, bounds);
+    walk.most_left_out = MAX_SEARCHED;
+    copy_registers(&start, registers);
+    start.floor = lowest - 1;
+    return unwind(&walk, &start, &address, 1) && walk.registers.values[MP_ARCH_SP] <= highest;
 }
 
 void mp_snapshot_take(struct mp_snapshot *snapshot, struct mp_stack_bounds *bounds)
@@ -271,7 +298,7 @@ void mp_snapshot_take(struct mp_snapshot *snapshot, struct mp_stack_bounds *boun
 }
 
 size_t mp_unwind_snapshot(struct mp_unwinder *unwinder, const struct mp_snapshot *snapshot,
-                          uintptr_t *addresses, size_t capacity)
+                          uintptr_t *addresses, size_t capacity, bool *truncated)
 {
     struct walk walk;
     walk.memory.unwinder = unwinder;
@@ -279,5 +306,8 @@ size_t mp_unwind_snapshot(struct mp_unwinder *unwinder, const struct mp_snapshot
     walk.memory.stack_size = snapshot->size;
     walk.memory.stack_shift = (uintptr_t)snapshot->stack - walk.memory.stack_start;
     walk.memory.copied = true;
-    return unwind(&walk, &snapshot->registers, addresses, capacity);
+    walk.most_left_out = MAX_LEFT_OUT;
+    size_t count = unwind(&walk, &snapshot->registers, addresses, capacity);
+    *truncated = walk.memory.ran_out;
+    return count;
 }

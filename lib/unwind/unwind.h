@@ -8,6 +8,7 @@
 #include "arch_unwind.h"
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { MP_UNWIND_CACHE_BITS = 11, MP_UNWIND_OWN_PAGES = 32, MP_SNAPSHOT_SIZE = 32 * 1024 };
@@ -46,6 +47,7 @@ struct mp_stack_bounds {
 struct mp_registers {
     uint64_t pc, known; /* a mask of the values that are known */
     uint64_t values[MP_ARCH_REGISTERS];
+    uintptr_t floor; /* unless 0, frames up to this place on the stack are left out */
 };
 
 /* They serve until the function that this is inlined in returns. */
@@ -53,6 +55,7 @@ MP_INLINE void mp_registers_here(struct mp_registers *registers)
 {
     registers->pc = mp_arch_save_registers(registers->values);
     registers->known = MP_ARCH_PRESERVED;
+    registers->floor = 0;
 }
 
 /*
@@ -62,6 +65,10 @@ MP_INLINE void mp_registers_here(struct mp_registers *registers)
 size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
                  const struct mp_registers *registers, uintptr_t *addresses, size_t capacity);
 
+/* Whether one of the frames has a stack pointer from `lowest` to `highest`. */
+bool mp_unwind_reaches(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                       const struct mp_registers *registers, uintptr_t lowest, uintptr_t highest);
+
 /* The registers and the top of the stack, for unwinding at a better moment. */
 struct mp_snapshot {
     struct mp_registers registers;
@@ -70,6 +77,7 @@ struct mp_snapshot {
 };
 
 void mp_snapshot_take(struct mp_snapshot *snapshot, struct mp_stack_bounds *bounds);
-/* As mp_unwind(), as far as the copy reaches. Any thread may call it. */
+/* As mp_unwind(), as far as the copy reaches: `truncated` says if that was too short. Any thread
+ * may call it. */
 size_t mp_unwind_snapshot(struct mp_unwinder *unwinder, const struct mp_snapshot *snapshot,
-                          uintptr_t *addresses, size_t capacity);
+                          uintptr_t *addresses, size_t capacity, bool *truncated);

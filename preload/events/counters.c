@@ -2,8 +2,8 @@
 
 #include "base/sys.h"
 #include "base/text.h"
-#include "record/chores.h"
 #include "record/clock.h"
+#include "record/excuses.h"
 #include "record/histogram.h"
 #include "record/registry.h"
 #include "record/storage.h"
@@ -175,7 +175,7 @@ bool mp_counters_leave(struct mp_thread *thread, struct mp_frame *frame,
         if (are_comparable(&before[i], &start[i]))
             resume_at[i].count -= start[i].count - before[i].count;
     if (frame->start > counts->paused)
-        mp_add_excuse(mp_at(frame->up), frame->start - counts->paused);
+        mp_add_excuse(thread, mp_at(frame->up), frame->start - counts->paused);
     return true;
 }
 

@@ -5,6 +5,8 @@
  */
 #include "record/blame.h"
 
+#include "bind/stubs.h"
+#include "loader/object.h"
 #include "record/clock.h"
 #include "record/lock_table.h"
 #include "record/sites.h"
@@ -51,6 +53,8 @@ static struct mp_blame *row_of(struct mp_contention *contention, uint32_t holder
             seen == holder)
             return row;
     }
+    if (holder > 1)
+        mp_pass_limit(MP_LIMIT_HOLDERS);
     return &contention->unknown;
 }
 
@@ -98,6 +102,13 @@ void mp_blame_unknown(uintptr_t address, uint64_t ticks)
         mp_fetch_add(&contention->unknown.ticks, ticks);
 }
 
+static mp_ref site_of_hold(const struct mp_held *held)
+{
+    mp_ref site = held->cell ? ((const struct mp_cell *)mp_at(held->cell))->site : 0;
+    uintptr_t caller = mp_real_caller(held->caller);
+    return site || mp_is_own_code(caller) ? site : mp_site_of(caller, &caller, 1);
+}
+
 void mp_blame_holder(const struct mp_held *held)
 {
     struct mp_contention *contention =
@@ -110,9 +121,7 @@ void mp_blame_holder(const struct mp_held *held)
     uint64_t waiting = mp_load(&contention->waiting);
     if (!waiter_count(waiting) && !owed)
         return;
-    mp_ref site = held->cell ? ((const struct mp_cell *)mp_at(held->cell))->site : 0;
-    uint32_t holder =
-        (site ? site : mp_site_of_caller(held->caller)) | (held->flags & MP_HELD_SHARED);
+    uint32_t holder = site_of_hold(held) | (held->flags & MP_HELD_SHARED);
     uint64_t now = mp_now();
     /* No hold causes more waiting than its own length for each waiter. */
     uint64_t most = held->since && !owed ? waiter_count(waiting) * (now - held->since) : UINT64_MAX;

@@ -7,8 +7,7 @@
 #include "record/sites.h"
 #include "record/storage.h"
 
-/* Per thread. Cells of locks that have been contended may go on to twice their limit. */
-enum { MOST_SITE_CELLS = 4096, MOST_LOCK_CELLS = 1024, NO_SITE = 1 };
+enum { NO_SITE = 1 };
 
 static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
@@ -24,7 +23,7 @@ static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint6
 void mp_clear_cell(struct mp_cell *cell)
 {
     cell->count = cell->inner = cell->skipped = cell->failed = cell->recursive = 0;
-    cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
+    cell->untimed_inner = cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
     mp_histogram_clear(&cell->time);
     if (cell->hold)
         mp_histogram_clear(mp_at(cell->hold));
@@ -69,7 +68,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     mp_push(&thread->chains[mp_cell_slot(key, detail)], cell, &cell->next_in_chain);
     if (lock)
         mp_push(&lock->cells, cell, &cell->next_of_lock);
-    if (site)
+    if (site && probe != MP_PROBE_CALIBRATION)
         ++*(lock ? &thread->lock_cell_count : &thread->cell_count);
     return open_cell(thread, cell);
 }
@@ -116,8 +115,8 @@ static struct mp_cell *lock_cell(struct mp_thread *thread, const struct mp_origi
     bool contended = detail & MP_DETAIL_CONTENDED;
     struct mp_lock *lock = mp_find_lock_for(address, mp_detail_probe(detail));
     bool matters = contended || (lock && mp_load(&lock->contention));
-    bool has_room = thread->lock_cell_count < (matters ? 2 : 1) * MOST_LOCK_CELLS &&
-                    (matters || !mp_storage_is_tight());
+    bool full = thread->lock_cell_count >= (matters ? 2 : 1) * MP_MOST_LOCK_ROWS;
+    bool has_room = !full && (matters || !mp_storage_is_tight());
     if (!lock && has_room)
         lock = mp_lock_in_use(address, mp_detail_probe(detail), origin->caller, contended);
     struct mp_cell *cell = NULL;
@@ -129,20 +128,18 @@ static struct mp_cell *lock_cell(struct mp_thread *thread, const struct mp_origi
     }
     if (!cell && lock && !mp_load(&lock->partial))
         mp_store(&lock->partial, 1);
-    if (!cell && !mp_load(&mp_state->locks_overflowed)) {
+    if (!cell && !mp_load(&mp_state->locks_overflowed))
         mp_store(&mp_state->locks_overflowed, 1);
-        mp_note("limit",
-                "there were too many locks to keep apart (%d a thread, by call site); the rest "
-                "share an overflow row, except for contended ones, which have room of their own",
-                MOST_LOCK_CELLS);
-    }
+    if (!cell && !has_room)
+        mp_pass_limit(full ? MP_LIMIT_LOCK_ROWS : MP_LIMIT_TIGHT_STATE);
     return cell;
 }
 
 static struct mp_cell *site_cell(struct mp_thread *thread, const struct mp_origin *origin,
                                  uint64_t detail)
 {
-    bool has_room = thread->cell_count < MOST_SITE_CELLS && !mp_storage_is_tight();
+    bool full = thread->cell_count >= MP_MOST_SITE_ROWS;
+    bool has_room = !full && !mp_storage_is_tight();
     struct mp_cell *cell = NULL;
     if (has_room || newest_with(thread, origin->key, detail)) {
         mp_ref site = site_of(origin);
@@ -150,13 +147,8 @@ static struct mp_cell *site_cell(struct mp_thread *thread, const struct mp_origi
         if (!cell && has_room && site)
             cell = add(thread, origin->key, detail, site, NULL);
     }
-    if (!cell && !mp_load(&mp_state->sites_overflowed)) {
-        mp_store(&mp_state->sites_overflowed, 1);
-        mp_note("limit",
-                "there were too many call sites to keep apart (%d a thread, by size class); the "
-                "rest share an overflow row, and totals are still exact",
-                MOST_SITE_CELLS);
-    }
+    if (!cell && !has_room)
+        mp_pass_limit(full ? MP_LIMIT_SITE_ROWS : MP_LIMIT_TIGHT_STATE);
     return cell;
 }
 

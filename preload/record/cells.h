@@ -7,7 +7,7 @@
 /* Where a call came from. `frames` are only needed the first time, and are NULL for just `key`. */
 struct mp_origin {
     uint64_t key;
-    uintptr_t caller;
+    uintptr_t caller; /* never in measure.so; 0 if it is not known */
     const uintptr_t *frames;
     uint32_t depth;
 };
@@ -23,6 +23,12 @@ MP_INLINE struct mp_cell *mp_cached_cell(struct mp_thread *thread, uint64_t key,
     /* An empty slot leads to the state's magic number, which is no address. */
     struct mp_cell *cell = mp_at(thread->cache[mp_cell_slot(key, detail)]);
     return mp_likely(cell->match == key && cell->detail == detail) ? cell : NULL;
+}
+
+/* The return address of a cell's calls, or 0 for an overflow cell. */
+static inline uintptr_t mp_caller_of(const struct mp_cell *cell)
+{
+    return cell->site ? ((const struct mp_site *)mp_at(cell->site))->frames[0].address : 0;
 }
 
 /* The cell, or past a limit an overflow cell. NULL only if the state has no room at all. */

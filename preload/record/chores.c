@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "events/counters.h"
 #include "record/clock.h"
+#include "record/excuses.h"
+#include "record/older_holds.h"
 #include "record/registry.h"
 #include "slow/cause.h"
 #include "slow/slow.h"
@@ -14,44 +16,6 @@ enum {
     SHORTEST_GAP_NS = 100 * 1000,
     WATCHED_CALLS = 256,
 };
-
-void mp_add_excuse(struct mp_frame *frame, uint64_t ticks)
-{
-    if (!frame->depth)
-        return;
-    frame->excused = ticks + (frame->flags & MP_FRAME_EXCUSED ? frame->excused : 0);
-    mp_compiler_barrier();
-    frame->flags |= MP_FRAME_EXCUSED;
-}
-
-static uint64_t excuse_from(struct mp_thread *thread, struct mp_frame *frame, uint64_t began)
-{
-    began = MP_MAX(began, thread->resumed);
-    uint64_t now = mp_now();
-    if (now <= began)
-        return now;
-    thread->resumed = now;
-    mp_add_excuse(frame, now - began);
-    for (uint32_t i = 0; i < MP_MIN(thread->held_count, (uint32_t)MP_HELD_SLOTS); i++)
-        if (thread->held[i].since)
-            thread->held[i].since = MP_MIN(thread->held[i].since + now - began, now);
-    return now;
-}
-
-uint64_t mp_excuse(struct mp_thread *thread, uint64_t began)
-{
-    struct mp_frame *frame = mp_at(thread->top);
-    /* A call whose clock has yet to start needs no excuse. */
-    return excuse_from(thread, frame->depth && !frame->start ? mp_at(frame->up) : frame, began);
-}
-
-uint64_t mp_settle_excuses(struct mp_frame *frame)
-{
-    if (!(frame->flags & MP_FRAME_EXCUSED))
-        return 0;
-    mp_add_excuse(mp_at(frame->up), frame->excused);
-    return frame->excused;
-}
 
 void mp_watch_next_calls(struct mp_thread *thread)
 {
@@ -78,7 +42,7 @@ uint64_t mp_do_chores_before(struct mp_frame *frame, uint64_t now)
     uint64_t gap = (now - mp_state->start_tick) / BASELINES_PER_AGE;
     gap = MP_MAX(gap, mp_ticks_of_ns(SHORTEST_GAP_NS));
     thread->chores_due = thread->baseline_due = now + gap;
-    mp_take_baseline(thread, role != MP_ROLE_UNLOCK && !thread->held_count);
+    mp_take_baseline(thread, role != MP_ROLE_UNLOCK && !mp_holds_any_lock(thread));
     mp_excuse(thread, now);
     return mp_now();
 }
@@ -93,7 +57,7 @@ void mp_do_chores_after(struct mp_thread *thread, uint32_t probe, uint64_t end)
     if (unwind)
         mp_unwind_deferred_stacks(thread, false);
     if (drain)
-        mp_trace_drain(thread, thread->held_count || mp_role_has_lock(mp_role_of(probe))
+        mp_trace_drain(thread, mp_holds_any_lock(thread) || mp_role_has_lock(mp_role_of(probe))
                                    ? MP_FLUSH_IF_FULL
                                    : MP_FLUSH_IF_WORTHWHILE);
     mp_excuse(thread, end);
@@ -114,6 +78,9 @@ void mp_chores_at_reuse(struct mp_thread *thread)
     mp_trace_drain(thread, MP_FLUSH_NOW);
     mp_stop_watching(thread);
     mp_close_counters(thread);
+    mp_clear_excuse_log(thread);
+    if (thread->older_holds)
+        ((struct mp_older_holds *)mp_at(thread->older_holds))->outdated = 1;
     mp_zero(thread->stack_bounds, sizeof thread->stack_bounds);
     thread->chores_due = thread->baseline_due = 0;
 }

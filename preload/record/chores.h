@@ -12,20 +12,6 @@ void mp_do_chores_after(struct mp_thread *thread, uint32_t probe, uint64_t end);
 /* Has the thread's next calls, for a while, end in mp_do_chores_after(). */
 void mp_watch_next_calls(struct mp_thread *thread);
 
-/* Takes the time since `began` off the thread's open calls and holds. Returns the time now. */
-uint64_t mp_excuse(struct mp_thread *thread, uint64_t began);
-
-void mp_add_excuse(struct mp_frame *frame, uint64_t ticks);
-
-/* When the program went on after `end`: later, if the recorder has been excused since. */
-static inline uint64_t mp_resumed_after(uint64_t end)
-{
-    return MP_MAX(end, mp_self.thread->resumed);
-}
-
-/* What has been taken off a call. It is passed on to the enclosing one. */
-uint64_t mp_settle_excuses(struct mp_frame *frame);
-
 /* On a thread that is ending, though it may make more calls. */
 void mp_chores_at_thread_exit(struct mp_thread *thread);
 /* Before a new thread takes over a finished one's state. */

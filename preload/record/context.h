@@ -55,6 +55,12 @@ MP_INLINE bool mp_attached(void)
     return mp_self.stamp == mp_image.stamp;
 }
 
+static inline void mp_pass_limit(enum mp_limit limit)
+{
+    if (!(mp_load(&mp_state->limits_passed) >> limit & 1))
+        __atomic_fetch_or(&mp_state->limits_passed, 1U << limit, __ATOMIC_RELAXED);
+}
+
 /*
  * Between these, signals are blocked, vector registers are safe and calls to measured functions are
  * not recorded: measure.so may then use libc or take one of its own locks. They nest.

@@ -1,6 +1,8 @@
 #include "record/holds.h"
 
 #include "record/lock_table.h"
+#include "record/older_holds.h"
+#include "slow/stacks.h"
 
 /* An acquisition that takes longer has not simply found the lock free. */
 enum { SURELY_WAITED_NS = 1000 };
@@ -19,10 +21,11 @@ static bool count_as_contended(struct mp_frame *frame, uintptr_t caller)
 {
     struct mp_cell *before = mp_at(frame->cell);
     const struct mp_site *site = before->site ? mp_at(before->site) : NULL;
-    uintptr_t frames[MP_MAX_DEPTH];
+    uintptr_t frames[MP_MAX_DEPTH] = {0};
     for (uint32_t i = 0; site && i < site->depth; i++)
         frames[i] = site->frames[i].address;
-    struct mp_origin origin = {site ? before->key : caller, caller, site ? frames : NULL,
+    struct mp_origin origin = {site ? before->key : caller,
+                               site ? frames[0] : mp_program_caller(caller), site ? frames : NULL,
                                site ? site->depth : 0};
     struct mp_cell *after = mp_find_cell(
         mp_self.thread, &origin,
@@ -68,9 +71,9 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
     return timed ? cell : 0;
 }
 
-/* Also how a lock leaves the list if another thread released it. */
-void mp_forget_oldest_hold(struct mp_thread *thread)
+void mp_make_room_for_hold(struct mp_thread *thread)
 {
+    mp_store_older_hold(thread, thread->held[0]);
     for (size_t i = 1; i < MP_HELD_SLOTS; i++)
         thread->held[i - 1] = thread->held[i];
 }
@@ -87,7 +90,11 @@ struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address)
         thread->held[i] = found;
         return &thread->held[i];
     }
-    return NULL;
+    struct mp_held older;
+    if (!mp_take_older_hold(thread, address, &older))
+        return NULL;
+    mp_begin_hold(older);
+    return &thread->held[(thread->held_count - 1) % MP_HELD_SLOTS];
 }
 
 void mp_add_unusual_hold(struct mp_cell *cell, uint64_t ticks)
@@ -106,12 +113,24 @@ void mp_suspend_hold(uintptr_t mutex)
     held->flags |= MP_HELD_SUSPENDED;
 }
 
+static void resume(struct mp_held *held)
+{
+    held->since = held->since ? mp_now() : 0;
+    held->flags &= ~MP_HELD_SUSPENDED;
+}
+
 void mp_resume_hold(uintptr_t mutex)
 {
     struct mp_held *held =
         mp_attached() ? mp_search_holds(mp_self.thread, mutex & MP_DETAIL_VALUE_MASK) : NULL;
-    if (!held)
-        return;
-    held->since = held->since ? mp_now() : 0;
-    held->flags &= ~MP_HELD_SUSPENDED;
+    if (held)
+        resume(held);
+}
+
+void mp_resume_latest_hold(void)
+{
+    struct mp_thread *thread = mp_self.thread;
+    uint32_t latest = mp_attached() ? thread->held_count - 1 : UINT32_MAX;
+    if (latest < MP_HELD_SLOTS && thread->held[latest].flags & MP_HELD_SUSPENDED)
+        resume(&thread->held[latest]);
 }

@@ -18,7 +18,8 @@ void mp_found_taken(struct mp_frame *frame, uintptr_t caller);
 mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t caller, uint64_t end,
                             bool acquired, bool waited);
 
-void mp_forget_oldest_hold(struct mp_thread *thread);
+/* Frees the last place of mp_thread.held. */
+void mp_make_room_for_hold(struct mp_thread *thread);
 struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address);
 void mp_add_unusual_hold(struct mp_cell *cell, uint64_t ticks);
 
@@ -29,7 +30,7 @@ MP_INLINE void mp_begin_hold(struct mp_held held)
     struct mp_thread *thread = mp_self.thread;
     uint32_t count = thread->held_count;
     if (mp_unlikely(count >= MP_HELD_SLOTS)) {
-        mp_forget_oldest_hold(thread);
+        mp_make_room_for_hold(thread);
         count = MP_HELD_SLOTS - 1;
     }
     thread->held_count = count + 1;
@@ -105,3 +106,5 @@ MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
 /* A condition wait gives its mutex up and takes it again. */
 void mp_suspend_hold(uintptr_t mutex);
 void mp_resume_hold(uintptr_t mutex);
+/* For a wait that does not return. Does nothing unless that hold is suspended. */
+void mp_resume_latest_hold(void);

@@ -8,8 +8,6 @@
 
 enum {
     CHAIN_BITS = 12,
-    MOST_INITIALISED = 8192,
-    MOST_USED = 16384,
     MOST_CONTENDED = MP_MAX_LOCKS - 1024, /* threads that add at once may overshoot */
 };
 
@@ -111,9 +109,12 @@ struct mp_lock *mp_find_lock_for(uintptr_t address, uint32_t probe)
 struct mp_lock *mp_lock_in_use(uintptr_t address, uint32_t probe, uintptr_t caller, bool contended)
 {
     struct mp_lock *lock = mp_find_lock_for(address, probe);
-    if (!lock && mp_listed_count(&mp_state->locks) < (contended ? MOST_CONTENDED : MOST_USED))
-        lock = add(address, kind_of(probe), caller, false);
-    return lock;
+    if (lock)
+        return lock;
+    if (mp_listed_count(&mp_state->locks) < (contended ? MOST_CONTENDED : MP_MOST_LOCKS))
+        return add(address, kind_of(probe), caller, false);
+    mp_pass_limit(MP_LIMIT_LOCKS);
+    return NULL;
 }
 
 static void retire_at(uintptr_t address)
@@ -138,8 +139,10 @@ void mp_lock_initialised(uintptr_t address, enum mp_lock_kind kind, uintptr_t ca
     }
     if (lock && !lock->retired)
         retire(lock);
-    if (mp_listed_count(&mp_state->locks) < MOST_INITIALISED)
+    if (mp_listed_count(&mp_state->locks) < MP_MOST_INITIALISED)
         add(address, kind, caller, true);
+    else
+        mp_pass_limit(MP_LIMIT_INITIALISED);
 }
 
 void mp_lock_destroyed(uintptr_t address)

@@ -74,8 +74,7 @@ static void leave_acquisition(struct mp_frame *frame, uint64_t end, uint64_t res
     const struct mp_cell *cell = mp_at(frame->cell);
     enum mp_role role = mp_role_of_frame(frame);
     uintptr_t address = mp_lock_wanted(frame), slot = frame->slot;
-    uintptr_t caller =
-        cell->site ? ((const struct mp_site *)mp_at(cell->site))->frames[0].address : 0;
+    uintptr_t caller = mp_caller_of(cell);
     bool acquired = mp_role_waits_for_lock(role) || (uint32_t)result == 0;
     mp_ref timed_cell = mp_leave_acquisition(frame, slot, caller, end, acquired, false);
     if (!acquired || !mp_has_named_unlock)
@@ -86,6 +85,14 @@ static void leave_acquisition(struct mp_frame *frame, uint64_t end, uint64_t res
                      (mp_search_holds(mp_self.thread, address) ? MP_HELD_AGAIN : 0);
     mp_begin_hold((struct mp_held){address, caller, timed_cell ? mp_resumed_after(end) : 0,
                                    timed_cell, flags});
+}
+
+void mp_named_give_up_lock(const struct mp_frame *frame)
+{
+    uintptr_t address = mp_lock_wanted(frame);
+    enum mp_role role = mp_role_of_frame(frame);
+    if (address & MP_USER_LOCK && mp_role_waits_for_lock(role))
+        leave_users(address, mp_role_is_reader(role));
 }
 
 void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)

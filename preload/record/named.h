@@ -20,6 +20,9 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
 /* Counts a call whose return cannot be followed, such as setjmp's. */
 void mp_named_count(uint32_t probe, uintptr_t caller, uint64_t argument);
 
+/* For an acquisition that ends without the lock. Does nothing for a wrapper's. */
+void mp_named_give_up_lock(const struct mp_frame *frame);
+
 void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result);
 
 MP_INLINE enum mp_role mp_role_of_frame(const struct mp_frame *frame)

@@ -1,5 +1,6 @@
 #include "record/probe.h"
 
+#include "bind/stubs.h"
 #include "events/counters.h"
 #include "loader/object.h"
 #include "process/lifecycle.h"
@@ -14,15 +15,20 @@
 #include "slow/stacks.h"
 #include "wrap/next.h"
 
-#include <unwind.h>
-
 enum {
-    MOST_FRAMES = 32768,
+    LARGEST_WRAPPER_FRAME = 512,
     /* An open call lower than this below a new one is taken to be on another stack. */
     SAME_STACK = 64 * 1024,
     /* A call that has lasted this long is worth a system call, to be sure that it has been left. */
     WORTH_ASKING_NS = 20 * 1000,
 };
+
+/* Their time stays in the self time of the call around them, whose row therefore says so. */
+static void add_untimed_inner(const struct mp_frame *parent, uint64_t calls)
+{
+    if (calls && parent->start && !(parent->flags & MP_FRAME_SKIPPED))
+        mp_local_add(&((struct mp_cell *)mp_at(parent->cell))->untimed_inner, calls);
+}
 
 static void drop_top(struct mp_thread *thread)
 {
@@ -36,20 +42,16 @@ static void drop_top(struct mp_thread *thread)
 
 void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame)
 {
-    while (((const struct mp_frame *)mp_at(thread->top))->depth > frame->depth)
+    uint64_t dropped = 0;
+    for (; ((const struct mp_frame *)mp_at(thread->top))->depth > frame->depth; dropped++)
         drop_top(thread);
+    add_untimed_inner(frame, dropped);
 }
 
-int mp_personality(int version, int actions, uint64_t class, void *exception, void *context)
+bool mp_is_wrapper_at(const struct mp_frame *frame, uintptr_t sp)
 {
-    (void)version, (void)class, (void)exception, (void)context;
-    if (!(actions & _UA_CLEANUP_PHASE) || !mp_attached())
-        return _URC_CONTINUE_UNWIND;
-    /* More than one after tail calls. */
-    const struct mp_frame *top = mp_at(mp_self.thread->top);
-    for (uintptr_t slot = top->slot; top->up && top->slot == slot; top = mp_at(mp_self.thread->top))
-        drop_top(mp_self.thread);
-    return _URC_CONTINUE_UNWIND;
+    return frame->cell && frame->slot - sp < LARGEST_WRAPPER_FRAME &&
+           mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail) < MP_CATALOG_SIZE;
 }
 
 static bool is_only_interrupted(const struct mp_frame *frame)
@@ -61,24 +63,22 @@ static bool is_only_interrupted(const struct mp_frame *frame)
 /* A call cannot be inside one that is deeper in the same stack: longjmp has left that one. */
 static struct mp_frame *parent_of(struct mp_thread *thread, uintptr_t slot, bool tail)
 {
-    for (;;) {
-        struct mp_frame *top = mp_at(thread->top);
-        if (top->slot > slot || (top->slot == slot && tail) ||
-            (top->slot && top->depth < MOST_FRAMES &&
-             (slot - top->slot > SAME_STACK || is_only_interrupted(top))))
-            return top;
-        drop_top(thread);
-    }
+    struct mp_frame *parent = mp_at(thread->top);
+    while (!(parent->slot > slot || (parent->slot == slot && tail) ||
+             (parent->slot && parent->depth < MP_MOST_NESTED &&
+              (slot - parent->slot > SAME_STACK || is_only_interrupted(parent)))))
+        parent = mp_at(parent->up);
+    if (mp_unlikely(parent != mp_at(thread->top)))
+        mp_drop_calls_above(thread, parent);
+    return parent;
 }
 
 static mp_ref frame_below(struct mp_thread *thread, struct mp_frame *parent)
 {
     if (parent->down)
         return parent->down;
-    if (parent->depth >= MOST_FRAMES) {
-        if (!mp_exchange(&mp_state->depth_overflowed, 1))
-            mp_note("limit", "calls nested more than %d deep were counted but not timed",
-                    MOST_FRAMES);
+    if (parent->depth >= MP_MOST_NESTED) {
+        mp_pass_limit(MP_LIMIT_NESTED);
         return 0;
     }
     struct mp_frame *frame = mp_allocate_own(thread, sizeof *frame + mp_counters_frame_size());
@@ -91,16 +91,21 @@ static mp_ref frame_below(struct mp_thread *thread, struct mp_frame *parent)
     return parent->down;
 }
 
-/* A function that ends by jumping to a measured one leaves its wrapper's return address there. */
-static uintptr_t caller_behind(uintptr_t caller, const struct mp_frame *parent)
+/* The return address is measure.so's own if a stub, a wrapper or a hook stands in between. */
+static struct mp_origin origin_of(struct mp_call call, const struct mp_frame *parent)
 {
-    if (!mp_is_own_code(caller) || !parent->cell)
-        return caller;
+    uintptr_t caller = mp_real_caller(call.caller);
+    if (!mp_is_own_code(caller) || mp_detail_probe(call.detail) == MP_PROBE_CALIBRATION)
+        return (struct mp_origin){.key = call.caller, .caller = caller};
+    if (!mp_is_wrapper_at(parent, call.slot)) {
+        caller = mp_program_caller(caller);
+        return (struct mp_origin){.key = caller ? caller : call.caller, .caller = caller};
+    }
+    /* The wrapper's function has ended by jumping to this one. */
     const struct mp_cell *cell = mp_at(parent->cell);
     uint32_t probe = mp_detail_probe(cell->detail);
-    if (probe < MP_CATALOG_SIZE && mp_next[probe])
-        return mp_next_entry(probe) + 1;
-    return cell->site ? ((const struct mp_site *)mp_at(cell->site))->frames[0].address : caller;
+    caller = mp_next[probe] ? mp_next_entry(probe) + 1 : mp_caller_of(cell);
+    return (struct mp_origin){.key = call.caller, .caller = caller};
 }
 
 static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
@@ -110,7 +115,7 @@ static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
     struct mp_cell *cell = deep ? NULL : mp_cached_cell(thread, call.caller, call.detail);
     if (cell)
         return cell;
-    struct mp_origin origin = {.key = call.caller, .caller = caller_behind(call.caller, parent)};
+    struct mp_origin origin = origin_of(call, parent);
     return deep ? mp_find_deep_cell(thread, origin, call.detail)
                 : mp_find_cell(thread, &origin, call.detail);
 }
@@ -134,6 +139,7 @@ void mp_count_call(struct mp_call call)
     struct mp_thread *thread = thread_for(probe);
     if (!thread)
         return;
+    add_untimed_inner(mp_at(thread->top), 1);
     struct mp_cell *cell = cell_of(thread, call, mp_at(thread->top));
     if (cell)
         mp_local_add(&cell->count, 1);
@@ -181,13 +187,16 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     struct mp_cell *cell = cell_of(thread, call, parent);
     if (!cell) {
         mp_fetch_add(&mp_function_of(probe)->strays, timed || named);
+        add_untimed_inner(parent, 1);
         return NULL;
     }
     if (timed || named)
         mp_local_add(timed ? &cell->count : &cell->skipped, 1);
     mp_ref ref = frame_below(thread, parent);
-    if (!ref)
+    if (!ref) {
+        add_untimed_inner(parent, 1);
         return NULL;
+    }
     uint32_t flags = (mp_image.plain_stamp ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
     struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
     if (named)
@@ -235,6 +244,8 @@ static void close_general(struct mp_thread *thread, struct mp_frame *frame, uint
             thread->accounted = frame->accounted + duration;
         mp_pop_frame(thread, frame);
     } else {
+        if (excused)
+            mp_log_excused_inside(thread, excused);
         mp_close_timed(thread, frame, end, excused);
     }
     mp_sampling_follow(thread);

@@ -9,6 +9,7 @@
 #include "record/cells.h"
 #include "record/chores.h"
 #include "record/clock.h"
+#include "record/excuses.h"
 #include "record/histogram.h"
 
 /* A call, at its entry. */
@@ -23,11 +24,8 @@ struct mp_call {
 #define MP_CALLER() ((uintptr_t)__builtin_return_address(0))
 /* Just below the return address: a stub whose function jumped here has that slot. */
 #define MP_SLOT() ((uintptr_t)__builtin_dwarf_cfa() - 2 * sizeof(void *))
-/* Has exceptions and cancellation drop the call as they unwind through it. */
+/* Has exceptions and cancellation end the call as they unwind through it: see nonlocal.h. */
 #define MP_WATCH_UNWINDING() __asm__ volatile(".cfi_personality 0x1b, mp_personality")
-
-/* A personality routine that drops the innermost open call, and lets the unwinding go on. */
-int mp_personality(int version, int actions, uint64_t class, void *exception, void *context);
 
 enum mp_entry_option {
     MP_ENTER_TAIL = 1,         /* a measured call at the same slot jumped here */
@@ -45,8 +43,11 @@ uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t s
 /* Counts a call without timing it. */
 void mp_count_call(struct mp_call call);
 
-/* Closes the calls above `frame`, which were left by longjmp or a switch of stacks. */
+/* Closes the calls above `frame` without a time: nobody saw when they were left. */
 void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame);
+
+/* Whether the frame is that of a wrapper which has this stack pointer, or one just above. */
+bool mp_is_wrapper_at(const struct mp_frame *frame, uintptr_t sp);
 
 MP_INLINE bool mp_is_off(uint32_t which)
 {

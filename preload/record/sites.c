@@ -10,7 +10,7 @@
 
 #include <sys/stat.h>
 
-enum { CHAIN_BITS = 10, MOST_SITES = 16384, MOST_MODULES = 4096 };
+enum { CHAIN_BITS = 10 };
 
 /* Finds the path, and what else tells the file. Needs the registry lock, for the buffer. */
 static const char *find_file(const struct mp_object *object, struct mp_module *module)
@@ -60,8 +60,10 @@ static struct mp_module *module_of(const struct mp_object *object)
             return module;
         ref = module->next;
     }
-    if (mp_listed_count(&mp_state->modules) >= MOST_MODULES)
+    if (mp_listed_count(&mp_state->modules) >= MP_MOST_MODULES) {
+        mp_pass_limit(MP_LIMIT_MODULES);
         return NULL;
+    }
     struct mp_module *module = mp_allocate_shared(sizeof *module);
     if (!module)
         return NULL;
@@ -82,6 +84,9 @@ struct mp_module *mp_module_at(uintptr_t address)
     struct mp_module *module = mp_state->program ? mp_at(mp_state->program) : NULL;
     if (module && address >= module->start && address < module->end)
         return module;
+    /* Left out of the list, so that no address can be shown as measure.so's. */
+    if (mp_is_own_code(address))
+        return NULL;
     struct mp_aside aside;
     struct mp_object object;
     module = NULL;
@@ -129,19 +134,26 @@ static mp_ref find_site(const mp_ref *chain, uint64_t key, const mp_ref *modules
 mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
 {
     mp_ref *chains = mp_ensure(&mp_state->site_chains, sizeof *chains << CHAIN_BITS, NULL);
-    if (!chains)
+    if (!chains || !frames[0])
         return 0;
     mp_ref *chain = &chains[mp_hash_word(key, CHAIN_BITS)];
-    bool trusted = !mp_is_unloading(), full = mp_listed_count(&mp_state->sites) >= MOST_SITES;
+    /* The calibration has the first. */
+    bool trusted = !mp_is_unloading(), full = mp_listed_count(&mp_state->sites) > MP_MOST_SITES;
     mp_ref found = trusted ? find_site(chain, key, NULL) : 0;
-    if (found || (trusted && full))
+    if (found)
         return found;
     mp_ref modules[MP_MAX_DEPTH] = {0};
-    for (uint32_t i = 0; i < depth; i++)
-        modules[i] = mp_ref_of(mp_module_at(frames[i] - 1));
-    /* An object opened again at its old address gets its old sites back. */
-    if ((found = find_site(chain, key, modules)) || full)
-        return found;
+    if (!trusted || !full) {
+        for (uint32_t i = 0; i < depth; i++)
+            modules[i] = mp_ref_of(mp_module_at(frames[i] - 1));
+        /* An object opened again at its old address gets its old sites back. */
+        if ((found = find_site(chain, key, modules)))
+            return found;
+    }
+    if (full) {
+        mp_pass_limit(MP_LIMIT_SITES);
+        return 0;
+    }
     struct mp_site *site = mp_allocate_shared(sizeof *site + depth * sizeof *site->frames);
     if (!site)
         return 0;

@@ -10,14 +10,9 @@ struct mp_module *mp_module_at(uintptr_t address);
 
 /*
  * The site of these return addresses, innermost first. `key` is the address itself for one, and a
- * hash for more. Returns 0 if the table is full.
+ * hash for more. Returns 0 if the table is full, or the first address is 0.
  */
 mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth);
-
-static inline mp_ref mp_site_of_caller(uintptr_t caller)
-{
-    return mp_site_of(caller, &caller, 1);
-}
 
 /* Has what points into an object that has gone be looked up afresh. Needs the loader's lock. */
 void mp_forget_unloaded_modules(void);

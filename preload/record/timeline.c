@@ -5,8 +5,6 @@
 #include "record/registry.h"
 #include "record/storage.h"
 
-enum { MOST_INTERVALS = 100 * 1000 }; /* over all functions; some 40 MiB */
-
 static struct mp_interval *interval_of(const struct mp_cell *cell)
 {
     struct mp_function *function = mp_function_of(mp_detail_probe(cell->detail));
@@ -19,13 +17,11 @@ static struct mp_interval *interval_of(const struct mp_cell *cell)
         return NULL;
     mp_ref *place = &page[cell->interval % MP_INTERVALS_PER_PAGE];
     if (!mp_load(place)) {
-        if (mp_load(&mp_state->timeline_size) > MOST_INTERVALS)
+        if (mp_load(&mp_state->timeline_size) >= MP_MOST_INTERVALS) {
+            mp_pass_limit(MP_LIMIT_INTERVALS);
             return NULL;
-        if (mp_fetch_add(&mp_state->timeline_size, 1) == MOST_INTERVALS)
-            mp_note("limit",
-                    "the view over time is full (%d intervals over all functions) and lacks later "
-                    "calls; all other numbers have them",
-                    MOST_INTERVALS);
+        }
+        mp_fetch_add(&mp_state->timeline_size, 1);
     }
     return mp_ensure(place, sizeof(struct mp_interval), NULL);
 }

@@ -9,12 +9,14 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "record/clock.h"
+#include "record/excuses.h"
 #include "record/storage.h"
 #include "slow/switch_log.h"
 
 enum {
     BASELINES = 16,
     QUICKEST_FAULT_NS = 250,
+    QUICKEST_SWITCH_NS = 500,
     /* With a fault this often, they are the cause; with fewer than one this often, they are not. */
     DENSE_FAULTS_NS = 5000,
     SPARSE_FAULTS_NS = 50000,
@@ -72,11 +74,6 @@ void mp_take_baseline(struct mp_thread *thread, bool may_stall)
         remember(watch, &usage);
 }
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 /* From the usage over a stretch that includes the call. */
 static bool bound_by_usage(struct watch *watch, uint64_t start, uint64_t end,
                            struct mp_evidence *evidence)
@@ -90,14 +87,14 @@ static bool bound_by_usage(struct watch *watch, uint64_t start, uint64_t end,
         return false;
     uint64_t whole = mp_ns_of_ticks(mp_now() - before->tick), call = mp_ns_of_ticks(end - start);
     uint64_t cpu = after.cpu_ns - before->cpu_ns;
-    uint64_t outside = MP_MIN(excess(whole, call), cpu);
+    uint64_t outside = MP_MIN(mp_excess(whole, call), cpu);
     evidence->blocked = after.blocks != before->blocks;
     evidence->preempted = after.preemptions != before->preemptions;
-    evidence->least_off_ns = excess(call, cpu);
-    evidence->most_off_ns = excess(whole, cpu);
+    evidence->least_off_ns = mp_excess(call, cpu);
+    evidence->most_off_ns = mp_excess(whole, cpu);
     evidence->switches = evidence->least_off_ns && (evidence->blocked || evidence->preempted);
     evidence->most_faults = after.faults - before->faults;
-    evidence->least_faults = excess(evidence->most_faults, outside / QUICKEST_FAULT_NS);
+    evidence->least_faults = mp_excess(evidence->most_faults, outside / QUICKEST_FAULT_NS);
     /* Time off the CPU with no switch was taken by a hypervisor: there is no word for that. */
     if (!evidence->switches)
         evidence->least_off_ns = 0;
@@ -118,15 +115,26 @@ static enum mp_cause_kind judge(const struct mp_evidence *evidence, uint64_t ns)
     return evidence->most_faults * SPARSE_FAULTS_NS < ns ? MP_CAUSE_RUNNING : MP_CAUSE_UNKNOWN;
 }
 
-struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end)
+/* Any of it may have fallen in the recorder's own time, which is no part of the call. */
+static void allow_for_excused(struct mp_evidence *evidence, uint64_t excused_ns)
+{
+    evidence->least_off_ns = mp_excess(evidence->least_off_ns, excused_ns);
+    evidence->least_faults = mp_excess(evidence->least_faults, excused_ns / QUICKEST_FAULT_NS);
+    evidence->switches = MP_MAX(mp_excess(evidence->switches, excused_ns / QUICKEST_SWITCH_NS),
+                                (uint64_t)(evidence->least_off_ns > 0));
+}
+
+struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end,
+                              uint64_t duration)
 {
     struct watch *watch = thread->watch ? mp_at(thread->watch) : NULL;
     struct mp_evidence evidence;
-    uint64_t ns = mp_ns_of_ticks(end - start);
+    uint64_t ns = mp_ns_of_ticks(duration);
     if (!watch || !ns ||
         !(mp_read_switch_log(&watch->log, start, end, &evidence) ||
           bound_by_usage(watch, start, end, &evidence)))
         return (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
+    allow_for_excused(&evidence, mp_ns_of_ticks(end - start - duration));
     enum mp_cause_kind kind = judge(&evidence, ns);
     bool long_run = end - mp_state->start_tick > LOG_AFTER_S * mp_state->hz;
     bool matters = mp_state->slow_ns || (long_run && ns > LOG_FOR_NS);
@@ -135,7 +143,7 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t
         thread->chores_due = thread->baseline_due = 0;
     }
     return (struct mp_cause){kind, evidence.switches, evidence.least_faults,
-                             MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), end - start)};
+                             MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), duration)};
 }
 
 void mp_stop_watching(struct mp_thread *thread)

@@ -8,8 +8,10 @@
 /* Notes the thread's usage so far, for calls that start after it. */
 void mp_take_baseline(struct mp_thread *thread, bool may_stall);
 
-/* For a call of this thread that has just ended. Call it only after mp_step_aside(). */
-struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end);
+/* For a call of this thread that has just ended, and whose `duration` leaves out the recorder's own
+ * time. Call it only after mp_step_aside(). */
+struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end,
+                              uint64_t duration);
 
 /* For a thread that is ending, or has ended. */
 void mp_stop_watching(struct mp_thread *thread);

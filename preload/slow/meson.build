@@ -1,2 +1,2 @@
 measure_sources += files(
-  'cause.c', 'slow.c', 'stacks.c', 'switch_log.c')
+  'cause.c', 'inner.c', 'slow.c', 'stacks.c', 'switch_log.c')

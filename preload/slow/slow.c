@@ -3,20 +3,21 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "process/unloading.h"
-#include "profile/ring.h"
 #include "record/chores.h"
 #include "record/clock.h"
+#include "record/excuses.h"
+#include "record/older_holds.h"
 #include "record/registry.h"
 #include "record/sites.h"
 #include "record/storage.h"
 #include "slow/cause.h"
+#include "slow/inner.h"
 #include "slow/stacks.h"
 
 #include <sys/mman.h>
 
 enum {
     SLOW_FROM_NS = 1000,
-    MOST_RECORDS = 16384,
     /* Unwinding may take a burst of time, and then this share of it. A long call earns its own. */
     BURST_NS = 5 * 1000 * 1000,
     ONE_PART_IN = 100,
@@ -41,11 +42,14 @@ struct slow_work {
 
 static struct mp_slow_call *spare_record(struct slow_work *work)
 {
-    if (!work->spare && mp_load(&mp_state->slow_records) <= MOST_RECORDS &&
-        !mp_storage_is_tight()) {
-        if (mp_fetch_add(&mp_state->slow_records, 1) == MOST_RECORDS)
-            mp_note("limit", "there is room for %d slow calls in a process, and it is used up",
-                    MOST_RECORDS);
+    if (work->spare)
+        return mp_at(work->spare);
+    if (mp_load(&mp_state->slow_records) >= MP_MOST_SLOW_CALLS) {
+        mp_pass_limit(MP_LIMIT_SLOW_CALLS);
+    } else if (mp_storage_is_tight()) {
+        mp_pass_limit(MP_LIMIT_TIGHT_STATE);
+    } else {
+        mp_fetch_add(&mp_state->slow_records, 1);
         work->spare = mp_ref_of(mp_allocate_shared(sizeof(struct mp_slow_call)));
     }
     return work->spare ? mp_at(work->spare) : NULL;
@@ -74,49 +78,11 @@ static uint64_t *least_slow(uint64_t *slots, uint64_t *least)
     return place;
 }
 
-static unsigned magnitude(uint64_t duration)
-{
-    return 63 - __builtin_clzll(duration | 1);
-}
-
-static bool read_inner(const struct mp_thread *thread, uint64_t position,
-                       const struct mp_record *outer, struct mp_record *record)
-{
-    return mp_ring_read(thread, position, record) && record->start > outer->start &&
-           record->start + record->duration <= outer->start + outer->duration;
-}
-
-/* Of those that the ring still has, the longest. */
-static void copy_inner_calls(const struct mp_thread *thread, const struct mp_record *outer,
-                             struct mp_slow_call *call)
-{
-    uint8_t counts[64];
-    struct mp_record record;
-    mp_zero(counts, sizeof counts);
-    uint64_t head = thread->ring_head, first = head;
-    for (; first > thread->ring_base && head - first < MP_RING_SLOTS; first--) {
-        if (read_inner(thread, first - 1, outer, &record))
-            counts[magnitude(record.duration)]++;
-        else if (record.start < outer->start)
-            break;
-    }
-    unsigned cut = 63, room = MP_SLOW_INNER;
-    for (; cut && counts[cut] <= room; cut--)
-        room -= counts[cut];
-    call->inner_count = 0;
-    for (; first < head && call->inner_count < MP_SLOW_INNER; first++) {
-        if (!read_inner(thread, first, outer, &record) || magnitude(record.duration) < cut ||
-            (magnitude(record.duration) == cut && !room))
-            continue;
-        room -= magnitude(record.duration) == cut;
-        call->inner[call->inner_count++] = record;
-    }
-}
-
 static void use_call_site(struct mp_slow_call *call)
 {
     const struct mp_cell *cell = mp_at(call->cell);
     const struct mp_site *site = mp_at(cell->site);
+    call->stack_truncated = true;
     call->depth = cell->site ? site->depth : 0;
     for (uint32_t i = 0; i < call->depth; i++) {
         call->stack[i] = site->frames[i].address;
@@ -125,11 +91,12 @@ static void use_call_site(struct mp_slow_call *call)
 }
 
 /* Completes a stack of `depth` addresses, and books the time that has gone on it. */
-static void settle_stack(struct mp_slow_call *call, size_t depth, uint64_t began)
+static void settle_stack(struct mp_slow_call *call, size_t depth, bool truncated, uint64_t began)
 {
     const struct mp_module *module = NULL;
-    call->depth = depth;
-    for (size_t i = 0; i < depth; i++) {
+    call->stack_truncated = truncated || depth > MP_SLOW_FRAMES;
+    call->depth = MP_MIN(depth, (size_t)MP_SLOW_FRAMES);
+    for (size_t i = 0; i < call->depth; i++) {
         if (!module || call->stack[i] <= module->start || call->stack[i] > module->end)
             module = mp_module_at(call->stack[i] - 1);
         call->modules[i] = mp_ref_of(module);
@@ -148,15 +115,22 @@ static bool may_unwind(uint64_t duration)
            duration >= mp_ticks_of_ns(ALWAYS_UNWIND_NS);
 }
 
+/* A call that did not return still has its own frames on the stack, up to here. Otherwise 0. */
+static uintptr_t floor_of(const struct mp_thread *thread, uint64_t start)
+{
+    return start == thread->left_start ? thread->left_slot : 0;
+}
+
 static __attribute__((noinline)) void unwind_now(struct mp_thread *thread,
                                                  struct mp_slow_call *call)
 {
     struct mp_registers registers;
     mp_registers_here(&registers);
+    registers.floor = floor_of(thread, call->start);
     uint64_t began = mp_now();
-    size_t depth =
-        mp_unwind(&mp_unwinder, mp_own_stack(thread), &registers, call->stack, MP_SLOW_FRAMES);
-    settle_stack(call, depth, began);
+    size_t depth = mp_unwind(&mp_unwinder, mp_own_stack(thread), &registers, call->stack,
+                             MP_COUNT(call->stack));
+    settle_stack(call, depth, false, began);
 }
 
 /* The lock that the call comes back with, or 0. */
@@ -170,7 +144,8 @@ static uintptr_t lock_gained(const struct mp_thread *thread, const struct mp_slo
 }
 
 /* Takes a free place, or else that of a call that was less slow. */
-static void defer(struct mp_thread *thread, struct slow_work *work, struct deferred wanted)
+static void defer(struct mp_thread *thread, struct slow_work *work, struct deferred wanted,
+                  uintptr_t floor)
 {
     if (!work->snapshots) {
         long memory = mp_sys(SYS_mmap, NULL, MOST_DEFERRED * sizeof *work->snapshots,
@@ -187,7 +162,9 @@ static void defer(struct mp_thread *thread, struct slow_work *work, struct defer
     if (stage == TAKEN || (stage == WAITING && best->slot > wanted.slot) ||
         !mp_compare_exchange(&best->stage, &stage, TAKEN))
         return;
-    mp_snapshot_take(&work->snapshots[best - work->deferred], mp_own_stack(thread));
+    struct mp_snapshot *snapshot = &work->snapshots[best - work->deferred];
+    mp_snapshot_take(snapshot, mp_own_stack(thread));
+    snapshot->registers.floor = floor;
     *best = wanted;
     mp_store_release(&best->stage, WAITING);
     mp_watch_next_calls(thread);
@@ -196,7 +173,8 @@ static void defer(struct mp_thread *thread, struct slow_work *work, struct defer
 static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_record *record,
                  uint64_t duration)
 {
-    struct mp_cause cause = mp_find_cause(thread, record->start, record->start + record->duration);
+    struct mp_cause cause =
+        mp_find_cause(thread, record->start, record->start + record->duration, duration);
     struct slow_work *work = mp_ensure(&thread->slow_work, sizeof *work, thread);
     struct mp_slow_call *call = work ? spare_record(work) : NULL;
     if (!call)
@@ -207,8 +185,7 @@ static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_reco
     call->cell = record->cell;
     call->tid = thread->tid;
     call->cause = cause;
-    call->cause.off_cpu = MP_MIN(cause.off_cpu, duration);
-    copy_inner_calls(thread, record, call);
+    mp_copy_inner_calls(thread, record, call);
     uintptr_t lock = lock_gained(thread, call);
     bool wanted = may_unwind(duration), later = wanted && (lock || mp_is_short_of_stack());
     if (wanted && !later)
@@ -225,7 +202,8 @@ static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_reco
     } while (!swap_in(work, place, least, rank));
     if (later)
         defer(thread, work,
-              (struct deferred){TAKEN, lock, place, slot, mp_load(&mp_unwinder.generation)});
+              (struct deferred){TAKEN, lock, place, slot, mp_load(&mp_unwinder.generation)},
+              floor_of(thread, record->start));
 }
 
 uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *call,
@@ -243,11 +221,8 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
         return UINT64_MAX;
     uint64_t least;
     least_slow(slots, &least);
-    if (mp_slot_rank(least) && mp_state->slow_ns && !mp_exchange(&mp_state->slow_overflowed, 1))
-        mp_note("limit",
-                "a function had more than %u calls slower than MONITORPROF_SLOW; only its slowest "
-                "%u are kept",
-                capacity, capacity);
+    if (mp_slot_rank(least) && mp_state->slow_ns)
+        mp_pass_limit(MP_LIMIT_SLOW_PER_FUNCTION);
     if (mp_slow_rank(duration) > mp_slot_rank(least)) {
         struct mp_aside aside;
         mp_step_aside(&aside);
@@ -269,14 +244,6 @@ bool mp_has_deferred_stacks(const struct mp_thread *thread)
     return false;
 }
 
-static bool holds(const struct mp_thread *thread, uintptr_t lock)
-{
-    for (uint32_t i = 0; i < MP_MIN(thread->held_count, (uint32_t)MP_HELD_SLOTS); i++)
-        if (thread->held[i].address == lock)
-            return true;
-    return false;
-}
-
 /* Replaces the call's record by one with its stack, unless a slower call has replaced it first. */
 static void unwind_deferred(struct slow_work *own, const struct deferred *deferred,
                             const struct mp_snapshot *snapshot)
@@ -288,8 +255,10 @@ static void unwind_deferred(struct slow_work *own, const struct deferred *deferr
         return;
     uint64_t began = mp_now();
     mp_copy(call, mp_at((mp_ref)deferred->slot), offsetof(struct mp_slow_call, modules));
-    settle_stack(call, mp_unwind_snapshot(&mp_unwinder, snapshot, call->stack, MP_SLOW_FRAMES),
-                 began);
+    bool truncated;
+    size_t depth =
+        mp_unwind_snapshot(&mp_unwinder, snapshot, call->stack, MP_COUNT(call->stack), &truncated);
+    settle_stack(call, depth, truncated, began);
     swap_in(own, deferred->place, deferred->slot, mp_slot_rank(deferred->slot));
 }
 
@@ -299,7 +268,7 @@ void mp_unwind_deferred_stacks(struct mp_thread *thread, bool ending)
     for (size_t i = 0; thread->slow_work && i < MOST_DEFERRED; i++) {
         struct deferred *deferred = &work->deferred[i];
         uint32_t stage = mp_load(&deferred->stage);
-        if (stage != WAITING || (!ending && holds(thread, deferred->lock)) ||
+        if (stage != WAITING || (!ending && mp_holds_lock(thread, deferred->lock)) ||
             mp_is_short_of_stack())
             continue;
         struct mp_aside aside;

@@ -5,9 +5,12 @@
 #include "loader/object.h"
 #include "record/sites.h"
 #include "record/storage.h"
+#include "unwind/memory.h"
 
 /* Frames of a binding, such as a region's, that may lie between us and the caller. */
 enum { MOST_BETWEEN = 4 };
+/* A caller's stack pointer is lower by the arguments that it has pushed. */
+enum { MOST_PUSHED = 256 };
 enum { UNWINDING_STACK = 4096 + 2 * MP_ARCH_SYSCALL_STACK };
 
 extern MP_HIDDEN const char __ehdr_start[], _end[];
@@ -71,6 +74,46 @@ bool mp_is_on_signal_stack_without(uintptr_t place)
     return other.ss_flags & SS_ONSTACK && place - (uintptr_t)other.ss_sp >= other.ss_size;
 }
 
+bool mp_is_on_own_stack(struct mp_thread *thread, uintptr_t place)
+{
+    struct mp_stack_bounds *bounds = mp_own_stack(thread);
+    return place < bounds->top && mp_stack_end(bounds, place) == bounds->top;
+}
+
+/* Takes no system call in the known part of the thread's own stack. */
+static bool has_room_to_unwind(const struct mp_stack_bounds *bounds)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return (here < bounds->top && bounds->readable_from && here >= bounds->readable_from) ||
+           !mp_is_short_of_stack();
+}
+
+bool mp_is_enclosing_frame(struct mp_thread *thread, uintptr_t sp)
+{
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    struct mp_stack_bounds *bounds = mp_own_stack(thread);
+    return has_room_to_unwind(bounds) &&
+           mp_unwind_reaches(&mp_unwinder, bounds, &registers, sp - MOST_PUSHED, sp);
+}
+
+size_t mp_innermost_callers(uintptr_t *addresses, size_t capacity)
+{
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    struct mp_stack_bounds unattached = {.top = top_of_stack()};
+    struct mp_stack_bounds *bounds = mp_attached() ? mp_own_stack(mp_self.thread) : &unattached;
+    return has_room_to_unwind(bounds)
+               ? mp_unwind(&mp_unwinder, bounds, &registers, addresses, capacity)
+               : 0;
+}
+
+uintptr_t mp_program_caller(uintptr_t caller)
+{
+    caller = mp_real_caller(caller);
+    return !mp_is_own_code(caller) || mp_innermost_callers(&caller, 1) ? caller : 0;
+}
+
 /* Never 0, and no address. */
 static uint64_t key_of(const uintptr_t *frames, size_t depth)
 {
@@ -114,16 +157,17 @@ struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin ori
 {
     uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
     struct mp_stack_bounds *bounds = mp_own_stack(thread);
-    bool on_own_stack = (uintptr_t)room < bounds->top && bounds->readable_from &&
-                        (uintptr_t)room >= bounds->readable_from;
-    if (on_own_stack || !mp_is_short_of_stack())
+    if (has_room_to_unwind(bounds))
         deepen(&origin, bounds, room);
+    else
+        mp_pass_limit(MP_LIMIT_SIGNAL_STACK);
     return mp_find_cell(thread, &origin, detail);
 }
 
 mp_ref mp_deep_site_of_caller(uintptr_t caller)
 {
     uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
+    caller = mp_program_caller(caller);
     struct mp_origin origin = {caller, caller, &caller, 1};
     struct mp_stack_bounds unattached = {.top = top_of_stack()};
     if (mp_state->depth > 1 && !mp_is_short_of_stack())

@@ -14,8 +14,6 @@ enum {
     /* Logging every fault would make each a third slower. */
     FAULTS_PER_SAMPLE = 8,
     DATA_PAGES = 2,
-    /* The pages count against the user's locked memory, which the program may need. */
-    MOST_LOGS = 32,
     CLOCKS_AGREE_NS = 2000,
 };
 
@@ -51,8 +49,12 @@ static long map_log(void *context)
 void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
 {
     /* A filter may answer perf_event_open() by killing the process. */
-    if (mp_sys(SYS_prctl, PR_GET_SECCOMP) || mp_load(&mp_state->switch_logs) >= MOST_LOGS)
+    if (mp_sys(SYS_prctl, PR_GET_SECCOMP))
         return;
+    if (mp_load(&mp_state->switch_logs) >= MP_MOST_SWITCH_LOGS) {
+        mp_pass_limit(MP_LIMIT_SWITCH_LOGS);
+        return;
+    }
     struct mp_aside aside;
     mp_step_aside(&aside);
     long page =

@@ -147,5 +147,6 @@ void mp_locks_free(struct mp_locks *locks)
     }
     free(locks->locks.items);
     free(locks->waits.items);
+    mp_strings_free(&locks->notes);
     free(locks);
 }

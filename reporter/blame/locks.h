@@ -74,6 +74,7 @@ struct mp_locks {
     bool partly_recorded;           /* some process was paused or reset */
     bool locks_left_out;            /* MONITORPROF_FUNCTIONS did not have all of @lock */
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
+    mp_strings notes;               /* on limits that were passed */
     struct mp_tracked_lock *lock_table;
     struct mp_wait *wait_table;
 };

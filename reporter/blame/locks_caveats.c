@@ -32,6 +32,8 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
         *MP_PUSH(caveats) = mp_strdup(
             "The recorder's tables filled up. The totals still count every acquisition, but later "
             "locks share one row, and a lock marked partial may have further uses in that row.");
+    MP_EACH (note, locks->notes)
+        *MP_PUSH(caveats) = mp_strdup(*note);
     if (locks->sample > 1)
         *MP_PUSH(caveats) = mp_sprintf("One call in %" PRIu64 " was timed, and figures marked ~ "
                                        "are scaled up from those. Every contended acquisition was "

@@ -1,5 +1,6 @@
 /* Adds one section's rows to the locks and waits. */
 #include "base/compiler.h"
+#include "blame/limit_notes.h"
 #include "blame/lock_names.h"
 #include "blame/locks.h"
 #include "blame/stuck.h"
@@ -277,6 +278,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
     locks->depth = MP_MAX(locks->depth, section->settings.depth);
     locks->locks_left_out |= leaves_locks_out(section);
     locks->partly_recorded |= mp_section_is_partial(section);
+    mp_gather_limit_notes(&locks->notes, section, "locks");
 
     struct gathering g = {locks, locks->symbolizer, section, mp_section_ns(section, 1),
                           mp_allocate(section->lock_count + 1, sizeof *g.known)};

@@ -1,5 +1,6 @@
 #include "blame/slow.h"
 
+#include "blame/limit_notes.h"
 #include "blame/lock_names.h"
 #include "common/units.h"
 #include "model/filter.h"
@@ -56,10 +57,18 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
         .into_run_ns = section->offset_ns + start_ns,
         .duration_ns = mp_section_ns(section, record->duration),
         .off_cpu_ns = mp_section_ns(section, record->off_cpu),
+        .stack_truncated = record->stack_truncated,
+        .inner_truncated = record->inner_truncated,
         .stack = name_stack(slow, section, &record->stack)};
     if (slow->options.brief)
         return;
-    for (const struct mp_dump_call *inner = record->inner; inner; inner = inner->next)
+    for (const struct mp_dump_call *inner = record->inner; inner; inner = inner->next) {
+        /* In older dumps, inner calls include the recorder's own time, and the outer one does not.
+         */
+        if (inner->start + inner->duration > record->start + record->duration) {
+            call->inner_truncated = true;
+            continue;
+        }
         *MP_PUSH(call->inner) = (struct mp_inner_call){
             .function = mp_function_readable(inner->function),
             .site = mp_symbolize_site(slow->symbolizer, section, inner->site),
@@ -67,6 +76,7 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
             .argument = inner->argument,
             .offset_ns = mp_section_ns(section, (double)inner->start - (double)record->start),
             .duration_ns = mp_section_ns(section, inner->duration)};
+    }
 }
 
 static bool is_named(const char *patterns, const struct mp_dump_function *function)
@@ -84,6 +94,7 @@ void mp_slow_add(void *context, const struct mp_section *section)
 {
     struct mp_slow *slow = context;
     const struct mp_slow_options *options = &slow->options;
+    mp_gather_limit_notes(&slow->notes, section, "slow");
     for (const struct mp_dump_slow *record = section->slow; record; record = record->next) {
         if (mp_section_ns(section, record->duration) < options->least_ns ||
             (options->own_fault && !strcmp(record->cause, "preempted")) ||
@@ -149,6 +160,7 @@ void mp_slow_free(struct mp_slow *slow)
     MP_EACH (call, slow->calls)
         release_call(call);
     free(slow->calls.items);
+    mp_strings_free(&slow->notes);
     free(slow);
 }
 

@@ -22,6 +22,7 @@ struct mp_slow_entry {
     uint64_t pid, tid, argument, switches, faults;
     uint64_t unix_ns; /* when it began */
     double into_run_ns, duration_ns, off_cpu_ns;
+    bool stack_truncated, inner_truncated;
     const struct mp_stack *stack;
     MP_VECTOR(struct mp_inner_call) inner;
 };
@@ -40,6 +41,7 @@ struct mp_slow {
     struct mp_symbolizer *symbolizer;
     MP_VECTOR(struct mp_slow_entry) calls; /* the slowest first */
     size_t idle_left_out, over_limit;
+    mp_strings notes; /* on limits that were passed */
 };
 
 /* The symbolizer must outlive the result. */

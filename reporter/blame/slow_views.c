@@ -55,11 +55,11 @@ static void print_inner_calls(FILE *out, const struct mp_slow_entry *call)
         *MP_PUSH(sorted) = *inner;
     MP_SORT(sorted, longest_inner_first);
     if (sorted.count > INNER_CALLS_SHOWN) {
-        fprintf(out, "  the longest %d of %zu calls kept from inside it:\n", INNER_CALLS_SHOWN,
-                sorted.count);
+        fprintf(out, "  the longest %d of %zu calls kept from inside it%s:\n", INNER_CALLS_SHOWN,
+                sorted.count, call->inner_truncated ? " (there were more)" : "");
         sorted.count = INNER_CALLS_SHOWN;
     } else if (sorted.count) {
-        fputs("  inside it:\n", out);
+        fprintf(out, "  inside it%s:\n", call->inner_truncated ? " (there were more)" : "");
     }
     MP_EACH (inner, sorted) {
         char *what = describe_call(inner->function, inner->role, inner->argument, NULL);
@@ -91,6 +91,8 @@ static void print_call(FILE *out, const struct mp_slow_entry *call)
         fprintf(out, "%s\n", mp_style(out, MP_PLAIN));
         free(place);
     }
+    if (call->stack_truncated)
+        fputs("    (outer frames were not kept)\n", out);
     print_inner_calls(out, call);
 }
 
@@ -104,8 +106,10 @@ void mp_slow_text(FILE *out, const struct mp_slow *slow)
             fputc('\n', out);
         print_call(out, call);
     }
-    if (slow->over_limit || slow->idle_left_out)
+    if (slow->over_limit || slow->idle_left_out || slow->notes.count)
         fputc('\n', out);
+    MP_EACH (note, slow->notes)
+        mp_print_wrapped(out, 2, "%s", *note);
     if (slow->over_limit)
         fprintf(out, "Faster calls left out: %zu; --limit 0 shows them.\n", slow->over_limit);
     if (slow->idle_left_out)
@@ -163,6 +167,10 @@ static void add_call(json_object *list, const struct mp_slow_entry *call)
     if (call->off_cpu_ns > 0)
         mp_json_number(object, "off_cpu_ns", call->off_cpu_ns);
     add_stack(object, call->stack);
+    if (call->stack_truncated)
+        mp_json_bool(object, "stack_truncated", true);
+    if (call->inner_truncated)
+        mp_json_bool(object, "inner_truncated", true);
     json_object *inside = mp_json_array(object, "inner");
     MP_EACH (inner, call->inner) {
         json_object *item = mp_json_object(inside, NULL);
@@ -182,5 +190,8 @@ json_object *mp_slow_json(const struct mp_slow *slow)
     MP_EACH (call, slow->calls)
         add_call(list, call);
     mp_json_count(document, "idle_left_out", slow->idle_left_out);
+    json_object *notes = mp_json_array(document, "notes");
+    MP_EACH (note, slow->notes)
+        mp_json_string(notes, NULL, *note);
     return document;
 }

@@ -54,6 +54,7 @@ static void read_calls(struct mp_parser *parser)
     row->failed = number(parser, "failed");
     row->self = number(parser, "self");
     row->recursive = number(parser, "recursive");
+    row->untimed_inner = number(parser, "untimed_inner");
     count_calls(parser, function, row->count);
     count_calls(parser, function, row->skipped);
     function->skipped += row->skipped;
@@ -170,6 +171,8 @@ static void read_slow(struct mp_parser *parser)
     slow->switches = number(parser, "switches");
     slow->faults = number(parser, "faults");
     slow->off_cpu = number(parser, "off_cpu");
+    slow->stack_truncated = number(parser, "stack_truncated");
+    slow->inner_truncated = number(parser, "inner_truncated");
     slow->stack = stack_of(parser);
     parser->tail.inner = &slow->inner;
 }

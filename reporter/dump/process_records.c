@@ -90,6 +90,7 @@ static void read_note(struct mp_parser *parser)
     struct mp_dump_remark *note = APPEND(parser, note);
     note->subject = text(parser, "kind");
     note->text = text(parser, "text");
+    note->view = text(parser, "view");
 }
 
 static void read_unresolved(struct mp_parser *parser)

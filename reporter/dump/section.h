@@ -37,6 +37,7 @@ struct mp_dump_counter {
 struct mp_dump_remark {
     struct mp_dump_remark *next;
     const char *subject, *text;
+    const char *view; /* of a note: the command that shows it besides the report, or "" */
 };
 
 struct mp_dump_module {
@@ -115,7 +116,7 @@ struct mp_dump_row {
     const struct mp_dump_lock *lock;
     unsigned size_class; /* 0: none */
     bool contended;
-    uint64_t count, skipped, failed, self, recursive;
+    uint64_t count, skipped, failed, self, recursive, untimed_inner;
     struct mp_dump_histogram time, hold;
     struct mp_dump_event *events;
 };
@@ -177,6 +178,7 @@ struct mp_dump_slow {
     const struct mp_dump_lock *lock;
     const char *cause;
     uint64_t tid, start, duration, argument, switches, faults, off_cpu;
+    bool stack_truncated, inner_truncated;
     struct mp_dump_stack stack;
     struct mp_dump_call *inner;
 };

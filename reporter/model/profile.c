@@ -111,7 +111,13 @@ static void add_thread(struct mp_profile *profile, const struct mp_section *sect
         struct mp_measured *function = counterparts[skipped->function->index];
         mp_stats_add_skipped(&function->stats, skipped);
         add_rank_share(function, section, skipped->count, 0);
+        /* These found no room in the state. */
+        if (!thread->tid && !thread->earlier)
+            function->stats.untimed += skipped->count;
     }
+    for (const struct mp_dump_open *open = thread->open; open; open = open->next)
+        counterparts[open->function->index]->stats.in_flight +=
+            open->clocked && open->start >= section->clock.reset;
     mp_break_down_thread(profile, section, thread);
 }
 

@@ -1,5 +1,7 @@
 #include "model/stats.h"
 
+#include "base/compiler.h"
+
 #include <math.h>
 
 const struct mp_event_stats *mp_stats_event(const struct mp_stats *stats, const char *name)
@@ -41,6 +43,8 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     add_skipped(stats, row->function, row->skipped);
     stats->estimated |= weight > 1;
     stats->failed += row->failed;
+    stats->untimed += row->count - MP_MIN(row->count, row->time.count);
+    stats->untimed_inner += row->untimed_inner;
     stats->self_ns += self_ns;
     stats->recursive_ns += recursive_ns;
     mp_distribution_add(&stats->time, &row->time, scale, weight);
@@ -91,6 +95,9 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->shared_calls += from->shared_calls;
     to->contended += from->contended;
     to->failed += from->failed;
+    to->untimed += from->untimed;
+    to->in_flight += from->in_flight;
+    to->untimed_inner += from->untimed_inner;
     to->estimated |= from->estimated;
     to->self_ns += from->self_ns;
     to->recursive_ns += from->recursive_ns;

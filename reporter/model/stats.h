@@ -14,6 +14,9 @@ struct mp_stats {
     uint64_t calls;      /* known exactly */
     double shared_calls; /* further ones, shared out among rows by estimate */
     uint64_t contended, failed;
+    uint64_t untimed;            /* though sampling did not pass over them */
+    uint64_t in_flight;          /* of those; known for a whole function only */
+    uint64_t untimed_inner;      /* calls inside these whose time is still in `self_ns` */
     bool estimated;              /* sampling passed over some calls, so times are scaled up */
     struct mp_distribution time; /* time.count calls were timed */
     double self_ns, recursive_ns;

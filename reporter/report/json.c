@@ -17,6 +17,10 @@ void mp_json_stats(json_object *object, const struct mp_stats *stats)
         mp_json_count(object, "contended", stats->contended);
     if (stats->failed)
         mp_json_count(object, "failed", stats->failed);
+    if (stats->untimed)
+        mp_json_count(object, "untimed", stats->untimed);
+    if (stats->untimed_inner)
+        mp_json_count(object, "untimed_inner", stats->untimed_inner);
     if (!stats->time.count)
         mp_json_string(object, "reason", mp_stats_untimed_reason(stats));
     mp_events_json(object, stats);
@@ -174,6 +178,7 @@ json_object *mp_report_json(const struct mp_profile *profile,
         add_breakdowns(entry, profile, function, options);
     }
     mp_ranks_json(document, profile);
+    mp_untimed_json(document, profile);
     add_remarks(mp_json_array(document, "unresolved"), &profile->unresolved, "pattern", "reason");
     add_remarks(mp_json_array(document, "notes"), &profile->notes, "kind", "text");
     return document;

@@ -1,1 +1,1 @@
-reporter_sources += files('csv.c', 'events.c', 'json.c', 'ranks.c', 'remarks.c', 'sets.c', 'text.c')
+reporter_sources += files('csv.c', 'events.c', 'json.c', 'ranks.c', 'remarks.c', 'sets.c', 'text.c', 'untimed.c')

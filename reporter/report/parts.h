@@ -8,6 +8,8 @@ void mp_events_text(FILE *out, const struct mp_profile *profile);
 void mp_events_json(json_object *object, const struct mp_stats *stats);
 
 /* ranks.c */
+void mp_untimed_text(FILE *out, const struct mp_profile *profile);
+void mp_untimed_json(json_object *document, const struct mp_profile *profile);
 void mp_ranks_text(FILE *out, const struct mp_profile *profile);
 void mp_ranks_json(json_object *document, const struct mp_profile *profile);
 

@@ -190,6 +190,7 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile)
     print_settings(out, profile);
     print_precision(out, profile);
     print_untimed(out, profile);
+    mp_untimed_text(out, profile);
     fputs(mp_style(out, MP_YELLOW), out);
     MP_EACH (pattern, profile->unresolved)
         mp_print_wrapped(out, 2, "Not measured: %s: %s", pattern->subject, pattern->text);

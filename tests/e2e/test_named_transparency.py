@@ -16,11 +16,11 @@ def test_vectors_survive(work, build, width, feature):
     assert counts(measure_unchanged(work, program, functions="blend")) == {"blend": 2000}
 
 
-def test_longjmp_and_cancellation_pass_through_and_lose_only_their_timing(work, build):
+def test_longjmp_and_cancellation_pass_through(work, build):
     report = measure_unchanged(work, build("named/escapes.cpp"),
                                functions="dive,block,read,_setjmp,*longjmp*,outer")
     found = {name: (f["calls"], f["timed"]) for name, f in functions(report).items()}
-    assert (found["dive"], found["block"], found["outer"]) == ((5000, 0), (1, 0), (1, 1))
+    assert (found["dive"], found["block"], found["outer"]) == ((5000, 5000), (1, 1), (1, 1))
 
 
 def test_self_time_leaves_out_measured_calls_inside(work, build):
@@ -38,7 +38,7 @@ def test_self_time_leaves_out_measured_calls_inside(work, build):
 def test_a_recursion_has_its_total_even_if_the_outermost_call_never_returns(work, build, name):
     work.measure(build("named/unfinished.cpp", "-O1"), functions=name)
     found = functions(work.report())[name]
-    assert (found["calls"], found["timed"]) == (11, 10 + (name == "returns"))
+    assert (found["calls"], found["timed"]) == (11, 10 + (name != "exits"))
     assert found["total_ns"] == pytest.approx(found["self_ns"], rel=1e-3)
     assert found["total_ns"] > 10e6
 
@@ -100,7 +100,7 @@ def test_rust_panics_unwind_with_every_function_selected(work, options):
     assert measured.stdout == native.stdout and measured.stderr.count("no price for") == 5
     assert sum(calls > 0 for calls in work.calls().values()) > 30
     work.measure("./shop", functions="shop::price,shop::order")
-    assert [(f["calls"], f["timed"]) for f in work.report()["functions"]] == [(20, 15)] * 2
+    assert [(f["calls"], f["timed"]) for f in work.report()["functions"]] == [(20, 20)] * 2
 
 
 def test_go_functions_are_refused_with_the_reason(work):
@@ -121,6 +121,7 @@ def test_generated_code_keeps_its_return_addresses(work, build):
     report = measure_unchanged(work, build("named/generated.c"), functions="runtime_service")
     assert [(f["calls"], f["timed"]) for f in report["functions"]] == [(11, 1)]
     assert "generated (JIT) code" in report_text(work)
+    assert "not timed: 10 of 11 calls of runtime_service" in report_text(work)
 
 
 def test_hotspots_probing_loads_stay_where_its_handler_expects_them(work, build):

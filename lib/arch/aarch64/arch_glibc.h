@@ -5,6 +5,9 @@
 
 #define MP_VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 
+/* The word of a jmp_buf that holds the stack pointer, and how far left it is rotated. */
+enum { MP_JMP_BUF_SP = 13, MP_JMP_BUF_ROTATION = 0 };
+
 static inline bool mp_arch_spinlock_is_taken(int word)
 {
     return word != 0;

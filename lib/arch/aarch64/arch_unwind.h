@@ -45,3 +45,13 @@ static inline uintptr_t mp_arch_thread_pointer(void)
  */
 #define MP_ARCH_SIGRETURN_CODE UINT64_C(0xd4000001d2801168)
 enum { MP_ARCH_SIGRETURN_REGISTERS = 128 + 176 + 8 };
+
+/*
+ * Which words of a struct _Unwind_Context are the frame's stack pointer and its instruction: in
+ * libunwind, in LLVM's libunwind and in libgcc. The shortest comes first.
+ */
+#define MP_ARCH_UNWIND_CONTEXTS \
+    {2, 3}, {33, 34},           \
+    {                           \
+        98, 99                  \
+    }

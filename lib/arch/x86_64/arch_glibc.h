@@ -10,6 +10,9 @@
 
 #define MP_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
+/* The word of a jmp_buf that holds the stack pointer, and how far left it is rotated. */
+enum { MP_JMP_BUF_SP = 6, MP_JMP_BUF_ROTATION = 17 };
+
 static inline bool mp_arch_spinlock_is_taken(int word)
 {
     return word <= 0;

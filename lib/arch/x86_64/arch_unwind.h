@@ -41,3 +41,13 @@ static inline uintptr_t mp_arch_thread_pointer(void)
 /* libc's return from a signal handler has unwind information, so no code needs recognising. */
 #define MP_ARCH_SIGRETURN_CODE UINT64_C(0)
 enum { MP_ARCH_SIGRETURN_REGISTERS = 0 };
+
+/*
+ * Which words of a struct _Unwind_Context are the frame's stack pointer and its instruction: in
+ * libunwind, in LLVM's libunwind and in libgcc. The shortest comes first.
+ */
+#define MP_ARCH_UNWIND_CONTEXTS \
+    {2, 3}, {9, 18},            \
+    {                           \
+        18, 19                  \
+    }

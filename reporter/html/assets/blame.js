@@ -71,7 +71,9 @@ function slowDetail(call) {
     numberColumn("Took", (row) => row.duration_ns, showTime),
   ];
   return box("", element("ol", { class: "stack" }, ...frames),
+    call.stack_truncated && hint("Outer frames were not kept."),
     call.inner.length > 0 && table(call.inner, inner, { most: 5 }),
+    call.inner_truncated && hint("There were more calls inside it than were kept."),
     hint(`${call.time}, process ${call.pid}; ${call.reason}.`));
 }
 

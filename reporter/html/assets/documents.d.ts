@@ -12,6 +12,7 @@ interface Counted {
 interface Stats extends Times {
   calls: number; timed: number; total_ns: Maybe; self_ns: Maybe;
   estimated: boolean; calls_estimated?: boolean; contended?: number; failed?: number;
+  untimed?: number; untimed_inner?: number;
   reason?: string; events?: Record<string, Counted>; ratios?: Record<string, number>;
 }
 
@@ -55,7 +56,7 @@ interface InnerCall { function: string; site: string; offset_ns: number; duratio
 interface SlowCall {
   readable: string; duration_ns: number; into_run_ns: number; time: string; pid: number; tid: number;
   thread: string | null; lock?: string; size?: number; cause: string; reason: string;
-  stack: string[]; inner: InnerCall[];
+  stack: string[]; inner: InnerCall[]; stack_truncated?: boolean; inner_truncated?: boolean;
   frames: { function: string; object: string; inlined: boolean; file?: string; line?: number }[];
 }
 
@@ -78,6 +79,7 @@ interface RunReport {
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[];
   unresolved: { pattern: string; reason: string }[]; notes: { text: string }[]; warnings: string[];
+  untimed: string[];
 }
 
 interface Figure {

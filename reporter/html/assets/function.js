@@ -35,9 +35,12 @@ function functionDetail(measured, report) {
   const facts = [
     object,
     `${showMany(measured.timed, "call")} timed`,
+    measured.untimed && `${showCount(measured.untimed)} not timed`,
     measured.contended && `${showCount(measured.contended)} contended`,
     measured.failed && `${showCount(measured.failed)} failed`,
     measured.self_ns != null && `self ${showTime(measured.self_ns)}`,
+    measured.untimed_inner
+      && `self includes ${showMany(measured.untimed_inner, "untimed call")} inside it`,
   ];
   return box("",
     box("padded",

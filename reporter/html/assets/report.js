@@ -52,7 +52,8 @@ function ranksSection(rows) {
 }
 
 /** @param {RunReport} report */
-function reportNotes({ processes, probe_ns, cost_ns, window, unresolved, notes, warnings }) {
+function reportNotes(report) {
+  const { processes, probe_ns, cost_ns, window, untimed, unresolved, notes, warnings } = report;
   const sample = mostOf(processes.map((process) => process.sample ?? 1));
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
   return [
@@ -65,6 +66,7 @@ function reportNotes({ processes, probe_ns, cost_ns, window, unresolved, notes, 
     reset > 0 ? `Counts start at a reset, ${showTime(reset)} after the process did.` : "",
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",
     window ? "Locks, slowest calls and findings cover the whole run." : "",
+    ...untimed,
     ...unresolved.map(({ pattern, reason }) => `Not measured: ${pattern}: ${reason}`),
     ...notes.map(({ text }) => text),
     ...warnings,

@@ -140,7 +140,9 @@ Test(unwind, a_snapshot_unwinds_after_the_stack_has_moved_on)
 {
     with_alloca(6);
     wipe_stack();
-    size_t count = mp_unwind_snapshot(&unwinder, &snapshot, found, CAPACITY);
+    bool truncated;
+    size_t count = mp_unwind_snapshot(&unwinder, &snapshot, found, CAPACITY, &truncated);
+    cr_expect(!truncated);
     expect_same(found + 1, count - 1, 0);
 }
 
@@ -214,7 +216,7 @@ Test(unwind, a_wrecked_stack_never_faults)
     }
     for (int round = 0; round < 3000; round++) {
         struct mp_registers registers = {
-            (uintptr_t)qsort + random() % 300000, MP_ARCH_PRESERVED, {0}};
+            (uintptr_t)qsort + random() % 300000, MP_ARCH_PRESERVED, {0}, 0};
         for (size_t i = 0; i < MP_ARCH_REGISTERS; i++)
             registers.values[i] = (uintptr_t)stack + random() % (WORDS * 8 + 999);
         frames += mp_unwind(&unwinder, &bounds, &registers, found, CAPACITY);

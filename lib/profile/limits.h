@@ -1,0 +1,37 @@
+/* The sizes of the recorder's tables. Passing one sets a bit, of which the dump makes a note. */
+#pragma once
+
+enum {
+    /* Of a thread. Rows of locks that have been contended may go on to twice their limit. */
+    MP_MOST_SITE_ROWS = 4096,
+    MP_MOST_LOCK_ROWS = 1024,
+    MP_MOST_NESTED = 32768,
+    MP_MOST_HELD = 65536,
+    /* Of a process. */
+    MP_MOST_SITES = 16384,
+    MP_MOST_MODULES = 4096,
+    MP_MOST_LOCKS = 16384,
+    MP_MOST_INITIALISED = 8192,
+    MP_MOST_SLOW_CALLS = 16384,
+    MP_MOST_INTERVALS = 100 * 1000, /* some 40 MiB */
+    /* Their pages count against the user's locked memory, which the program may need. */
+    MP_MOST_SWITCH_LOGS = 32,
+};
+
+enum mp_limit {
+    MP_LIMIT_SITE_ROWS,
+    MP_LIMIT_LOCK_ROWS,
+    MP_LIMIT_NESTED,
+    MP_LIMIT_HELD,
+    MP_LIMIT_SITES,
+    MP_LIMIT_MODULES,
+    MP_LIMIT_LOCKS,
+    MP_LIMIT_INITIALISED,
+    MP_LIMIT_HOLDERS,
+    MP_LIMIT_SLOW_CALLS,
+    MP_LIMIT_SLOW_PER_FUNCTION,
+    MP_LIMIT_INTERVALS,
+    MP_LIMIT_SWITCH_LOGS,
+    MP_LIMIT_SIGNAL_STACK,
+    MP_LIMIT_TIGHT_STATE,
+};
