@@ -4,6 +4,7 @@
 #include "bind/bind.h"
 #include "bind/callers.h"
 #include "bind/stubs.h"
+#include "process/checker.h"
 #include "record/clock.h"
 #include "record/named.h"
 #include "record/registry.h"
@@ -25,6 +26,9 @@ static uint16_t stub_index[1 << INDEX_BITS];
 static MP_COLD uint16_t claim_stub(uintptr_t site)
 {
     static bool noted, noted_generated;
+    /* A stub would stand for the caller in a sanitizer's reports. */
+    if (mp_checker.name)
+        return 0;
     if (!mp_arch_can_unwind_stubs()) {
         if (!mp_load(&noted) && !mp_exchange(&noted, true))
             mp_note("limit", "named functions are counted and not timed: with this kernel's "

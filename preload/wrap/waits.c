@@ -5,6 +5,7 @@
 #include "arch_glibc.h"
 #include "record/holds.h"
 #include "wrap/confine.h"
+#include "wrap/exec.h"
 #include "wrap/wrapper.h"
 
 #include <linux/futex.h>
@@ -114,6 +115,8 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     }
     if (number == SYS_seccomp || number == SYS_prctl)
         return mp_confining_syscall(number, a, b, c, d, e);
+    if (number == SYS_execve || number == SYS_execveat)
+        return mp_exec_syscall(number, a, b, c, d, e);
     return ((syscall_function *)mp_next_for(MP_PROBE_syscall, MP_CALLER()))(number, a, b, c, d, e,
                                                                             f);
 }
