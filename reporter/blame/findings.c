@@ -215,22 +215,28 @@ static void find_tail(struct mp_findings *findings, const struct mp_profile *pro
     }
 }
 
-static const struct mp_measured *function_of(const struct mp_profile *profile,
-                                             const struct mp_slow_entry *call)
+static int by_identity(const void *left, const void *right)
 {
-    MP_EACH (function, profile->functions)
-        if (!strcmp((*function)->identity, call->identity))
-            return *function;
-    return NULL;
+    return strcmp((*(const struct mp_measured *const *)left)->identity,
+                  (*(const struct mp_measured *const *)right)->identity);
 }
 
 static void find_outlier(struct mp_findings *findings, const struct mp_profile *profile)
 {
+    MP_VECTOR(const struct mp_measured *) even = {0};
+    MP_EACH (function, profile->functions)
+        if (should_be_even(*function) && (*function)->stats.time.count >= LEAST_CALLS)
+            *MP_PUSH(even) = *function;
+    if (!even.count)
+        return;
+    MP_SORT(even, by_identity);
     MP_EACH (call, findings->slow->calls) {
-        const struct mp_measured *function = function_of(profile, call);
-        if (!function || !should_be_even(function) || function->stats.time.count < LEAST_CALLS)
+        const struct mp_measured *wanted = &(struct mp_measured){.identity = call->identity};
+        const struct mp_measured **function =
+            bsearch(&wanted, even.items, even.count, sizeof(struct mp_measured *), by_identity);
+        if (!function)
             continue;
-        double usual = mp_percentile(&function->stats.time, 99);
+        double usual = mp_percentile(&(*function)->stats.time, 99);
         if (call->duration_ns < OUTLIER_TO_P99 * usual)
             continue;
         char *reason = mp_slow_reason(call);
@@ -239,8 +245,9 @@ static void find_outlier(struct mp_findings *findings, const struct mp_profile *
                        call->readable, call->stack->frames[call->stack->caller].name,
                        mp_show_ns(call->duration_ns).text, mp_show_ns(usual).text, reason));
         free(reason);
-        return;
+        break;
     }
+    free(even.items);
 }
 
 static const struct mp_by_row *dominant_caller(const struct mp_measured *function)

@@ -14,12 +14,25 @@ struct mp_slow *mp_slow_new(struct mp_symbolizer *symbolizer, struct mp_slow_opt
     return slow;
 }
 
-static char *thread_name(const struct mp_section *section, uint64_t tid)
+struct named_thread {
+    uint64_t tid;
+    const char *name;
+};
+typedef MP_VECTOR(struct named_thread) thread_names;
+
+static int by_tid(const void *left, const void *right)
 {
-    for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
-        if (thread->tid == tid)
-            return mp_strdup(thread->name);
-    return NULL;
+    const struct named_thread *a = left, *b = right;
+    return MP_COMPARE(a->tid, b->tid);
+}
+
+static char *thread_name(const thread_names *threads, uint64_t tid)
+{
+    const struct named_thread *found =
+        threads->count ? bsearch(&(struct named_thread){.tid = tid}, threads->items, threads->count,
+                                 sizeof *found, by_tid)
+                       : NULL;
+    return found ? mp_strdup(found->name) : NULL;
 }
 
 /* Outer frames lead into libc, whose debug file takes longer to open than all the rest. */
@@ -36,7 +49,7 @@ static const struct mp_stack *name_stack(struct mp_slow *slow, const struct mp_s
 }
 
 static void add_call(struct mp_slow *slow, const struct mp_section *section,
-                     const struct mp_dump_slow *record)
+                     const struct mp_dump_slow *record, const thread_names *threads)
 {
     double start_ns = mp_section_ns(section, record->start);
     struct mp_slow_entry *call = MP_PUSH(slow->calls);
@@ -44,7 +57,7 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
         .function = mp_strdup(record->function->name),
         .identity = mp_strdup(record->function->identity),
         .readable = mp_function_readable(record->function),
-        .thread = thread_name(section, record->tid),
+        .thread = thread_name(threads, record->tid),
         .lock = record->lock ? mp_lock_name(slow->symbolizer, section, record->lock) : NULL,
         .cause = mp_strdup(*record->cause ? record->cause : "unknown"),
         .role = record->function->role,
@@ -63,8 +76,7 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
     if (slow->options.brief)
         return;
     for (const struct mp_dump_call *inner = record->inner; inner; inner = inner->next) {
-        /* In older dumps, inner calls include the recorder's own time, and the outer one does not.
-         */
+        /* In older dumps, only the outer call leaves out the recorder's own time. */
         if (inner->start + inner->duration > record->start + record->duration) {
             call->inner_truncated = true;
             continue;
@@ -95,6 +107,10 @@ void mp_slow_add(void *context, const struct mp_section *section)
     struct mp_slow *slow = context;
     const struct mp_slow_options *options = &slow->options;
     mp_gather_limit_notes(&slow->notes, section, "slow");
+    thread_names threads = {0};
+    for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
+        *MP_PUSH(threads) = (struct named_thread){thread->tid, thread->name};
+    MP_SORT(threads, by_tid);
     for (const struct mp_dump_slow *record = section->slow; record; record = record->next) {
         if (mp_section_ns(section, record->duration) < options->least_ns ||
             (options->own_fault && !strcmp(record->cause, "preempted")) ||
@@ -103,8 +119,9 @@ void mp_slow_add(void *context, const struct mp_section *section)
         if (mp_role_is_idle(record->function->role) && !options->idle && !options->function)
             slow->idle_left_out++;
         else
-            add_call(slow, section, record);
+            add_call(slow, section, record, &threads);
     }
+    free(threads.items);
 }
 
 static void release_call(struct mp_slow_entry *call)

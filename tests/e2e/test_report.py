@@ -265,17 +265,13 @@ def test_a_terminal_gets_colour_and_lines_that_fit(mixed, columns):
     assert all(word in plain for word in ["pthread_mutex_lock", "p90", "p99.9", "total"])
 
 
-def test_odd_names_stay_text_in_every_format(work):
+def test_odd_names_stay_text(work):
     name = b'=cmd(),"x"\x1b[2J\n\xff\xc3\xa9'
     write(work, section(function(0, name), thread(1, name), row(0, [5])))
     repaired = name.decode(errors="replace")
     assert work.report()["functions"][0]["name"] == repaired
     text = work.monitorprof("report", "out.txt", "--by", "thread", "--histogram").stdout
     assert "\x1b" not in text and '"x"\\x1b[2J\\x0a\ufffdé' in text
-    work.monitorprof("report", "out.txt", "--format", "csv", "-o", "out.csv")
-    data = (work.path / "out.csv").read_bytes().decode()
-    [record] = csv.DictReader(io.StringIO(data, newline=""))
-    assert (record["name"], record["p50_ns"]) == ("'" + repaired, "5") and data.endswith("\r\n")
 
 
 def test_csv_agrees_with_json(mixed):

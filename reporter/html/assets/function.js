@@ -60,13 +60,15 @@ function functionsSection(report) {
   const [calls, total, ...times] = statsColumns(
     mostOf(functions.map((each) => (each.idle ? 0 : each.total_ns ?? 0))));
   const idleTotal = statsColumns(0)[1];
+  const namesakes = new Map();
+  for (const { name } of functions) namesakes.set(name, (namesakes.get(name) ?? 0) + 1);
   /** @type {Column<Measured>[]} */
   const columns = [
     {
       ...nameColumn("Function", (/** @type {Measured} */ row) => row.readable),
       cell: (row) => element("span", { class: "labelled" }, symbol(row.readable),
         row.idle && badge("idle"),
-        functions.some((other) => other !== row && other.name === row.name) && badge(row.object)),
+        namesakes.get(row.name) > 1 && badge(row.object)),
     },
     calls,
     { ...total, cell: (row) => (row.idle ? idleTotal : total).cell(row) },
