@@ -16,8 +16,6 @@ _Static_assert(2 * MP_RETURN_STUBS <= 1 << INDEX_BITS, "the index must keep empt
 /* Set in a site whose stub must not be used. */
 #define LEFT_ALONE (UINT64_C(1) << 63)
 
-uintptr_t mp_return_sites[MP_RETURN_STUBS];
-
 /* Stubs are handed out in order from 1, so that few of their pages are ever touched. */
 static uint32_t stubs_used;
 static uint16_t stub_index[1 << INDEX_BITS];

@@ -5,6 +5,11 @@
 #define MP_RETURN_STUBS 32768
 #define MP_RETURN_STUB_SIZE 16
 
+/* The low bits of a stub's mode. If it is split, the word is its second half's instruction pointer.
+ */
+#define MP_STUB_EXACT 1
+#define MP_STUB_SPLIT 2
+
 /* Thunks for functions that are reached through relocations alone. */
 #define MP_SLOT_THUNKS 1024
 #define MP_SLOT_THUNK_SIZE 32
@@ -33,7 +38,14 @@ MP_HIDDEN extern const char mp_gate_entry[];
 
 /* Stub k calls the function, then mp_gate_leave(), then returns to mp_return_sites[k]. */
 MP_HIDDEN extern const char mp_return_stubs[];
-MP_HIDDEN extern uintptr_t mp_return_sites[MP_RETURN_STUBS];
+MP_HIDDEN extern uintptr_t mp_return_sites[MP_RETURN_STUBS], mp_stub_modes[MP_RETURN_STUBS];
+
+/* The stub that an unwinder's frame with this instruction pointer stands for, or 0. */
+uint32_t mp_stub_of_frame(uintptr_t pc);
+/* For an unwinder that is searching for a handler, and about to step out of the stub's frame. */
+void mp_fit_stub_to_unwinder(uint32_t stub, bool is_libgcc);
+/* For a call that an unwinder has left: the word below `sp` gets the real address for a stub's. */
+void mp_restore_return_address(uintptr_t sp);
 
 /* A function of one instruction. In a patched function, the jump back takes its share. */
 MP_HIDDEN extern const char mp_bare_return[];

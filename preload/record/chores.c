@@ -78,7 +78,6 @@ void mp_chores_at_reuse(struct mp_thread *thread)
     mp_trace_drain(thread, MP_FLUSH_NOW);
     mp_stop_watching(thread);
     mp_close_counters(thread);
-    mp_clear_excuse_log(thread);
     if (thread->older_holds)
         ((struct mp_older_holds *)mp_at(thread->older_holds))->outdated = 1;
     mp_zero(thread->stack_bounds, sizeof thread->stack_bounds);

@@ -1,6 +1,5 @@
 #include "record/excuses.h"
 
-#include "base/text.h"
 #include "profile/ring.h"
 #include "record/clock.h"
 #include "record/storage.h"
@@ -37,12 +36,6 @@ struct mp_excused mp_excused_at(const struct mp_thread *thread, uint64_t positio
     const struct entry *entry = &log->entries[position % MP_RING_SLOTS];
     return thread->excuse_log && entry->turn == mp_ring_turn(position) ? entry->ticks
                                                                        : (struct mp_excused){0};
-}
-
-void mp_clear_excuse_log(struct mp_thread *thread)
-{
-    if (thread->excuse_log)
-        mp_zero(mp_at(thread->excuse_log), sizeof(struct excuse_log));
 }
 
 static void add_to_frame(struct mp_frame *frame, uint64_t ticks)

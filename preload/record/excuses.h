@@ -32,4 +32,3 @@ struct mp_excused {
 /* For the record that is about to be pushed. */
 void mp_log_excused_inside(struct mp_thread *thread, uint64_t ticks);
 struct mp_excused mp_excused_at(const struct mp_thread *thread, uint64_t position);
-void mp_clear_excuse_log(struct mp_thread *thread);

@@ -48,11 +48,18 @@ bool mp_top_call_is_from(uintptr_t caller)
     return top && top->start && mp_caller_of(mp_at(top->cell)) == caller;
 }
 
-/* The open call of the stub or wrapper that has this stack pointer while its function runs. */
-static struct mp_frame *call_of(uintptr_t pc, uintptr_t sp)
+/* The frame of a stub or a wrapper, as an unwinder has come to it. */
+struct unwound {
+    uint32_t stub; /* 0 for a wrapper */
+    uintptr_t sp;  /* while its function runs */
+    bool by_libgcc;
+};
+
+static struct mp_frame *call_of(struct unwound unwound)
 {
+    uintptr_t sp = unwound.sp;
     for (struct mp_frame *frame = mp_at(mp_self.thread->top); frame->up; frame = mp_at(frame->up)) {
-        if (mp_is_return_stub(pc) ? frame->slot == sp - sizeof pc : mp_is_wrapper_at(frame, sp))
+        if (unwound.stub ? frame->slot == sp - sizeof sp : mp_is_wrapper_at(frame, sp))
             return frame;
         if (frame->slot - sp < NEARBY)
             break;
@@ -62,27 +69,35 @@ static struct mp_frame *call_of(uintptr_t pc, uintptr_t sp)
 
 /*
  * _Unwind_GetCFA() would have to be that of the unwinder at work, which may be linked in and
- * hidden. So its context is read as each known one, until it shows one of our open calls.
+ * hidden. So its context is read as each known one, until it shows a frame of ours.
  */
-static struct mp_frame *call_being_unwound(const uintptr_t *context)
+static bool read_context(const uintptr_t *context, struct unwound *unwound)
 {
     static const struct {
         uint8_t sp, pc;
     } layouts[] = {MP_ARCH_UNWIND_CONTEXTS};
-    struct mp_frame *frame = NULL;
-    for (size_t i = 0; i < MP_COUNT(layouts) && !frame; i++) {
+    for (size_t i = 0; i < MP_COUNT(layouts); i++) {
         uintptr_t pc = mp_arch_strip_address(context[layouts[i].pc]);
-        if (mp_is_own_code(pc))
-            frame = call_of(pc, context[layouts[i].sp]);
+        /* Around a stub the stack pointer may be a little off. */
+        *unwound = (struct unwound){mp_stub_of_frame(pc), context[layouts[i].sp] & -sizeof pc,
+                                    i == MP_COUNT(layouts) - 1};
+        if (unwound->stub || mp_is_own_code(pc))
+            return true;
     }
-    return frame;
+    return false;
 }
 
 int mp_personality(int version, int actions, uint64_t class, void *exception, void *context)
 {
     (void)version, (void)class, (void)exception;
-    struct mp_frame *frame =
-        actions & _UA_CLEANUP_PHASE && mp_attached() ? call_being_unwound(context) : NULL;
+    struct unwound unwound;
+    if (!read_context(context, &unwound))
+        return _URC_CONTINUE_UNWIND;
+    if (actions & _UA_SEARCH_PHASE && unwound.stub)
+        mp_fit_stub_to_unwinder(unwound.stub, unwound.by_libgcc);
+    if (actions & _UA_CLEANUP_PHASE && unwound.stub && !unwound.by_libgcc)
+        mp_restore_return_address(unwound.sp);
+    struct mp_frame *frame = actions & _UA_CLEANUP_PHASE && mp_attached() ? call_of(unwound) : NULL;
     if (frame) {
         mp_drop_calls_above(mp_self.thread, frame);
         mp_leave_top_call();

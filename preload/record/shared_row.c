@@ -124,6 +124,7 @@ static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
     sum->skipped += cell->skipped;
     sum->failed += cell->failed;
     sum->inner += cell->inner;
+    sum->untimed_inner += cell->untimed_inner;
     sum->recursive += mp_covered_ticks(&view, cell);
     sum->recursion.ticks = sum->recursive;
     return mp_histogram_merge(row, &sum->time, &cell->time) && add_holds(row, sum, cell) &&

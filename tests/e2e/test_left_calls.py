@@ -65,6 +65,17 @@ def test_it_does_so_under_any_settings(work, thrown, settings):
     measure_within_bounds(work, "leaves", thrown(), "plain", **settings)
 
 
+def test_gdb_walks_through_stubs_that_llvms_libunwind_has_passed(work, thrown):
+    settings = work.preloaded(functions="leaves")
+    commands = ["set startup-with-shell off",
+                *(f"set environment {name} {value}" for name, value in settings.items()),
+                "set breakpoint pending on", "break __cxa_throw", "run", "continue", "backtrace"]
+    result = work.run(need("gdb"), "-nx", "-batch", *(f"-ex={line}" for line in commands),
+                      "--args", thrown("LLVM's libunwind"), "plain")
+    frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", result.stdout, re.MULTILINE)
+    assert frames[-4:] == ["mp_return_stubs", "mp_return_sites", "outer", "main"]
+
+
 def test_the_stack_of_a_slow_call_that_threw_starts_at_its_caller(work, thrown):
     work.measure(thrown(), "plain", functions="leaves")
     calls = work.json("slow", "out.txt")["calls"]

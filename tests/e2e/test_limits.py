@@ -156,8 +156,8 @@ def functions_in_a_table(count, body, main):
                                                  (16384, 17, "room for 16384 slow calls")])
 def test_slow_calls(work, past, limit, count, words):
     program = compile_program(work, functions_in_a_table(
-        count, "spin();", f"for (int i = 0; i < {limit + past}; i++) table[i % {count}]();").replace(
-        "void f0", "void spin(void) { for (volatile int i = 0; i < 20000; i++); } void f0", 1))
+        count, "for (volatile int i = 0; i < 8000; i++);",
+        f"for (int i = 0; i < {limit + past}; i++) table[i % {count}]();"))
     work.measure(program, functions="program:f[0-9]*", slow="1us")
     assert len(records(work.path / "out.txt", "slow")) == limit
     assert sum(function["timed"] for function in work.report()["functions"]) == limit + past

@@ -48,10 +48,10 @@ enum { MP_ARCH_SIGRETURN_REGISTERS = 128 + 176 + 8 };
 
 /*
  * Which words of a struct _Unwind_Context are the frame's stack pointer and its instruction: in
- * libunwind, in LLVM's libunwind and in libgcc. The shortest comes first.
+ * LLVM's libunwind, in libunwind and in libgcc. Tried in this order, none is taken for another.
  */
 #define MP_ARCH_UNWIND_CONTEXTS \
-    {2, 3}, {33, 34},           \
+    {33, 34}, {2, 3},           \
     {                           \
         98, 99                  \
     }

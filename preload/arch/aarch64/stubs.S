@@ -8,6 +8,8 @@
  */
 #include "bind/stubs.h"
 
+#include "bind/stub_frames.h"
+
 #define DECLARE(name) .globl name; .hidden name; .type name, %function; name:
 #define FUNCTION(name) .p2align 5; DECLARE(name)
 #define END(name) .cfi_endproc; .size name, . - name
@@ -67,37 +69,40 @@ FUNCTION(mp_gate_entry)
 1:  br x16
 END(mp_gate_entry)
 
-#define DW_CFA_expression 0x10
-#define DW_CFA_val_expression 0x16
-#define DW_OP_dup 0x12
-#define DW_OP_plus 0x22
-#define DW_OP_plus_uconst 0x23
-#define DW_OP_shl 0x24
-#define DW_OP_shr 0x25
-#define DW_OP_lit(n) (0x30 + n)
-#define DW_OP_breg(n) (0x70 + n)
-#define DW_OP_deref_size 0x94
-#define DW_EH_PE_pcrel_sdata4 0x1b
-#define LR 30
+#define RA 30
 #define SP 31
+#define PC 32
 
 /* Where a return stub holds the distance from there to its entry of mp_return_sites. */
 #define DISTANCE 12
 
 /*
+ * Most unwinders have a frame's instruction pointer in x30, and know no PC register. LLVM's has that,
+ * and leaves x30 as it was. So x30 is used if it passes a test, here that it is in a stub. The
+ * shifts take off its signature and its offset.
+ */
+#define OR_ELSE_PC DW_OP_bra, 4, 0, DW_OP_drop, DW_OP_bregx, PC, 0
+#define OR_ELSE_PC_SIZE 7
+#define BLR_X16 0x00, 0x02, 0x3f, 0xd6
+#define STUB_ENTRY DW_OP_breg(RA), 0, DW_OP_lit(16), DW_OP_shl, DW_OP_lit(20), DW_OP_shr, \
+    DW_OP_lit(4), DW_OP_shl, DW_OP_dup, DW_OP_deref_size, 4, DW_OP_const4u, BLR_X16, DW_OP_eq, \
+    OR_ELSE_PC, ALIGN_DOWN(16), DW_OP_plus_uconst, DISTANCE, DW_OP_dup, DW_OP_deref_size, 4, \
+    DW_OP_plus
+#define STUB_ENTRY_SIZE (17 + OR_ELSE_PC_SIZE + ALIGN_DOWN_SIZE + 6)
+#define STUB_STACK DW_OP_breg(SP), 0
+#define STUB_STACK_SIZE 2
+#define SPLIT_PC DW_OP_breg(RA), 0, DW_OP_dup, DW_OP_lit(MP_STUB_SPLIT), DW_OP_and, OR_ELSE_PC
+#define SPLIT_PC_SIZE (5 + OR_ELSE_PC_SIZE)
+#define SPLIT_RETURN SPLIT_ENTRY
+#define SPLIT_RETURN_SIZE SPLIT_ENTRY_SIZE
+
+/*
  * Calls and returns stay paired, so the processor still predicts them. The return address is in a
- * table. Unwinders find it from x30, which points into the stub: the shifts take off its signature
- * and its offset. The frame takes no stack; its address is set one byte off so that they can tell it
- * from its caller's.
+ * table. Unwinders find it from the distance in the stub.
  */
 FUNCTION(mp_return_stubs)
     .cfi_startproc simple
-    .cfi_personality DW_EH_PE_pcrel_sdata4, mp_personality
-    .cfi_def_cfa SP, 1
-    .cfi_escape DW_CFA_expression, LR, 14, DW_OP_breg(LR), 0, DW_OP_lit(16), DW_OP_shl, \
-        DW_OP_lit(20), DW_OP_shr, DW_OP_lit(4), DW_OP_shl, DW_OP_plus_uconst, DISTANCE, \
-        DW_OP_dup, DW_OP_deref_size, 4, DW_OP_plus
-    .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_breg(SP), 0
+    STUB_FRAME_RULES
     .set .Lsite, 0
     .rept MP_RETURN_STUBS
     blr x16
@@ -141,5 +146,7 @@ FUNCTION(mp_slot_thunks)
     .set .Lgate, .Lgate + MP_GATE_SIZE
     .endr
 END(mp_slot_thunks)
+
+STUB_TABLES
 
     .section .note.GNU-stack, "", %progbits

@@ -5,6 +5,8 @@
  */
 #include "bind/stubs.h"
 
+#include "bind/stub_frames.h"
+
 #define FUNCTION(name) .p2align 5; .globl name; .hidden name; .type name, @function; name:
 #define END(name) .cfi_endproc; .size name, . - name
 
@@ -94,40 +96,35 @@ mp_bare_return:
     ret
 END(mp_gate_exit)
 
-#define DW_CFA_expression 0x10
-#define DW_CFA_val_expression 0x16
-#define DW_OP_const1s 0x09
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_plus_uconst 0x23
-#define DW_OP_shl 0x24
-#define DW_OP_ge 0x2a
-#define DW_OP_lit(n) (0x30 + n)
-#define DW_OP_breg(n) (0x70 + n)
-#define DW_OP_deref_size 0x94
-#define DW_EH_PE_pcrel_sdata4 0x1b
-#define RSP 7
-#define RIP 16
+#define SP 7
+#define RA 16
 
 /* In a return stub: where the distance to its entry of mp_return_sites lies, and where it ends. */
 #define DISTANCE 6
 #define PUSHED 10
 
+#define STUB_ENTRY DW_OP_breg(RA), 0, ALIGN_DOWN(16), DW_OP_dup, DW_OP_plus_uconst, DISTANCE, \
+    DW_OP_deref_size, 4, DW_OP_plus, DW_OP_plus_uconst, PUSHED
+#define STUB_ENTRY_SIZE 13
+#define STUB_STACK DW_OP_breg(SP), 0, DW_OP_breg(RA), 0, DW_OP_lit(15), DW_OP_and, \
+    DW_OP_lit(PUSHED), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
+#define STUB_STACK_SIZE 11
+#define SPLIT_PC DW_OP_breg(RA), 0
+#define SPLIT_PC_SIZE 2
+/* libunwind writes a landing pad over a return address, so it is led to the stack once that has it. */
+#define SLOT SPLIT_STACK, DW_OP_lit(8), DW_OP_minus
+#define SLOT_SIZE (SPLIT_STACK_SIZE + 2)
+#define SPLIT_RETURN SPLIT_ENTRY, DW_OP_dup, DW_OP_deref, SLOT, DW_OP_deref, DW_OP_ne, \
+    DW_OP_bra, 1 + SLOT_SIZE, 0, DW_OP_drop, SLOT
+#define SPLIT_RETURN_SIZE (SPLIT_ENTRY_SIZE + 2 * SLOT_SIZE + 8)
+
 /*
  * Calls and returns stay paired, so the processor still predicts them. The return address is in a
- * table, where unwinders find it by reading the stub's own push instruction. The frame takes no
- * stack; its address is set one byte off so that they can tell it from its caller's.
+ * table, where unwinders find it by reading the stub's own push instruction.
  */
 FUNCTION(mp_return_stubs)
     .cfi_startproc simple
-    .cfi_personality DW_EH_PE_pcrel_sdata4, mp_personality
-    .cfi_def_cfa %rsp, 1
-    .cfi_escape DW_CFA_expression, RIP, 13, DW_OP_breg(RIP), 0, DW_OP_const1s, 0xf0, DW_OP_and, \
-        DW_OP_dup, DW_OP_plus_uconst, DISTANCE, DW_OP_deref_size, 4, DW_OP_plus, \
-        DW_OP_plus_uconst, PUSHED
-    .cfi_escape DW_CFA_val_expression, RSP, 11, DW_OP_breg(RSP), 0, DW_OP_breg(RIP), 0, \
-        DW_OP_lit(15), DW_OP_and, DW_OP_lit(PUSHED), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
+    STUB_FRAME_RULES
     .set .Lsite, 0
     .rept MP_RETURN_STUBS
     call *-16(%rsp)
@@ -154,5 +151,7 @@ FUNCTION(mp_slot_thunks)
     .set .Lgate, .Lgate + MP_GATE_SIZE
     .endr
 END(mp_slot_thunks)
+
+STUB_TABLES
 
     .section .note.GNU-stack, "", @progbits
