@@ -34,6 +34,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         mp_json_number(waiter, "wait_ns", mp_lock_wait_ns(&(*site)->use));
         mp_json_count(waiter, "still_waiting", (*site)->use.still_waiting);
         mp_json_distribution(waiter, "wait", &(*site)->use.wait);
+        mp_json_pack_last(waiters);
     }
     json_object *holders = mp_json_array(object, "holders");
     MP_EACH (site, lock->holders) {
@@ -43,6 +44,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         mp_json_count(holder, "acquisitions", llround((*site)->use.acquisitions));
         mp_json_number(holder, "hold_ns", mp_lock_hold_ns(&(*site)->use));
         mp_json_distribution(holder, "hold", &(*site)->use.hold);
+        mp_json_pack_last(holders);
     }
 }
 
@@ -86,8 +88,10 @@ json_object *mp_locks_json(const struct mp_locks *locks)
     mp_json_count(document, "contended", locks->contended);
     mp_json_number(document, "wait_ns", locks->wait_ns);
     json_object *list = mp_json_array(document, "locks");
-    MP_EACH (lock, locks->locks)
+    MP_EACH (lock, locks->locks) {
         add_lock(list, *lock);
+        mp_json_pack_last(list);
+    }
     list = mp_json_array(document, "waits");
     MP_EACH (wait, locks->waits)
         add_wait(list, *wait);

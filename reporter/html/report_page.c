@@ -62,7 +62,6 @@ static void add_breakdown(json_object *rows, const struct mp_breakdown *breakdow
         json_object *row = add_row(rows, group->key, &group->stats);
         if (group->stack)
             add_stack(mp_json_array(row, "stack"), group->stack);
-        mp_json_pack_last(rows);
     }
     if (shown == breakdown->groups.count)
         return;
@@ -85,25 +84,21 @@ static void add_timeline(json_object *slots, const struct mp_breakdown *timeline
         mp_json_number(slot, "p99_ns", mp_stats_measure(&(*group)->stats, MP_P99));
         mp_json_number(slot, "max_ns", mp_stats_measure(&(*group)->stats, MP_MAXIMUM));
         mp_json_bins(slot, "bins", &(*group)->stats.time, MP_COARSE_BINS);
-        mp_json_pack_last(slots);
     }
 }
 
-static void add_details(json_object *entries, const struct mp_profile *profile)
+static void add_details(const void *profile, json_object *entry, size_t index)
 {
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const struct mp_measured *function = profile->functions.items[i];
-        json_object *entry = json_object_array_get_idx(entries, i);
-        mp_json_bool(entry, "idle", mp_role_is_idle(function->role));
-        mp_json_bins(entry, "bins", &function->stats.time, MP_FINE_BINS);
-        if (i < MOST_TIMELINES)
-            add_timeline(mp_json_array(entry, "timeline"), &function->by[MP_BY_TIME]);
-        json_object *breakdowns = mp_json_object(entry, "breakdowns");
-        for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
-            if (by != MP_BY_TIME && function->by[by].groups.count)
-                add_breakdown(mp_json_array(breakdowns, mp_by_name(by)), &function->by[by]);
-        mp_json_pack(entries, i);
-    }
+    const struct mp_measured *function =
+        ((const struct mp_profile *)profile)->functions.items[index];
+    mp_json_bool(entry, "idle", mp_role_is_idle(function->role));
+    mp_json_bins(entry, "bins", &function->stats.time, MP_FINE_BINS);
+    if (index < MOST_TIMELINES)
+        add_timeline(mp_json_array(entry, "timeline"), &function->by[MP_BY_TIME]);
+    json_object *breakdowns = mp_json_object(entry, "breakdowns");
+    for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
+        if (by != MP_BY_TIME && function->by[by].groups.count)
+            add_breakdown(mp_json_array(breakdowns, mp_by_name(by)), &function->by[by]);
 }
 
 static json_object *locks_part(const struct mp_locks *locks)
@@ -144,8 +139,8 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
     /* The report's own breakdowns have no bound on their size. */
     struct mp_profile summary = *profile;
     memset(summary.options.by, 0, sizeof summary.options.by);
-    json_object *document = mp_report_json(&summary, &(struct mp_report_options){0});
-    add_details(json_object_object_get(document, "functions"), profile);
+    json_object *document = mp_report_json(
+        &summary, &(struct mp_report_options){.extend = add_details, .context = profile});
     mp_json_number(document, "slot_ns", profile->slot_ns);
     mp_findings_json(document, findings);
     json_object *warnings = mp_json_array(document, "warnings");

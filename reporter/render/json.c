@@ -72,19 +72,15 @@ static const char *text_of(json_object *value)
     return text;
 }
 
-void mp_json_pack(json_object *array, size_t index)
+void mp_json_pack_last(json_object *array)
 {
+    size_t index = json_object_array_length(array) - 1;
     json_object *packed = add(NULL, NULL, json_object_new_boolean(false));
     json_object_set_serializer(packed, json_object_userdata_to_json_string,
                                mp_strdup(text_of(json_object_array_get_idx(array, index))),
                                json_object_free_userdata);
     if (json_object_array_put_idx(array, index, packed))
         mp_out_of_memory();
-}
-
-void mp_json_pack_last(json_object *array)
-{
-    mp_json_pack(array, json_object_array_length(array) - 1);
 }
 
 /* json-c escapes only the controls below a blank. Returns what follows the string. */

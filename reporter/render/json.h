@@ -18,10 +18,9 @@ void mp_json_number(json_object *parent, const char *key, double number);
 void mp_json_bool(json_object *parent, const char *key, bool value);
 
 /*
- * Replaces an array's item by its text, which takes a tenth of the memory or less. For long
+ * Replaces an array's last item by its text, which takes a tenth of the memory or less. For long
  * lists: the item can no longer be read or changed.
  */
-void mp_json_pack(json_object *array, size_t index);
 void mp_json_pack_last(json_object *array);
 
 enum mp_json_layout { MP_JSON_INDENTED, MP_JSON_COMPACT, MP_JSON_IN_SCRIPT };

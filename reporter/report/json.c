@@ -75,6 +75,7 @@ static void add_breakdowns(json_object *entry, const struct mp_profile *profile,
             json_object *row = mp_json_object(rows, NULL);
             add_key(row, profile, *group, by);
             add_stats(row, &(*group)->stats, options);
+            mp_json_pack_last(rows);
         }
     }
 }
@@ -159,8 +160,10 @@ json_object *mp_report_json(const struct mp_profile *profile,
         add_window(document, profile);
 
     json_object *processes = mp_json_array(document, "processes");
-    MP_EACH (process, profile->processes)
+    MP_EACH (process, profile->processes) {
         add_process(processes, process);
+        mp_json_pack_last(processes);
+    }
 
     json_object *functions = mp_json_array(document, "functions");
     MP_EACH (each, profile->functions) {
@@ -176,6 +179,9 @@ json_object *mp_report_json(const struct mp_profile *profile,
         add_stats(entry, &function->stats, options);
         add_uncounted(entry, profile, &function->stats);
         add_breakdowns(entry, profile, function, options);
+        if (options->extend)
+            options->extend(options->context, entry, each - profile->functions.items);
+        mp_json_pack_last(functions);
     }
     mp_ranks_json(document, profile);
     mp_untimed_json(document, profile);

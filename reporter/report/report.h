@@ -8,6 +8,9 @@
 struct mp_report_options {
     bool histogram;
     size_t most_rows; /* of each breakdown in text; 0 for all */
+    /* May add to the JSON of the profile's function with this index. */
+    void (*extend)(const void *context, json_object *entry, size_t index);
+    const void *context;
 };
 
 void mp_report_text(FILE *out, const struct mp_profile *profile,

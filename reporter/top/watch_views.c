@@ -125,24 +125,25 @@ void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sor
     mp_in_flight_text(out, watch->findings->stuck, 0);
 }
 
-json_object *mp_watch_json(const struct mp_watch *watch)
+static void add_recent(const void *context, json_object *entry, size_t index)
 {
-    json_object *document = mp_report_json(watch->profile, &(struct mp_report_options){0});
-    mp_findings_json(document, watch->findings);
+    const struct mp_watch *watch = context;
     double window_ns = watch->recent.window_ns;
     if (window_ns <= 0)
-        return document;
-    json_object *functions = json_object_object_get(document, "functions");
-    size_t index = 0;
-    MP_EACH (function, watch->profile->functions) {
-        const struct mp_recent_function *recent =
-            mp_recent_of(&watch->recent, (*function)->identity);
-        json_object *object =
-            mp_json_object(json_object_array_get_idx(functions, index++), "recent");
-        mp_json_number(object, "window_ns", window_ns);
-        mp_json_count(object, "calls", recent->calls);
-        mp_json_number(object, "calls_per_s", recent->calls * 1e9 / window_ns);
-        mp_json_distribution(object, "time", &recent->time);
-    }
+        return;
+    const struct mp_measured *function = watch->profile->functions.items[index];
+    const struct mp_recent_function *recent = mp_recent_of(&watch->recent, function->identity);
+    json_object *object = mp_json_object(entry, "recent");
+    mp_json_number(object, "window_ns", window_ns);
+    mp_json_count(object, "calls", recent->calls);
+    mp_json_number(object, "calls_per_s", recent->calls * 1e9 / window_ns);
+    mp_json_distribution(object, "time", &recent->time);
+}
+
+json_object *mp_watch_json(const struct mp_watch *watch)
+{
+    json_object *document = mp_report_json(
+        watch->profile, &(struct mp_report_options){.extend = add_recent, .context = watch});
+    mp_findings_json(document, watch->findings);
     return document;
 }
