@@ -6,6 +6,8 @@
 #include "render/json_bins.h"
 #include "report/report.h"
 
+#include <math.h>
+
 /* These keep the page small enough to attach to a bug report. */
 enum {
     MOST_ROWS = 200,
@@ -27,9 +29,35 @@ struct mp_report_page *mp_report_page_new(struct mp_profile_options *options)
     return page;
 }
 
+static int slowest_first(const void *a, const void *b)
+{
+    return MP_COMPARE((*(const struct mp_dump_slow *const *)b)->duration,
+                      (*(const struct mp_dump_slow *const *)a)->duration);
+}
+
+/* What the fastest of the section's slow calls to fit on the page took, or 0 if all of them fit. */
+static double least_shown_ns(const struct mp_section *section)
+{
+    MP_VECTOR(const struct mp_dump_slow *) calls = {0};
+    for (const struct mp_dump_slow *call = section->slow; call; call = call->next)
+        if (!mp_role_is_idle(call->function->role))
+            *MP_PUSH(calls) = call;
+    MP_SORT(calls, slowest_first);
+    size_t shown = 0, *of_function = mp_allocate(section->function_count, sizeof *of_function);
+    uint64_t ticks = 0;
+    MP_EACH (call, calls)
+        if (of_function[(*call)->function->index]++ < SLOW_PER_FUNCTION && ++shown == MOST_ROWS)
+            ticks = (*call)->duration;
+    free(of_function);
+    free(calls.items);
+    return mp_section_ns(section, (double)ticks);
+}
+
 void mp_report_page_add(struct mp_report_page *page, const struct mp_section *section)
 {
     mp_locks_add(page->locks, section);
+    /* Naming the stacks of all the others would take more memory than the rest of the page. */
+    page->slow->options.least_ns = fmax(page->slow->options.least_ns, least_shown_ns(section));
     mp_slow_add(page->slow, section);
 }
 

@@ -29,7 +29,8 @@ SMALL = {"processes": 1000, "threads": 2000, "functions": 2000, "sites": 5000, "
 COMMANDS = [
     "report", *(f"report --by {by}" for by in "thread process caller size time rank host".split()),
     *(f"report --by caller --format {form}" for form in ("json", "csv")), "report --format html",
-    "locks", "slow", "top --once", "diff", "diff --by caller", "diff --format html", "merge",
+    "locks", "locks --format json", "slow", "top --once",
+    "diff", "diff --by caller", "diff --format html", "merge",
     *(f"export --format {form}" for form in "pprof chrome folded hgrm openmetrics".split())]
 
 
@@ -60,9 +61,10 @@ def thread(shape: Shape, tid: int) -> Iterator[str]:
 
 
 def section(shape: Shape, image: int) -> Iterator[str]:
+    """Its clock is so slow that even a small one's waits and slow calls are worth a finding."""
     yield (f'process image={image} run={image} pid=7 host="node{image}" rank={image} end=exit\n'
            'command "./prog"\n'
-           "clock source=tsc hz=1000000000 started_ns=1700000000000000000 elapsed=1000000000 "
+           "clock source=tsc hz=100000 started_ns=1700000000000000000 elapsed=1000000000 "
            "probe=20 cost=35\n"
            'settings functions="*" sample=1 depth=1 recording=1\n'
            f'note kind=limit text="a note of process {image}"\n')
@@ -102,12 +104,15 @@ def write_dump(grown: str, count: int) -> Path:
     return path
 
 
+def inputs(command: str, dump: Path) -> list[Path]:
+    return [dump, dump] if command.startswith("diff") else [dump]
+
+
 def cost(command: str, dump: Path) -> tuple[float, int]:
     """Seconds of CPU and peak bytes. Under `time`, since a child inherits Python's peak."""
-    inputs = [dump, dump] if command.startswith("diff") else [dump]
     with (SCRATCH / "errors").open("w") as errors:
         child = subprocess.Popen(["time", "-f", "%M", "-o", SCRATCH / "peak", MONITORPROF,
-                                  *command.split(), *inputs], stdout=subprocess.DEVNULL,
+                                  *command.split(), *inputs(command, dump)], stdout=subprocess.DEVNULL,
                                  stderr=errors, env={**os.environ, "DEBUGINFOD_URLS": ""})
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
@@ -120,7 +125,7 @@ def compare(command: str, small: Path, large: Path) -> list[str]:
     seconds = best_of(2, {small: lambda: cost(command, small)[0],
                           large: lambda: cost(command, large)[0]})
     work = seconds[large] / seconds[small]
-    memory = cost(command, large)[1] / large.stat().st_size
+    memory = cost(command, large)[1] / sum(path.stat().st_size for path in inputs(command, large))
     return [command, f"{seconds[small]:.3f}", f"{seconds[large]:.3f}", f"{work:.1f}",
             f"{memory:.1f}", f"{verdict(work, MOST_WORK)}; {verdict(memory, MOST_MEMORY)}"]
 
@@ -129,7 +134,7 @@ def tenfold(grown: str) -> None:
     count = SMALL[grown]
     small, large = write_dump(grown, count), write_dump(grown, 10 * count)
     print_table(f"From {count:,} to {10 * count:,} {grown}: {large.stat().st_size / 1e6:.0f} MB",
-                ["command", "CPU s, small", "CPU s, large", "ratio", "peak memory / dump",
+                ["command", "CPU s, small", "CPU s, large", "ratio", "peak memory / input",
                  "targets"], [compare(command, small, large) for command in COMMANDS])
 
 

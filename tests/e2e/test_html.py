@@ -1,4 +1,5 @@
 """The pages in headless Chromium. Every test also requires a silent console."""
+import json
 import os
 
 import dumps
@@ -167,3 +168,17 @@ def test_a_diff_shows_verdicts_rules_and_both_histograms(work, page):
     assert "broken" in page.text("#rules")
     assert len(page.charts_are_drawn()) == 2
     assert page.texts(".legend span") == ["before", "after"] * 2
+
+
+def test_the_slowest_200_calls_are_kept_with_at_most_10_of_a_function(work, page):
+    def process(ticks):
+        return dumps.section(
+            *(dumps.function(n, f"f{n}") for n in range(30)), dumps.thread(),
+            *(dumps.row(n, [1]) for n in range(30)),
+            *(f"slow function={tick // 40} tid=1 start=1 duration={tick}\n" for tick in ticks))
+
+    dumps.write(work, process(range(1, 1200, 2)), process(range(2, 1200, 2)))
+    page.open("report", "out.txt")
+    kept = json.loads(page.text("#data"))["slow"]["calls"]
+    assert [call["duration_ns"] for call in kept] == \
+        [tick for tick in range(1199, 0, -1) if tick % 40 >= 30][:200]
