@@ -49,6 +49,11 @@ static void list_if_exiting(struct counting *counting)
 
 static void close_those_of_gone_threads(void)
 {
+    /* When a crowd leaves at once, each of them need not ask after all the others. */
+    static int32_t turns_to_wait;
+    if (mp_fetch_add(&turns_to_wait, -1) > 0)
+        return;
+    int32_t lingering = 0;
     for (mp_ref next = mp_exchange(&mp_state->exiting, 0); next;) {
         struct counting *counting = mp_at(next);
         next = counting->next_exiting;
@@ -57,7 +62,9 @@ static void close_those_of_gone_threads(void)
             close_in_stage(counting, EXITING);
         (void)mp_exchange(&counting->listed, 0);
         list_if_exiting(counting);
+        lingering += mp_load(&counting->stage) == EXITING;
     }
+    mp_store(&turns_to_wait, lingering / 8);
 }
 
 void mp_counters_at_thread_exit(struct mp_thread *thread)
