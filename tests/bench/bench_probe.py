@@ -16,6 +16,8 @@ PAIRED_BATCH = 4000
 WORKLOADS = {"alloc": "malloc, free", "mixed": "malloc of mixed sizes, free",
              "lock": "mutex lock, unlock"}
 FUNCTIONS = {"alloc": ["malloc", "free"], "lock": ["pthread_mutex_lock", "pthread_mutex_unlock"]}
+SITES = {"few": "one for each of four functions, mixed sizes",
+         "many": "250 each for malloc and free, one size"}
 # name: (settings, threads, most floors for allocators, for locks)
 MODES: dict[str, tuple[dict[str, Word], int, float, float]] = {
     "default": ({}, 1, 1.25, 1.35),
@@ -62,7 +64,7 @@ def beside_peers(calls: Path) -> None:
 
 
 def other_costs() -> None:
-    startup, fight, footprint = map(compile_program, ["startup.c", "fight.c", "footprint.c"])
+    startup, fight = map(compile_program, ["startup.c", "fight.c"])
     variables = [f"{name}={value}" for name, value in preloaded().items()]
     ns = best_of(ROUNDS, {
         "true": partial(result, [startup]), "true measured": partial(result, [startup, *variables]),
@@ -72,16 +74,21 @@ def other_costs() -> None:
     rows = [["start-up and exit of /bin/true, ms added", f"{added_ms:.2f}", verdict(added_ms, 1)],
             ["throughput kept by two threads fighting for a mutex held 200 ns", f"{kept:.2f}",
              verdict(kept, 0.5, at_least=True)]]
-    threads = 8
-    for calls in 100_000, 1_000_000, 10_000_000:
-        one, more = (result([footprint, count, calls], preloaded())
-                     - result([footprint, count, calls]) for count in (1, 1 + threads))
-        kib = (more - one) / threads
-        dump_kib = (SCRATCH / "out.txt").stat().st_size / 1024 / (1 + threads)
-        rows.append([f"KiB resident after {calls:,} calls a thread: with one thread; for each "
-                     "further one (in the dump)", f"{one:.0f}; {kib:.0f} ({dump_kib:.0f})",
-                     verdict(kib, 256)])
     print_table("Other costs", ["what", "measured", "target"], rows)
+
+
+def memory() -> None:
+    footprint, threads, rows = compile_program("footprint.c"), 8, []
+    for sites, what in SITES.items():
+        for calls in 10_000, 100_000, 1_000_000, 10_000_000:
+            one, more = (result([footprint, sites, count, calls], preloaded())
+                         - result([footprint, sites, count, calls]) for count in (1, 1 + threads))
+            kib = (more - one) / threads
+            dump_kib = (SCRATCH / "out.txt").stat().st_size / 1024 / (1 + threads)
+            rows.append([what, f"{calls:,}", f"{one:.0f}", f"{kib:.0f}", f"{dump_kib:.0f}",
+                         verdict(kib, 256)])
+    print_table("KiB resident", ["call sites", "calls a thread", "with one thread",
+                                 "for each further one", "of dump, a thread", "target"], rows)
 
 
 def accuracy() -> None:
@@ -109,6 +116,7 @@ def main() -> None:
     if "--quick" not in sys.argv:
         beside_peers(calls)
         other_costs()
+        memory()
         accuracy()
 
 
