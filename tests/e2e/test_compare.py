@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import MONITORPROF, functions, wait_until
+from machine import need_library
 
 
 def compare(work, *arguments, **options):
@@ -16,9 +17,9 @@ def document(work, *arguments):
 
 
 def test_the_four_allocators_each_serve_the_same_calls(work, build):
+    for name in "libjemalloc.so.2", "libmimalloc.so.2", "libtcmalloc_minimal.so.4":
+        need_library(name)
     result = document(work, "-r", 2, "--", build("sharing/orders.c"), 500)
-    if result["notes"] and "not installed" in result["notes"][0]:
-        pytest.skip(result["notes"][0])
     assert [each["name"] for each in result["allocators"]] \
         == ["glibc", "jemalloc", "mimalloc", "tcmalloc"]
     for allocator in result["allocators"]:

@@ -11,7 +11,6 @@ from harness import PREFIX, ROOT, TIME_LIMIT_S, need
 
 COMMANDS = sorted(path.stem for path in (ROOT / "reporter/commands").glob("*.c"))
 SHARE = PREFIX / "share"
-pytestmark = pytest.mark.skipif(not (SHARE / "man").exists(), reason="a cross build has no manual")
 
 
 def options_of(work, command):

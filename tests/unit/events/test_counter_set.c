@@ -1,5 +1,7 @@
 #include "events/counter_set.h"
 
+#include "../machine.h"
+
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <ucontext.h>
@@ -27,8 +29,8 @@ Test(counter_set, registers_are_mapped_keep_no_descriptor_and_know_when_they_are
     }
     int lowest = dup(STDERR_FILENO);
     close(lowest);
-    if (mp_counter_set_open(&set, &plan, gettid()))
-        cr_skip_test("perf events are refused here");
+    need_perf_events();
+    cr_assert_eq(mp_counter_set_open(&set, &plan, gettid()), 0);
     cr_expect_eq(dup(STDERR_FILENO), lowest);
     cr_expect_not_null(set.pages[5][0]);
     cr_expect_eq(read_first().stretch, MP_NOT_RUNNING, "a software event is never on a counter");
