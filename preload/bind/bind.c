@@ -63,9 +63,13 @@ static bool consider(struct mp_loaded *object)
     return object->is_wanted;
 }
 
+/* Not if it has no start files, or was linked with -init to start with a function of its own. */
 static bool will_announce_itself(const struct mp_loaded *object)
 {
-    return hears_objects_start && mp_loaded_dynamic(object, DT_INIT);
+    const void *init = mp_loaded_table(object, DT_INIT);
+    const Elf64_Phdr *segment = init ? mp_loaded_segment(object, PT_LOAD, (uintptr_t)init) : NULL;
+    return hears_objects_start && segment && (segment->p_flags & PF_R) &&
+           mp_arch_is_usual_init(init);
 }
 
 void mp_bind_start(void)
@@ -144,12 +148,12 @@ static void object_starts(uintptr_t address)
     MP_EACH_LOADED (object) {
         if (!object->is_new || !consider(object))
             continue;
-        object->is_wanted = will_announce_itself(object);
+        object->is_wanted = object == starting || will_announce_itself(object);
         wanted |= object->is_wanted;
         if (!object->is_wanted)
             mp_note("shadowed",
-                    "the functions of %s are not measured: it has no DT_INIT, and the loader could "
-                    "not be watched",
+                    "the functions of %s are not measured: it has no usual DT_INIT, and the loader "
+                    "could not be watched",
                     mp_base_name(object->mapped.path));
     }
     if (wanted)

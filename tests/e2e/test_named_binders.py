@@ -76,7 +76,8 @@ def test_objects_and_exclusions_narrow_a_pattern(work, build):
 
 
 @pytest.mark.parametrize("mode, own, flags", [("lazy", 0, ()), ("deep", 60, ()),
-                                              ("deep", 60, ("-nostartfiles",))])
+                                              ("deep", 60, ("-nostartfiles",)),
+                                              ("lazy", 0, ("-Wl,-init=own_init",))])
 def test_plugins_are_measured_from_their_constructors_each_time(work, build, mode, own, flags):
     plugins = [plugin(build, 1, *flags), plugin(build, 2, *flags)]
     names = ["libplugin1.so"] * 10 + ["libplugin1.so", "libplugin2.so"] * 10

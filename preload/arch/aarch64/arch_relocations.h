@@ -55,6 +55,25 @@ static inline uintptr_t mp_arch_call_resolver(uintptr_t resolver)
                                                                 features);
 }
 
+/* Past a nop, a landing or the signing of the return address. */
+static inline const uint32_t *mp_arch_skip_hint(const uint32_t *code)
+{
+    return code + ((*code & 0xfffff01f) == 0xd503201f);
+}
+
+/* Whether this is the start files' _init, whose first call tests the slot of __gmon_start__. */
+static inline bool mp_arch_is_usual_init(const void *function)
+{
+    const uint32_t push_frame = 0xa9bf7bfd, set_frame = 0x910003fd, bl = 0x94000000;
+    const uint32_t adrp_x0 = 0x90000000, ldr_x0 = 0xf9400000, cbz_x0_over_one = 0xb4000040;
+    const uint32_t *code = mp_arch_skip_hint(function);
+    if (code[0] != push_frame || code[1] != set_frame || (code[2] & 0xfc000000) != bl)
+        return false;
+    code = mp_arch_skip_hint(code + 2 + ((int32_t)(code[2] << 6) >> 6));
+    return (code[0] & 0x9f00001f) == adrp_x0 && (code[1] & 0xffc003ff) == ldr_x0 &&
+           code[2] == cbz_x0_over_one;
+}
+
 /* Makes changed instructions visible. */
 static inline void mp_arch_code_changed(uintptr_t start, uintptr_t end)
 {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "loader/object.h"
 
 #include <elf.h>
@@ -31,6 +32,16 @@ static inline bool mp_arch_can_unwind_stubs(void)
 static inline uintptr_t mp_arch_call_resolver(uintptr_t resolver)
 {
     return ((uintptr_t(*)(void))resolver)();
+}
+
+/* Whether this is the start files' _init, which tests the slot of __gmon_start__ first of all. */
+static inline bool mp_arch_is_usual_init(const void *function)
+{
+    static const char endbr64[] = "\xf3\x0f\x1e\xfa",
+                      align_and_load[] = "\x48\x83\xec\x08\x48\x8b\x05", test[] = "\x48\x85\xc0";
+    const char *landed = mp_after(function, endbr64);
+    const char *distance = mp_after(landed ? landed : function, align_and_load);
+    return distance && mp_after(distance + sizeof(int32_t), test);
 }
 
 /* Makes changed instructions visible; x86 sees to that by itself. */

@@ -22,6 +22,11 @@ __attribute__((constructor)) static void opened(void)
     tally(exported(1));
 }
 
+/* For the linker's -init. */
+void own_init(void)
+{
+}
+
 int work(const char *text)
 {
     tally(exported((int)strspn(text, "ab")));
