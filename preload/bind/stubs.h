@@ -3,7 +3,11 @@
 
 /* Return stubs: one for each place from which measured functions are called. */
 #define MP_RETURN_STUBS 32768
+#ifdef __aarch64__
+#define MP_RETURN_STUB_SIZE 32
+#else
 #define MP_RETURN_STUB_SIZE 16
+#endif
 
 /* The low bits of a stub's mode. If it is split, the word is its second half's instruction pointer.
  */

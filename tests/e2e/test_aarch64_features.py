@@ -10,11 +10,11 @@ from named import counts, linked_to, measure_unchanged
 PROTECTIONS = ["standard", "bti+pac-ret+leaf+b-key"]
 
 
-def guarded_program(build, protection):
+def guarded_program(build, protection, *flags):
     flag = f"-mbranch-protection={protection}"
     library = build(PROGRAMS / "guarded.cpp", flag, "-shared", "-fPIC", "-nostartfiles",
                     "-Wl,-z,force-bti", name="libguarded.so")
-    return build(PROGRAMS / "calls_guarded.cpp", flag, *linked_to(library))
+    return build(PROGRAMS / "calls_guarded.cpp", flag, *flags, *linked_to(library))
 
 
 @pytest.mark.parametrize("protection", PROTECTIONS)
@@ -34,6 +34,14 @@ def test_patched_code_is_still_guarded(work, build):
     work.run(program, "stray", status=-signal.SIGILL)
     work.measure(program, "stray", functions="guarded_*", status=-signal.SIGILL)
     assert work.calls()["guarded_leaf"] == 280
+
+
+def test_measure_so_has_a_landing_wherever_it_is_entered(work, build):
+    guard = build(PROGRAMS / "guard_measure.c", "-c")
+    report = measure_unchanged(work, guarded_program(build, "standard", guard),
+                               functions="@alloc,@lock,guarded_*,strlen")
+    calls = counts(report)
+    assert calls["guarded_leaf"] == 280 and calls["strlen"] and calls["malloc"]
 
 
 @pytest.mark.parametrize("settings", [{}, {"MONITORPROF_EVENTS": "page-faults"}], ids=str)

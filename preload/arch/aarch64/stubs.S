@@ -3,8 +3,8 @@
  * the function does not use to survive, so every general register is kept; the C code that these
  * stubs call uses no others. Only x16 and x17 change, as they may in any call.
  *
- * A return stub has no room for a landing instruction. So this file carries no BTI property, which
- * leaves measure.so's own pages unguarded, and no others.
+ * Whatever is reached through a register starts with a landing, so the file is marked for BTI. It is
+ * not marked for a guarded control stack, since return addresses are replaced.
  */
 #include "bind/stubs.h"
 
@@ -12,6 +12,7 @@
 
 #define DECLARE(name) .globl name; .hidden name; .type name, %function; name:
 #define FUNCTION(name) .p2align 5; DECLARE(name)
+#define LANDING hint 34 /* bti c */
 #define END(name) .cfi_endproc; .size name, . - name
 
 /* x0 to x15, then x18 and x16, then a frame record. */
@@ -52,6 +53,7 @@
 /* The gate is in x16. */
 FUNCTION(mp_gate_entry)
     .cfi_startproc
+    LANDING
     mov x17, x16
     ldr x16, [x17, MP_GATE_RESUME]
     save
@@ -73,8 +75,9 @@ END(mp_gate_entry)
 #define SP 31
 #define PC 32
 
-/* Where a return stub holds the distance from there to its entry of mp_return_sites. */
-#define DISTANCE 12
+/* In a return stub: where its call returns, and the distance from there to its return address. */
+#define RETURNED 8
+#define DISTANCE 16
 
 /*
  * Most unwinders have a frame's instruction pointer in x30, and know no PC register. LLVM's has that,
@@ -84,11 +87,12 @@ END(mp_gate_entry)
 #define OR_ELSE_PC DW_OP_bra, 4, 0, DW_OP_drop, DW_OP_bregx, PC, 0
 #define OR_ELSE_PC_SIZE 7
 #define BLR_X16 0x00, 0x02, 0x3f, 0xd6
-#define STUB_ENTRY DW_OP_breg(RA), 0, DW_OP_lit(16), DW_OP_shl, DW_OP_lit(20), DW_OP_shr, \
-    DW_OP_lit(4), DW_OP_shl, DW_OP_dup, DW_OP_deref_size, 4, DW_OP_const4u, BLR_X16, DW_OP_eq, \
-    OR_ELSE_PC, ALIGN_DOWN(16), DW_OP_plus_uconst, DISTANCE, DW_OP_dup, DW_OP_deref_size, 4, \
-    DW_OP_plus
-#define STUB_ENTRY_SIZE (17 + OR_ELSE_PC_SIZE + ALIGN_DOWN_SIZE + 6)
+#define STUB_ENTRY DW_OP_breg(RA), 0, DW_OP_lit(16), DW_OP_shl, DW_OP_lit(21), DW_OP_shr, \
+    DW_OP_lit(5), DW_OP_shl, DW_OP_dup, DW_OP_plus_uconst, RETURNED - 4, DW_OP_deref_size, 4, \
+    DW_OP_const4u, BLR_X16, DW_OP_eq, OR_ELSE_PC, ALIGN_DOWN(MP_RETURN_STUB_SIZE), \
+    DW_OP_plus_uconst, RETURNED, DW_OP_dup, DW_OP_plus_uconst, DISTANCE - RETURNED, \
+    DW_OP_deref_size, 4, DW_OP_plus
+#define STUB_ENTRY_SIZE (19 + OR_ELSE_PC_SIZE + ALIGN_DOWN_SIZE + 8)
 #define STUB_STACK DW_OP_breg(SP), 0
 #define STUB_STACK_SIZE 2
 #define SPLIT_PC DW_OP_breg(RA), 0, DW_OP_dup, DW_OP_lit(MP_STUB_SPLIT), DW_OP_and, OR_ELSE_PC
@@ -105,15 +109,24 @@ FUNCTION(mp_return_stubs)
     STUB_FRAME_RULES
     .set .Lsite, 0
     .rept MP_RETURN_STUBS
+    LANDING
     blr x16
     /* Hand-written functions may return through another register, leaving x30 changed. */
-    adr x30, . + 8
+1:  adr x30, 1b
     b .Lreturned
-    .long mp_return_sites + .Lsite - .
+    .long mp_return_sites + .Lsite - 1b
+    .balign MP_RETURN_STUB_SIZE
     .set .Lsite, .Lsite + 8
     .endr
+    /* As many instructions and branches as a `ret` and the rest of its stub, landing included. */
+    .globl mp_bare_return
+    .hidden mp_bare_return
+mp_bare_return:
+    LANDING
+    b 1f
+1:  b .Lreturned
 .Lreturned:
-    ldr w16, [x30]
+    ldr w16, [x30, DISTANCE - RETURNED]
     ldr x30, [x30, x16]
 END(mp_return_stubs)
 
@@ -125,9 +138,6 @@ DECLARE(mp_gate_exit)
     add x0, sp, RETURN
     bl mp_gate_leave
     restore
-    .globl mp_bare_return
-    .hidden mp_bare_return
-mp_bare_return:
     ret
 END(mp_gate_exit)
 
@@ -135,10 +145,12 @@ FUNCTION(mp_slot_thunks)
     .cfi_startproc
     .set .Lgate, 0
     .rept MP_SLOT_THUNKS
+    LANDING
     adrp x16, mp_slot_gates + .Lgate
     add x16, x16, :lo12:mp_slot_gates + .Lgate
     b mp_gate_entry
     .balign MP_SLOT_THUNK_RESOLVER
+    LANDING
     adrp x2, mp_slot_gates + .Lgate
     add x2, x2, :lo12:mp_slot_gates + .Lgate
     b mp_gate_resolve
@@ -148,5 +160,15 @@ FUNCTION(mp_slot_thunks)
 END(mp_slot_thunks)
 
 STUB_TABLES
+
+#define NT_GNU_PROPERTY_TYPE_0 5
+#define GNU_PROPERTY_AARCH64_FEATURE_1_AND 0xc0000000
+#define GNU_PROPERTY_AARCH64_FEATURE_1_BTI 1
+
+    .section .note.gnu.property, "a"
+    .balign 8
+    .long 4, 16, NT_GNU_PROPERTY_TYPE_0 /* the sizes of the name and of the property */
+    .asciz "GNU"
+    .long GNU_PROPERTY_AARCH64_FEATURE_1_AND, 4, GNU_PROPERTY_AARCH64_FEATURE_1_BTI, 0
 
     .section .note.GNU-stack, "", %progbits
