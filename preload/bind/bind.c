@@ -15,11 +15,13 @@
 #include "process/settings.h"
 #include "record/context.h"
 #include "record/registry.h"
+#include "wrap/own_allocator.h"
+#include "wrap/select.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool asks_by_name;
+static bool asks_by_name, looks_at_new_objects;
 /* A program built with -pg has a __gmon_start__() of its own. */
 static bool hears_objects_start;
 
@@ -59,6 +61,7 @@ static bool consider(struct mp_loaded *object)
     for (struct mp_pattern pattern; !object->is_wanted && mp_patterns_next(&cursor, &pattern);)
         object->is_wanted = mp_pattern_is_by_name(&pattern) &&
                             mp_pattern_matches_object(&pattern, object->mapped.path);
+    object->is_wanted = object->is_wanted || mp_has_own_allocator(&object->mapped);
     object->is_new = false;
     return object->is_wanted;
 }
@@ -81,24 +84,28 @@ void mp_bind_start(void)
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
         has_own_allocator |= mp_dynamic_symbol(mp_first_object(), mp_catalog[probe].name) &&
                              mp_bind_takes_over(probe);
-    if (!by_name && !has_own_allocator)
+    if (!mp_is_preloaded() && !by_name && !has_own_allocator)
         return;
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_arch_start_binding();
     mp_loaded_refresh();
-    bool threaded = may_have_other_threads();
+    bool wanted = by_name;
     MP_EACH_LOADED (object) {
         object->is_permanent = true;
         object->may_have_run = constructors_have_run();
-        object->may_be_running = threaded;
         object->is_wanted = object->is_program ? has_own_allocator
                                                : by_name && object == mp_loaded_at(_r_debug.r_brk);
-        consider(object);
+        wanted |= consider(object);
     }
-    mp_bind_wanted(true);
+    bool threaded = wanted && may_have_other_threads();
+    MP_EACH_LOADED (object)
+        object->may_be_running = threaded;
+    if (wanted)
+        mp_bind_wanted(true);
     hears_objects_start = !mp_dynamic_symbol(mp_first_object(), "__gmon_start__");
     mp_store_release(&asks_by_name, by_name);
+    mp_store_release(&looks_at_new_objects, true);
     mp_step_back(&aside);
 }
 
@@ -168,7 +175,7 @@ static void object_starts(uintptr_t address)
  */
 MP_EXPORT void __gmon_start__(void)
 {
-    if (!asks_by_name)
+    if (!looks_at_new_objects)
         return;
     uintptr_t caller = mp_real_caller((uintptr_t)__builtin_return_address(0));
     const struct mp_loaded *object = mp_loaded_at(caller);

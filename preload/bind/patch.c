@@ -39,7 +39,7 @@ static bool fill_gate(const char *reply, struct mp_plan_function *function)
     gate->is_loader_hook = function->is_loader_hook;
     if (function->is_loader_hook)
         return true;
-    gate->probe = function->catalog != MP_CATALOG_SIZE
+    gate->probe = function->catalog != MP_CATALOG_SIZE && !function->has_own_row
                       ? function->catalog
                       : mp_list_function(reply, function, function->binding);
     function->past_limit = gate->probe == MP_NO_PROBE;
