@@ -16,7 +16,6 @@
 #include "record/context.h"
 #include "record/registry.h"
 #include "wrap/own_allocator.h"
-#include "wrap/select.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -84,11 +83,8 @@ void mp_bind_start(void)
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
         has_own_allocator |= mp_dynamic_symbol(mp_first_object(), mp_catalog[probe].name) &&
                              mp_bind_takes_over(probe);
-    if (!mp_is_preloaded() && !by_name && !has_own_allocator)
-        return;
     struct mp_aside aside;
     mp_step_aside(&aside);
-    mp_arch_start_binding();
     mp_loaded_refresh();
     bool wanted = by_name;
     MP_EACH_LOADED (object) {

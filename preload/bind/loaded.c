@@ -79,7 +79,9 @@ struct mp_loaded *mp_loaded_at(uintptr_t address)
     for (size_t n = 0, i = mp_load(&last); n < count; n++, i++) {
         i = i < count ? i : 0;
         struct mp_loaded *object = &mp_loaded[i];
-        if (object->in_use && address >= object->mapped.start && address < object->mapped.end) {
+        /* The headers of any other may have been unmapped since the last refresh. */
+        if (object->in_use && address >= object->mapped.start && address < object->mapped.end &&
+            (!object->may_have_holes || mp_object_holds(&object->mapped, address))) {
             mp_store(&last, i);
             return object;
         }
@@ -155,12 +157,14 @@ static void add_if_new(const struct dl_phdr_info *info)
                 MP_MOST_LOADED);
         return;
     }
-    mp_loaded[place] = (struct mp_loaded){.mapped = listed,
-                                          .arrival = arrivals,
-                                          .thread_variables = (uintptr_t)info->dlpi_tls_data,
-                                          .in_use = true,
-                                          .is_new = true,
-                                          .is_program = !*info->dlpi_name};
+    mp_loaded[place] = (struct mp_loaded){
+        .mapped = listed,
+        .arrival = arrivals,
+        .thread_variables = (uintptr_t)info->dlpi_tls_data,
+        .in_use = true,
+        .is_new = true,
+        .is_program = !*info->dlpi_name,
+        .may_have_holes = !*info->dlpi_name || mp_object_holds(&listed, _r_debug.r_brk)};
     mp_loaded_count = MP_MAX(mp_loaded_count, place + 1);
 }
 

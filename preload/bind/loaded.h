@@ -15,9 +15,10 @@ struct mp_loaded {
     uint64_t arrival;           /* the same for objects that came together, higher for later ones */
     uintptr_t thread_variables; /* those of the thread that loaded it, if it had them by then */
     bool in_use, is_new, is_wanted, is_program, is_permanent, is_initialised;
-    bool may_have_run;           /* its constructors, before it was bound */
-    bool may_be_running;         /* on another thread */
-    bool lost_changes;           /* its code has been mapped afresh */
+    bool may_have_holes; /* the kernel mapped it, so other objects may lie between its segments */
+    bool may_have_run;   /* its constructors, before it was bound */
+    bool may_be_running; /* on another thread */
+    bool lost_changes;   /* its code has been mapped afresh */
     struct mp_loaded *successor; /* in the loader's list, when that was last walked */
     /* While a reply is being carried out. */
     const struct mp_plan_object *plan;

@@ -1,5 +1,6 @@
 #include "bind/request.h"
 
+#include "arch_relocations.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/got.h"
@@ -92,7 +93,7 @@ static void report_failure(const struct mp_loaded *object, const char *reply,
     static unsigned listed;
     const char *name = reply + function->name, *where = mp_base_name(object->mapped.path);
     char reason[320];
-    if (function->catalog != MP_CATALOG_SIZE) {
+    if (function->catalog != MP_CATALOG_SIZE && !function->has_own_row) {
         mp_note("shadowed", "calls to %s from inside %s are not counted: %s", name, where,
                 obstacle);
     } else if (listed++ < MOST_FAILURES_LISTED) {
@@ -194,6 +195,7 @@ void mp_bind_wanted(bool first)
         return;
     }
     struct request *request = (struct request *)memory;
+    mp_arch_start_binding();
     MP_EACH_LOADED (object) {
         if (object->is_wanted)
             add_object(request, object);

@@ -20,7 +20,7 @@ typedef uintptr_t __attribute__((aligned(1), may_alias)) loose_word;
 /* What one reply has bound. Too large for the stack; its users hold the loader's lock. */
 static struct {
     const char *reply;
-    const struct mp_loaded *definers[MP_MOST_LOADED]; /* by address */
+    const struct mp_loaded *program, *definers[MP_MOST_LOADED]; /* the others, by address */
     struct indirect {
         const struct mp_plan_function *function;
         const struct mp_loaded *definer;
@@ -78,6 +78,11 @@ static void add_definer(const struct mp_loaded *object)
         else
             bound.has_unpatched = true;
     }
+    /* Other objects may lie in their holes. The loader has no function to be found. */
+    if (object->may_have_holes) {
+        bound.program = object->is_program ? object : bound.program;
+        return;
+    }
     size_t place = bound.definer_count++;
     for (; place && bound.definers[place - 1]->mapped.start > object->mapped.start; place--)
         bound.definers[place] = bound.definers[place - 1];
@@ -86,6 +91,10 @@ static void add_definer(const struct mp_loaded *object)
 
 static const struct mp_loaded *definer_at(uintptr_t address)
 {
+    const struct mp_loaded *program = bound.program;
+    if (program && address >= program->mapped.start && address < program->mapped.end &&
+        mp_object_holds(&program->mapped, address))
+        return program;
     for (size_t low = 0, high = bound.definer_count; low < high;) {
         size_t middle = (low + high) / 2;
         if (address < bound.definers[middle]->mapped.start)
@@ -343,6 +352,7 @@ void mp_slots_rewrite(struct mp_loaded *const *objects, size_t count, const char
 {
     bound.reply = reply;
     bound.definer_count = bound.indirect_count = 0;
+    bound.program = NULL;
     bound.has_unpatched = false;
     mp_zero(bound.name_filter, sizeof bound.name_filter);
     uint64_t earliest = UINT64_MAX;

@@ -77,6 +77,16 @@ struct mp_object mp_object_listed(const struct dl_phdr_info *info)
     return object;
 }
 
+bool mp_object_holds(const struct mp_object *object, uintptr_t address)
+{
+    for (size_t i = 0; i < object->header_count; i++) {
+        const ElfW(Phdr) *header = &object->headers[i];
+        if (header->p_type == PT_LOAD && address - object->bias - header->p_vaddr < header->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 struct search {
     uintptr_t address;
     struct mp_object *object;
@@ -87,7 +97,7 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     (void)size;
     const struct search *search = context;
     *search->object = mp_object_listed(info);
-    return search->address >= search->object->start && search->address < search->object->end;
+    return mp_object_holds(search->object, search->address);
 }
 
 static bool is_elf_header(const ElfW(Ehdr) * header)
@@ -98,7 +108,7 @@ static bool is_elf_header(const ElfW(Ehdr) * header)
 
 bool mp_object_at(uintptr_t address, struct mp_object *object)
 {
-    if (address >= program.start && address < program.end) {
+    if (mp_object_holds(&program, address)) {
         *object = program;
         return true;
     }
@@ -113,7 +123,9 @@ bool mp_object_at(uintptr_t address, struct mp_object *object)
                                  .headers = (const void *)((const char *)header + header->e_phoff),
                                  .header_count = header->e_phnum};
     measure_extent(object);
-    return true;
+    /* Some versions of glibc take what lies in the loader's holes for the loader. */
+    return mp_object_holds(object, address) ||
+           dl_iterate_phdr(check_object, &(struct search){address, object});
 }
 
 size_t mp_object_build_id(const struct mp_object *object, uint8_t *id, size_t size)

@@ -16,6 +16,9 @@ void mp_objects_start(void);
 
 struct mp_object mp_object_listed(const struct dl_phdr_info *info);
 
+/* Between the segments of the program and of the loader there may be holes, with other objects. */
+bool mp_object_holds(const struct mp_object *object, uintptr_t address);
+
 /* Call it only after mp_step_aside(). From glibc 2.35 it takes no lock. */
 bool mp_object_at(uintptr_t address, struct mp_object *object);
 

@@ -100,6 +100,16 @@ def test_a_plugins_calls_to_its_own_ifunc_count(work, build, flags):
     assert counts(report) == {"chosen": 3}
 
 
+def test_a_plugin_between_the_programs_segments_is_an_object_of_its_own(work, build):
+    program = build("named/many_plugins.c", "-ldl", "-no-pie", "-Wl,-Ttext-segment=0x400000",
+                    "-Wl,-z,separate-code,-z,max-page-size=0x200000")
+    chooser = library(build, "chooser.c", "libchooser.so", "-Wl,-Ttext-segment=0x500000")
+    assert re.search(r"base: 0x0+\s", work.run(program, chooser, env={"LD_DEBUG": "files"})
+                     .stderr.partition("dynamically loaded")[2])
+    report = measure_unchanged(work, program, chooser, functions="work,chosen")
+    assert counts(report) == {"work": 1, "chosen": 3}
+
+
 def test_the_loader_still_sees_its_real_caller(work, build):
     report = measure_unchanged(work, host(build, plugin(build)), "lazy", "libplugin1.so",
                                functions="dlopen,open_plugin,find_next")
