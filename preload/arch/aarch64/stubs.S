@@ -123,8 +123,9 @@ FUNCTION(mp_return_stubs)
     .hidden mp_bare_return
 mp_bare_return:
     LANDING
-    b 1f
-1:  b .Lreturned
+    cbz x17, 1f /* it was given no stub */
+    b .Lreturned
+1:  ret
 .Lreturned:
     ldr w16, [x30, DISTANCE - RETURNED]
     ldr x30, [x30, x16]
