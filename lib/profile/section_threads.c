@@ -96,13 +96,14 @@ static void write_row(struct mp_writer *writer, const struct mp_cell *cell)
     uint64_t timed = copy_histogram(writer, &cell->time);
     /* Those calls, and one in flight across `ctl reset`, are timed without having been counted. */
     uint64_t count = MP_MAX(entered, timed);
-    if (!count && !cell->skipped)
+    const struct mp_function *function = mp_view_function(&writer->view, probe);
+    if (!function || (!count && !cell->skipped))
         return;
     uint64_t inner = cell->inner, sum = writer->histogram.sum;
     mp_put_line(writer, "calls");
     mp_put(writer, " function=%u", probe);
     mp_put_number(writer, "site", mp_site_id(writer, cell->site));
-    if (mp_role_has_size(mp_view_function(&writer->view, probe)->role))
+    if (mp_role_has_size(function->role))
         mp_put_number(writer, "size", cell->detail & MP_DETAIL_VALUE_MASK);
     mp_put_number(writer, "lock", mp_lock_id(writer, cell->lock));
     mp_put_number(writer, "contended", (cell->detail & MP_DETAIL_CONTENDED) != 0);

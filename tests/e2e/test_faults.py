@@ -156,6 +156,19 @@ def test_a_disk_that_takes_no_dump_costs_one_line(work, crowds, setup, cause):
     assert result.stdout == "done\n" and re.fullmatch(f"monitorprof: .*{cause}.*\n", result.stderr)
 
 
+def test_the_disk_may_fill_at_any_byte_of_a_row(work, crowds):
+    """The selection's length moves the rows against the writer's buffer."""
+    variables = " ".join(f"{name}={value}" for name, value
+                         in work.preloaded(output="disk/out.txt").items())
+    result = in_own_mounts(
+        work, crowds, "mount -t tmpfs none /dev/shm; mount -t tmpfs -o size=4k none disk",
+        f"""for width in $(seq 60); do
+                env {variables} MONITORPROF_FUNCTIONS=@alloc,$(printf %0${{width}}d 0) \\
+                    {crowds} live_threads 100
+            done""", output="disk/out.txt")
+    assert result.stdout == "done\n" * 61
+
+
 def test_a_dump_that_found_the_disk_full_is_whole_once_there_is_room(work, crowds):
     result = in_own_mounts(
         work, crowds, "mount -t tmpfs none /dev/shm; mount -t tmpfs -o size=4k none disk",

@@ -43,7 +43,7 @@ def test_own_entry_points_count_once_by_default(work, build, allocator, sample):
 def test_own_entry_points_have_their_sizes(work, build):
     work.measure(user_of(build, "mimalloc"), functions="@alloc")
     found = [sizes(work, name) for name in ("mi_malloc", "mi_heap_calloc", "mi_realloc_aligned")]
-    assert found == [{"65-128"}, {"129-256"}, {"2049-4096"}]
+    assert found == [{"65-128 B"}, {"129-256 B"}, {"2-4 KiB"}]
 
 
 @pytest.mark.parametrize("setting, expected", [

@@ -4,8 +4,8 @@
 
 enum { THREADS = 7, SECOND = 1000000000, NONE = -1 };
 
-static const struct mp_dump_function write_lock = {.name = "pthread_rwlock_wrlock",
-                                                   .role = MP_ROLE_LOCK};
+static const struct mp_dump_function write_lock = {
+    .name = "pthread_rwlock_wrlock", .source = "", .role = MP_ROLE_LOCK};
 
 /* Thread i, whose tid is i + 1, holds the lock at address i + 1 from tick 1. */
 static struct mp_dump_thread threads[THREADS];
