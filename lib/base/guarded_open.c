@@ -14,12 +14,14 @@
 
 enum { MOST_LINKS = 40, IS_LINK = INT_MIN, PATH_ONLY = O_PATH | O_DIRECTORY };
 
+#define ANYONE UINT32_MAX
+
 /* Mapped, since the stack may be a very small one. */
 struct walk {
     int folder;
     unsigned links;
     char *rest; /* of the path. It ends where `path` does, and links' targets go before it. */
-    struct stat status, folder_status;
+    struct stat status, folder_status, other_status;
     struct statfs device;
     char name[NAME_MAX + 1], target[PATH_MAX], path[2 * PATH_MAX];
 };
@@ -32,7 +34,7 @@ bool mp_is_trusted_owner(uint32_t owner)
 bool mp_is_open_to_others(const struct stat *status)
 {
     return status->st_mode & S_IWOTH ||
-           (status->st_mode & S_IWGRP && status->st_gid != mp_sys(SYS_getegid, 0));
+           (status->st_mode & S_IWGRP && status->st_gid != status->st_uid);
 }
 
 static int open_here(const struct walk *walk, int flags, int mode)
@@ -83,14 +85,43 @@ static bool is_in_proc(struct walk *walk)
            walk->device.f_type == PROC_SUPER_MAGIC;
 }
 
-/* A user's link may lead to a folder of their own, where they decide what there is anyway. */
-static int enter_by_foreign_link(struct walk *walk)
+/* A user may lead us to a folder of their own, where they decide what there is anyway. */
+static int enter_on_word_of(struct walk *walk, uint32_t user)
 {
-    uint32_t owner = walk->status.st_uid;
     int error = enter(walk, open_here(walk, PATH_ONLY, 0));
     if (!error)
         error = (int)mp_sys(SYS_fstat, walk->folder, &walk->status);
-    return error || walk->status.st_uid == owner ? error : -MP_EFOREIGN;
+    return error || walk->status.st_uid == user ? error : -MP_EFOREIGN;
+}
+
+/* A rename or a hard link changes the first of these times. */
+static bool is_where_it_was_made(const struct stat *link)
+{
+    return link->st_nlink == 1 && link->st_ctim.tv_sec == link->st_mtim.tv_sec &&
+           link->st_ctim.tv_nsec == link->st_mtim.tv_nsec;
+}
+
+/*
+ * Who gave the link its name. Anyone who can write to a folder can rename a link there, or move one
+ * in, whoever owns it. Times are coarse, so root goes by them only where no such rename is allowed.
+ */
+static uint32_t author_of(const struct stat *link, const struct stat *folder)
+{
+    bool is_ours = mp_is_trusted_owner(folder->st_uid), is_open = mp_is_open_to_others(folder);
+    if (!mp_is_trusted_owner(link->st_uid) || (is_ours && !is_open))
+        return link->st_uid;
+    if (is_where_it_was_made(link) &&
+        ((is_ours && folder->st_mode & S_ISVTX) || mp_sys(SYS_geteuid, 0)))
+        return link->st_uid;
+    return is_open ? ANYONE : folder->st_uid;
+}
+
+/* In a user namespace, root's /dev/stdout and its kin have no known owner. */
+static bool is_in_dev(struct walk *walk)
+{
+    struct stat *dev = &walk->other_status, *folder = &walk->folder_status;
+    return !mp_sys(SYS_newfstatat, AT_FDCWD, "/dev", dev, 0) && dev->st_dev == folder->st_dev &&
+           dev->st_ino == folder->st_ino && !mp_is_open_to_others(dev);
 }
 
 static int follow_link(struct walk *walk, bool is_folder)
@@ -104,11 +135,13 @@ static int follow_link(struct walk *walk, bool is_folder)
                      ? mp_sys(SYS_readlinkat, link, "", walk->target, sizeof walk->target)
                      : -ENOTDIR;
     mp_sys_close(link);
-    if (length < 0)
-        return (int)length;
-    if (mp_is_trusted_owner(walk->status.st_uid))
+    int error = (int)(length < 0 ? length : mp_sys(SYS_fstat, walk->folder, &walk->folder_status));
+    if (error)
+        return error;
+    uint32_t author = author_of(&walk->status, &walk->folder_status);
+    if (mp_is_trusted_owner(author) || is_in_dev(walk))
         return put_before_rest(walk, walk->target, length);
-    return is_folder ? enter_by_foreign_link(walk) : -MP_EFOREIGN;
+    return is_folder ? enter_on_word_of(walk, author) : -MP_EFOREIGN;
 }
 
 static int enter_folder(struct walk *walk)

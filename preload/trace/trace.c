@@ -8,12 +8,17 @@
 #include "record/registry.h"
 #include "record/storage.h"
 
+#include <limits.h>
+
 enum {
     WORTH_WRITING = 14 * 1024,
     FULL = MP_BACKLOG_SIZE - MP_RING_SLOTS * MP_TRACE_CALL_SIZE,
     /* A record that is still not whole this far back was abandoned by a longjmp. */
     PATIENCE = MP_RING_SLOTS * 3 / 4,
 };
+
+/* The state has a copy for readers. What we open does not depend on a file that can change. */
+static char trace_path[PATH_MAX + sizeof ".trace"];
 
 /* A straggler of an earlier run must not erase a later one's trace. */
 static bool owns_dump(void)
@@ -47,21 +52,19 @@ static long join(void *path)
 void mp_trace_start(void)
 {
     const char *dump_path = mp_at(mp_state->dump_path);
-    size_t size = mp_length(dump_path) + sizeof ".trace";
-    char *path = mp_allocate_shared(size);
-    if (!path)
+    mp_format(trace_path, sizeof trace_path, "%s.trace", dump_path);
+    mp_ref stored = mp_store_text(trace_path);
+    if (!stored)
         return;
-    mp_format(path, size, "%s.trace", dump_path);
     bool is_device = mp_after(dump_path, "/dev/") && !mp_after(dump_path, "/dev/shm/");
-    mp_state->trace_error = is_device ? -ENOTDIR : (int)mp_run_errand(join, path);
-    mp_state->trace_path = mp_ref_of(path);
+    mp_state->trace_error = is_device ? -ENOTDIR : (int)mp_run_errand(join, trace_path);
+    mp_state->trace_path = stored;
 }
 
 static long append(void *context)
 {
     const struct mp_trace_heading *heading = context;
-    int fd = mp_open_guarded(mp_at(mp_state->trace_path), O_RDWR | O_APPEND | O_NONBLOCK, 0,
-                             MP_REGULAR_FILE);
+    int fd = mp_open_guarded(trace_path, O_RDWR | O_APPEND | O_NONBLOCK, 0, MP_REGULAR_FILE);
     if (fd < 0)
         return fd;
     /* One write to a file opened for appending needs no lock. */

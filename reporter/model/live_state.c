@@ -71,6 +71,19 @@ int mp_find_state(const struct mp_dump_source *source, const struct mp_dump_entr
     return error;
 }
 
+/* Anyone can make a file of that name. Only root's processes change user, and only root can check.
+ */
+static bool is_lookalike(const struct mp_dump_source *source, DIR *folder, const char *name,
+                         int error)
+{
+    struct stat file;
+    if (fstatat(dirfd(folder), name, &file, AT_SYMLINK_NOFOLLOW) || error == -ENOKEY)
+        return true;
+    bool may_be_theirs = error == -EACCES && !source->status.st_uid && geteuid();
+    return error != -MP_EFOREIGN && file.st_uid && file.st_uid != source->status.st_uid &&
+           !may_be_theirs;
+}
+
 static void add_unannounced_in(struct mp_dump_source *source, const char *place, const char *prefix)
 {
     DIR *folder = opendir(*place ? place : ".");
@@ -81,8 +94,7 @@ static void add_unannounced_in(struct mp_dump_source *source, const char *place,
             continue;
         struct mp_found_state state;
         int error = open_state(source, place, file->d_name, image, false, &state);
-        /* Anyone can make a file of that name. */
-        if (error == -ENOKEY)
+        if (error && is_lookalike(source, folder, file->d_name, error))
             continue;
         struct mp_dump_entry entry = {.kind = MP_ENTRY_LIVE, .line = 1, .image = image};
         entry.state = mp_sprintf("%s%s", place, file->d_name);

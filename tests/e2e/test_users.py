@@ -3,11 +3,13 @@ import fcntl
 import os
 import re
 import shutil
+import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
-from harness import PREFIX, Workspace, need, need_root, notes
+from harness import PREFIX, Workspace, need, need_namespaces, need_root, notes
 
 SERVICE, STRANGER = 65534, 65533
 IN_THE_WAY = "another user's link or file is in the way"
@@ -39,7 +41,8 @@ def give(path, owner):
 
 def link(work, name, target, owner=STRANGER):
     (work.path / name).symlink_to(work.path / target)
-    give(work.path / name, owner)
+    if owner:
+        give(work.path / name, owner)
 
 
 def as_user(work, user, *command, **settings):
@@ -181,6 +184,16 @@ def test_a_stranger_cannot_add_a_process_to_roots_run(shared):
     assert roots_files(shared) == before and state.exists()
 
 
+@pytest.mark.parametrize("mode", [0o600, 0o644])
+def test_a_strangers_junk_makes_no_run_incomplete(shared, mode):
+    shared.measure("true", output="roots/out.txt")
+    junk = shared.state_dir / f"monitorprof-run-{run_of(shared.path / 'roots/out.txt')}-abc.state"
+    junk.touch(mode)
+    give(junk, STRANGER)
+    result = shared.monitorprof("report", "roots/out.txt")
+    assert "ncomplete" not in result.stdout + result.stderr
+
+
 def test_a_stranger_cannot_stand_in_for_state_that_is_gone(shared):
     real = kill_service(shared, 0, output="roots/out.txt")
     real.unlink()
@@ -208,6 +221,17 @@ def plant(work, what, name):
     elif what == "link behind ours":
         link(work, "theirs", "roots/file")
         link(work, name, "theirs", owner=0)
+    elif what == "our link, moved in":
+        link(work, "strangers/python", "roots/file", owner=0)
+        while (work.path / "strangers/python").lstat().st_ctime > time.time() - 0.02:
+            time.sleep(0.01)
+        (work.path / "strangers/python").rename(path)
+    elif what == "our link, linked":
+        link(work, "roots_link", "roots/file", owner=0)
+        os.link(work.path / "roots_link", path, follow_symlinks=False)
+    elif what == "our folder link, in their folder":
+        link(work, "strangers/folder", "roots", owner=0)
+        return f"strangers/folder/{name}"
     elif what == "hard link":
         os.link(work.path / "roots/file", path)
     elif what == "folder link":
@@ -219,14 +243,36 @@ def plant(work, what, name):
     return name
 
 
-PLANTED = ["link", "dangling link", "link behind ours", "hard link", "fifo", "file"]
+PLANTED = ["link", "dangling link", "link behind ours", "our link, moved in", "our link, linked",
+           "hard link", "fifo", "file"]
+PLANTED_FOLDERS = ["folder link", "our folder link, in their folder"]
 
 
-@pytest.mark.parametrize("what", PLANTED + ["folder link"])
+@pytest.mark.parametrize("what", PLANTED + PLANTED_FOLDERS)
 def test_the_dump_is_not_written_through_what_a_stranger_planted(shared, what):
     result = shared.measure("echo", "ran", output=plant(shared, what, "out.txt"))
     assert result.stdout == "ran\n" and IN_THE_WAY in result.stderr
     assert roots_files(shared) == {"file": PRECIOUS} and not list(shared.state_dir.iterdir())
+
+
+def test_members_of_a_shared_group_are_other_users(shared):
+    own = give(Path(shutil.copy(shared.path / "roots/file", shared.path / "services")), SERVICE)
+    (shared.path / "team").mkdir()
+    os.chown(shared.path / "team", SERVICE, 100)
+    (shared.path / "team").chmod(0o775)
+    os.link(own, shared.path / "team/out.txt")
+    command = as_user(shared, SERVICE, "true", output="team/out.txt")
+    command[2] = "--regid=100"
+    assert IN_THE_WAY in shared.run(*command).stderr and own.read_text() == PRECIOUS
+
+
+def test_standard_output_is_reached_from_a_user_namespace(shared):
+    command = as_user(shared, SERVICE, "true", output="/dev/stdout")
+    command[4:4] = need_namespaces("--user", "--map-root-user")
+    with (shared.path / "services/stdout").open("w") as stdout:
+        give(Path(stdout.name), SERVICE)
+        subprocess.run(list(map(str, command)), stdout=stdout, check=True)
+    assert len(shared.report(dump="services/stdout")["processes"]) == 1
 
 
 def test_an_ordinary_user_is_guarded_too(shared):
@@ -252,7 +298,7 @@ def test_the_trace_is_not_written_through_what_a_stranger_planted(shared, what):
     assert "could not be written to the trace" in notes(shared.report())
 
 
-@pytest.mark.parametrize("what", PLANTED + ["folder link"])
+@pytest.mark.parametrize("what", PLANTED + PLANTED_FOLDERS)
 @pytest.mark.parametrize("command", [["report", "out.txt"], ["stat", "-I", "1s", "-e", "faults"]])
 def test_a_result_is_not_written_through_what_a_stranger_planted(shared, command, what):
     shared.measure("true")
