@@ -12,8 +12,11 @@
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
 #include "process/lifecycle.h"
+#include "process/sandbox.h"
 #include "process/settings.h"
+#include "record/clock.h"
 #include "record/context.h"
+#include "record/excuses.h"
 #include "record/registry.h"
 #include "wrap/own_allocator.h"
 
@@ -105,6 +108,29 @@ void mp_bind_start(void)
     mp_step_back(&aside);
 }
 
+static void bind_opened(void)
+{
+    mp_bind_wanted(false);
+    if (mp_load(&mp_state->thread_count) > 1)
+        mp_note("state", "objects were bound while dlopen opened them, which takes milliseconds: "
+                         "that time is taken off the opening thread's calls, but not off those of "
+                         "threads that waited for it");
+}
+
+/* Returns 0 in a sandbox, which may forbid the clock, and where no planner runs. */
+static uint64_t start_of_excuse(void)
+{
+    return mp_is_sandboxed() ? 0 : mp_now();
+}
+
+/* The program's calls are open meanwhile, and the planner takes far longer than dlopen() does. */
+static void step_back_excused(struct mp_aside *aside, uint64_t began)
+{
+    mp_step_back(aside);
+    if (began && mp_attached())
+        mp_excuse(mp_self.thread, began);
+}
+
 /*
  * The loader may call this before it relocates the new objects, so it binds only those that will
  * not come to __gmon_start__(). A debugger that started the program has a breakpoint in its place.
@@ -113,6 +139,7 @@ void mp_bind_objects_changed(void)
 {
     if (!asks_by_name || _r_debug.r_state != RT_CONSISTENT || !mp_image_is_recording())
         return;
+    uint64_t began = start_of_excuse();
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_loaded_refresh();
@@ -125,8 +152,8 @@ void mp_bind_objects_changed(void)
             wanted |= consider(object);
     }
     if (wanted)
-        mp_bind_wanted(false);
-    mp_step_back(&aside);
+        bind_opened();
+    step_back_excused(&aside, began);
 }
 
 /* An object that starts for the second time was closed, and opened again in the same place. */
@@ -160,7 +187,7 @@ static void object_starts(uintptr_t address)
                     mp_base_name(object->mapped.path));
     }
     if (wanted)
-        mp_bind_wanted(false);
+        bind_opened();
     if (starting)
         starting->is_initialised = true;
 }
@@ -177,8 +204,9 @@ MP_EXPORT void __gmon_start__(void)
     const struct mp_loaded *object = mp_loaded_at(caller);
     if ((object && object->is_permanent) || mp_is_own_code(caller) || !mp_image_is_recording())
         return;
+    uint64_t began = start_of_excuse();
     struct mp_aside aside;
     mp_step_aside(&aside);
     object_starts(caller);
-    mp_step_back(&aside);
+    step_back_excused(&aside, began);
 }

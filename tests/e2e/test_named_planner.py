@@ -1,12 +1,13 @@
-"""While the planner works, signals do to the program what they would have done."""
+"""While the planner works, signals do what they would have done, and no call grows longer."""
 import os
 import resource
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
-from harness import MEASURE, PREFIX, wait_until
+from harness import MEASURE, PREFIX, functions, wait_until
 from named import library
 
 
@@ -18,12 +19,12 @@ def host(work, build):
     shutil.copy(build("binding/held_planner.c", f'-DPLANNER="{PREFIX}/lib/monitorprof/planner"'),
                 work.path / "monitorprof/planner")
 
-    def start(held_at):
+    def start(held_at, functions="work,handle"):
         hold, pids = work.path / "hold", work.path / "pid"
         if held_at == "start":
             hold.touch()
         child = work.start(build("binding/signalled_host.c", "-ldl"),
-                           library(build, "chooser.c", "libchooser.so"), functions="work,handle",
+                           library(build, "chooser.c", "libchooser.so"), functions=functions,
                            env={"LD_PRELOAD": work.path / "measure.so"})
         resource.prlimit(child.pid, resource.RLIMIT_CORE, (0, 0))
         if held_at == "dlopen":
@@ -70,3 +71,18 @@ def test_other_signals_wait_and_no_handler_runs_in_a_helper(work, host):
     (work.path / "hold").unlink()
     assert (child.stdout.read(), child.wait()) == ("handled\n3 pending=1\n", 0)
     assert work.calls() == {"work": 1, "handle": 1}
+
+
+def test_planning_is_taken_off_the_call_that_opens_a_plugin(work, host):
+    child, _ = host("dlopen", "main,work")
+    time.sleep(0.5)
+    (work.path / "hold").unlink()
+    assert child.wait() == 0
+    report = work.report()
+    assert functions(report)["main"]["total_ns"] <= report["recorded_ns"] - 0.5e9
+
+
+def test_a_program_that_has_given_up_the_clock_can_open_a_plugin(work, build):
+    result = work.measure(build("binding/clockless_host.c", "-ldl"),
+                          library(build, "chooser.c", "libchooser.so"), functions="work")
+    assert result.stdout == "3\n"

@@ -102,9 +102,10 @@ static void clean(char **arguments)
 
 static void uses_after_free(char **arguments)
 {
+    (void)arguments;
     open_account();
     close_account();
-    unguarded = account->balance;
+    unguarded = account->balance; /* NOLINT(clang-analyzer-unix.Malloc): the bug to be found */
 }
 
 /* In threads, whose stacks and registers go with them. */
@@ -121,6 +122,7 @@ static void *lose_account(void *unused)
 
 static void leaks(char **arguments)
 {
+    (void)arguments;
     in_threads(lose_account, NULL);
 }
 
@@ -138,11 +140,13 @@ static void *bump_and_linger(void *unused)
 
 static void races(char **arguments)
 {
+    (void)arguments;
     in_threads(bump_and_linger, NULL);
 }
 
 static void destroys_held_lock(char **arguments)
 {
+    (void)arguments;
     open_account();
     pthread_mutex_lock(&account->lock);
     close_account();
@@ -150,6 +154,7 @@ static void destroys_held_lock(char **arguments)
 
 static void reads_uninitialised(char **arguments)
 {
+    (void)arguments;
     open_account();
     if (account->balance == 12345)
         puts("lucky");
@@ -158,6 +163,7 @@ static void reads_uninitialised(char **arguments)
 
 static void overflows(char **arguments)
 {
+    (void)arguments;
     unguarded = 0x7fffffff;
     bump();
 }

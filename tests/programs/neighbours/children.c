@@ -107,6 +107,7 @@ static void jump_out(int number)
 
 static void exit_thread(int number)
 {
+    (void)number;
     pthread_exit(NULL);
 }
 

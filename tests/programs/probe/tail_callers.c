@@ -26,7 +26,7 @@ MEASURED void filler(void)
 }
 
 /* Uses up the thread's rows. */
-MEASURED void fill(void)
+MEASURED void fill(void) /* NOLINT(readability-function-size) */
 {
     MANY(filler();)
     sink++;

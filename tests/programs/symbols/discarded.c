@@ -3,7 +3,9 @@
 
 void *volatile sink;
 
+#if __has_include("unused.h")
 #include "unused.h"
+#endif
 
 static inline __attribute__((always_inline)) void grab(int bytes)
 {
