@@ -1,4 +1,5 @@
 /* The records that describe a process and define its ids. */
+#include "dump/clock_record.h"
 #include "dump/idle.h"
 #include "dump/record_fields.h"
 
@@ -39,21 +40,6 @@ static void read_command(struct mp_parser *parser)
     parser->section.command.count = parser->fields.bare.count;
     MP_EACH (field, parser->fields.bare)
         *words++ = mp_parser_keep(parser, field->value, true);
-}
-
-static void read_clock(struct mp_parser *parser)
-{
-    struct mp_section *section = &parser->section;
-    section->clock.source = text(parser, "source");
-    section->clock.hz = number(parser, "hz");
-    section->clock.started_ns = number(parser, "started_ns");
-    section->clock.elapsed = number(parser, "elapsed");
-    section->clock.probe = number(parser, "probe");
-    section->clock.cost = number(parser, "cost");
-    section->clock.reset = number(parser, "reset");
-    uint64_t since_reset =
-        section->clock.elapsed - MP_MIN(section->clock.reset, section->clock.elapsed);
-    section->clock.recorded = has(parser, "recorded") ? number(parser, "recorded") : since_reset;
 }
 
 static void read_settings(struct mp_parser *parser)
@@ -181,7 +167,7 @@ const struct mp_record_kind mp_process_records[] = {
     {KEYED(module)},
     {KEYED(blame)},
     {LISTING(command)},
-    {KEYED(clock)},
+    {.read = mp_read_clock, .keyword = "clock"},
     {KEYED(settings)},
     {KEYED(trace)},
     {KEYED(counter)},

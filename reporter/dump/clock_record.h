@@ -1,0 +1,5 @@
+#pragma once
+
+#include "dump/parser.h"
+
+void mp_read_clock(struct mp_parser *parser);
