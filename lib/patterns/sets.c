@@ -1,6 +1,14 @@
 #include "patterns/sets.h"
 
-#include <stddef.h>
+#include "base/text.h"
+
+#define SLEEPS                                                                                     \
+    "sleep@sleep,usleep@sleep,nanosleep@sleep,clock_nanosleep@sleep,thrd_sleep@sleep,pause@sleep," \
+    "sched_yield@sleep"
+#define WAITS_FOR_WORK                                                                      \
+    "poll,ppoll,select,pselect,epoll_wait,epoll_pwait,epoll_pwait2,accept,accept4,sigwait," \
+    "sigwaitinfo,sigtimedwait,sigsuspend,wait,waitpid,waitid,wait3,wait4,pthread_join,"     \
+    "pthread_timedjoin_np,pthread_clockjoin_np,thrd_join"
 
 const struct mp_set mp_sets[MP_SET_COUNT] = {
     [MP_SET_ALLOC] = {"@alloc",
@@ -22,9 +30,7 @@ const struct mp_set mp_sets[MP_SET_COUNT] = {
      "mempcpy@size=3,memmem@size=2,strlen,strnlen,strcpy,stpcpy,strncpy@size=3,strcat,strncat,"
      "strcmp,strncmp,strcasecmp,strncasecmp,strchr,strrchr,strstr,strspn,strcspn,strpbrk,strdup,"
      "strndup"},
-    {"@sleep", "sleeping and yielding",
-     "sleep@sleep,usleep@sleep,nanosleep@sleep,clock_nanosleep@sleep,thrd_sleep@sleep,pause@sleep,"
-     "sched_yield@sleep"},
+    {"@sleep", "sleeping and yielding", SLEEPS},
     {"@omp", "OpenMP regions, barriers, tasks and locks (libgomp and libomp)",
      "GOMP_parallel*,GOMP_barrier*,GOMP_critical_*,GOMP_atomic_*,GOMP_ordered_*,GOMP_single_*,"
      "GOMP_loop_end*,GOMP_sections_end*,GOMP_task*,omp_set_lock@lock,omp_unset_lock@unlock,"
@@ -38,3 +44,36 @@ const struct mp_set mp_sets[MP_SET_COUNT] = {
      "MPI_All[grt]*,MPI_Iall*,MPI_Gather*,MPI_Scatter*,MPI_Scan,MPI_Exscan,MPI_Put,MPI_Get,"
      "MPI_Accumulate,MPI_Win_fence,MPI_File_read*,MPI_File_write*"},
 };
+
+static const char *without(const char *name, const char *prefix)
+{
+    const char *rest = mp_after(name, prefix);
+    return rest ? rest : name;
+}
+
+static bool is_libc(const char *object)
+{
+    const char *rest = without(without(object, "libc"), "libpthread");
+    return rest != object && (*rest == '.' || *rest == '-');
+}
+
+/* With the names that libc's debug symbols, its versions and fortified builds give them. */
+bool mp_waits_for_work(const char *name, const char *object)
+{
+    if (!is_libc(object))
+        return false;
+    name = without(name, "__GI_");
+    while (*name == '_')
+        name++;
+    name = without(name, "libc_");
+    for (const char *member = SLEEPS "," WAITS_FOR_WORK ","; *member;
+         member = mp_find(member, ",") + 1) {
+        size_t same = 0;
+        while (member[same] != ',' && member[same] != '@' && member[same] == name[same])
+            same++;
+        const char *rest = without(name + same, "_chk");
+        if ((member[same] == ',' || member[same] == '@') && (!*rest || *rest == '@'))
+            return true;
+    }
+    return false;
+}

@@ -18,16 +18,35 @@ static void forget_held_locks(struct mp_view *view)
         mp_store(&lock->users, 0);
 }
 
-static uint64_t age_of(const struct mp_state *state)
+/*
+ * The flag sends a call's end down the slow path, so that no other call pays for a check. If the
+ * frame has just passed to a new call, the mark is as true of that one.
+ */
+static void mark_open_calls(struct mp_view *view, uint64_t now)
 {
-    uint64_t now = mp_state_now(state);
-    return now - MP_MIN(now, state->start_tick);
+    uint64_t paused = mp_paused_at(view->state, now);
+    MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {
+        struct mp_frame *frame = &thread->root;
+        while ((frame = mp_view_step(view, mp_load(&frame->down), sizeof *frame)) &&
+               mp_load(&frame->slot)) {
+            mp_store(&view->state->crossed, 1);
+            if (mp_load(&frame->flags) & MP_FRAME_CROSSED)
+                continue;
+            mp_store(&frame->paused_before, paused);
+            __atomic_fetch_or(&frame->flags, MP_FRAME_CROSSED, __ATOMIC_RELEASE);
+        }
+    }
 }
 
 void mp_state_set_paused(struct mp_state *state, bool paused)
 {
-    uint64_t age = age_of(state), recorded = mp_recorded_ticks(mp_load(&state->recorded), age);
-    mp_store(&state->recorded, mp_recorded_word(recorded, age, paused));
+    uint64_t age = mp_age_at(state, mp_state_now(state)), word = mp_load(&state->recorded);
+    mp_store(&state->recorded, mp_recorded_word(mp_recorded_ticks(word, age), age, paused));
+    if (paused != (word & 1)) {
+        uint32_t count = mp_load(&state->switch_count);
+        mp_store(&state->switches[count % MP_SWITCHES_KEPT], age << 1 | paused);
+        mp_store_release(&state->switch_count, count + 1);
+    }
     mp_store(&state->paused, paused);
     for (size_t i = 0; i < sizeof state->off; i++)
         mp_store_release(&state->off[i], paused ? 1 : state->off_when_recording[i]);
@@ -41,7 +60,10 @@ bool mp_live_set_recording(struct mp_live *live, bool recording)
     bool moves = recording == (state->paused != 0);
     if (recording && moves)
         forget_held_locks(&view);
+    uint64_t now = mp_state_now(state);
     mp_state_set_paused(state, !recording);
+    if (!recording)
+        mark_open_calls(&view, now);
     return moves;
 }
 
@@ -60,8 +82,9 @@ static void reset_timeline(const struct mp_view *view, const struct mp_timeline 
     }
 }
 
-static void reset_blame(struct mp_contention *contention)
+static void reset_blame(struct mp_contention *contention, uint64_t recorded)
 {
+    mp_store(&contention->blamed, mp_all_waiting(mp_load(&contention->waiting), recorded));
     contention->unknown.ticks = contention->unknown.holds = 0;
     for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
         contention->blame[i].ticks = contention->blame[i].holds = 0;
@@ -80,9 +103,15 @@ void mp_live_reset(struct mp_live *live)
 {
     struct mp_view view = mp_view_of(live->base, live->size);
     struct mp_state *state = view.state;
-    uint64_t age = age_of(state);
-    mp_store(&state->reset_tick, state->start_tick + age);
-    mp_store(&state->recorded, mp_recorded_word(0, age, mp_load(&state->paused)));
+    uint64_t now = MP_MAX(mp_state_now(state), state->start_tick);
+    MP_EACH_LINKED (&view, struct mp_thread, thread, state->threads) {
+        mp_store(&thread->accounted_at_reset, mp_load(&thread->accounted));
+        mp_store(&thread->excused_at_reset, mp_load(&thread->excused));
+    }
+    mp_store(&state->recorded_at_reset, mp_recorded_at(state, now));
+    mp_store(&state->reset_tick, now);
+    mp_store(&state->crossed, 0);
+    mark_open_calls(&view, now);
     /* Cells of an earlier epoch are left out of dumps, and their owners clear them on next use. */
     __atomic_fetch_add(&state->epoch, 1, __ATOMIC_SEQ_CST);
     MP_EACH_LINKED (&view, struct mp_thread, thread, state->threads) {
@@ -105,6 +134,6 @@ void mp_live_reset(struct mp_live *live)
     MP_EACH_LINKED (&view, struct mp_lock, lock, state->locks) {
         struct mp_contention *contention = MP_VIEW(&view, struct mp_contention, lock->contention);
         if (contention)
-            reset_blame(contention);
+            reset_blame(contention, mp_recorded_at(state, mp_state_now(state)));
     }
 }

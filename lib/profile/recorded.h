@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "profile/view.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 static inline uint64_t mp_recorded_word(uint64_t recorded, uint64_t age, bool paused)
 {
@@ -17,4 +18,26 @@ static inline uint64_t mp_recorded_ticks(uint64_t word, uint64_t age)
 {
     uint64_t ticks = word >> 1 < age ? word >> 1 : age;
     return word & 1 ? ticks : age - ticks;
+}
+
+static inline uint64_t mp_age_at(const struct mp_state *state, uint64_t tick)
+{
+    return tick > state->start_tick ? tick - state->start_tick : 0;
+}
+
+/* A clock that stands still while paused, and ignores resets. For a `tick` of about now. */
+static inline uint64_t mp_recorded_at(const struct mp_state *state, uint64_t tick)
+{
+    return mp_recorded_ticks(mp_load(&state->recorded), mp_age_at(state, tick));
+}
+
+static inline uint64_t mp_paused_at(const struct mp_state *state, uint64_t tick)
+{
+    return mp_age_at(state, tick) - mp_recorded_at(state, tick);
+}
+
+static inline uint64_t mp_recorded_since_reset(const struct mp_state *state, uint64_t tick)
+{
+    uint64_t before = mp_load(&state->recorded_at_reset), all = mp_recorded_at(state, tick);
+    return all > before ? all - before : 0;
 }

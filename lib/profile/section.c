@@ -49,6 +49,28 @@ static void write_process(struct mp_writer *writer, bool running)
     }
 }
 
+/* The stretches between the switches that are kept. Without a pause there is no need. */
+static void write_spans(struct mp_writer *writer)
+{
+    const struct mp_state *state = writer->view.state;
+    uint32_t count = mp_load_acquire(&state->switch_count);
+    uint32_t lost = count - MP_MIN(count, (uint32_t)MP_SWITCHES_KEPT);
+    uint64_t from = lost ? UINT64_MAX : 0, reset = mp_since_start(writer, state->reset_tick);
+    bool first = true;
+    for (uint32_t i = 0; count && i <= count - lost; i++) {
+        uint64_t change = i < count - lost ? state->switches[(lost + i) % MP_SWITCHES_KEPT]
+                                           : writer->elapsed << 1 | 1;
+        uint64_t at = MP_MIN(MP_MAX(change >> 1, reset), writer->elapsed);
+        from = MP_MAX(from, reset);
+        if (change & 1 && from < at) {
+            mp_put_wrap(writer, "spans", first);
+            mp_put(writer, " %lu:%lu", from, at);
+            first = false;
+        }
+        from = change & 1 ? UINT64_MAX : at;
+    }
+}
+
 static void write_settings(struct mp_writer *writer)
 {
     const struct mp_state *state = writer->view.state;
@@ -56,9 +78,11 @@ static void write_settings(struct mp_writer *writer)
     mp_put(writer, " source=%s hz=%lu started_ns=%lu elapsed=%lu",
            state->monotonic ? "monotonic" : MP_ARCH_CLOCK_NAME, state->hz, state->started_ns,
            writer->elapsed);
-    mp_put(writer, " recorded=%lu", mp_recorded_ticks(mp_load(&state->recorded), writer->elapsed));
+    mp_put(writer, " recorded=%lu",
+           mp_recorded_since_reset(state, state->start_tick + writer->elapsed));
     mp_put(writer, " probe=%lu cost=%lu", state->probe_ticks, state->cost_ticks);
     mp_put_number(writer, "reset", mp_since_start(writer, state->reset_tick));
+    write_spans(writer);
 
     mp_put_line(writer, "settings");
     mp_put_text(writer, "functions", mp_view_text(&writer->view, state->selection));
@@ -77,6 +101,26 @@ static void write_kind(struct mp_writer *writer, const char *stored)
     mp_put(writer, " kind=%s", is_word ? kind : "state");
 }
 
+static void write_note(struct mp_writer *writer, const char *kind, const char *text)
+{
+    mp_put_line(writer, "note");
+    mp_put(writer, " kind=%s", kind);
+    mp_put_text(writer, "text", text);
+}
+
+static void write_switch_notes(struct mp_writer *writer)
+{
+    const struct mp_state *state = writer->view.state;
+    if (state->crossed)
+        write_note(writer, "state",
+                   "a call that was in flight at 'ctl stop' or 'ctl reset' is timed only for its "
+                   "part inside the recording");
+    if (state->switch_count > 1 || (state->switch_count && !state->paused))
+        write_note(writer, "state",
+                   "a call that began while paused is not seen, even if it lasted into the "
+                   "recording");
+}
+
 static void write_remarks(struct mp_writer *writer)
 {
     struct mp_view *view = &writer->view;
@@ -85,22 +129,18 @@ static void write_remarks(struct mp_writer *writer)
         write_kind(writer, mp_view_text(view, note->subject));
         mp_put_text(writer, "text", mp_view_text(view, note->text));
     }
-    if (view->state->out_of_room) {
-        mp_put_line(writer, "note");
-        mp_put(writer, " kind=limit");
-        mp_put_text(writer, "text",
-                    "the live state could not grow (its device or the address space is full, or "
-                    "a seccomp filter forbids it): some calls were counted but not timed");
-    }
+    write_switch_notes(writer);
+    if (view->state->out_of_room)
+        write_note(writer, "limit",
+                   "the live state could not grow (its device or the address space is full, or "
+                   "a seccomp filter forbids it): some calls were counted but not timed");
     if (view->state->unmeasured_children) {
         char text[192];
         mp_format(text, sizeof text,
                   "%u forked children were not measured: they could reach neither the dump nor "
                   "the state folder, for lack of rights, descriptors or room",
                   view->state->unmeasured_children);
-        mp_put_line(writer, "note");
-        mp_put(writer, " kind=state");
-        mp_put_text(writer, "text", text);
+        write_note(writer, "state", text);
     }
     MP_EACH_LINKED (view, struct mp_remark, pattern, view->state->unresolved) {
         mp_ref reason = mp_load_acquire(&pattern->text);
@@ -151,6 +191,19 @@ static void define(struct mp_writer *writer, uint32_t probe)
            mp_role_name(function->role));
 }
 
+/* A call that began before a reset has no cell in the section until it returns. */
+static void define_open_calls(struct mp_writer *writer, const struct mp_thread *thread)
+{
+    struct mp_view *view = &writer->view;
+    const struct mp_frame *frame = &thread->root;
+    while ((frame = mp_view_step(view, mp_load(&frame->down), sizeof *frame)) &&
+           mp_load(&frame->slot)) {
+        const struct mp_cell *cell = MP_VIEW(view, struct mp_cell, frame->cell);
+        if (cell)
+            define(writer, mp_detail_probe(cell->detail));
+    }
+}
+
 static void write_functions(struct mp_writer *writer)
 {
     struct mp_view *view = &writer->view;
@@ -158,6 +211,7 @@ static void write_functions(struct mp_writer *writer)
         MP_EACH_LINKED (view, struct mp_cell, cell, thread->cells)
             if (cell->epoch == view->state->epoch)
                 define(writer, mp_detail_probe(cell->detail));
+        define_open_calls(writer, thread);
         for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
             if (thread->skipped[probe] != thread->skipped_at_reset[probe])
                 define(writer, probe);
@@ -207,6 +261,24 @@ static void write_sites(struct mp_writer *writer)
         for (size_t i = 0; i < depth; i++)
             mp_write_address(writer, &site->frames[i]);
     }
+}
+
+static void write_idle_sites(struct mp_writer *writer)
+{
+    struct mp_view *view = &writer->view;
+    bool first = true;
+    MP_EACH_LINKED (view, struct mp_site, site, view->state->sites) {
+        uint32_t probe = mp_load(&site->inside) - 1;
+        if (probe >= MP_MAX_FUNCTIONS || !mp_section_defines(writer, probe) ||
+            site->id > writer->last_site)
+            continue;
+        mp_put_wrap(writer, "inside", first);
+        mp_put(writer, " %u:%u", site->id, probe);
+        first = false;
+    }
+    /* Tells a reader that there are none, and not that an earlier release wrote this. */
+    if (first)
+        mp_put_line(writer, "inside");
 }
 
 static void write_blame(struct mp_writer *writer, const struct mp_lock *lock,
@@ -287,6 +359,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     write_modules(writer);
     write_functions(writer);
     write_sites(writer);
+    write_idle_sites(writer);
     write_locks(writer);
     write_threads(writer);
     mp_write_strays(writer);

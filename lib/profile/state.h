@@ -30,6 +30,7 @@ enum {
     MP_OLDER_HOLD_BITS = 12,
     MP_BLAME_SLOTS = 30,
     MP_THREAD_NAME_SIZE = 16,
+    MP_SWITCHES_KEPT = 64,
     /* Intervals widen as the run goes on: 2^MP_INTERVAL_BITS to each doubling of its age. */
     MP_INTERVAL_BITS = 6,
     MP_INTERVALS_PER_PAGE = 1 << MP_INTERVAL_BITS,
@@ -129,6 +130,8 @@ enum mp_frame_flag {
     MP_FRAME_WAITING = 8,   /* registered as a waiter on its lock */
     MP_FRAME_EXCUSED = 16,  /* `excused` is set */
     MP_FRAME_ENCLOSES = 32, /* the outermost call of a recursion */
+    MP_FRAME_CROSSED = 64,  /* by `ctl stop` or `reset`, which has set `paused_before` */
+    MP_FRAME_CARRIED = 128, /* counted again after a reset */
 };
 
 /* A call in flight. A thread's frames form a chain that grows as deep as its calls do. */
@@ -142,8 +145,9 @@ struct mp_frame {
     mp_ref up, down;
     mp_ref contention; /* while MP_FRAME_WAITING */
     uint32_t depth;
-    uint64_t excused;   /* ticks that the recorder spent inside the call */
-    uint64_t uncovered; /* mp_recursion.uncovered when it became part of a recursion */
+    uint64_t excused;       /* ticks that the recorder spent inside the call */
+    uint64_t uncovered;     /* mp_recursion.uncovered when it became part of a recursion */
+    uint64_t paused_before; /* ticks that the image had not recorded when the call began */
 };
 
 struct mp_record {
@@ -203,6 +207,7 @@ struct mp_thread {
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
+    uint64_t accounted_at_reset, excused_at_reset;
     _Alignas(MP_LINE) struct mp_frame root;
     _Alignas(MP_LINE) struct mp_held held[MP_HELD_SLOTS];
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
@@ -249,6 +254,7 @@ struct mp_site {
     uint64_t key;
     mp_ref next_in_chain;
     uint32_t depth;
+    uint32_t inside; /* 1 + the outermost idle function that it was seen in, or 0 */
     struct mp_address frames[];
 };
 
@@ -279,7 +285,7 @@ struct mp_blame {
     uint64_t ticks;
 };
 
-/* Exists from a lock's first contended acquisition. */
+/* Exists from a lock's first contended acquisition. Its waiting is on mp_recorded_at()'s clock. */
 struct mp_contention {
     uint64_t waiting; /* the waiters' number, under their starts less their ends */
     uint64_t blamed;  /* how much of all waiting so far has been charged to someone */
@@ -290,6 +296,19 @@ struct mp_contention {
     struct mp_blame blame[MP_BLAME_SLOTS];
 };
 
+enum { MP_WAITER_COUNT_BITS = 16 };
+
+static inline uint64_t mp_waiter_count(uint64_t waiting)
+{
+    return waiting & ((1 << MP_WAITER_COUNT_BITS) - 1);
+}
+
+/* Modulo 2^48. */
+static inline uint64_t mp_all_waiting(uint64_t waiting, uint64_t now)
+{
+    return mp_waiter_count(waiting) * now - (waiting >> MP_WAITER_COUNT_BITS);
+}
+
 struct mp_interval {
     uint64_t sum, max;
     mp_ref rows[MP_ROWS]; /* each uint64_t[MP_COARSE_PER_ROW] */
@@ -299,6 +318,8 @@ struct mp_timeline {
     mp_ref pages[MP_INTERVAL_PAGES]; /* each mp_ref[MP_INTERVALS_PER_PAGE] */
 };
 
+enum mp_idleness { MP_IDLENESS_UNKNOWN, MP_IDLE, MP_NOT_IDLE };
+
 struct mp_function {
     uint64_t strays;                     /* calls that found no room for a cell */
     mp_ref name, object, folder, source; /* the last two may be 0 */
@@ -307,6 +328,7 @@ struct mp_function {
     uint16_t next_by_name;
     uint8_t binding, role;
     uint8_t listed; /* 0 if measured only for another's sake, or not at all */
+    uint8_t idle;   /* enum mp_idleness */
 };
 
 /* A note, or an unresolved pattern. */
@@ -347,6 +369,7 @@ struct mp_state {
     uint64_t hz, started_ns;
     uint64_t start_tick, reset_tick, end_tick;
     uint64_t recorded; /* see recorded.h */
+    uint64_t recorded_at_reset;
     uint64_t probe_ticks, cost_ticks;
 
     mp_ref threads, modules, sites, locks, notes, unresolved;
@@ -371,6 +394,9 @@ struct mp_state {
     int32_t trace_error;
     mp_ref counters;
     uint32_t counter_count;
+    uint32_t crossed; /* a call was in flight at the last reset, or at a stop since */
+    uint32_t switch_count;
+    uint64_t switches[MP_SWITCHES_KEPT]; /* a ring: each an age, above a bit that is 1 for a stop */
     mp_ref function_pages[MP_MAX_FUNCTIONS / MP_FUNCTIONS_PER_PAGE];
 };
 

@@ -1,18 +1,17 @@
 /*
  * All waiting so far is (waiters x now) - (their starts) + (the ends of those who have left). Both
  * terms share a word, so one atomic addition keeps them in step. A release is charged with what has
- * been added since the last one.
+ * been added since the last one. These times are on a clock that stands still while paused.
  */
 #include "record/blame.h"
 
 #include "bind/stubs.h"
 #include "loader/object.h"
+#include "profile/recorded.h"
 #include "record/clock.h"
 #include "record/lock_table.h"
 #include "record/sites.h"
 #include "record/storage.h"
-
-enum { COUNT_BITS = 16 };
 
 uint32_t mp_waiters[1 << MP_WAITER_BITS];
 
@@ -23,20 +22,22 @@ static struct mp_contention *contention_of(uintptr_t address)
     return ref ? mp_at(ref) : NULL;
 }
 
-static uint64_t waiter_count(uint64_t waiting)
+/* What a waiter adds to mp_contention.waiting as it comes, and takes off as it goes. */
+static uint64_t waiter_at(uint64_t now)
 {
-    return waiting & ((1 << COUNT_BITS) - 1);
+    return (mp_recorded_at(mp_state, now) << MP_WAITER_COUNT_BITS) + 1;
 }
 
 /* Takes up to `most` of the waiting that nobody has been charged with. */
 static uint64_t take_unblamed(struct mp_contention *contention, uint64_t waiting, uint64_t now,
                               uint64_t most)
 {
-    uint64_t total = waiter_count(waiting) * now - (waiting >> COUNT_BITS);
+    uint64_t total = mp_all_waiting(waiting, mp_recorded_at(mp_state, now));
     uint64_t blamed = mp_load(&contention->blamed), taken;
     do {
         /* The total wraps with the bits that it has, and readers' clocks may cross. */
-        int64_t unblamed = (int64_t)((total - blamed) << COUNT_BITS) >> COUNT_BITS;
+        int64_t unblamed =
+            (int64_t)((total - blamed) << MP_WAITER_COUNT_BITS) >> MP_WAITER_COUNT_BITS;
         if (unblamed <= 0)
             return 0;
         taken = MP_MIN((uint64_t)unblamed, most);
@@ -72,7 +73,7 @@ void mp_start_waiting(struct mp_frame *frame, uintptr_t caller)
     frame->contention = mp_ref_of(contention);
     mp_fetch_add(mp_waiters_for(address), 1);
     frame->start = mp_now();
-    mp_fetch_add(&contention->waiting, (frame->start << COUNT_BITS) + 1);
+    mp_fetch_add(&contention->waiting, waiter_at(frame->start));
     frame->flags |= MP_FRAME_WAITING;
 }
 
@@ -80,7 +81,7 @@ void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired)
 {
     struct mp_contention *contention = mp_at(frame->contention);
     frame->flags &= ~MP_FRAME_WAITING;
-    uint64_t change = -((now << COUNT_BITS) + 1);
+    uint64_t change = -waiter_at(now);
     uint64_t waiting = mp_fetch_add(&contention->waiting, change) + change;
     /* After a time-out the holder has still to be charged, so it must go on seeing one waiter. */
     if (acquired || mp_exchange(&contention->owed, 1))
@@ -119,12 +120,13 @@ void mp_blame_holder(const struct mp_held *held)
     if (owed)
         mp_fetch_add(mp_waiters_for(held->address), -1);
     uint64_t waiting = mp_load(&contention->waiting);
-    if (!waiter_count(waiting) && !owed)
+    if (!mp_waiter_count(waiting) && !owed)
         return;
     uint32_t holder = site_of_hold(held) | (held->flags & MP_HELD_SHARED);
     uint64_t now = mp_now();
     /* No hold causes more waiting than its own length for each waiter. */
-    uint64_t most = held->since && !owed ? waiter_count(waiting) * (now - held->since) : UINT64_MAX;
+    uint64_t most =
+        held->since && !owed ? mp_waiter_count(waiting) * (now - held->since) : UINT64_MAX;
     struct mp_blame *row = row_of(contention, holder);
     mp_fetch_add(&row->ticks, take_unblamed(contention, waiting, now, most));
     mp_fetch_add(&row->holds, 1);

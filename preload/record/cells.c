@@ -2,6 +2,7 @@
 
 #include "events/counters.h"
 #include "record/histogram.h"
+#include "record/idle_sites.h"
 #include "record/lock_table.h"
 #include "record/registry.h"
 #include "record/sites.h"
@@ -68,6 +69,8 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     mp_push(&thread->chains[mp_cell_slot(key, detail)], cell, &cell->next_in_chain);
     if (lock)
         mp_push(&lock->cells, cell, &cell->next_of_lock);
+    if (site)
+        mp_mark_site_if_in_idle_call(thread, mp_at(site));
     if (site && probe != MP_PROBE_CALIBRATION)
         ++*(lock ? &thread->lock_cell_count : &thread->cell_count);
     return open_cell(thread, cell);

@@ -60,6 +60,9 @@ uint64_t mp_excuse(struct mp_thread *thread, uint64_t began)
     /* A call whose clock has yet to start needs no excuse. */
     if (frame->depth && !frame->start)
         frame = mp_at(frame->up);
+    /* A pause is taken off as a whole. */
+    if (frame->flags & MP_FRAME_CROSSED && mp_load(&mp_state->paused))
+        return mp_now();
     /* Made before the clock is read, so that making it is excused too. */
     if (frame->depth && !thread->excuse_log)
         log_excused(thread, (struct mp_excused){0});

@@ -1,5 +1,6 @@
 #include "record/holds.h"
 
+#include "record/crossing.h"
 #include "record/lock_table.h"
 #include "record/older_holds.h"
 #include "slow/stacks.h"
@@ -56,6 +57,8 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
 {
     if (!mp_own_open_frame(frame, slot))
         return 0;
+    if (mp_unlikely(frame->flags & MP_FRAME_CROSSED))
+        mp_carry_over_reset(mp_self.thread, frame);
     bool timed = !(frame->flags & MP_FRAME_SKIPPED);
     bool contended = ((const struct mp_cell *)mp_at(frame->cell))->detail & MP_DETAIL_CONTENDED;
     if (frame->flags & MP_FRAME_WAITING)
@@ -63,7 +66,8 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
     else if (waited && timed && !contended &&
              end > frame->start + mp_ticks_of_ns(SURELY_WAITED_NS) &&
              count_as_contended(frame, caller))
-        mp_blame_unknown(mp_lock_wanted(frame), end - frame->start);
+        mp_blame_unknown(mp_lock_wanted(frame),
+                         end - frame->start - mp_unrecorded_part(frame, end));
     mp_ref cell = frame->cell;
     if (timed && !acquired)
         mp_local_add(&((struct mp_cell *)mp_at(cell))->failed, 1);

@@ -5,6 +5,7 @@
 #include "loader/object.h"
 #include "process/lifecycle.h"
 #include "record/blame.h"
+#include "record/crossing.h"
 #include "record/recursion.h"
 #include "record/registry.h"
 #include "record/sampling.h"
@@ -213,7 +214,7 @@ uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t s
                              uint64_t argument)
 {
     struct mp_thread *thread = mp_self.thread;
-    /* The call began before `ctl reset`, and goes with the rest of its cell. */
+    /* `ctl reset` has come as the call ended, which goes with the rest of its cell. */
     if (cell->epoch != mp_load(&mp_state->epoch))
         return end;
     if (end >= cell->interval_end)
@@ -232,10 +233,16 @@ uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t s
 static void close_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
 {
     uint32_t probe = mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail);
+    bool crossed = mp_load_acquire(&frame->flags) & MP_FRAME_CROSSED;
+    if (mp_unlikely(crossed))
+        mp_carry_over_reset(thread, frame);
     uint64_t excused = mp_settle_excuses(frame);
     /* A call that this one jumped to has ended with it, and has been recorded since. */
     if (excused)
         end = mp_resumed_after(end);
+    /* Not passed on to the enclosing call, which has crossed the same switches. */
+    if (mp_unlikely(crossed))
+        excused += mp_unrecorded_part(frame, end);
     uint64_t duration =
         frame->start && end > frame->start + excused ? end - frame->start - excused : 0;
     mp_close_recursion(frame, duration);

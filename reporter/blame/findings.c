@@ -60,12 +60,75 @@ struct mp_findings *mp_findings_new(struct mp_symbolizer *symbolizer, char *cons
     return findings;
 }
 
+static uint64_t overlap(const struct mp_dump_slow *call, uint64_t start, uint64_t duration)
+{
+    uint64_t from = MP_MAX(call->start, start),
+             to = MP_MIN(call->start + call->duration, start + duration);
+    return to > from ? to - from : 0;
+}
+
+typedef MP_VECTOR(const struct mp_dump_slow *) slow_calls;
+
+/* Whether most of a call was spent in idle calls: ones that it made, or the one that made it. */
+static bool is_mostly_idle(const struct mp_dump_slow *call, const slow_calls *idle)
+{
+    uint64_t ticks = 0, reached = 0;
+    /* They come in order of their ends, and may enclose each other. */
+    for (const struct mp_dump_call *inner = call->inner; inner; inner = inner->next) {
+        if (!mp_role_is_idle(inner->function->role))
+            continue;
+        uint64_t from = MP_MAX(inner->start, reached);
+        reached = MP_MAX(reached, inner->start + inner->duration);
+        ticks = MP_MAX(ticks + (reached - from), inner->duration);
+    }
+    MP_EACH (other, *idle)
+        if ((*other)->tid == call->tid)
+            ticks = MP_MAX(ticks, overlap(call, (*other)->start, (*other)->duration));
+    return ticks > call->duration / 2;
+}
+
+static bool is_idler(const struct mp_findings *findings, const char *identity)
+{
+    MP_EACH (idler, findings->idlers)
+        if (!strcmp(*idler, identity))
+            return true;
+    return false;
+}
+
+static void add_slow_work(struct mp_findings *findings, const struct mp_section *section)
+{
+    slow_calls idle = {0};
+    size_t count = 0;
+    for (const struct mp_dump_slow *call = section->slow; call; call = call->next, count++)
+        if (mp_role_is_idle(call->function->role))
+            *MP_PUSH(idle) = call;
+    struct mp_section work = *section;
+    struct mp_dump_slow *copies = mp_allocate(count + 1, sizeof *copies), *copy = copies;
+    struct mp_dump_slow **tail = &work.slow;
+    for (const struct mp_dump_slow *call = section->slow; call; call = call->next) {
+        if (mp_role_is_idle(call->function->role) ||
+            mp_section_ns(section, (double)call->duration) < LEAST_TAIL_NS)
+            continue;
+        if (!is_mostly_idle(call, &idle)) {
+            *copy = *call;
+            *tail = copy++;
+            tail = &(*tail)->next;
+        } else if (!is_idler(findings, call->function->identity)) {
+            *MP_PUSH(findings->idlers) = mp_strdup(call->function->identity);
+        }
+    }
+    *tail = NULL;
+    mp_slow_add(findings->slow, &work);
+    free(copies);
+    free(idle.items);
+}
+
 void mp_findings_add(void *context, const struct mp_section *section)
 {
     struct mp_findings *findings = context;
     mp_stuck_add(findings->stuck, section);
     mp_locks_add(findings->locks, section);
-    mp_slow_add(findings->slow, section);
+    add_slow_work(findings, section);
 }
 
 /* Takes over the text. */
@@ -204,7 +267,8 @@ static void find_tail(struct mp_findings *findings, const struct mp_profile *pro
         const struct mp_distribution *time = &function->stats.time;
         double median = mp_percentile(time, 50), tail = mp_percentile(time, 99.9);
         if (!should_be_even(function) || time->count < LEAST_CALLS_FOR_TAIL ||
-            tail < LEAST_TAIL_NS || tail < TAIL_TO_MEDIAN * median)
+            tail < LEAST_TAIL_NS || tail < TAIL_TO_MEDIAN * median ||
+            is_idler(findings, function->identity))
             continue;
         bool has_size = mp_role_has_size(function->role);
         add(findings, "tail", has_size ? "report --by size" : "report --by caller",
@@ -302,6 +366,7 @@ void mp_findings_free(struct mp_findings *findings)
     mp_stuck_free(findings->stuck);
     mp_locks_free(findings->locks);
     mp_slow_free(findings->slow);
+    mp_strings_free(&findings->idlers);
     free(findings->files);
     free(findings);
 }

@@ -20,7 +20,8 @@ struct mp_findings {
     struct mp_stuck *stuck;
     struct mp_locks *locks;
     struct mp_slow *slow;
-    char *files; /* the inputs, as words for a shell */
+    mp_strings idlers; /* identities of the functions that were slow because they idled */
+    char *files;       /* the inputs, as words for a shell */
 };
 
 /* The paths are for the suggested commands. The symbolizer must outlive the result. */

@@ -93,7 +93,13 @@ static const struct mp_stack *find_wrapper(const struct mp_locks *locks)
 
 void mp_locks_finish(struct mp_locks *locks)
 {
+    double recorded_ns = mp_recorded_ns(&locks->spans);
+    MP_EACH (wait, locks->waits)
+        if ((*wait)->seen_in.several)
+            (*wait)->recorded_ns = recorded_ns;
     MP_EACH (lock, locks->locks) {
+        if ((*lock)->seen_in.several)
+            (*lock)->recorded_ns = recorded_ns;
         finish_lock(*lock);
         locks->acquisitions += (*lock)->all.acquisitions;
         locks->contended += (*lock)->all.contended;
@@ -147,6 +153,7 @@ void mp_locks_free(struct mp_locks *locks)
     }
     free(locks->locks.items);
     free(locks->waits.items);
+    free(locks->spans.items);
     mp_strings_free(&locks->notes);
     free(locks);
 }

@@ -2,7 +2,14 @@
 #pragma once
 
 #include "model/distribution.h"
+#include "model/recorded.h"
 #include "symbols/symbolizer.h"
+
+/* Which processes a lock or a wait was seen in. */
+struct mp_seen_in {
+    uint64_t image; /* the latest */
+    bool several;
+};
 
 /* How a lock was used: by everyone, by its readers or its writers, or from one site. */
 struct mp_lock_use {
@@ -35,7 +42,8 @@ struct mp_tracked_lock {
     bool partial;                  /* some of its uses are in the overflow row */
     bool overflow, gil;
     size_t instances;
-    double recorded_ns; /* of its process */
+    struct mp_seen_in seen_in;
+    double recorded_ns; /* of its process; of the run, if it was in several */
     struct mp_lock_use all, readers, writers;
     MP_VECTOR(struct mp_lock_site *) waiters; /* the longest wait first */
     MP_VECTOR(struct mp_lock_site *) holders; /* the most waiting caused first, then by hold time */
@@ -51,6 +59,7 @@ struct mp_wait {
     const struct mp_stack *stack;
     bool for_lock; /* the site is known to be a lock's slow path */
     bool estimated;
+    struct mp_seen_in seen_in;
     double calls, recorded_ns;
     struct mp_distribution time;
     char *identity;
@@ -75,6 +84,7 @@ struct mp_locks {
     bool locks_left_out;            /* MONITORPROF_FUNCTIONS did not have all of @lock */
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
     mp_strings notes;               /* on limits that were passed */
+    mp_recorded_spans spans;
     struct mp_tracked_lock *lock_table;
     struct mp_wait *wait_table;
 };

@@ -18,6 +18,10 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     if (locks->locks_left_out)
         *MP_PUSH(caveats) = mp_strdup("MONITORPROF_FUNCTIONS did not include @lock, so only the "
                                       "lock functions that it named were measured.");
+    if (locks->partly_recorded)
+        *MP_PUSH(caveats) = mp_strdup(
+            "A wait that crossed 'ctl stop' or 'ctl reset' counts only for its part inside the "
+            "recording. One that began while paused is not seen.");
     if (locks->wrapper)
         *MP_PUSH(caveats) = mp_depth_advice(locks->wrapper->key, locks->depth);
     if (gil)

@@ -3,7 +3,6 @@
 #include "blame/limit_notes.h"
 #include "blame/lock_names.h"
 #include "blame/locks.h"
-#include "blame/stuck.h"
 #include "patterns/patterns.h"
 
 #include <inttypes.h>
@@ -33,6 +32,13 @@ static bool is_wanted(const struct gathering *g, const struct mp_dump_lock *lock
     return known_of(g, lock)->waited_ticks * g->tick_ns >= g->locks->options.least_wait_ns;
 }
 
+static void see_in(const struct gathering *g, struct mp_seen_in *seen_in, double *recorded_ns)
+{
+    seen_in->several |= seen_in->image && seen_in->image != g->section->image;
+    seen_in->image = g->section->image;
+    *recorded_ns = g->section->clock.recorded * g->tick_ns;
+}
+
 /* Takes over both strings. */
 static struct mp_tracked_lock *find_lock(struct mp_locks *locks, char *identity, char *name)
 {
@@ -58,7 +64,7 @@ static struct mp_tracked_lock *overflow_entry(const struct gathering *g)
     if (!entry->kind)
         entry->kind = mp_strdup("overflow");
     entry->overflow = true;
-    entry->recorded_ns = MP_MAX(entry->recorded_ns, g->section->clock.recorded * g->tick_ns);
+    see_in(g, &entry->seen_in, &entry->recorded_ns);
     return entry;
 }
 
@@ -84,7 +90,7 @@ static struct mp_tracked_lock *named_entry(const struct gathering *g,
     entry->pid = entry->pid == section->pid ? entry->pid : 0;
     entry->address = entry->address == lock->address ? entry->address : 0;
     entry->partial |= lock->partial;
-    entry->recorded_ns = MP_MAX(entry->recorded_ns, section->clock.recorded * g->tick_ns);
+    see_in(g, &entry->seen_in, &entry->recorded_ns);
     return entry;
 }
 
@@ -148,7 +154,7 @@ static void add_still_waiting(const struct gathering *g, const struct mp_dump_op
     bool shared = mp_role_is_reader(open->function->role);
     struct mp_lock_use *use = &site_of(g, open->lock, open->site, shared)->use;
     use->still_waiting++;
-    use->still_waiting_ns += mp_open_ticks(g->section, open) * g->tick_ns;
+    use->still_waiting_ns += mp_open_recorded_ticks(g->section, open) * g->tick_ns;
     use->acquisitions -= use->acquisitions >= 1;
     use->contended -= use->contended >= 1;
 }
@@ -185,7 +191,7 @@ static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
     double weight = mp_dump_weight(row->function, row->contended);
     wait->calls += mp_dump_row_calls(row);
     wait->estimated |= weight > 1;
-    wait->recorded_ns = MP_MAX(wait->recorded_ns, g->section->clock.recorded * g->tick_ns);
+    see_in(g, &wait->seen_in, &wait->recorded_ns);
     mp_distribution_add(&wait->time, &row->time, g->tick_ns, weight);
 }
 
@@ -236,7 +242,7 @@ static void sum_waits(const struct gathering *g, const struct mp_dump_thread *th
     }
     for (const struct mp_dump_open *open = thread->open; open; open = open->next)
         if (is_waiting(open))
-            known_of(g, open->lock)->waited_ticks += mp_open_ticks(g->section, open);
+            known_of(g, open->lock)->waited_ticks += mp_open_recorded_ticks(g->section, open);
 }
 
 static void add_thread(const struct gathering *g, const struct mp_dump_thread *thread)
@@ -278,6 +284,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
     locks->depth = MP_MAX(locks->depth, section->settings.depth);
     locks->locks_left_out |= leaves_locks_out(section);
     locks->partly_recorded |= mp_section_is_partial(section);
+    mp_recorded_add(&locks->spans, section);
     mp_gather_limit_notes(&locks->notes, section, "locks");
 
     struct gathering g = {locks, locks->symbolizer, section, mp_section_ns(section, 1),

@@ -1,4 +1,5 @@
 /* The records that say what the threads did. */
+#include "dump/clock_record.h"
 #include "dump/record_fields.h"
 
 static void read_thread(struct mp_parser *parser)
@@ -119,6 +120,20 @@ static void read_inner(struct mp_parser *parser)
     read_finished_calls(parser, true);
 }
 
+/* A reset has forgotten the call, and the recorder counts it again only when it returns. */
+static void count_across_reset(struct mp_parser *parser, const struct mp_dump_open *open)
+{
+    struct mp_dump_function *function = function_of(parser);
+    struct mp_dump_row *row = APPEND(parser, row);
+    *row = (struct mp_dump_row){.function = function,
+                                .site = open->site,
+                                .lock = open->lock,
+                                .contended = open->contended,
+                                .count = 1};
+    count_calls(parser, function, 1);
+    function->sampled += !row->contended;
+}
+
 static void read_open(struct mp_parser *parser)
 {
     struct mp_dump_open *open = APPEND(parser, open);
@@ -129,6 +144,21 @@ static void read_open(struct mp_parser *parser)
     open->contended = number(parser, "contended");
     open->start = number(parser, "start");
     open->argument = number(parser, "argument");
+    if (open->function && open->clocked && open->start < parser->section.clock.reset)
+        count_across_reset(parser, open);
+}
+
+static void read_inside(struct mp_parser *parser)
+{
+    parser->section.marks_idle_sites = true;
+    uint64_t ids[2];
+    MP_EACH (field, parser->fields.bare) {
+        if (!mp_read_numbers(&parser->lines, field->value, ids, 2))
+            return;
+        struct mp_dump_site *site = mp_parser_lookup(parser, MP_ID_SITE, ids[0]);
+        if (site)
+            site->inside = mp_parser_lookup(parser, MP_ID_FUNCTION, ids[1]);
+    }
 }
 
 static void read_held(struct mp_parser *parser)
@@ -190,5 +220,7 @@ const struct mp_record_kind mp_call_records[] = {
     {KEYED(skipped)},
     {KEYED(open)},
     {KEYED(held)},
+    {LISTING(inside)},
+    {.read = mp_read_spans, .keyword = "spans", .has_bare_values = true},
     {0},
 };

@@ -1,7 +1,7 @@
 /* The records that describe a process and define its ids. */
 #include "dump/clock_record.h"
-#include "dump/idle.h"
 #include "dump/record_fields.h"
+#include "patterns/sets.h"
 
 void mp_read_process(struct mp_parser *parser)
 {

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/compiler.h"
 #include "profile/roles.h"
 
 #include <stdbool.h>
@@ -82,6 +83,7 @@ struct mp_dump_site {
     size_t index;
     uint64_t id;
     struct mp_dump_stack stack;
+    const struct mp_dump_function *inside; /* the outermost idle function that it was seen in */
 };
 
 struct mp_dump_blame {
@@ -183,6 +185,12 @@ struct mp_dump_slow {
     struct mp_dump_call *inner;
 };
 
+/* A stretch in which a process was recording. */
+struct mp_dump_span {
+    struct mp_dump_span *earlier;
+    uint64_t from, to;
+};
+
 /* MP_END_LOST: only a `live` line is left of the process, so it has `image`, `pid` and no data. */
 enum mp_end { MP_END_EXIT, MP_END_EXEC, MP_END_RUNNING, MP_END_KILLED, MP_END_LOST };
 
@@ -202,6 +210,8 @@ struct mp_section {
     struct {
         const char *source;
         uint64_t hz, started_ns, elapsed, recorded, probe, cost, reset;
+        struct mp_dump_span *last_span;
+        uint64_t spans_from, in_spans; /* where the first one starts, and their sum */
     } clock;
     struct {
         const char *functions;
@@ -223,6 +233,7 @@ struct mp_section {
     struct mp_dump_interval *intervals;
     struct mp_dump_slow *slow;
     size_t counter_count, module_count, function_count, site_count, lock_count;
+    bool marks_idle_sites; /* earlier releases did not */
 };
 
 /* The section, and all that it points to, lasts only until the visitor returns. */
@@ -237,6 +248,46 @@ static inline double mp_section_ns(const struct mp_section *section, double tick
 static inline bool mp_section_is_partial(const struct mp_section *section)
 {
     return section->clock.recorded < section->clock.elapsed;
+}
+
+/*
+ * What was recorded before the first span, or without any: its amount is known, but not where in
+ * this stretch it lies. If there was no pause, it fills the stretch.
+ */
+static inline uint64_t mp_unplaced_ticks(const struct mp_section *section,
+                                         struct mp_dump_span *stretch)
+{
+    uint64_t from = section->clock.reset;
+    uint64_t to = section->clock.last_span ? section->clock.spans_from : section->clock.elapsed;
+    *stretch = (struct mp_dump_span){.from = from, .to = MP_MAX(from, to)};
+    uint64_t rest =
+        section->clock.recorded - MP_MIN(section->clock.recorded, section->clock.in_spans);
+    return MP_MIN(rest, stretch->to - from);
+}
+
+/* How much of a call in flight lies in the recording. */
+static inline uint64_t mp_open_recorded_ticks(const struct mp_section *section,
+                                              const struct mp_dump_open *open)
+{
+    if (!open->clocked)
+        return 0;
+    struct mp_dump_span first;
+    uint64_t ticks = mp_unplaced_ticks(section, &first);
+    if (open->start >= first.to)
+        ticks = 0;
+    else if (open->start > first.from)
+        ticks -= (uint64_t)((double)ticks / (double)(first.to - first.from) *
+                            (double)(open->start - first.from));
+    for (const struct mp_dump_span *span = section->clock.last_span; span && span->to > open->start;
+         span = span->earlier)
+        ticks += span->to - MP_MAX(span->from, open->start);
+    return ticks;
+}
+
+/* Recursion aside, whether a row's calls were made inside an idle call. */
+static inline bool mp_dump_row_is_inside_idle(const struct mp_dump_row *row)
+{
+    return row->site && row->site->inside && row->site->inside != row->function;
 }
 
 /* How many calls each timed call of a row or an interval stands for: 1 without sampling. */

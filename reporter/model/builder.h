@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/profile.h"
+#include "model/recorded.h"
 
 struct mp_profile_builder {
     struct mp_measured *functions;
@@ -10,6 +11,7 @@ struct mp_profile_builder {
 
     struct mp_tally *notes, *unresolved, *uncounted, *selections;
     double probe_sum, cost_sum, calibrated_calls;
+    mp_recorded_spans spans;
 };
 
 /* breakdown.c */

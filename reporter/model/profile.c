@@ -63,7 +63,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         process->threads += (thread->tid != 0) + thread->earlier;
     profile->elapsed_ns = fmax(profile->elapsed_ns, section->offset_ns + process->elapsed_ns);
-    profile->recorded_ns = fmax(profile->recorded_ns, process->recorded_ns);
+    mp_recorded_add(&profile->builder->spans, section);
     profile->partial |= mp_section_is_partial(section);
 }
 
@@ -116,8 +116,7 @@ static void add_thread(struct mp_profile *profile, const struct mp_section *sect
             function->stats.untimed += skipped->count;
     }
     for (const struct mp_dump_open *open = thread->open; open; open = open->next)
-        counterparts[open->function->index]->stats.in_flight +=
-            open->clocked && open->start >= section->clock.reset;
+        counterparts[open->function->index]->stats.in_flight += open->clocked;
     mp_break_down_thread(profile, section, thread);
 }
 
@@ -171,6 +170,22 @@ void mp_profile_sort(struct mp_profile *profile, const enum mp_measure *measure)
             mp_breakdown_sort(&(*function)->by[by], mp_by_has_own_order(by) ? NULL : measure);
 }
 
+/* A function that only ran inside idle calls, such as libc's own futex wait, is idle too. */
+static void spread_idleness(struct mp_profile *profile)
+{
+    double idle_ns = 0;
+    MP_EACH (function, profile->functions)
+        if (mp_role_is_idle((*function)->role) && (*function)->stats.time.count)
+            idle_ns += mp_stats_outside_idle_ns(&(*function)->stats);
+    MP_EACH (function, profile->functions) {
+        const struct mp_stats *stats = &(*function)->stats;
+        /* With more time than they have, it shares a site with calls from elsewhere. */
+        if ((*function)->role == MP_ROLE_PLAIN && stats->calls_inside_idle &&
+            stats->calls_inside_idle == stats->time.count && mp_stats_total_ns(stats) <= idle_ns)
+            (*function)->role = MP_ROLE_SLEEP;
+    }
+}
+
 void mp_profile_finish(struct mp_profile *profile)
 {
     struct mp_profile_builder *builder = profile->builder;
@@ -179,9 +194,13 @@ void mp_profile_finish(struct mp_profile *profile)
     profile->probe_ns =
         builder->probe_sum > 0 ? builder->probe_sum / builder->calibrated_calls : NAN;
     profile->cost_ns = builder->cost_sum > 0 ? builder->cost_sum / builder->calibrated_calls : NAN;
-    /* `ctl` switches a run's processes together, so their recordings overlap. */
-    if (!profile->partial)
-        profile->recorded_ns = profile->elapsed_ns;
+    profile->recorded_ns = profile->partial ? mp_recorded_ns(&builder->spans) : profile->elapsed_ns;
+    free(builder->spans.items);
+    spread_idleness(profile);
+    MP_EACH (function, profile->functions)
+        if (profile->partial)
+            (*function)->stats.coverage =
+                profile->recorded_ns > 0 ? MP_PART_RECORDED : MP_NONE_RECORDED;
     mp_finish_remarks(profile);
     mp_label_timelines(profile);
     mp_tell_namesakes_apart(profile);
@@ -217,10 +236,15 @@ void mp_profile_filter(struct mp_profile *profile,
 {
     size_t kept = 0;
     MP_EACH (function, profile->functions) {
-        if (keep(context, *function))
+        if (keep(context, *function)) {
             profile->functions.items[kept++] = *function;
-        else
-            free_function(*function);
+            continue;
+        }
+        if ((*function)->stats.time.count) {
+            profile->filtered_ns += mp_stats_self_ns(&(*function)->stats);
+            profile->filtered_idle |= mp_role_is_idle((*function)->role);
+        }
+        free_function(*function);
     }
     profile->functions.count = kept;
 }
@@ -241,13 +265,4 @@ void mp_profile_free(struct mp_profile *profile)
     mp_remarks_free(&profile->unresolved);
     mp_remarks_free(&profile->uncounted);
     free(profile);
-}
-
-double mp_profile_total_ns(const struct mp_profile *profile, bool idle)
-{
-    double total = 0;
-    MP_EACH (function, profile->functions)
-        if (mp_role_is_idle((*function)->role) == idle && (*function)->stats.time.count)
-            total += mp_stats_self_ns(&(*function)->stats);
-    return total;
 }

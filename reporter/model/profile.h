@@ -91,6 +91,8 @@ struct mp_profile {
     double elapsed_ns;        /* of the longest run */
     double recorded_ns;       /* the same, less what was paused or reset: what shares are of */
     bool partial;             /* some of it was */
+    double filtered_ns;       /* self time of the functions that filters took away */
+    bool filtered_idle;       /* some of it was idle */
     /* Slot n of MP_BY_TIME starts n * slot_ns into the run. Slots without calls are left out. */
     double slot_ns;
     /* With a window: the stretch that its intervals really cover, and the widest of them. */
@@ -112,7 +114,13 @@ void mp_profile_filter(struct mp_profile *profile,
                        bool (*keep)(const void *context, const struct mp_measured *function),
                        const void *context);
 
-/* Time in measured calls, nested ones counted once: the idle functions', or the others'. */
+struct mp_bounds {
+    double least_ns, most_ns;
+};
+
+/* Time in the functions, nested calls counted once: that inside idle calls, or the rest. */
+struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, bool idle);
+/* NAN if a filter has left only the bounds known, or in a window. */
 double mp_profile_total_ns(const struct mp_profile *profile, bool idle);
 
 /* Calls a second in a row of MP_BY_TIME. */

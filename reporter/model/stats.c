@@ -48,11 +48,18 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     stats->self_ns += self_ns;
     stats->recursive_ns += recursive_ns;
     mp_distribution_add(&stats->time, &row->time, scale, weight);
+    double total_ns = (double)row->time.sum * scale * weight - recursive_ns;
+    if (mp_dump_row_is_inside_idle(row)) {
+        stats->calls_inside_idle += row->time.count;
+        stats->inside_idle_ns += total_ns;
+    } else if (!section->marks_idle_sites) {
+        stats->inside_idle_ns += total_ns - self_ns;
+    }
     if (row->contended) {
         stats->contended += row->count;
     } else {
         stats->picked += (double)row->time.count * weight;
-        stats->picked_ns += (double)row->time.sum * scale * weight - recursive_ns;
+        stats->picked_ns += total_ns;
         stats->picked_self_ns += self_ns;
     }
 
@@ -101,6 +108,8 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->estimated |= from->estimated;
     to->self_ns += from->self_ns;
     to->recursive_ns += from->recursive_ns;
+    to->calls_inside_idle += from->calls_inside_idle;
+    to->inside_idle_ns += from->inside_idle_ns;
     to->unpicked += from->unpicked;
     to->picked += from->picked;
     to->picked_ns += from->picked_ns;
@@ -148,12 +157,22 @@ double mp_stats_self_ns(const struct mp_stats *stats)
     return with_unpicked(stats, stats->self_ns, stats->picked_self_ns);
 }
 
+double mp_stats_outside_idle_ns(const struct mp_stats *stats)
+{
+    double timed_ns = stats->time.sum - stats->recursive_ns;
+    return timed_ns > 0 ? mp_stats_total_ns(stats) * fmax(1 - stats->inside_idle_ns / timed_ns, 0)
+                        : 0;
+}
+
 const char *mp_stats_untimed_reason(const struct mp_stats *stats)
 {
+    static const char *const uncalled[] = {[MP_ALL_RECORDED] = "never called",
+                                           [MP_PART_RECORDED] = "not called while recording",
+                                           [MP_NONE_RECORDED] = "nothing was recorded"};
     if (stats->time.count)
         return NULL;
     if (!mp_stats_calls(stats))
-        return "never called";
+        return uncalled[stats->coverage];
     if (stats->estimated)
         return "none of its calls was picked for timing";
     return "no call was seen to return";

@@ -10,6 +10,8 @@ struct mp_event_stats {
     uint64_t missed;
 };
 
+enum mp_coverage { MP_ALL_RECORDED, MP_PART_RECORDED, MP_NONE_RECORDED };
+
 struct mp_stats {
     uint64_t calls;      /* known exactly */
     double shared_calls; /* further ones, shared out among rows by estimate */
@@ -20,6 +22,9 @@ struct mp_stats {
     bool estimated;              /* sampling passed over some calls, so times are scaled up */
     struct mp_distribution time; /* time.count calls were timed */
     double self_ns, recursive_ns;
+    uint64_t calls_inside_idle; /* timed ones */
+    double inside_idle_ns;      /* of the total: what may be part of another idle call's */
+    enum mp_coverage coverage;  /* of the run; known for a whole function only */
     /* Calls in processes where sampling picked none, and the sampled calls that price them. */
     double unpicked, picked, picked_ns, picked_self_ns;
     MP_VECTOR(struct mp_event_stats) events;
@@ -42,6 +47,8 @@ uint64_t mp_stats_calls(const struct mp_stats *stats);
 double mp_stats_total_ns(const struct mp_stats *stats);
 /* The same, less measured calls inside them. NAN also for statistics made from intervals. */
 double mp_stats_self_ns(const struct mp_stats *stats);
+/* For an idle function: the part of its total that no other idle call includes. */
+double mp_stats_outside_idle_ns(const struct mp_stats *stats);
 /* Why there are no times, or NULL if there are. */
 const char *mp_stats_untimed_reason(const struct mp_stats *stats);
 /* NULL if that counter was not read. */

@@ -73,21 +73,32 @@ void mp_processes_text(FILE *out, const struct mp_profile *profile)
         fputc('\n', out);
 }
 
-static void print_total(FILE *out, const struct mp_profile *profile)
+static char *show_total(const struct mp_profile *profile, bool idle)
 {
-    double busy_ns = mp_profile_total_ns(profile, false),
-           idle_ns = mp_profile_total_ns(profile, true);
-    if (!(busy_ns + idle_ns > 0))
-        return;
     const char *about = "";
     MP_EACH (function, profile->functions)
         if ((*function)->stats.estimated)
             about = "~";
-    char *idle = idle_ns > 0 ? mp_sprintf(", and %s%s idle", about, mp_show_ns(idle_ns).text)
-                             : mp_strdup("");
-    mp_print_wrapped(out, 2,
-                     "Time in these calls, over all threads, nested ones counted once: %s%s%s.",
-                     about, mp_show_ns(busy_ns).text, idle);
+    struct mp_bounds bounds = mp_profile_total_bounds(profile, idle);
+    if (!isnan(mp_profile_total_ns(profile, idle)))
+        return mp_sprintf("%s%s", about, mp_show_ns(bounds.least_ns).text);
+    return mp_sprintf("%s%s to %s%s", about, mp_show_ns(bounds.least_ns).text, about,
+                      mp_show_ns(bounds.most_ns).text);
+}
+
+static void print_total(FILE *out, const struct mp_profile *profile)
+{
+    double idle_ns = mp_profile_total_bounds(profile, true).most_ns;
+    if (!(mp_profile_total_bounds(profile, false).most_ns + idle_ns > 0))
+        return;
+    char *text = show_total(profile, false), *idle = show_total(profile, true);
+    if (idle_ns > 0)
+        mp_append(&text, ", and %s idle", idle);
+    bool known = !isnan(mp_profile_total_ns(profile, false) + mp_profile_total_ns(profile, true));
+    mp_print_wrapped(
+        out, 2, "Time in these calls, over all threads, nested ones counted once: %s.%s", text,
+        known ? "" : " The dump does not say how much of them lies inside each other.");
+    free(text);
     free(idle);
 }
 

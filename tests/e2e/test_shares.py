@@ -1,4 +1,5 @@
 """Shares are of the time recorded, and waiting for work is no part of them."""
+import re
 import time
 
 import pytest
@@ -68,3 +69,66 @@ def test_waiting_for_work_is_idleness(work, build, selection):
     roles = {name: each["role"] for name, each in functions(report).items() if each["calls"]}
     assert roles == {**dict.fromkeys(WAYS.split(","), "sleep"), "sigwaitinfo": "plain"}
     assert report["idle_ns"] >= 6 * 30e6 and not report["findings"]
+
+
+def test_processes_that_follow_each_other_add_up(work):
+    child = work.start("sh", "-c", "echo ready; read _; exec sh -c 'sleep 0.2; exec sleep 0.2'",
+                       start="paused")
+    child.stdout.readline()
+    time.sleep(0.1)
+    began = time.monotonic_ns()
+    work.monitorprof("ctl", "out.txt", "start")
+    child.communicate("\n")
+    most_ns = time.monotonic_ns() - began
+    assert 396e6 <= work.report()["recorded_ns"] <= 1.01 * most_ns
+
+
+def test_a_lock_of_several_processes_is_set_against_their_run(work, build):
+    waiter = build("shares/waiter.c")
+    work.measure("sh", "-c", '"$0"; "$0"; "$0"; exec "$0"', waiter)
+    text = work.monitorprof("locks", "out.txt", "--by", "site").stdout
+    assert re.search(r"turn.* of waiting in a run of [\d.]+ s\n", text)
+
+
+def test_more_switches_than_are_kept_still_add_up(work, build):
+    service = Service(work, build("shares/queue.c"), "paused")
+    service.record()
+    for _ in range(40):
+        began = time.monotonic_ns()
+        work.monitorprof("ctl", "out.txt", "start")
+        work.monitorprof("ctl", "out.txt", "stop")
+        service.most_ns += time.monotonic_ns() - began
+    service.check()
+
+
+def test_a_service_that_never_recorded_is_not_said_to_make_no_calls(work, build):
+    work.measure(build("shares/idler.c"), functions="poll", start="paused")
+    assert functions(work.report())["poll"]["reason"] == "nothing was recorded"
+
+
+@pytest.mark.parametrize("selection, way", [
+    ("loop_once,poll", ()), ("take_job@sleep,loop_once", ()), ("take_job@sleep,loop_once,poll", ()),
+    ("nanosleep", ["nap"]), ("nap@sleep,nanosleep,clock_nanosleep", ["nap"]),
+    ("waitpid", ["reap"])])
+def test_idle_time_is_idle_once_whatever_is_measured_with_it(work, build, selection, way):
+    work.measure(build("shares/nested.c"), *way, functions=selection)
+    report = work.report()
+    outermost = functions(report)[selection.split(",")[0].split("@")[0]]
+    idle = functions(report)["poll"] if selection == "loop_once,poll" else outermost
+    assert report["idle_ns"] == pytest.approx(idle["total_ns"]) and idle["total_ns"] >= 100e6
+    assert report["total_ns"] + report["idle_ns"] == pytest.approx(outermost["total_ns"])
+    assert not report["findings"]
+
+
+def test_the_total_of_some_functions_includes_what_they_call(work, build):
+    work.measure(build("shares/nested.c"), functions="main,take_job,loop_once,poll")
+    one = work.report("-f", "take_job")
+    assert one["total_ns"] == pytest.approx(functions(one)["take_job"]["total_ns"])
+    assert one["total_ns"] >= 100e6 and one["idle_ns"] == 0
+
+
+def test_a_total_that_a_filter_leaves_unknown_is_given_as_bounds(work, build):
+    work.measure(build("shares/waiter.c"), functions="main,wait_for_turn,warm_up,usleep")
+    assert work.report("-f", "main,warm_up")["total_ns"] is None
+    text = " ".join(work.monitorprof("report", "out.txt", "-f", "main,warm_up").stdout.split())
+    assert re.search(r"counted once: [\d.]+ m?s to [\d.]+ m?s\. The dump does not say", text)

@@ -1,0 +1,58 @@
+/* The time in all of a profile's functions, with nested calls counted once. */
+#include "model/profile.h"
+
+#include <math.h>
+
+/* Bounds that are closer than this are one figure to three digits. */
+#define CLOSE 1e-3
+
+struct sums {
+    double self, total, longest, outside_idle;
+};
+
+static void add(struct sums *sums, const struct mp_stats *stats)
+{
+    double total = mp_stats_total_ns(stats);
+    sums->self += mp_stats_self_ns(stats);
+    sums->total += total;
+    sums->longest = fmax(sums->longest, total);
+    sums->outside_idle += mp_stats_outside_idle_ns(stats);
+}
+
+/*
+ * Self times add up to the whole. A function that a filter took away may have run inside those that
+ * are left or beside them, and the dump does not say which.
+ */
+struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, bool idle)
+{
+    struct sums all = {0}, idling = {0};
+    MP_EACH (function, profile->functions) {
+        if (!(*function)->stats.time.count)
+            continue;
+        add(&all, &(*function)->stats);
+        if (mp_role_is_idle((*function)->role))
+            add(&idling, &(*function)->stats);
+        else if (!idle && profile->options.windowed)
+            return (struct mp_bounds){NAN, NAN};
+    }
+    if (profile->options.windowed)
+        return (struct mp_bounds){idle ? idling.self : 0, idle ? idling.self : 0};
+
+    double whole = all.self + profile->filtered_ns;
+    struct mp_bounds both = {fmax(all.self, fmin(all.longest, whole)),
+                             fmax(all.self, fmin(all.total, whole))};
+    double least = fmin(fmax(idling.self, fmax(idling.outside_idle, idling.longest)), both.most_ns);
+    struct mp_bounds waits = {
+        least, profile->filtered_idle ? fmax(least, fmin(idling.total, both.most_ns)) : least};
+    if (idle)
+        return waits;
+    double most =
+        fmin(both.most_ns - waits.least_ns, fmax(all.total - idling.total, all.self - idling.self));
+    return (struct mp_bounds){fmin(fmax(both.least_ns - waits.most_ns, 0), most), most};
+}
+
+double mp_profile_total_ns(const struct mp_profile *profile, bool idle)
+{
+    struct mp_bounds bounds = mp_profile_total_bounds(profile, idle);
+    return bounds.least_ns >= (1 - CLOSE) * bounds.most_ns ? bounds.least_ns : NAN;
+}
