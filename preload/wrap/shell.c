@@ -71,6 +71,9 @@ static void end_loan(void)
     }
     if (own && present && present != lent)
         copy_back(present, present);
+    /* A thread that has put it aside will bring it back. */
+    if (own && present != lent)
+        copy_back(lent, lent);
     own = NULL;
 }
 

@@ -34,7 +34,8 @@ def test_a_function_that_glibc_lacks_is_not_found(work, build, flags):
 @pytest.mark.parametrize("call", ["system", "wordexp"])
 @pytest.mark.parametrize("meanwhile", [
     "cancel", "longjmp", "pthread_exit", "fork", "popen", "add", "change", "remove", "clear",
-    "replace", "change popen remove", "add popen fork", "change fork cancel", "add longjmp"])
+    "replace", "swap", "change popen remove", "add popen fork", "change fork cancel",
+    "add longjmp"])
 def test_whatever_happens_while_a_shell_runs_the_environment_is_the_programs_own(work, program,
                                                                                  call, meanwhile):
     command = [program, "disturbs", call, *meanwhile.split()]

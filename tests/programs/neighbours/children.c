@@ -111,6 +111,8 @@ static void exit_thread(int number)
     pthread_exit(NULL);
 }
 
+static char **put_aside;
+
 static void disturb(const char *how, pthread_t waiter)
 {
     static char *replacement[] = {"TEST_ONLY=1", NULL};
@@ -135,7 +137,8 @@ static void disturb(const char *how, pthread_t waiter)
     } else if (!strcmp(how, "clear")) {
         clearenv();
     } else {
-        CHECK(!strcmp(how, "replace"));
+        CHECK(!strcmp(how, "replace") || !strcmp(how, "swap"));
+        put_aside = *how == 's' ? environ : NULL;
         environ = replacement;
     }
 }
@@ -155,6 +158,8 @@ static void disturbs(char **arguments)
         disturb(*arguments, waiter);
     release_shell();
     pthread_join(waiter, NULL);
+    if (put_aside)
+        environment_at_start = environ = put_aside;
     print_environment();
     /* And later calls still lend, and take back. */
     CHECK(system("test -z \"$LD_PRELOAD\" || test -n \"$MONITORPROF_RUN\"") == 0);
