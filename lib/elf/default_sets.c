@@ -1,7 +1,23 @@
 #include "elf/default_sets.h"
 
 #include "base/compiler.h"
+#include "base/text.h"
 #include "patterns/allocators.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* As under -Bsymbolic-functions: the loader never binds the object's own calls to the wrapper. */
+static bool keeps_to_itself(const struct mp_elf_object *object, const char *name)
+{
+    for (size_t i = 0; i < object->slot_count; i++)
+        if (object->slots[i].name && !strcmp(object->slots[i].name, name))
+            return false;
+    for (size_t i = 0; i < object->symbol_count; i++)
+        if (object->symbols[i].dynamic_index && !strcmp(object->symbols[i].name, name))
+            return true;
+    return false;
+}
 
 struct mp_default_sets mp_default_sets_for(const char *setting, const struct mp_elf_object *object,
                                            const uint64_t wrapped[MP_CATALOG_SIZE])
@@ -11,6 +27,8 @@ struct mp_default_sets mp_default_sets_for(const char *setting, const struct mp_
         sets.has_allocator = mp_marks_an_allocator(object->symbols[i].name);
     sets.wants_allocator =
         sets.has_allocator && mp_patterns_select_set(setting, MP_SET_ALLOC, object->path);
+    sets.binds_itself = !mp_is_allocator_library(object->path) &&
+                        (keeps_to_itself(object, "malloc") || keeps_to_itself(object, "_Znwm"));
     return sets;
 }
 
@@ -23,12 +41,12 @@ static struct mp_purpose catalog_purpose(unsigned probe)
     return (struct mp_purpose){mp_catalog[probe].role, MP_MAX(sizes[probe][0], 1), sizes[probe][1]};
 }
 
-/* An allocator that is the program's, or is not exported, is called without the wrappers. */
-static bool is_linked_in(const struct mp_elf_object *object, const struct mp_elf_symbol *alias,
+/* Whether its object calls the allocator without the wrappers. */
+static bool is_linked_in(const struct mp_default_sets *sets, const struct mp_elf_symbol *alias,
                          unsigned probe)
 {
-    return mp_catalog_allocates(probe) && !object->is_loader &&
-           (object->is_program || !alias->dynamic_index);
+    return mp_catalog_allocates(probe) && !sets->object->is_loader &&
+           (sets->object->is_program || sets->binds_itself || !alias->dynamic_index);
 }
 
 static bool apply_catalog(const struct mp_default_sets *sets, struct mp_chosen *function)
@@ -41,17 +59,17 @@ static bool apply_catalog(const struct mp_default_sets *sets, struct mp_chosen *
         const struct mp_elf_symbol *alias = &function->aliases[i];
         unsigned probe = mp_catalog_find(alias->name);
         if (probe == MP_CATALOG_SIZE ||
-            !(alias->dynamic_index || is_linked_in(object, alias, probe)) ||
+            !(alias->dynamic_index || is_linked_in(sets, alias, probe)) ||
             !mp_patterns_select_catalog(sets->setting, probe, object->path))
             continue;
         uint64_t next = alias->dynamic_index ? sets->wrapped[probe] : 0;
-        if (next == MP_WRAPPED_LATER && object->is_program)
+        if (next == MP_WRAPPED_LATER && (object->is_program || sets->binds_itself))
             next = 0;
         if (next && next != alias->address)
             return false;
         /* One that a wrapper calls, then the one that was named, then the plainest. */
         unsigned rank = (2 * !next + (alias != function->symbol)) * MP_CATALOG_SIZE + probe;
-        if ((next || function->wish || is_linked_in(object, alias, probe)) && rank < best_rank) {
+        if ((next || function->wish || is_linked_in(sets, alias, probe)) && rank < best_rank) {
             best = alias;
             best_probe = probe;
             best_rank = rank;
@@ -67,6 +85,7 @@ static bool apply_catalog(const struct mp_default_sets *sets, struct mp_chosen *
         function->purpose = catalog_purpose(best_probe);
     if (is_wrapped)
         function->catalog = best_probe;
+    function->is_linked_in = is_linked_in(sets, best, best_probe);
     return true;
 }
 
@@ -101,4 +120,9 @@ bool mp_apply_default_sets(const struct mp_default_sets *sets, struct mp_chosen 
     if (!function->purpose.role)
         function->purpose = purpose;
     return true;
+}
+
+bool mp_is_allocator_library(const char *path)
+{
+    return !fnmatch("lib??malloc*", mp_base_name(path), 0);
 }

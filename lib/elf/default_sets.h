@@ -8,6 +8,7 @@ struct mp_default_sets {
     const struct mp_elf_object *object;
     const uint64_t *wrapped; /* as for mp_select() */
     bool has_allocator, wants_allocator;
+    bool binds_itself; /* to the malloc or operator new that it exports */
 };
 
 struct mp_default_sets mp_default_sets_for(const char *setting, const struct mp_elf_object *object,
@@ -19,3 +20,6 @@ struct mp_default_sets mp_default_sets_for(const char *setting, const struct mp_
  * call, or they have yet to find it.
  */
 bool mp_apply_default_sets(const struct mp_default_sets *sets, struct mp_chosen *function);
+
+/* Such a library holds nothing but its allocator. */
+bool mp_is_allocator_library(const char *path);

@@ -1,7 +1,7 @@
 #include "elf/inner_calls.h"
 
 #include "base/compiler.h"
-#include "base/text.h"
+#include "elf/default_sets.h"
 #include "elf/frames.h"
 #include "patterns/allocators.h"
 
@@ -77,8 +77,8 @@ bool mp_divert_inner_calls(struct mp_patcher *patcher)
     struct mp_plan *plan = patcher->plan;
     const struct mp_elf_object *object = plan->object;
     struct diversion diversion = {patcher, true};
-    /* Such a library holds nothing else, and its inner functions may have no names. */
-    bool all = !object->is_program && !fnmatch("lib??malloc*", mp_base_name(object->path), 0);
+    /* Its inner functions may have no names. */
+    bool all = !object->is_program && mp_is_allocator_library(object->path);
     for (struct mp_elf_extent code = mp_elf_described_before(object, INT64_MAX); all && code.start;
          code = mp_elf_described_before(object, code.start - 1)) {
         size_t available;

@@ -70,7 +70,8 @@ static bool is_one_of_many(const struct mp_chosen *function)
 
 static bool needs_only_its_wrapper(const struct mp_chosen *function)
 {
-    return function->by_set && function->catalog != MP_CATALOG_SIZE && !function->has_own_row;
+    return function->by_set && function->catalog != MP_CATALOG_SIZE && !function->has_own_row &&
+           !function->is_linked_in;
 }
 
 static void decide(struct mp_patcher *patcher, struct mp_chosen *function)

@@ -43,6 +43,7 @@ struct mp_chosen {
     bool by_set;             /* nothing asks for it but @alloc or @lock */
     bool is_allocator_entry; /* by_set, and only calls from outside its allocator count */
     bool has_own_row;        /* calls that do not come through its wrapper count under `symbol` */
+    bool is_linked_in;       /* its object calls it without its wrapper, if it has one */
     bool is_exported, is_loader_hook;
 
     struct mp_inbound inbound; /* from mp_find_inbound() */

@@ -18,6 +18,7 @@
 #include "record/context.h"
 #include "record/excuses.h"
 #include "record/registry.h"
+#include "wrap/deep_binding.h"
 #include "wrap/own_allocator.h"
 
 #include <sys/stat.h>
@@ -63,7 +64,7 @@ static bool consider(struct mp_loaded *object)
     for (struct mp_pattern pattern; !object->is_wanted && mp_patterns_next(&cursor, &pattern);)
         object->is_wanted = mp_pattern_is_by_name(&pattern) &&
                             mp_pattern_matches_object(&pattern, object->mapped.path);
-    object->is_wanted = object->is_wanted || mp_has_own_allocator(&object->mapped);
+    object->is_wanted |= mp_has_own_allocator(&object->mapped);
     object->is_new = false;
     return object->is_wanted;
 }
@@ -174,6 +175,8 @@ static struct mp_loaded *find_starting(uintptr_t address)
 static void object_starts(uintptr_t address)
 {
     struct mp_loaded *starting = find_starting(address);
+    if (starting)
+        mp_wrap_deep_bindings(starting);
     bool wanted = false;
     MP_EACH_LOADED (object) {
         if (!object->is_new || !consider(object))

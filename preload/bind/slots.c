@@ -294,7 +294,7 @@ static void rewrite_packed(struct importer *importer)
 {
     const uint64_t *entries = mp_loaded_table(importer->object, DT_RELR);
     size_t count = mp_loaded_dynamic(importer->object, DT_RELRSZ) / sizeof *entries;
-    uintptr_t next = 0;
+    uintptr_t next = importer->object->mapped.bias;
     for (size_t i = 0; i < count; i++) {
         bool is_bitmap = entries[i] & 1;
         uintptr_t slot = is_bitmap ? next : importer->object->mapped.bias + entries[i];

@@ -1,5 +1,6 @@
 #include "loader/dynamic.h"
 
+#include "base/compiler.h"
 #include "base/text.h"
 
 #include <sys/auxv.h>
@@ -22,12 +23,14 @@ struct tables {
     const ElfW(Sym) * symbols;
     const char *strings;
     const ElfW(Half) * versions;
+    bool seeks_import;
 };
 
-static bool defines(const struct tables *tables, uint32_t index, const char *name)
+static bool matches(const struct tables *tables, uint32_t index, const char *name)
 {
     const ElfW(Sym) *symbol = &tables->symbols[index];
-    return symbol->st_shndx != SHN_UNDEF && mp_equal(tables->strings + symbol->st_name, name) &&
+    return (symbol->st_shndx == SHN_UNDEF) == tables->seeks_import &&
+           mp_equal(tables->strings + symbol->st_name, name) &&
            !(tables->versions && tables->versions[index] & VERSION_HIDDEN);
 }
 
@@ -41,7 +44,7 @@ static uint32_t search_gnu_hash(const struct tables *tables, const uint32_t *tab
     const uint32_t *buckets = table + 4 + bloom_words * (sizeof(ElfW(Addr)) / sizeof *table);
     const uint32_t *hashes = buckets + bucket_count - first_hashed;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
-        if ((hashes[index] | 1) == (hash | 1) && defines(tables, index, name))
+        if ((hashes[index] | 1) == (hash | 1) && matches(tables, index, name))
             return index;
         if (hashes[index] & 1)
             break;
@@ -59,16 +62,16 @@ static uint32_t search_sysv_hash(const struct tables *tables, const uint32_t *ta
     }
     const uint32_t *buckets = table + 2, *chains = buckets + table[0];
     uint32_t index = table[0] ? buckets[hash % table[0]] : 0;
-    while (index && !defines(tables, index, name))
+    while (index && !matches(tables, index, name))
         index = chains[index];
     return index;
 }
 
-const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *name)
+static const ElfW(Sym) * look_up(const struct link_map *object, const char *name, bool seeks_import)
 {
     struct tables tables = {mp_dynamic_address(object, DT_SYMTAB),
                             mp_dynamic_address(object, DT_STRTAB),
-                            mp_dynamic_address(object, DT_VERSYM)};
+                            mp_dynamic_address(object, DT_VERSYM), seeks_import};
     if (!tables.symbols || !tables.strings)
         return NULL;
     const uint32_t *gnu = mp_dynamic_address(object, DT_GNU_HASH);
@@ -77,6 +80,11 @@ const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *n
                      : sysv ? search_sysv_hash(&tables, sysv, name)
                             : 0;
     return index ? &tables.symbols[index] : NULL;
+}
+
+const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *name)
+{
+    return look_up(object, name, false);
 }
 
 void *mp_dynamic_function(const struct link_map *object, const char *name)
@@ -88,6 +96,57 @@ void *mp_dynamic_function(const struct link_map *object, const char *name)
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
         return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
     return address;
+}
+
+/* DT_GNU_HASH covers few imports: the others come before all that it does. */
+bool mp_imports(const struct link_map *object, const char *name)
+{
+    const uint32_t *gnu = mp_dynamic_address(object, DT_GNU_HASH);
+    struct tables tables = {mp_dynamic_address(object, DT_SYMTAB),
+                            mp_dynamic_address(object, DT_STRTAB), NULL, true};
+    for (uint32_t i = gnu && tables.symbols && tables.strings ? gnu[1] : 0; i-- > 1;)
+        if (matches(&tables, i, name))
+            return true;
+    return look_up(object, name, true);
+}
+
+static size_t dynamic_number(const struct link_map *object, long tag)
+{
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+bool mp_relocates_symbol(const struct link_map *object, uint32_t index)
+{
+    static const long tags[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    for (size_t table = 0; table < MP_COUNT(tags); table++) {
+        const ElfW(Rela) *relocations = mp_dynamic_address(object, tags[table][0]);
+        /* From the end, since the many relative ones come first. */
+        for (size_t i = dynamic_number(object, tags[table][1]) / sizeof *relocations; i--;)
+            if (ELF64_R_SYM(relocations[i].r_info) == index)
+                return true;
+    }
+    return false;
+}
+
+const char *mp_needed_version(const struct link_map *object, uint32_t index)
+{
+    const ElfW(Half) *versions = mp_dynamic_address(object, DT_VERSYM);
+    const char *at = versions ? mp_dynamic_address(object, DT_VERNEED) : NULL;
+    while (at) {
+        const ElfW(Verneed) *file = (const void *)at;
+        const char *item = at + file->vn_aux;
+        for (unsigned i = 0; i < file->vn_cnt; i++) {
+            const ElfW(Vernaux) *version = (const void *)item;
+            if (version->vna_other == (versions[index] & ~VERSION_HIDDEN))
+                return (const char *)mp_dynamic_address(object, DT_STRTAB) + version->vna_name;
+            item += version->vna_next;
+        }
+        at = file->vn_next ? at + file->vn_next : NULL;
+    }
+    return NULL;
 }
 
 void *mp_vdso_function(const char *name)

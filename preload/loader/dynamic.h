@@ -6,6 +6,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The first entry with that tag as an address, or NULL. */
 const void *mp_dynamic_address(const struct link_map *object, long tag);
@@ -15,6 +16,12 @@ const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *n
 
 /* The address of such a function, through its resolver if it has one, or NULL. */
 void *mp_dynamic_function(const struct link_map *object, const char *name);
+
+bool mp_imports(const struct link_map *object, const char *name);
+bool mp_relocates_symbol(const struct link_map *object, uint32_t index);
+
+/* The version that the object asks of its symbol number `index`, or NULL. */
+const char *mp_needed_version(const struct link_map *object, uint32_t index);
 
 void *mp_vdso_function(const char *name);
 

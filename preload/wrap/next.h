@@ -20,6 +20,7 @@
 
 /* what else concerns the measuring of calls, */
 #define MP_CALL_HOOKS(X)  \
+    X(__cxa_finalize)     \
     X(__longjmp_chk)      \
     X(_dl_find_object)    \
     X(_longjmp)           \

@@ -7,6 +7,8 @@
 #include "patterns/allocators.h"
 #include "process/settings.h"
 #include "profile/catalog.h"
+#include "record/registry.h"
+#include "wrap/allocator_signs.h"
 
 #include <sys/mman.h>
 
@@ -23,30 +25,32 @@ static bool exports_allocator(const struct link_map *map)
     return false;
 }
 
-/* Imports come before the exports that DT_GNU_HASH covers; DT_HASH counts both. */
-static uint32_t symbols_up_to_last_import(const struct link_map *map)
+/* As under -Bsymbolic-functions: the loader never binds the object's own calls to the wrapper. */
+static bool keeps_to_itself(const struct link_map *map, const char *name)
 {
-    const uint32_t *table = mp_dynamic_address(map, DT_GNU_HASH);
-    if (!table)
-        table = mp_dynamic_address(map, DT_HASH);
-    return table ? table[1] : 0;
+    const ElfW(Sym) *symbol = mp_dynamic_symbol(map, name);
+    return symbol && !mp_relocates_symbol(
+                         map, symbol - (const ElfW(Sym) *)mp_dynamic_address(map, DT_SYMTAB));
+}
+
+static bool binds_allocator_itself(const struct link_map *map)
+{
+    return keeps_to_itself(map, "malloc") || keeps_to_itself(map, "_Znwm");
 }
 
 /* Allocators give memory back with madvise(), and an operator new must be able to throw. */
 static bool imports_suggest_allocator(const struct link_map *map)
 {
-    const ElfW(Sym) *symbols = mp_dynamic_address(map, DT_SYMTAB);
-    const char *names = mp_dynamic_address(map, DT_STRTAB);
-    bool throws = false, imports_new = false;
-    for (uint32_t i = symbols && names ? symbols_up_to_last_import(map) : 0; i-- > 1;) {
-        const char *name = symbols[i].st_shndx == SHN_UNDEF ? names + symbols[i].st_name : "";
-        if (mp_equal(name, "madvise"))
+    static const char *const unwinding[] = {"_Unwind_Resume", "_Unwind_RaiseException",
+                                            "_dl_find_object", "dl_iterate_phdr"};
+    if (mp_imports(map, "madvise"))
+        return true;
+    if (mp_imports(map, "_Znwm"))
+        return false;
+    for (size_t i = 0; i < MP_COUNT(unwinding); i++)
+        if (mp_imports(map, unwinding[i]))
             return true;
-        imports_new |= mp_equal(name, "_Znwm");
-        throws |= mp_after(name, "_Unwind_R") || mp_equal(name, "_dl_find_object") ||
-                  mp_equal(name, "dl_iterate_phdr");
-    }
-    return throws && !imports_new;
+    return false;
 }
 
 struct file {
@@ -111,20 +115,44 @@ static bool symbols_show_allocator(const char *path, const struct link_map *map,
     return found;
 }
 
-bool mp_has_own_allocator(const struct mp_object *object)
+static struct link_map map_of(const struct mp_object *object)
 {
     struct link_map map = {.l_addr = object->bias};
     for (size_t i = 0; i < object->header_count; i++)
         if (object->headers[i].p_type == PT_DYNAMIC)
             map.l_ld = (void *)(object->bias + object->headers[i].p_vaddr);
+    return map;
+}
+
+bool mp_has_own_allocator(const struct mp_object *object)
+{
+    struct link_map map = map_of(object);
     bool is_program = map.l_ld == mp_first_object()->l_ld;
     const char *path = is_program ? mp_program_path() : object->path;
     if (mp_is_own_code(object->start) ||
         !mp_patterns_select_set(mp_settings.functions, MP_SET_ALLOC, path))
         return false;
-    if (exports_allocator(&map))
+    if (exports_allocator(&map) || (!is_program && binds_allocator_itself(&map)))
         return true;
     bool suspected = imports_suggest_allocator(&map);
-    return (suspected || is_program) &&
-           symbols_show_allocator(path, &map, suspected ? SIZE_MAX : FEW_SYMBOLS);
+    if ((suspected || is_program) &&
+        symbols_show_allocator(path, &map, suspected ? SIZE_MAX : FEW_SYMBOLS))
+        return true;
+    const char *nameless = suspected ? mp_allocator_by_messages(object, &map) : NULL;
+    if (nameless)
+        mp_note("shadowed",
+                "%s seems to have %s linked in, and no symbols for it: unless a debug file has "
+                "them, calls to it are counted only by names that it exports",
+                mp_base_name(path), nameless);
+    return nameless;
+}
+
+void mp_note_shared_allocator(const struct mp_object *object)
+{
+    struct link_map map = map_of(object);
+    if (binds_allocator_itself(&map))
+        mp_note("shadowed",
+                "%s calls its own operator new directly, and other objects call it by its name; "
+                "their calls may count twice",
+                mp_base_name(object->path));
 }

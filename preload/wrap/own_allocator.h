@@ -8,3 +8,6 @@
  * all other programs the planner.
  */
 bool mp_has_own_allocator(const struct mp_object *object);
+
+/* For the object in which a wrapper has found its function late, perhaps after it was patched. */
+void mp_note_shared_allocator(const struct mp_object *object);

@@ -9,6 +9,7 @@
 #include "profile/recorded.h"
 #include "record/registry.h"
 #include "wrap/next.h"
+#include "wrap/own_allocator.h"
 
 bool mp_is_preloaded(void)
 {
@@ -21,14 +22,13 @@ bool mp_is_preloaded(void)
 }
 
 /* NULL if there is no such function yet. */
-static const char *path_of(const void *function)
+static const char *path_of(const void *function, struct mp_object *object)
 {
     struct mp_aside aside;
-    struct mp_object object;
     mp_step_aside(&aside);
-    bool found = function && mp_object_at((uintptr_t)function, &object);
+    bool found = function && mp_object_at((uintptr_t)function, object);
     mp_step_back(&aside);
-    return !found ? NULL : *object.path ? object.path : mp_program_path();
+    return !found ? NULL : *object->path ? object->path : mp_program_path();
 }
 
 static void report_shadowing(const struct link_map *object, const bool *selected)
@@ -71,7 +71,7 @@ void mp_select_catalog(void)
 {
     bool preloaded = mp_is_preloaded(), selected[MP_CATALOG_SIZE], follows_holds = false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
-        const char *path = path_of(mp_next[probe]);
+        const char *path = path_of(mp_next[probe], &(struct mp_object){0});
         selected[probe] =
             preloaded && mp_patterns_select_catalog(mp_settings.functions, probe, path);
         if (selected[probe])
@@ -94,8 +94,11 @@ void mp_select_catalog(void)
 
 void mp_found_late(uint32_t probe, const void *function)
 {
-    const char *path = path_of(function);
-    if (path && mp_function_of(probe)->listed &&
-        !*(const char *)mp_at(mp_function_of(probe)->object))
+    struct mp_object object;
+    const char *path = path_of(function, &object);
+    if (!path || !mp_function_of(probe)->listed)
+        return;
+    mp_note_shared_allocator(&object);
+    if (!*(const char *)mp_at(mp_function_of(probe)->object))
         mp_list_catalog_function(probe, path);
 }

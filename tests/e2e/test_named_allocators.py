@@ -1,4 +1,6 @@
 """@alloc covers what the wrappers cannot see: allocators' own entry points, and linked-in ones."""
+import itertools
+
 import pytest
 from harness import functions, need, notes
 from machine import need_library
@@ -63,6 +65,21 @@ def test_a_linked_in_jemalloc_is_found_by_its_symbols(work, build, prefix):
         prefix + name: calls for name, calls in {**JEMALLOC, **STANDARD}.items()}
 
 
+def test_a_library_that_calls_its_own_exported_malloc_directly(work, build):
+    need_library("libjemalloc.so")
+    path = library(build, "allocators.c", "libwork.so", "-DJEMALLOC", "-Dmain=work",
+                   "-l:libjemalloc_pic.a", "-lm", "-Wl,-Bsymbolic-functions")
+    work.measure(build("named/many_plugins.c", "-ldl", *linked_to(path)), path)
+    assert allocations(work.report()) == {**JEMALLOC, **STANDARD}
+
+
+@pytest.mark.parametrize("allocator, archive", [("jemalloc", "jemalloc_pic"),
+                                                ("tcmalloc_minimal", "tcmalloc_minimal")])
+def test_an_allocator_without_symbols_leaves_a_note(work, build, allocator, archive):
+    work.measure(user_of(build, allocator, f"-l:lib{archive}.a", "-lstdc++", "-lm", "-s"))
+    assert f"seems to have {allocator[:8]} linked in" in notes(work.report())
+
+
 def test_folded_operators_take_the_plain_name_and_a_note(work, build):
     need_library("libtcmalloc_minimal.so")
     work.measure(build("named/linked_new.cpp", "-l:libtcmalloc_minimal.a"))
@@ -70,13 +87,15 @@ def test_folded_operators_take_the_plain_name_and_a_note(work, build):
     assert "operator new[] in linked_new is the same code as operator new" in notes(work.report())
 
 
-@pytest.mark.parametrize("place", ["program", "library", "plugin"])
-def test_a_static_libstdcxx_has_the_rows_of_a_shared_one(work, build, place):
+@pytest.mark.parametrize("place, binding", [
+    ("program", None), *itertools.product(["library", "plugin"],
+                                          ["-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic-functions"])])
+def test_a_static_libstdcxx_has_the_rows_of_a_shared_one(work, build, place, binding):
     def rows(*flags):
         if place == "program":
             command = [build("named/linked_new.cpp", *flags)]
         else:
-            path = library(build, "linked_new.cpp", "libnew.so", "-Wl,--exclude-libs,ALL", *flags)
+            path = library(build, "linked_new.cpp", "libnew.so", binding, *flags)
             link = linked_to(path) if place == "library" else ()
             command = [build("named/many_plugins.c", "-ldl", *link), path]
         (work.path / "out.txt").unlink(missing_ok=True)
