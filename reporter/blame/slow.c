@@ -3,14 +3,20 @@
 #include "blame/limit_notes.h"
 #include "blame/lock_names.h"
 #include "common/units.h"
+#include "elf/demangle.h"
 #include "model/filter.h"
+#include "model/namesakes.h"
 
+#include <math.h>
 #include <stdio.h>
 
 struct mp_slow *mp_slow_new(struct mp_symbolizer *symbolizer, struct mp_slow_options options)
 {
     struct mp_slow *slow = mp_allocate(1, sizeof *slow);
-    *slow = (struct mp_slow){.options = options, .symbolizer = symbolizer};
+    *slow = (struct mp_slow){.options = options,
+                             .symbolizer = symbolizer,
+                             .called = mp_profile_new(NULL),
+                             .copies = mp_copies_new()};
     return slow;
 }
 
@@ -56,7 +62,6 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
     *call = (struct mp_slow_entry){
         .function = mp_strdup(record->function->name),
         .identity = mp_strdup(record->function->identity),
-        .readable = mp_function_readable(record->function),
         .thread = thread_name(threads, record->tid),
         .lock = record->lock ? mp_lock_name(slow->symbolizer, section, record->lock) : NULL,
         .cause = mp_strdup(*record->cause ? record->cause : "unknown"),
@@ -77,29 +82,45 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
         return;
     for (const struct mp_dump_call *inner = record->inner; inner; inner = inner->next) {
         /* In older dumps, only the outer call leaves out the recorder's own time. */
-        if (inner->start + inner->duration > record->start + record->duration) {
-            call->inner_truncated = true;
-            continue;
-        }
+        bool fits = inner->start + inner->duration <= record->start + record->duration;
+        double offset = (double)inner->start - (double)record->start;
         *MP_PUSH(call->inner) = (struct mp_inner_call){
-            .function = mp_function_readable(inner->function),
+            .identity = mp_strdup(inner->function->identity),
             .site = mp_symbolize_site(slow->symbolizer, section, inner->site),
             .role = inner->function->role,
             .argument = inner->argument,
-            .offset_ns = mp_section_ns(section, (double)inner->start - (double)record->start),
+            .offset_ns = fits ? mp_section_ns(section, offset) : NAN,
             .duration_ns = mp_section_ns(section, inner->duration)};
     }
 }
 
 static bool is_named(const char *patterns, const struct mp_dump_function *function)
 {
-    char *readable = mp_function_readable(function);
-    bool matches =
-        mp_patterns_choose(patterns, &(struct mp_measured){.name = (char *)function->name,
-                                                           .readable = readable,
-                                                           .object = (char *)function->object});
-    free(readable);
-    return matches;
+    return mp_patterns_choose(patterns, &(struct mp_measured){.name = (char *)function->name,
+                                                              .object = (char *)function->object});
+}
+
+/* Adds the functions that the slow calls name, without their figures. */
+static void add_functions(struct mp_slow *slow, const struct mp_section *section)
+{
+    struct mp_dump_function *called = mp_allocate(section->function_count, sizeof *called);
+    for (const struct mp_dump_slow *record = section->slow; record; record = record->next) {
+        called[record->function->index] = *record->function;
+        for (const struct mp_dump_call *inner = record->inner; inner; inner = inner->next)
+            called[inner->function->index] = *inner->function;
+    }
+    struct mp_section bare = *section;
+    bare.functions = NULL;
+    bare.threads = NULL;
+    for (const struct mp_dump_function *each = section->functions; each; each = each->next) {
+        if (!each->calls && !called[each->index].name)
+            continue;
+        called[each->index] = *each;
+        called[each->index].next = bare.functions;
+        bare.functions = &called[each->index];
+    }
+    mp_profile_add(slow->called, &bare);
+    free(called);
 }
 
 void mp_slow_add(void *context, const struct mp_section *section)
@@ -107,6 +128,8 @@ void mp_slow_add(void *context, const struct mp_section *section)
     struct mp_slow *slow = context;
     const struct mp_slow_options *options = &slow->options;
     mp_gather_limit_notes(&slow->notes, section, "slow");
+    mp_copies_add(slow->copies, section);
+    add_functions(slow, section);
     thread_names threads = {0};
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         *MP_PUSH(threads) = (struct named_thread){thread->tid, thread->name};
@@ -126,8 +149,10 @@ void mp_slow_add(void *context, const struct mp_section *section)
 
 static void release_call(struct mp_slow_entry *call)
 {
-    MP_EACH (inner, call->inner)
+    MP_EACH (inner, call->inner) {
         free(inner->function);
+        free(inner->identity);
+    }
     free(call->inner.items);
     free(call->function);
     free(call->identity);
@@ -165,8 +190,46 @@ static void keep_slowest_of_each_function(struct mp_slow *slow)
     slow->calls.count = kept;
 }
 
+static int by_identity(const void *left, const void *right)
+{
+    return strcmp((*(struct mp_measured *const *)left)->identity,
+                  (*(struct mp_measured *const *)right)->identity);
+}
+
+/* Replaces a recorded identity by the joined one, and returns the function's label. */
+static char *settle_name(const struct mp_slow *slow, char **identity)
+{
+    const struct mp_measured *wanted =
+        &(struct mp_measured){.identity = (char *)mp_joined_identity(slow->copies, *identity)};
+    const struct mp_measured *function = *(struct mp_measured **)bsearch(
+        &wanted, slow->called->functions.items, slow->called->functions.count,
+        sizeof(struct mp_measured *), by_identity);
+    free(*identity);
+    *identity = mp_strdup(function->identity);
+    /* Without parameters, since the arguments follow. */
+    char *label = mp_demangle_qualified(function->name);
+    label = label ? label : mp_strdup(function->name);
+    if (function->qualifier)
+        mp_append(&label, " (%s)", function->qualifier);
+    return label;
+}
+
+static void settle_names(struct mp_slow *slow)
+{
+    mp_symbolizer_label(slow->symbolizer);
+    mp_join_copies(slow->called, slow->copies);
+    mp_profile_finish(slow->called);
+    MP_SORT(slow->called->functions, by_identity);
+    MP_EACH (call, slow->calls) {
+        call->readable = settle_name(slow, &call->identity);
+        MP_EACH (inner, call->inner)
+            inner->function = settle_name(slow, &inner->identity);
+    }
+}
+
 void mp_slow_finish(struct mp_slow *slow)
 {
+    settle_names(slow);
     if (slow->options.most)
         keep_slowest_of_each_function(slow);
     MP_SORT(slow->calls, slowest_first);
@@ -177,6 +240,8 @@ void mp_slow_free(struct mp_slow *slow)
     MP_EACH (call, slow->calls)
         release_call(call);
     free(slow->calls.items);
+    mp_profile_free(slow->called);
+    mp_copies_free(slow->copies);
     mp_strings_free(&slow->notes);
     free(slow);
 }

@@ -6,11 +6,11 @@
 #include "symbols/symbolizer.h"
 
 struct mp_inner_call {
-    char *function;
+    char *function, *identity;
     const struct mp_stack *site;
     enum mp_role role;
     uint64_t argument;
-    double offset_ns, duration_ns; /* the offset is from the slow call's start */
+    double offset_ns, duration_ns; /* the offset is from the slow call's start, or NAN */
 };
 
 struct mp_slow_entry {
@@ -40,6 +40,8 @@ struct mp_slow {
     struct mp_slow_options options;
     struct mp_symbolizer *symbolizer;
     MP_VECTOR(struct mp_slow_entry) calls; /* the slowest first */
+    struct mp_profile *called;             /* for the functions' labels alone */
+    struct mp_copies *copies;
     size_t idle_left_out, over_limit;
     mp_strings notes; /* on limits that were passed */
 };

@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 
 enum { INNER_CALLS_SHOWN = 8, NS_PER_S = 1000000000 };
@@ -63,8 +64,10 @@ static void print_inner_calls(FILE *out, const struct mp_slow_entry *call)
     }
     MP_EACH (inner, sorted) {
         char *what = describe_call(inner->function, inner->role, inner->argument, NULL);
-        mp_print_safe(out, "    %9s  %s after %s, from %s\n", mp_show_ns(inner->duration_ns).text,
-                      what, mp_show_ns(inner->offset_ns).text, inner->site->key);
+        if (!isnan(inner->offset_ns))
+            mp_append(&what, " after %s", mp_show_ns(inner->offset_ns).text);
+        mp_print_safe(out, "    %9s  %s, from %s\n", mp_show_ns(inner->duration_ns).text, what,
+                      inner->site->key);
         free(what);
     }
     free(sorted.items);
@@ -120,7 +123,7 @@ static void add_stack(json_object *object, const struct mp_stack *stack)
 {
     json_object *names = mp_json_array(object, "stack");
     for (size_t i = stack->caller; i < stack->count; i++)
-        mp_json_string(names, NULL, stack->frames[i].name);
+        mp_json_string(names, NULL, stack->frames[i].label);
     json_object *frames = mp_json_array(object, "frames");
     for (const struct mp_named_frame *frame = stack->frames; frame < stack->frames + stack->count;
          frame++) {

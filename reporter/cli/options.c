@@ -7,9 +7,11 @@
 #include "common/status.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 struct parse {
     const struct mp_usage *usage;
@@ -93,6 +95,15 @@ int mp_option_choice(const char *option, const char *value, const char *choices)
         choice += length + (choice[length] == '|');
     }
     mp_die("%s takes %s, not '%s'", option, choices, value);
+}
+
+const char *mp_option_folder(const char *option, const char *value)
+{
+    struct stat status;
+    int error = !value ? 0 : stat(value, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    if (error)
+        mp_die("%s: %s: %s", option, value, strerror(error));
+    return value;
 }
 
 uint64_t mp_option_number(const char *option, const char *value, uint64_t least, uint64_t most)

@@ -33,6 +33,8 @@ void mp_take_text(void *settings, int key, char *value);
 /* The position of `value` in `choices` ("text|json|csv"), in any letter case. */
 int mp_option_choice(const char *option, const char *value, const char *choices);
 uint64_t mp_option_number(const char *option, const char *value, uint64_t least, uint64_t most);
+/* Returns `value`, which must be a folder or NULL. */
+const char *mp_option_folder(const char *option, const char *value);
 /* Nanoseconds, from "50us", "1.5 s" or "2m". A bare number counts `bare_unit_ns`; 0 refuses it. */
 double mp_option_duration(const char *option, const char *value, double bare_unit_ns);
 

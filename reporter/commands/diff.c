@@ -55,7 +55,7 @@ static void take(void *context, int key, char *value)
     } else if (key == OUTPUT) {
         settings->output = value;
     } else {
-        settings->sysroot = value;
+        settings->sysroot = mp_option_folder("--sysroot", value);
     }
 }
 
@@ -90,11 +90,11 @@ static struct mp_diff *load(struct settings *settings, char **paths)
     struct mp_profile_options *options = &settings->options;
     options->by[MP_BY_CALLER] |= settings->format == HTML && !options->by[MP_BY_SIZE];
     options->symbolizer = mp_symbolizer_new(settings->sysroot);
-    struct mp_runs *before = mp_runs_load_or_die(paths[0], options);
-    struct mp_runs *after = mp_runs_load_or_die(paths[1], options);
+    struct mp_runs *sides[2];
+    mp_sides_load_or_die(paths, options, sides);
     mp_symbolizer_warn(options->symbolizer);
     mp_symbolizer_free(options->symbolizer);
-    return mp_diff_new(before, after, settings->threshold);
+    return mp_diff_new(sides[0], sides[1], settings->threshold);
 }
 
 /* The log of a CI job must say this wherever the result goes. Returns the exit status. */

@@ -5,6 +5,8 @@
 #include "export/formats.h"
 #include "model/filter.h"
 #include "model/inputs.h"
+#include "model/namesakes.h"
+#include "report/report.h"
 #include "symbols/sites.h"
 
 #include <unistd.h>
@@ -19,6 +21,7 @@ struct job {
     mp_strings labels;
     const char *functions, *output, *sysroot;
     struct mp_profile *profile;
+    struct mp_copies *copies;
     struct mp_call_log log;
 };
 
@@ -87,6 +90,7 @@ static void gather(void *context, const struct mp_section *section)
 {
     struct job *job = context;
     mp_profile_add(job->profile, section);
+    mp_copies_add(job->copies, section);
     if (writes_calls(job))
         mp_call_log_add(&job->log, section);
 }
@@ -114,6 +118,15 @@ static void keep_one_function(struct mp_profile *profile)
                    profile->functions.items[0]->readable);
 }
 
+static void warn_if_untimed(const struct mp_measured *function)
+{
+    if (!mp_stats_calls(&function->stats) || function->stats.time.count)
+        return;
+    char *label = mp_function_label(function);
+    mp_warn("no time for %s: %s", label, mp_why_untimed(&function->stats));
+    free(label);
+}
+
 static void choose_functions(const struct job *job)
 {
     struct mp_profile *profile = job->profile;
@@ -127,9 +140,7 @@ static void choose_functions(const struct job *job)
         keep_one_function(profile);
     if (job->format == PPROF || (job->format == FOLDED && !job->by_calls))
         MP_EACH (function, profile->functions)
-            if (mp_stats_calls(&(*function)->stats) && !(*function)->stats.time.count)
-                mp_warn("no time for %s: %s", (*function)->readable,
-                        mp_stats_untimed_reason(&(*function)->stats));
+            warn_if_untimed(*function);
 }
 
 static void write_format(FILE *out, struct job *job)
@@ -165,16 +176,21 @@ int mp_command_export(int argc, char **argv)
     struct job job = {.format = NO_FORMAT};
     struct mp_operands files = mp_parse_options(&usage, argc, argv, &job);
     check_usage(&job);
-    struct mp_symbolizer *symbolizer = mp_symbolizer_new(job.sysroot);
+    struct mp_symbolizer *symbolizer =
+        mp_symbolizer_new(mp_option_folder("--sysroot", job.sysroot));
     job.log.symbolizer = job.format == CHROME ? symbolizer : NULL;
     job.profile = mp_profile_new(&(struct mp_profile_options){
         .by[MP_BY_CALLER] = job.format == PPROF || job.format == FOLDED, .symbolizer = symbolizer});
+    job.log.copies = job.copies = mp_copies_new();
     mp_inputs_read_or_die(&(struct mp_inputs){.paths = files.items,
                                               .count = files.count,
                                               .visit = gather,
                                               .context = &job,
                                               .keep_rings = writes_calls(&job)});
+    mp_settle_names(job.profile, job.copies);
     mp_profile_finish(job.profile);
+    if (job.log.symbolizer)
+        mp_symbolizer_label(symbolizer);
     mp_symbolizer_warn(symbolizer);
     choose_functions(&job);
 
@@ -182,6 +198,7 @@ int mp_command_export(int argc, char **argv)
     write_format(out, &job);
     mp_output_close(out);
     mp_call_log_release(&job.log);
+    mp_copies_free(job.copies);
     mp_profile_free(job.profile);
     mp_symbolizer_free(symbolizer);
     mp_strings_free(&job.labels);

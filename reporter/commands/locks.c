@@ -48,7 +48,8 @@ int mp_command_locks(int argc, char **argv)
 {
     struct settings settings = {.most = 15};
     struct mp_operands files = mp_parse_options(&usage, argc, argv, &settings);
-    struct mp_symbolizer *symbolizer = mp_symbolizer_new(settings.sysroot);
+    struct mp_symbolizer *symbolizer =
+        mp_symbolizer_new(mp_option_folder("--sysroot", settings.sysroot));
     struct mp_locks *locks = mp_locks_new(symbolizer, settings.options);
     mp_visit_or_die(files.items, files.count, mp_locks_add, locks);
     mp_locks_finish(locks);

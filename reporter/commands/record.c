@@ -6,6 +6,7 @@
 #include "launch/obstacles.h"
 #include "model/filter.h"
 #include "model/inputs.h"
+#include "model/namesakes.h"
 #include "report/report.h"
 
 #include <errno.h>
@@ -136,6 +137,7 @@ struct gathering {
     uint64_t since_ns, pid;
     uint64_t run; /* 0: any */
     struct mp_profile *profile;
+    struct mp_copies *copies;
     struct mp_findings *findings; /* NULL without a report */
 };
 
@@ -155,6 +157,7 @@ static void gather(void *context, const struct mp_section *section)
         (gathering->run && section->run != gathering->run))
         return;
     mp_profile_add(gathering->profile, section);
+    mp_copies_add(gathering->copies, section);
     if (gathering->findings)
         mp_findings_add(gathering->findings, section);
 }
@@ -199,9 +202,12 @@ static void conclude(const struct settings *settings, const char *command, const
         return;
     struct mp_symbolizer *symbolizer = mp_symbolizer_new(NULL);
     gathering.profile = mp_profile_new(NULL);
+    gathering.copies = mp_copies_new();
     if (!settings->quiet)
         gathering.findings = mp_findings_new(symbolizer, dumps->items, dumps->count);
     bool read = read_dumps(dumps, gather, &gathering, !settings->quiet);
+    mp_settle_names(gathering.profile, gathering.copies);
+    mp_copies_free(gathering.copies);
     mp_profile_finish(gathering.profile);
     if (read && !gathering.profile->processes.count) {
         explain_silence(command, settings->output);

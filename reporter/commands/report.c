@@ -7,6 +7,7 @@
 #include "html/report_page.h"
 #include "model/filter.h"
 #include "model/inputs.h"
+#include "model/namesakes.h"
 #include "symbols/sites.h"
 
 enum {
@@ -82,7 +83,7 @@ static void take(void *context, int key, char *value)
         settings->output = value;
         break;
     default:
-        settings->sysroot = value;
+        settings->sysroot = mp_option_folder("--sysroot", value);
     }
 }
 
@@ -133,6 +134,7 @@ static void check_window(const struct mp_profile_options *options)
 struct gathering {
     const struct settings *settings;
     struct mp_profile *profile;
+    struct mp_copies *copies;
     struct mp_findings *findings;
     struct mp_report_page *page; /* NULL unless the format is HTML */
 };
@@ -145,6 +147,7 @@ static void gather(void *context, const struct mp_section *section)
         (settings->rank >= 0 && section->rank != settings->rank))
         return;
     mp_profile_add(gathering->profile, section);
+    mp_copies_add(gathering->copies, section);
     mp_findings_add(gathering->findings, section);
     if (gathering->page)
         mp_report_page_add(gathering->page, section);
@@ -182,8 +185,11 @@ int mp_command_report(int argc, char **argv)
         settings.format == HTML ? mp_report_page_new(&settings.profile) : NULL;
     struct mp_profile *profile = mp_profile_new(&settings.profile);
     struct mp_findings *findings = mp_findings_new(symbolizer, files.items, files.count);
+    struct mp_copies *copies = mp_copies_new();
     mp_visit_or_die(files.items, files.count, gather,
-                    &(struct gathering){&settings, profile, findings, page});
+                    &(struct gathering){&settings, profile, copies, findings, page});
+    mp_settle_names(profile, copies);
+    mp_copies_free(copies);
     mp_profile_finish(profile);
     narrow(profile, &settings);
     mp_findings_finish(findings, profile);

@@ -58,7 +58,8 @@ int mp_command_slow(int argc, char **argv)
         mp_check_patterns("--functions", settings.options.function);
     if (!settings.limited && !settings.json)
         settings.options.most = DEFAULT_TEXT_LIMIT;
-    struct mp_symbolizer *symbolizer = mp_symbolizer_new(settings.sysroot);
+    struct mp_symbolizer *symbolizer =
+        mp_symbolizer_new(mp_option_folder("--sysroot", settings.sysroot));
     struct mp_slow *slow = mp_slow_new(symbolizer, settings.options);
     mp_visit_or_die(files.items, files.count, mp_slow_add, slow);
     mp_slow_finish(slow);

@@ -41,7 +41,7 @@ static void take(void *context, int key, char *value)
     else if (key == INTERVAL)
         settings->interval_ns = read_interval(value);
     else
-        settings->sysroot = value;
+        settings->sysroot = mp_option_folder("--sysroot", value);
 }
 
 static const struct mp_usage usage = {

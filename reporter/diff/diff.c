@@ -93,6 +93,8 @@ static void add_notes(struct mp_diff *diff, double threshold)
     if (strcmp(before->patterns, after->patterns) != 0)
         *MP_PUSH(diff->notes) = mp_sprintf("The sides measured different functions: '%s' and '%s'.",
                                            before->patterns, after->patterns);
+    MP_EACH (note, after->notes)
+        *MP_PUSH(diff->notes) = mp_strdup(*note);
     if (before->incomplete || after->incomplete)
         *MP_PUSH(diff->notes) =
             mp_sprintf("Some processes were killed or are still running: %zu before and %zu after.",

@@ -2,8 +2,9 @@
 
 #include "base/compiler.h"
 #include "cli/messages.h"
-#include "elf/demangle.h"
+#include "diff/matching.h"
 #include "model/inputs.h"
+#include "model/namesakes.h"
 #include "symbols/symbolizer.h"
 
 #include <inttypes.h>
@@ -19,8 +20,8 @@ struct mark {
 struct sorter {
     struct mp_runs *runs;
     const struct mp_profile_options *options;
-    MP_VECTOR(struct mp_profile *) profiles; /* one a run */
-    MP_VECTOR(size_t) jobs;                  /* those of the profiles that have ranks */
+    mp_profiles profiles;   /* one a run */
+    MP_VECTOR(size_t) jobs; /* those of the profiles that have ranks */
     struct mark *marks;
 };
 
@@ -104,16 +105,12 @@ static struct mp_series *series_for(struct mp_series **table, const char *key, c
 
 static struct mp_series *series_of(struct mp_runs *runs, const struct mp_measured *function)
 {
-    if (!function->qualifier)
-        return series_for(&runs->functions, function->name, function->name, function->readable);
-    char *demangled = mp_demangle(function->name);
-    char *key = mp_sprintf("%s (%s)", function->name, function->qualifier);
-    char *readable =
-        mp_sprintf("%s (%s)", demangled ? demangled : function->name, function->qualifier);
+    char *key = function->qualifier ? mp_sprintf("%s (%s)", function->name, function->qualifier)
+                                    : mp_strdup(function->name);
+    char *readable = mp_function_label(function);
     struct mp_series *series = series_for(&runs->functions, key, function->name, readable);
     free(readable);
     free(key);
-    free(demangled);
     return series;
 }
 
@@ -125,7 +122,7 @@ static char *site_name(const struct mp_stack *stack)
         const struct mp_named_frame *frame = &stack->frames[i];
         if (name && frame->shim)
             continue;
-        const char *word = frame->has_name ? frame->name : frame->object;
+        const char *word = frame->lasting_label;
         mp_append(&name, "%s%s", name ? " < " : "", *word ? word : "(generated code)");
     }
     return name ? name : mp_strdup(stack->key);
@@ -200,7 +197,8 @@ static void add_idle_runs(struct mp_series *table, size_t runs)
     }
 }
 
-struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options *options)
+static struct mp_runs *read_runs(char *path, const struct mp_profile_options *options,
+                                 mp_profiles *profiles)
 {
     struct mp_runs *runs = mp_allocate(1, sizeof *runs);
     struct sorter sorter = {.runs = runs, .options = options};
@@ -209,10 +207,19 @@ struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options 
         mp_die("%s holds no process that recorded anything", path);
     runs->path = mp_strdup(path);
     runs->count = sorter.profiles.count;
-
-    mp_sample probes = {0};
-    MP_EACH (profile, sorter.profiles) {
+    MP_EACH (profile, sorter.profiles)
         mp_profile_finish(*profile);
+    *profiles = sorter.profiles;
+    free(sorter.jobs.items);
+    MP_FREE_TABLE(sorter.marks);
+    return runs;
+}
+
+/* Frees the profiles. */
+static void line_up(struct mp_runs *runs, mp_profiles profiles)
+{
+    mp_sample probes = {0};
+    MP_EACH (profile, profiles) {
         add_run(runs, *profile);
         if (isfinite((*profile)->probe_ns))
             *MP_PUSH(probes) = (*profile)->probe_ns;
@@ -221,10 +228,28 @@ struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options 
     add_idle_runs(runs->functions, runs->count);
     runs->probe_ns = mp_sample_median(&probes);
     free(probes.items);
-    free(sorter.profiles.items);
-    free(sorter.jobs.items);
-    MP_FREE_TABLE(sorter.marks);
+    free(profiles.items);
+}
+
+struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options *options)
+{
+    mp_profiles profiles;
+    struct mp_runs *runs = read_runs(path, options, &profiles);
+    mp_match_names(&profiles, &(mp_profiles){0}, &runs->notes);
+    line_up(runs, profiles);
     return runs;
+}
+
+void mp_sides_load_or_die(char *const paths[2], const struct mp_profile_options *options,
+                          struct mp_runs *sides[2])
+{
+    mp_profiles before, after;
+    sides[0] = read_runs(paths[0], options, &before);
+    sides[1] = read_runs(paths[1], options, &after);
+    mp_match_names(&before, &after, &sides[1]->notes);
+    mp_symbolizer_relabel(options->symbolizer);
+    line_up(sides[0], before);
+    line_up(sides[1], after);
 }
 
 static void free_series(struct mp_series *table)
@@ -248,6 +273,7 @@ void mp_runs_free(struct mp_runs *runs)
         return;
     free_series(runs->functions);
     mp_strings_free(&runs->allocators);
+    mp_strings_free(&runs->notes);
     free(runs->patterns);
     free(runs->path);
     free(runs);

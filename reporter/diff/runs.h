@@ -25,6 +25,7 @@ struct mp_runs {
     struct mp_series *functions; /* a table, by name */
     char *patterns;              /* MONITORPROF_FUNCTIONS of the first process */
     mp_strings allocators;       /* the objects whose malloc was called */
+    mp_strings notes;            /* on how names were matched */
     size_t incomplete;           /* processes that were killed or still running */
     double probe_ns;             /* the median over the runs, or NAN */
 };
@@ -34,6 +35,9 @@ struct mp_runs {
  * become the parts. Warns and exits as mp_visit_or_die() does.
  */
 struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options *options);
+/* The same for the two sides of a diff, whose functions and callers get matching names. */
+void mp_sides_load_or_die(char *const paths[2], const struct mp_profile_options *options,
+                          struct mp_runs *sides[2]);
 void mp_runs_free(struct mp_runs *runs); /* accepts NULL */
 
 /* NULL if there is none. */

@@ -1,3 +1,3 @@
-reporter_sources += files('call_records.c', 'clock_record.c', 'fields.c', 'lines.c',
+reporter_sources += files('call_records.c', 'clock_record.c', 'fields.c', 'identities.c', 'lines.c',
                           'original.c', 'parser.c', 'process_records.c', 'scan.c', 'stream.c')
 reporter_deps += [dependency('zlib'), dependency('libzstd')]

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "base/hash.h"
 #include "common/text.h"
+#include "dump/identities.h"
 #include "profile/buckets.h"
 
 #include <inttypes.h>
@@ -222,8 +223,10 @@ static void read_section(struct mp_parser *parser, const struct mp_dump_entry *e
         mp_out_of_memory();
     parser->section.source = reader->name;
     parser->section.text = text;
-    if (!reader->error)
+    if (!reader->error) {
+        mp_identify_functions(parser);
         reader->visit(reader->context, &parser->section);
+    }
 
     free(text);
     for (int kind = 0; kind < MP_ID_KINDS; kind++)

@@ -112,10 +112,6 @@ static void read_function(struct mp_parser *parser)
     function->object = text(parser, "object");
     function->folder = text(parser, "folder");
     function->source = text(parser, "source");
-    char *identity = mp_sprintf("%s\n%s\n%s\n%s", function->name, function->object,
-                                function->folder, function->source);
-    function->identity = mp_parser_keep(parser, identity, false);
-    free(identity);
     for (unsigned binding = 0; binding <= MP_BINDING_REGION; binding++)
         if (!strcmp(raw(parser, "binding"), mp_binding_name(binding)))
             function->binding = binding;

@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "common/files.h"
+#include "model/copies.h"
 #include "symbols/sites.h"
 
 #include <errno.h>
@@ -211,7 +212,8 @@ size_t mp_call_log_choose(struct mp_call_log *log, const struct mp_profile *prof
     for (struct mp_log_image *image = log->images; image; image = image->hh.next) {
         image->shows_holds = image->sample <= 1 && !image->dropped;
         for (struct mp_log_name *name = image->functions; name; name = name->hh.next) {
-            const struct mp_measured *wanted = &(struct mp_measured){.identity = name->identity};
+            const struct mp_measured *wanted = &(struct mp_measured){
+                .identity = (char *)mp_joined_identity(log->copies, name->identity)};
             const struct mp_measured **found = bsearch(&wanted, chosen, count, size, by_identity);
             name->function = found ? *found : NULL;
             image->has_calls |= name->function != NULL;

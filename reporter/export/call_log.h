@@ -46,6 +46,7 @@ struct mp_log_image {
 };
 
 struct mp_call_log {
+    const struct mp_copies *copies;
     struct mp_symbolizer *symbolizer; /* NULL if sites and locks are not wanted */
     struct mp_log_image *images;
     struct mp_log_trace *traces;

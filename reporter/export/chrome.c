@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "export/formats.h"
 #include "export/hold_spans.h"
+#include "model/namesakes.h"
 #include "render/json.h"
 #include "symbols/symbolizer.h"
 
@@ -112,8 +113,11 @@ static void print_call(void *context, const struct mp_logged_call *logged)
     struct timeline *timeline = context;
     const struct mp_trace_call *call = logged->call;
     struct mp_log_name *name = logged->function;
-    if (!name->text)
-        name->text = mp_json_quoted(name->function->readable);
+    if (!name->text) {
+        char *label = mp_function_label(name->function);
+        name->text = mp_json_quoted(label);
+        free(label);
+    }
     /* Both ends are rounded alike, so that an inner call never outlasts its caller. */
     uint64_t start = ns_at(timeline, logged->image, call->start);
     uint64_t length = ns_at(timeline, logged->image, call->start + call->duration) - start;

@@ -1,5 +1,6 @@
 #include "common/text.h"
 #include "export/formats.h"
+#include "model/namesakes.h"
 #include "symbols/symbolizer.h"
 
 #include <inttypes.h>
@@ -28,8 +29,10 @@ static char *stack_of(const struct mp_measured *function, const struct mp_by_row
     if (!caller->stack)
         append_frame(&stack, caller->key);
     for (size_t i = caller->stack ? caller->stack->count : 0; i--;)
-        append_frame(&stack, caller->stack->frames[i].name);
-    append_frame(&stack, function->readable);
+        append_frame(&stack, caller->stack->frames[i].label);
+    char *label = mp_function_label(function);
+    append_frame(&stack, label);
+    free(label);
     return stack;
 }
 

@@ -80,7 +80,7 @@ static void print_sample(const struct page *page, const char *metric,
     fputs(metric, page->out);
     print_label(page->out, '{', "function", function->name);
     print_label(page->out, ',', "object", function->object);
-    if (function->qualifier)
+    if (function->qualifier && strcmp(function->qualifier, function->object) != 0)
         print_label(page->out, ',', "qualifier", function->qualifier);
     if (name)
         print_label(page->out, ',', name, text);

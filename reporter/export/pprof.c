@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "export/formats.h"
 #include "export/protobuf.h"
+#include "model/namesakes.h"
 #include "symbols/symbolizer.h"
 
 #include <inttypes.h>
@@ -85,10 +86,10 @@ static uint64_t function_id(struct builder *builder, const struct mp_named_frame
 {
     uint64_t id;
     if (intern(&builder->functions,
-               mp_sprintf("%s\n%s", frame->name, frame->file ? frame->file : ""), &id)) {
+               mp_sprintf("%s\n%s", frame->label, frame->file ? frame->file : ""), &id)) {
         mp_protobuf function = {0};
         mp_protobuf_number(&function, ID, id);
-        mp_protobuf_number(&function, FUNCTION_NAME, string_index(builder, frame->name));
+        mp_protobuf_number(&function, FUNCTION_NAME, string_index(builder, frame->label));
         mp_protobuf_number(&function, FUNCTION_SYMBOL, string_index(builder, frame->symbol));
         mp_protobuf_number(&function, FUNCTION_FILE, string_index(builder, frame->file));
         mp_protobuf_nest(&builder->profile, PROFILE_FUNCTION, function);
@@ -124,10 +125,12 @@ static void add_sample(struct builder *builder, const struct mp_measured *functi
                        const struct mp_by_row *caller)
 {
     mp_protobuf sample = {0};
+    char *label = mp_function_label(function);
     struct mp_named_frame leaf = {
-        .name = function->readable, .symbol = function->name, .object = function->object};
+        .label = label, .symbol = function->name, .object = function->object};
     mp_protobuf_number(&sample, SAMPLE_LOCATION, location_id(builder, &leaf, 1));
-    struct mp_named_frame unplaced = {.name = caller->key, .object = ""};
+    free(label);
+    struct mp_named_frame unplaced = {.label = caller->key, .object = ""};
     const struct mp_stack *stack =
         caller->stack ? caller->stack : &(struct mp_stack){.frames = &unplaced, .count = 1};
     for (size_t first = 0, i = 0; i < stack->count; i++) {

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "blame/views.h"
 #include "html/page.h"
+#include "model/namesakes.h"
 #include "render/json_bins.h"
 #include "report/report.h"
 
@@ -79,7 +80,7 @@ static void add_stack(json_object *frames, const struct mp_stack *stack)
 {
     for (size_t i = stack->caller; i < stack->count; i++)
         if (i == stack->caller || !stack->frames[i].shim)
-            mp_json_string(frames, NULL, stack->frames[i].name);
+            mp_json_string(frames, NULL, stack->frames[i].label);
 }
 
 static void add_breakdown(json_object *rows, const struct mp_breakdown *breakdown)
@@ -119,6 +120,9 @@ static void add_details(const void *profile, json_object *entry, size_t index)
 {
     const struct mp_measured *function =
         ((const struct mp_profile *)profile)->functions.items[index];
+    char *label = mp_function_label(function);
+    mp_json_string(entry, "label", label);
+    free(label);
     mp_json_bool(entry, "idle", mp_role_is_idle(function->role));
     mp_json_bins(entry, "bins", &function->stats.time, MP_FINE_BINS);
     if (index < MOST_TIMELINES)
@@ -171,6 +175,11 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
         &summary, &(struct mp_report_options){.extend = add_details, .context = profile});
     mp_json_number(document, "slot_ns", profile->slot_ns);
     mp_findings_json(document, findings);
+    json_object *list = mp_json_array(document, "caveats");
+    mp_strings caveats = mp_caveats(profile);
+    MP_EACH (caveat, caveats)
+        mp_json_string(list, NULL, *caveat);
+    mp_strings_free(&caveats);
     json_object *warnings = mp_json_array(document, "warnings");
     const char *warning;
     for (size_t i = 0; (warning = mp_symbolizer_warning(profile->options.symbolizer, i)); i++)

@@ -100,8 +100,8 @@ static void add_by_call(struct mp_profile *profile, const struct mp_section *sec
             const struct mp_stack *stack =
                 mp_symbolize_site(profile->options.symbolizer, section, row->site);
             struct mp_measured *function = profile->builder->counterparts[row->function->index];
-            mp_group_of(&function->by[by], stack->key)->stack = stack;
-            label.key = stack->key;
+            mp_group_of(&function->by[by], stack->identity)->stack = stack;
+            label = (struct label){stack->key, stack->identity, 0};
         } else if (by == MP_BY_SIZE && row->size_class) {
             size = mp_show_size_class(row->size_class);
             label = (struct label){size.text, NULL, row->size_class};
@@ -143,6 +143,34 @@ void mp_break_down_interval(struct mp_profile *profile, const struct mp_section 
         mp_stats_add_interval(stats_for(profile, interval->function, by, label), section, interval);
         free_label(label);
     }
+}
+
+static void add_group(struct mp_breakdown *breakdown, const struct mp_by_row *from,
+                      struct label label)
+{
+    struct mp_by_row *group = mp_group_of(breakdown, label.identity);
+    if (!group->key && label.key)
+        group->key = mp_utf8_repair(label.key);
+    group->number = label.number;
+    group->stack = from->stack;
+    mp_stats_merge(&group->stats, &from->stats);
+}
+
+void mp_breakdown_merge(struct mp_breakdown *to, const struct mp_breakdown *from)
+{
+    MP_EACH (group, from->groups)
+        add_group(to, *group, (struct label){(*group)->key, (*group)->identity, (*group)->number});
+}
+
+void mp_breakdown_relabel(struct mp_breakdown *callers)
+{
+    struct mp_breakdown labelled = {0};
+    MP_EACH (group, callers->groups) {
+        const char *key = (*group)->stack ? (*group)->stack->key : (*group)->key;
+        add_group(&labelled, *group, (struct label){key, key, 0});
+    }
+    mp_breakdown_free(callers);
+    *callers = labelled;
 }
 
 void mp_breakdown_round(struct mp_breakdown *breakdown)

@@ -22,6 +22,9 @@ void mp_break_down_thread(struct mp_profile *profile, const struct mp_section *s
                           const struct mp_dump_thread *thread);
 void mp_break_down_interval(struct mp_profile *profile, const struct mp_section *section,
                             const struct mp_dump_interval *interval);
+void mp_breakdown_merge(struct mp_breakdown *to, const struct mp_breakdown *from);
+/* Takes the keys that the stacks have now, and joins the rows that nothing tells apart. */
+void mp_breakdown_relabel(struct mp_breakdown *callers);
 /* Rounds the rows' estimated calls so that they still add up to the function's. */
 void mp_breakdown_round(struct mp_breakdown *breakdown);
 /* A NULL measure sorts by number. */

@@ -2,6 +2,7 @@
 #include "report/parts.h"
 
 #include "common/units.h"
+#include "model/namesakes.h"
 #include "model/ratios.h"
 #include "render/table.h"
 
@@ -37,9 +38,11 @@ void mp_events_text(FILE *out, const struct mp_profile *profile)
             for (size_t i = 0; i < sizeof titles / sizeof *titles; i++)
                 mp_table_column(table, titles[i], MP_RIGHT);
         }
+        char *label = stats->events.count ? mp_function_label(*function) : NULL;
         MP_EACH (event, stats->events)
-            add_event_row(table, event == stats->events.items ? (*function)->readable : "",
-                          stats->estimated, event);
+            add_event_row(table, event == stats->events.items ? label : "", stats->estimated,
+                          event);
+        free(label);
         struct mp_ratio ratios[MP_MOST_RATIOS];
         for (size_t i = 0, count = mp_find_ratios(stats, ratios); i < count; i++) {
             mp_table_row(table, MP_CYAN);

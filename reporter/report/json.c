@@ -22,7 +22,7 @@ void mp_json_stats(json_object *object, const struct mp_stats *stats)
     if (stats->untimed_inner)
         mp_json_count(object, "untimed_inner", stats->untimed_inner);
     if (!stats->time.count)
-        mp_json_string(object, "reason", mp_stats_untimed_reason(stats));
+        mp_json_string(object, "reason", mp_why_untimed(stats));
     mp_events_json(object, stats);
 }
 

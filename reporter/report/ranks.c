@@ -3,6 +3,7 @@
 
 #include "common/units.h"
 #include "model/imbalance.h"
+#include "model/namesakes.h"
 #include "render/table.h"
 
 #include <inttypes.h>
@@ -36,7 +37,9 @@ void mp_ranks_text(FILE *out, const struct mp_profile *profile)
         mp_table_column(table, "outliers", MP_LEFT | MP_SHRINKS);
         MP_EACH (imbalance, imbalances) {
             mp_table_row(table, MP_PLAIN);
-            mp_table_cell(table, "%s", imbalance->function->readable);
+            char *label = mp_function_label(imbalance->function);
+            mp_table_cell(table, "%s", label);
+            free(label);
             mp_table_cell(table, "%s", mp_show_ns(imbalance->min_ns).text);
             mp_table_cell(table, "%s", mp_show_ns(imbalance->median_ns).text);
             mp_table_cell(table, "%s", mp_show_ns(imbalance->max_ns).text);
@@ -58,6 +61,9 @@ void mp_ranks_json(json_object *document, const struct mp_profile *profile)
         json_object *entry = mp_json_object(list, NULL);
         mp_json_string(entry, "function", imbalance->function->name);
         mp_json_string(entry, "object", imbalance->function->object);
+        char *label = mp_function_label(imbalance->function);
+        mp_json_string(entry, "label", label);
+        free(label);
         mp_json_count(entry, "ranks", imbalances.ranks);
         mp_json_number(entry, "min_ns", imbalance->min_ns);
         mp_json_number(entry, "median_ns", imbalance->median_ns);

@@ -4,6 +4,7 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/namesakes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -120,28 +121,47 @@ static void print_objects(FILE *out, const struct mp_profile *profile)
         mp_print_wrapped(out, 2, "Measured in %s.", object);
 }
 
+static bool is_uncalled(const struct mp_stats *stats)
+{
+    return !mp_stats_calls(stats);
+}
+
+/* Calls that could not be timed have a sentence of their own. */
+static bool was_passed_over(const struct mp_stats *stats)
+{
+    return mp_stats_calls(stats) && !stats->time.count && !stats->untimed;
+}
+
+/* NULL if there are none. */
+static char *list_functions(const struct mp_profile *profile,
+                            bool (*is_listed)(const struct mp_stats *stats))
+{
+    char *list = NULL;
+    size_t count = 0;
+    MP_EACH (function, profile->functions) {
+        if (!is_listed(&(*function)->stats) || count++ >= LISTED)
+            continue;
+        char *label = mp_function_label(*function);
+        mp_append(&list, "%s%s", list ? ", " : "", label);
+        free(label);
+    }
+    if (count > LISTED)
+        mp_append(&list, " and %s more", mp_show_count(count - LISTED).text);
+    return list;
+}
+
 static void print_untimed(FILE *out, const struct mp_profile *profile)
 {
-    char *uncalled = NULL;
-    size_t count = 0, untimed = 0;
-    MP_EACH (each, profile->functions) {
-        const struct mp_measured *function = *each;
-        if (!mp_stats_calls(&function->stats) && count++ < LISTED)
-            mp_append(&uncalled, "%s%s", uncalled ? ", " : "", function->readable);
-        if (mp_stats_calls(&function->stats) && !function->stats.time.count && untimed++ < LISTED)
-            mp_print_wrapped(out, 2, "No times for %s: %s.", function->readable,
-                             mp_stats_untimed_reason(&function->stats));
-    }
-    if (untimed > LISTED)
-        mp_print_wrapped(out, 2, "No times for %zu more functions; --format json has the reasons.",
-                         untimed - LISTED);
-    if (count > LISTED)
-        mp_append(&uncalled, " and %s more", mp_show_count(count - LISTED).text);
+    char *passed_over = list_functions(profile, was_passed_over);
+    char *uncalled = list_functions(profile, is_uncalled);
+    if (passed_over)
+        mp_print_wrapped(out, 2, "No times for %s: no call was picked for timing.", passed_over);
     if (uncalled)
         mp_print_wrapped(out, 2, "%s: %s.",
                          profile->options.windowed ? "No timed calls in this stretch"
                                                    : "Never called",
                          uncalled);
+    free(passed_over);
     free(uncalled);
 }
 
@@ -203,15 +223,11 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile)
     print_untimed(out, profile);
     mp_untimed_text(out, profile);
     fputs(mp_style(out, MP_YELLOW), out);
-    MP_EACH (pattern, profile->unresolved)
-        mp_print_wrapped(out, 2, "Not measured: %s: %s", pattern->subject, pattern->text);
     MP_EACH (counter, profile->uncounted)
         mp_print_wrapped(out, 2, "Not counted: %s: %s", counter->subject, counter->text);
-    MP_EACH (note, profile->notes)
-        if (note->processes == profile->processes.count)
-            mp_print_wrapped(out, 2, "Note: %s", note->text);
-        else
-            mp_print_wrapped(out, 2, "Note (%zu of %zu processes): %s", note->processes,
-                             profile->processes.count, note->text);
+    mp_strings caveats = mp_caveats(profile);
+    MP_EACH (caveat, caveats)
+        mp_print_wrapped(out, 2, "%s", *caveat);
+    mp_strings_free(&caveats);
     fputs(mp_style(out, MP_PLAIN), out);
 }

@@ -21,5 +21,11 @@ void mp_report_csv(FILE *out, const struct mp_profile *profile,
 json_object *mp_report_json(const struct mp_profile *profile,
                             const struct mp_report_options *options);
 
+/* Why there are no times, for stats that have none. */
+const char *mp_why_untimed(const struct mp_stats *stats);
+
+/* What was not measured, and the processes' notes, as sentences for a reader. */
+mp_strings mp_caveats(const struct mp_profile *profile);
+
 /* Adds calls, timed, total_ns, the percentiles and events to a JSON object. */
 void mp_json_stats(json_object *object, const struct mp_stats *stats);

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/namesakes.h"
 #include "render/histogram.h"
 #include "render/table.h"
 
@@ -203,7 +204,8 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
         const struct mp_measured *function = *each;
         if (!function->stats.time.count)
             continue;
-        mp_print_heading(out, "%s", function->readable);
+        char *label = mp_function_label(function);
+        mp_print_heading(out, "%s", label);
         mp_print_histogram(out, &function->stats.time);
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++) {
             const struct mp_breakdown *breakdown = &function->by[by];
@@ -212,10 +214,11 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
                 if (!group->stats.time.count ||
                     (options->most_rows && i >= options->most_rows && !mp_by_has_own_order(by)))
                     continue;
-                mp_print_heading(out, "%s, %s %s", function->readable, mp_by_name(by), group->key);
+                mp_print_heading(out, "%s, %s %s", label, mp_by_name(by), group->key);
                 mp_print_histogram(out, &group->stats.time);
             }
         }
+        free(label);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/namesakes.h"
 
 enum { LISTED = 5 };
 
@@ -12,6 +13,12 @@ struct share {
     uint64_t calls;
 };
 
+const char *mp_why_untimed(const struct mp_stats *stats)
+{
+    return stats->untimed > stats->in_flight ? "its calls were counted but could not be timed"
+                                             : mp_stats_untimed_reason(stats);
+}
+
 static int most_first(const void *left, const void *right)
 {
     const struct share *a = left, *b = right;
@@ -19,20 +26,20 @@ static int most_first(const void *left, const void *right)
     return order ? order : strcmp(a->function->identity, b->function->identity);
 }
 
-static void describe_untimed(char **text, const struct share *share)
+static void describe_untimed(char **text, const struct share *share, const char *label)
 {
     const struct mp_stats *stats = &share->function->stats;
     uint64_t calls = mp_stats_calls(stats);
     mp_append(text, "%s of %s call%s of %s", mp_show_count(share->calls).text,
-              mp_show_count(calls).text, calls == 1 ? "" : "s", share->function->readable);
+              mp_show_count(calls).text, calls == 1 ? "" : "s", label);
     if (stats->in_flight)
         mp_append(text, " (%s in flight)",
                   mp_show_count(MP_MIN(stats->in_flight, share->calls)).text);
 }
 
-static void describe_enclosing(char **text, const struct share *share)
+static void describe_enclosing(char **text, const struct share *share, const char *label)
 {
-    mp_append(text, "%s in %s", mp_show_count(share->calls).text, share->function->readable);
+    mp_append(text, "%s in %s", mp_show_count(share->calls).text, label);
 }
 
 /* The functions with the most untimed calls, or with the most inside them; NULL if there are none.
@@ -54,7 +61,9 @@ static char *list(const struct mp_profile *profile, bool inner)
             continue;
         }
         mp_append(&text, "%s", i ? "; " : "");
-        (inner ? describe_enclosing : describe_untimed)(&text, &shares.items[i]);
+        char *label = mp_function_label(shares.items[i].function);
+        (inner ? describe_enclosing : describe_untimed)(&text, &shares.items[i], label);
+        free(label);
     }
     if (rest)
         mp_append(&text, "; %s %s other functions", mp_show_count(rest).text, inner ? "in" : "of");
@@ -74,7 +83,8 @@ static mp_strings sentences_of(const struct mp_profile *profile)
             "Counted but not timed: %s.%s", untimed,
             all_in_flight ? ""
                           : " A call is not timed if it is left by a switch of stacks, comes from "
-                            "generated code, needs its return address, or is past a limit.");
+                            "generated code, needs its return address, runs under a sanitizer, or "
+                            "is past a limit.");
     if (enclosing)
         *MP_PUSH(sentences) = mp_sprintf("Self time includes untimed calls inside: %s.", enclosing);
     free(untimed);

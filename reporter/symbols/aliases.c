@@ -1,6 +1,5 @@
 #include "symbols/aliases.h"
 
-#include "base/text.h"
 #include "elf/names.h"
 
 static const struct mp_range *next_alias(const mp_ranges *code, const struct mp_range *symbol)
@@ -18,11 +17,18 @@ static bool are_kin(const char *name, const char *symbol)
     return kin;
 }
 
-/* C libraries give a function many names, and among them always a reserved one. */
+/* As __write and _IO_file_write, but not the mangled names of other languages. */
+static bool is_reserved(const char *name)
+{
+    return name[0] == '_' &&
+           (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z' && !strchr("RZ", name[1])));
+}
+
+/* C libraries give a function many names, and among them a reserved or a versioned one. */
 static bool has_reserved_name(const mp_ranges *code, const struct mp_range *symbol)
 {
     for (; symbol; symbol = next_alias(code, symbol))
-        if (mp_after(symbol->value, "__"))
+        if (is_reserved(symbol->value) || strchr(symbol->value, '@'))
             return true;
     return false;
 }

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "elf/demangle.h"
 #include "symbols/aliases.h"
+#include "symbols/labels.h"
 #include "symbols/object.h"
 #include "symbols/shims.h"
 #include "symbols/source.h"
@@ -30,6 +31,7 @@ struct place {
 struct known_stack {
     struct mp_stack stack;
     struct mp_named_frame *frames;
+    bool is_chain;
     UT_hash_handle hh;
     struct place places[];
 };
@@ -44,6 +46,7 @@ struct mp_symbolizer {
     struct known_object *objects;
     struct known_stack *stacks;
     struct known_text *texts;
+    struct mp_needs *label_needs, *site_needs;
     mp_strings warnings;
 };
 
@@ -81,6 +84,8 @@ void mp_symbolizer_free(struct mp_symbolizer *symbolizer)
         free(text->text);
         free(text);
     }
+    mp_needs_free(symbolizer->label_needs);
+    mp_needs_free(symbolizer->site_needs);
     mp_strings_free(&symbolizer->warnings);
     free(symbolizer->sysroot);
     free(symbolizer);
@@ -220,6 +225,34 @@ static void warn_of_folding(struct mp_symbolizer *symbolizer, struct known_objec
     object->warned_of_folding = true;
 }
 
+static struct mp_namesake namesake_of(struct mp_symbolizer *symbolizer,
+                                      const struct known_object *object,
+                                      const struct mp_range *symbol,
+                                      const struct mp_named_frame *frame)
+{
+    struct mp_namesake is = {.name = frame->has_name ? frame->name : frame->object,
+                             .file = frame->file ? frame->file : "",
+                             .object = "",
+                             .build = "",
+                             .instance = "",
+                             .family = ""};
+    if (!object)
+        return is;
+    is.object = object->file->path;
+    is.build = *object->file->build_id ? object->file->build_id : object->identity;
+    if (!frame->inlined)
+        is.start = symbol ? symbol->start : UINT64_MAX;
+    char *hash = frame->symbol ? mp_rust_hash(frame->symbol) : NULL;
+    if (hash) {
+        is.instance = keep(symbolizer, hash);
+    } else if (symbol && !frame->inlined && !frame->file) {
+        /* Clones and overloads have other symbols, and go by one name. */
+        is.family = symbol->value;
+        is.instance = keep(symbolizer, mp_sprintf("0x%" PRIx64, symbol->start));
+    }
+    return is;
+}
+
 static void add_frames(struct mp_symbolizer *symbolizer, struct known_stack *known,
                        struct place place)
 {
@@ -247,54 +280,86 @@ static void add_frames(struct mp_symbolizer *symbolizer, struct known_stack *kno
         if (place.object && sources[i].lacks)
             do_without_dwo(symbolizer, place.object, frame, sources[i].lacks);
         frame->shim = mp_frame_is_shim(frame);
+        frame->namesake = namesake_of(symbolizer, place.object, symbol, frame);
         if (has_symbol)
             warn_of_folding(symbolizer, place.object, symbol, frame);
     }
 }
 
-char *mp_frame_describe(const struct mp_named_frame *frame)
+static struct mp_namesake site_of(struct mp_symbolizer *symbolizer, struct mp_named_frame frame)
 {
-    if (frame->file && frame->line)
-        return mp_sprintf("%s (%s:%u)", frame->name, basename(frame->file), frame->line);
-    if (frame->origin)
-        return mp_sprintf("%s (%s+0x%" PRIx64 ", code of %s)", frame->name, frame->object,
-                          frame->address, frame->origin);
-    if (frame->has_name)
-        return mp_sprintf("%s (%s+0x%" PRIx64 ")", frame->name, frame->object, frame->address);
-    return mp_strdup(frame->name);
+    frame.site = (struct mp_distinction){0};
+    frame.namesake.name = keep(symbolizer, mp_frame_describe(&frame));
+    return frame.namesake;
 }
 
-/* In a chain of calls, offsets would only bury the names. */
-static char *describe_in_key(const struct mp_named_frame *frame, bool is_chain)
+static void label_stack(struct mp_symbolizer *symbolizer, struct known_stack *known,
+                        struct mp_needs *label_needs, struct mp_needs *site_needs)
 {
-    return is_chain && !frame->line && !frame->origin ? mp_strdup(frame->name)
-                                                      : mp_frame_describe(frame);
+    for (size_t i = 0; i < known->stack.count; i++) {
+        struct mp_named_frame *frame = &known->frames[i];
+        if (site_needs) {
+            struct mp_namesake site = site_of(symbolizer, *frame);
+            frame->site = mp_distinction_of(site_needs, &site);
+        }
+        struct mp_distinction distinction = mp_distinction_of(label_needs, &frame->namesake);
+        frame->label = keep(symbolizer, mp_frame_label(frame, distinction));
+        frame->lasting_label = keep(symbolizer, mp_frame_lasting_label(frame, distinction));
+    }
+    known->stack.key = keep(symbolizer, mp_stack_key(&known->stack, known->is_chain));
 }
 
-static void choose_caller_and_key(struct mp_symbolizer *symbolizer, struct mp_stack *stack,
-                                  bool is_chain)
+static void describe_stack(struct mp_symbolizer *symbolizer, struct known_stack *known)
 {
+    struct mp_stack *stack = &known->stack;
+    stack->frames = known->frames;
     while (stack->caller + 1 < stack->count && stack->frames[stack->caller].shim)
         stack->caller++;
-    char *key = describe_in_key(&stack->frames[stack->caller], is_chain);
-    for (size_t i = stack->caller + 1; i < stack->count; i++) {
-        if (stack->frames[i].shim)
-            continue;
-        char *outer = describe_in_key(&stack->frames[i], is_chain);
-        char *longer = mp_sprintf("%s < %s", key, outer);
-        free(outer);
-        free(key);
-        key = longer;
+    label_stack(symbolizer, known, NULL, NULL);
+    stack->identity = keep(symbolizer, mp_stack_identity(stack, stack->key));
+}
+
+void mp_symbolizer_compare(struct mp_symbolizer *symbolizer, const struct mp_stack *const *stacks,
+                           size_t count)
+{
+    mp_namesakes functions = {0}, sites = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < stacks[i]->count; j++) {
+            const struct mp_named_frame *frame = &stacks[i]->frames[j];
+            if (frame->shim || !frame->namesake.name)
+                continue;
+            *MP_PUSH(functions) = frame->namesake;
+            *MP_PUSH(sites) = site_of(symbolizer, *frame);
+        }
     }
-    stack->key = keep(symbolizer, key);
+    mp_compare_namesakes(&symbolizer->label_needs, &functions);
+    mp_compare_namesakes(&symbolizer->site_needs, &sites);
+}
+
+void mp_symbolizer_relabel(struct mp_symbolizer *symbolizer)
+{
+    if (symbolizer->label_needs || symbolizer->site_needs)
+        for (struct known_stack *known = symbolizer->stacks; known; known = known->hh.next)
+            label_stack(symbolizer, known, symbolizer->label_needs, symbolizer->site_needs);
+}
+
+void mp_symbolizer_label(struct mp_symbolizer *symbolizer)
+{
+    MP_VECTOR(const struct mp_stack *) stacks = {0};
+    for (const struct known_stack *known = symbolizer->stacks; known; known = known->hh.next)
+        *MP_PUSH(stacks) = &known->stack;
+    mp_symbolizer_compare(symbolizer, stacks.items, stacks.count);
+    mp_symbolizer_relabel(symbolizer);
+    free(stacks.items);
 }
 
 const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,
                                     const struct mp_object_address *returns, size_t count)
 {
-    static const struct mp_named_frame unknown_frame = {.name = "(unknown)", .object = ""};
+    static const struct mp_named_frame unknown_frame = {
+        .name = "(unknown)", .label = "(unknown)", .lasting_label = "", .object = ""};
     static const struct mp_stack unknown = {
-        .frames = &unknown_frame, .count = 1, .key = "(unknown)"};
+        .frames = &unknown_frame, .count = 1, .key = "(unknown)", .identity = "(unknown)"};
     if (count == 0)
         return &unknown;
 
@@ -309,8 +374,8 @@ const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,
     }
     for (size_t i = 0; i < count; i++)
         add_frames(symbolizer, fresh, fresh->places[i]);
-    fresh->stack.frames = fresh->frames;
-    choose_caller_and_key(symbolizer, &fresh->stack, count > 1);
+    fresh->is_chain = count > 1;
+    describe_stack(symbolizer, fresh);
     HASH_ADD_KEYPTR(hh, symbolizer->stacks, fresh->places, key_size, fresh);
     return &fresh->stack;
 }

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "symbols/namesakes.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,6 +37,11 @@ struct mp_named_frame {
     bool has_name; /* false if the name is only an offset */
     bool inlined;  /* into the next frame */
     bool shim;     /* a language's own wrapper, such as std::mutex::lock */
+
+    /* The name, with what tells it from namesakes; the second leaves out what a rebuild changes. */
+    const char *label, *lasting_label;
+    struct mp_distinction site; /* what its description needs besides */
+    struct mp_namesake namesake;
 };
 
 /* The frames of one or more return addresses, innermost first, with inlined calls spelled out. */
@@ -44,6 +51,8 @@ struct mp_stack {
     size_t caller; /* the first frame that is not a shim; if all are, the last */
     /* The frames from the caller outwards: "parse_row (csv.c:12) < load (csv.c:80)". */
     const char *key;
+    /* To gather by: unlike the key it never changes, and it differs for namesakes. */
+    const char *identity;
 };
 
 /* "parse_row (csv.c:12)", or as much of it as is known. The caller frees it. */
@@ -55,9 +64,17 @@ struct mp_symbolizer;
 struct mp_symbolizer *mp_symbolizer_new(const char *sysroot);
 void mp_symbolizer_free(struct mp_symbolizer *symbolizer); /* accepts NULL */
 
-/* Never NULL. Stacks with equal keys are one call site in the source. */
+/* Never NULL. Once they are labelled, stacks with equal keys are one call site. */
 const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,
                                     const struct mp_object_address *returns, size_t count);
+
+/* Qualifies the labels and keys that collide among all the stacks given out so far. */
+void mp_symbolizer_label(struct mp_symbolizer *symbolizer);
+
+/* The same in two steps, where only the stacks within each call of the first stand side by side. */
+void mp_symbolizer_compare(struct mp_symbolizer *symbolizer, const struct mp_stack *const *stacks,
+                           size_t count);
+void mp_symbolizer_relabel(struct mp_symbolizer *symbolizer);
 
 /* The name of the function round a return address, or NULL. Reads no debug information. */
 const char *mp_symbolize_function(struct mp_symbolizer *symbolizer, struct mp_object_address at);

@@ -106,7 +106,7 @@ def test_the_summary_sorts_and_unknown_times_are_no_zeros(work, page):
     assert page.texts(names) == ["stuck", "slow", "many"]
     page.press("#functions td button", "stuck")
     assert page.texts("#functions .chosen td")[2:8] == ["\u2013"] * 6
-    assert "no call was seen to return" in page.text("#detail")
+    assert "counted but could not be timed" in page.text("#detail")
 
 
 def test_light_and_dark_follow_the_system_and_the_button(work, page):
@@ -182,3 +182,12 @@ def test_the_slowest_200_calls_are_kept_with_at_most_10_of_a_function(work, page
     kept = json.loads(page.text("#data"))["slow"]["calls"]
     assert [call["duration_ns"] for call in kept] == \
         [tick for tick in range(1199, 0, -1) if tick % 40 >= 30][:200]
+
+
+def test_the_top_tells_of_untimed_calls_and_notes_say_whose_they_are(page, work):
+    dumps.write(work, dumps.mallocs([50]), dumps.section(
+        'note kind=shadowed text="nothing in it is measured"\n', dumps.function(0, "step"),
+        dumps.thread(), dumps.row(0, [], count=3)))
+    page.open("report", "out.txt")
+    assert page.texts("header a[href='#notes']") == ["3 calls not timed", "1 note"]
+    assert "Note (1 of 2 processes): nothing in it is measured" in page.texts("#notes li")

@@ -9,7 +9,7 @@ from harness import PROGRAMS, functions
 
 def compile_part(work, source, output, *flags, entry="entry", worker="flush", factor=3):
     for path in source, output:
-        (work.path / path).parent.mkdir(exist_ok=True)
+        (work.path / path).parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(PROGRAMS / "namesakes/part.c", work.path / source)
     work.run("cc", "-O1", "-g", "-fPIC", f"-DENTRY={entry}", f"-DWORKER={worker}",
              f"-DFACTOR={factor}", source, "-o", output, *flags)
@@ -54,12 +54,9 @@ def test_static_functions_of_one_name_have_a_row_each_in_every_view(work, linker
     assert len(samples) == len(set(samples)) and 'qualifier="disk.c"' in metrics
 
 
-def test_addresses_tell_them_apart_where_files_do_not(work):
+def test_their_order_tells_them_apart_where_files_do_not(work):
     link_two(work, "a/util.c", "b/util.c")
-    addresses = [int(line.split()[0], 16) for line in work.run("nm", "-n", "prog").stdout
-                 .splitlines() if line.endswith(" flush")]
-    assert rows(work) == {f"flush (util.c {address:#x})": calls
-                          for address, calls in zip(addresses, (100, 300))}
+    assert rows(work) == {"flush (util.c #1/2)": 100, "flush (util.c #2/2)": 300}
 
 
 @pytest.mark.parametrize("together", [True, False])

@@ -95,7 +95,7 @@ def test_a_function_with_no_timed_call_has_a_reason_and_no_zeros(work):
     assert report["unused"]["reason"] == "never called"
     text = work.monitorprof("report", "out.txt").stdout
     assert re.search(r"^longjmp +3( +-){6}$", text, re.M)
-    assert "No times for longjmp" in text and "Never called: unused" in text
+    assert "calls of longjmp" in text and "Never called: unused" in text
 
 
 def test_nested_and_recursive_time_counts_once_and_idle_time_goes_last(work):

@@ -20,7 +20,7 @@ interface Part extends Stats { key: string; stack?: string[] }
 interface Slot { slot: number; calls: number; p50_ns: Maybe; p99_ns: Maybe; max_ns: Maybe; bins: Bin[] }
 
 interface Measured extends Stats {
-  name: string; readable: string; object: string; idle: boolean;
+  name: string; readable: string; label: string; object: string; idle: boolean;
   bins: Bin[]; timeline?: Slot[]; breakdowns: Record<string, Part[] | undefined>;
 }
 
@@ -51,7 +51,7 @@ interface LockUse {
   wait: Times; hold: Times; waiters: Waiter[]; holders: Holder[];
 }
 
-interface InnerCall { function: string; site: string; offset_ns: number; duration_ns: number }
+interface InnerCall { function: string; site: string; offset_ns: Maybe; duration_ns: number }
 
 interface SlowCall {
   readable: string; duration_ns: number; into_run_ns: number; time: string; pid: number; tid: number;
@@ -68,7 +68,7 @@ interface Flight {
 interface Finding { kind: string; text: string; command: string }
 
 interface Imbalance {
-  function: string; ranks: number; min_ns: number; median_ns: number; mean_ns: number;
+  label: string; ranks: number; min_ns: number; median_ns: number; mean_ns: number;
   max_ns: number; outliers: { rank: number; total_ns: number }[];
 }
 
@@ -78,7 +78,7 @@ interface RunReport {
   slot_ns: number; window?: { from_ns: Maybe; to_ns: Maybe };
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[];
-  unresolved: { pattern: string; reason: string }[]; notes: { text: string }[]; warnings: string[];
+  caveats: string[]; warnings: string[];
   untimed: string[];
 }
 

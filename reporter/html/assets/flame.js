@@ -19,12 +19,12 @@ const newFlame = (name, parent) =>
 /** @param {Measured[]} functions @param {(row: Stats) => Maybe} weigh */
 function buildFlames(functions, weigh) {
   const root = newFlame("all", null);
-  for (const { readable, breakdowns } of functions) {
+  for (const { label, breakdowns } of functions) {
     for (const row of breakdowns.caller ?? []) {
       const value = weigh(row) ?? 0;
       let flame = root;
       root.value += value;
-      for (const name of [readable, ...(row.stack ?? [row.key])].reverse()) {
+      for (const name of [label, ...(row.stack ?? [row.key])].reverse()) {
         const child = flame.children.get(name) ?? newFlame(name, flame);
         flame.children.set(name, child);
         child.value += value;

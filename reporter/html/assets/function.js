@@ -60,15 +60,13 @@ function functionsSection(report) {
   const [calls, total, ...times] = statsColumns(
     mostOf(functions.map((each) => (each.idle ? 0 : each.total_ns ?? 0))));
   const idleTotal = statsColumns(0)[1];
-  const namesakes = new Map();
-  for (const { name } of functions) namesakes.set(name, (namesakes.get(name) ?? 0) + 1);
   /** @type {Column<Measured>[]} */
   const columns = [
     {
       ...nameColumn("Function", (/** @type {Measured} */ row) => row.readable),
       cell: (row) => element("span", { class: "labelled" }, symbol(row.readable),
         row.idle && badge("idle"),
-        namesakes.get(row.name) > 1 && badge(row.object)),
+        row.label !== row.readable && badge(row.object)),
     },
     calls,
     { ...total, cell: (row) => (row.idle ? idleTotal : total).cell(row) },
@@ -83,7 +81,7 @@ function functionsSection(report) {
 
 /** @param {Measured[]} functions */
 function countersSection(functions) {
-  const rows = functions.flatMap(({ readable, events, ratios }) => [
+  const rows = functions.flatMap(({ label: readable, events, ratios }) => [
     ...Object.entries(events ?? {}).map(([name, event]) => ({ readable, name, ...event })),
     ...Object.entries(ratios ?? {}).map(([name, mean]) => ({ readable, name, mean })),
   ]);

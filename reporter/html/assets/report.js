@@ -1,8 +1,16 @@
 // The page of `monitorprof report`.
 
+/** What the figures leave out, as links to the notes. @param {RunReport} report */
+function caveatBadges({ functions, caveats, warnings }) {
+  const untimed = sumOf(functions, (each) => each.untimed);
+  const notes = caveats.length + warnings.length;
+  return [untimed > 0 && `${showMany(untimed, "call")} not timed`, notes > 0 && showMany(notes, "note")]
+    .map((text) => text && element("a", { class: "badge warn", href: "#notes" }, text));
+}
+
 /** @param {RunReport} report */
-function reportHeader({ processes, functions, locks, elapsed_ns, recorded_ns, total_ns, idle_ns,
-  window }) {
+function reportHeader(report) {
+  const { processes, functions, locks, elapsed_ns, recorded_ns, total_ns, idle_ns, window } = report;
   const [first] = processes;
   const hosts = new Set(processes.map(({ host }) => host).filter(Boolean));
   const incomplete = processes.filter(({ complete }) => !complete);
@@ -22,7 +30,8 @@ function reportHeader({ processes, functions, locks, elapsed_ns, recorded_ns, to
   return element("header", {}, element("h1", {}, symbol(command)),
     hint(facts.filter(Boolean).join(" \u00b7 "),
       incomplete.length > 0
-        && badge(`incomplete: ${showMany(incomplete.length, "process", "processes")} ${ends}`, "warn")),
+        && badge(`incomplete: ${showMany(incomplete.length, "process", "processes")} ${ends}`, "warn"),
+      ...caveatBadges(report)),
     tiles([
       recorded_ns < elapsed_ns
         ? ["Time recorded", showTime(recorded_ns), `of a run of ${showTime(elapsed_ns)}`]
@@ -39,7 +48,7 @@ function reportHeader({ processes, functions, locks, elapsed_ns, recorded_ns, to
 function ranksSection(rows) {
   /** @type {Column<Imbalance>[]} */
   const columns = [
-    nameColumn("Function", (row) => row.function),
+    nameColumn("Function", (row) => row.label),
     numberColumn("Min", (row) => row.min_ns, showTime),
     numberColumn("Median", (row) => row.median_ns, showTime),
     numberColumn("Max", (row) => row.max_ns, showTime),
@@ -53,7 +62,7 @@ function ranksSection(rows) {
 
 /** @param {RunReport} report */
 function reportNotes(report) {
-  const { processes, probe_ns, cost_ns, window, untimed, unresolved, notes, warnings } = report;
+  const { processes, probe_ns, cost_ns, window, untimed, caveats, warnings } = report;
   const sample = mostOf(processes.map((process) => process.sample ?? 1));
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
   return [
@@ -67,8 +76,7 @@ function reportNotes(report) {
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",
     window ? "Locks, slowest calls and findings cover the whole run." : "",
     ...untimed,
-    ...unresolved.map(({ pattern, reason }) => `Not measured: ${pattern}: ${reason}`),
-    ...notes.map(({ text }) => text),
+    ...caveats,
     ...warnings,
   ].filter(Boolean);
 }
