@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "loader/object.h"
 #include "record/clock.h"
 #include "record/excuses.h"
 #include "record/histogram.h"
@@ -10,7 +11,7 @@
 
 #include <sys/prctl.h>
 
-enum { RETRY_NS = 100 * 1000 * 1000, PAGE = 4096 };
+enum { RETRY_NS = 100 * 1000 * 1000 };
 
 enum stage { CLOSED, OPEN, EXITING, CLOSING };
 
@@ -22,8 +23,6 @@ struct counting {
     uint64_t own[MP_MAX_EVENTS]; /* the recorder's share so far */
     struct mp_counter_set set;
 };
-
-extern MP_HIDDEN const volatile char __ehdr_start[], __etext[];
 
 static void close_in_stage(struct counting *counting, uint32_t stage)
 {
@@ -99,8 +98,7 @@ static void open_set(struct mp_thread *thread, struct counting *counting)
                 "from its resource usage, and its calls are missed for other events",
                 error == -EMFILE ? "no descriptor to spare" : mp_error_text(error));
     /* Otherwise a call would be charged with the first use of the code that ends it. */
-    for (const volatile char *page = __ehdr_start; page < __etext; page += PAGE)
-        (void)*page;
+    mp_touch_own_code();
 }
 
 static MP_COLD void reopen(struct mp_thread *thread, struct counting *counting)

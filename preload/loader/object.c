@@ -155,3 +155,16 @@ bool mp_is_own_code(uintptr_t address)
 {
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext;
 }
+
+void mp_touch_own_code(void)
+{
+    const size_t smallest_page = 4096;
+    const ElfW(Ehdr) *header = (const void *)__ehdr_start;
+    const ElfW(Phdr) *segments = (const void *)(__ehdr_start + header->e_phoff);
+    for (const ElfW(Phdr) *segment = segments; segment < segments + header->e_phnum; segment++) {
+        const volatile char *start = __ehdr_start + segment->p_vaddr;
+        bool is_code = segment->p_type == PT_LOAD && segment->p_flags & PF_X;
+        for (size_t at = 0; is_code && at < segment->p_filesz; at += smallest_page)
+            (void)start[at];
+    }
+}

@@ -40,3 +40,6 @@ struct mp_found_object {
     void *eh_frame;
     unsigned long long rest[15];
 };
+
+/* Takes the page faults of measure.so's code now. */
+void mp_touch_own_code(void);

@@ -22,8 +22,8 @@ def test_guarded_and_signed_functions_are_counted_and_unwound(work, build, prote
     report = measure_unchanged(work, guarded_program(build, protection), functions="*guarded_*")
     found = {re.search(r"guarded_([a-z_]+?)i?$", name)[1]: (function["calls"], function["timed"])
              for name, function in functions(report).items()}
-    assert found == {"leaf": (280, 280), "signed": (200, 180), "tail": (100, 90),
-                     "thrower": (200, 180), "depth": (6, 6), "own_caller": (1, 0)}
+    assert found == {"leaf": (280, 280), "signed": (200, 200), "tail": (100, 100),
+                     "thrower": (200, 200), "depth": (6, 6), "own_caller": (1, 0)}
     stacks = [call["stack"] for call in work.json("slow", "out.txt")["calls"]
               if call["function"] == "guarded_depth"]
     assert stacks and all("main" in stack for stack in stacks)

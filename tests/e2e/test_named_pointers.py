@@ -63,7 +63,7 @@ def early_program(build):
     entries = build(f"named/{entries_source().name}", "-shared", name="libentries.so")
     early = build("binding/early.c", "-shared", "-fPIC", "-Wl,-z,initfirst", *linked_to(entries),
                   name="libearly.so")
-    return build("binding/empty.c", *linked_to(early))
+    return build("binding/empty.c", *linked_to(early), f"-Wl,-rpath-link,{entries.parent}")
 
 
 def test_a_pointer_that_an_earlier_constructor_kept(work, early_program):
