@@ -1,8 +1,12 @@
 #include "remarks.h"
 
+#include "base/compiler.h"
 #include "base/text.h"
 #include "elf/demangle.h"
 #include "elf/explain.h"
+#include "elf/libc_names.h"
+#include "elf/spellings.h"
+#include "elf/substitutes.h"
 #include "patterns/allocators.h"
 #include "reply.h"
 
@@ -141,12 +145,23 @@ static void remark_on_allocator(const struct mp_plan *plan, const char *object)
              "where the allocator in %s calls its own entry points, both calls may count", object);
 }
 
+static void remark_on_restarts(const struct mp_plan *plan, const char *object)
+{
+    for (size_t i = 0; i < plan->function_count; i++)
+        if (plan->functions[i].counts_restarts)
+            note("shadowed",
+                 "the count of %s in %s may be too high: a call that starts again, by a jump that "
+                 "cannot be diverted, counts again",
+                 plan->functions[i].symbol->name, object);
+}
+
 void mp_remark_on_plan(const struct mp_plan *plan)
 {
     const char *object = mp_base_name(plan->object->path);
     remark_on_refusals(plan, object);
     remark_on_untimed(plan, object);
     remark_on_allocator(plan, object);
+    remark_on_restarts(plan, object);
 }
 
 void mp_remark_on_unreadable(const char *path, const char *fault)
@@ -160,6 +175,66 @@ static void remark_on_alias(const struct mp_wish *wish, const char *other, const
     note("shadowed", "%.*s is the same code as %s, %s", (int)wish->pattern.name.length,
          wish->pattern.name.at, readable ? readable : other, outcome);
     free(readable);
+}
+
+/* Whether it asks for that function of glibc, and not as one of a set. */
+static bool asks_for(const struct mp_wish *wish, const char *name)
+{
+    return !wish->pattern.fault && !wish->pattern.set &&
+           (mp_pattern_covers(&wish->pattern, name, "libc.so.6") ||
+            mp_pattern_covers(&wish->pattern, name, "libm.so.6"));
+}
+
+/* The pattern that selects it, an exact one if there is any; or NULL. */
+static const struct mp_wish *wish_for(const struct mp_wish *wishes, size_t count, const char *name)
+{
+    const struct mp_wish *best = NULL;
+    for (const struct mp_wish *wish = wishes; wish < wishes + count; wish++) {
+        if (!asks_for(wish, name))
+            continue;
+        if (wish->pattern.excludes)
+            return NULL;
+        if (!best || mp_wish_is_exact(wish))
+            best = wish;
+    }
+    return best;
+}
+
+static bool remark_on_substitutes(const struct mp_substitution *substitution,
+                                  const struct mp_wish *wish, const struct mp_elf_object *object)
+{
+    if (!object->path || mp_is_glibc(object->path) || object->is_loader ||
+        (substitution->is_rare &&
+         (!object->is_program || mp_imported_as(object, substitution->name))))
+        return false;
+    char list[256] = "";
+    for (size_t i = 0; i < MP_COUNT(substitution->others) && substitution->others[i]; i++) {
+        const char *other = mp_imported_as(object, substitution->others[i]);
+        size_t length = strlen(list);
+        if (other && (mp_wish_is_exact(wish) || !asks_for(wish, other)))
+            snprintf(list + length, sizeof list - length, "%s%s", length ? " or " : "", other);
+    }
+    if (*list)
+        note("shadowed",
+             "calls to %s in %s may have been compiled into calls to %s, which do not "
+             "count as %s",
+             substitution->name, mp_base_name(object->path), list, substitution->name);
+    return *list;
+}
+
+static void remark_on_substitutions(const struct mp_wish *wishes, size_t wish_count,
+                                    const struct mp_elf_object *objects, size_t count)
+{
+    for (const struct mp_substitution *next = mp_substitutions; next->name; next++) {
+        const struct mp_wish *wish = wish_for(wishes, wish_count, next->name);
+        if (wish && !*next->others && wish->found && mp_wish_is_exact(wish))
+            note("shadowed", "glibc's headers inline %s in optimised code, where it is not counted",
+                 next->name);
+        /* The first object speaks for all. */
+        for (size_t i = 0; wish && i < count; i++)
+            if (remark_on_substitutes(next, wish, &objects[i]))
+                break;
+    }
 }
 
 void mp_remark_on_wishes(struct mp_selector *selector, const struct mp_elf_object *objects,
@@ -184,6 +259,7 @@ void mp_remark_on_wishes(struct mp_selector *selector, const struct mp_elf_objec
         else if (wish->folded_with)
             remark_on_alias(wish, wish->folded_with, "whose calls are counted with it");
     }
+    remark_on_substitutions(wishes, wish_count, objects, count);
 }
 
 struct mp_plan_list mp_write_remarks(void)

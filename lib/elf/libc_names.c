@@ -31,6 +31,10 @@ bool mp_libc_name_before(const char *name, struct mp_libc_name *before)
         {"__xmknod*", "mknod"},
         {"_setjmp*", "setjmp"},
         {"__sigsetjmp*", "sigsetjmp"},
+        /* These three are one function, and __longjmp_chk stands for each. */
+        {"longjmp*", "siglongjmp"},
+        {"siglongjmp*", "_longjmp"},
+        {"__res_init*", "res_init"},
         {"ntp_gettimex*", "ntp_gettime"},
         {"preadv64v2*", "preadv2"},
         {"pwritev64v2*", "pwritev2"},
@@ -87,38 +91,9 @@ bool mp_libc_was_linked_in(const char *name)
            !fnmatch("@(?([fl])stat|mknod)?(at)?(64)", name, FNM_EXTMATCH);
 }
 
-static const char *name_in_source(const char *name, struct mp_libc_name *room)
+const char *mp_libc_name_in_source(const char *name, struct mp_libc_name *room)
 {
     while (mp_libc_name_before(name, room))
         name = room->text;
     return name;
-}
-
-static bool leads_to(const struct mp_body *body, const struct mp_instruction *branch,
-                     const char *name)
-{
-    const struct mp_elf_object *object = body->object;
-    const struct mp_elf_slot *slot = mp_elf_slot_behind(object, branch);
-    struct mp_libc_name room;
-    if (slot && slot->name)
-        return !strcmp(name_in_source(slot->name, &room), name);
-    uint64_t target = slot ? slot->function : branch->target;
-    for (const struct mp_elf_symbol *callee = mp_elf_symbol_before(object, target);
-         callee && callee < object->symbols + object->symbol_count && callee->address == target &&
-         target != body->symbol->address;
-         callee++)
-        if (callee->dynamic_index && !strcmp(name_in_source(callee->name, &room), name))
-            return true;
-    return false;
-}
-
-bool mp_forwards_to_namesake(const struct mp_body *body)
-{
-    struct mp_libc_name room;
-    const char *name = name_in_source(body->symbol->name, &room);
-    for (size_t i = 0; i < body->count; i++)
-        if (body->instructions[i].flow != MP_FLOW_ON &&
-            leads_to(body, &body->instructions[i], name))
-            return true;
-    return false;
 }

@@ -39,6 +39,7 @@ struct draft {
     uint64_t gate, thunk, code_end;
     struct mp_plan_edit edits[MOST_EDITS];
     size_t edit_count;
+    bool counts_restarts;
 };
 
 bool mp_patcher_begin(struct mp_patcher *patcher, struct mp_plan *plan)
@@ -248,12 +249,14 @@ static const char *divert_loops(struct draft *draft)
     return NULL;
 }
 
-/* One that cannot be diverted counts as a call, which does no harm. */
+/* One that cannot be diverted counts as a call, and the report has to say so. */
 static void divert_restarts(struct draft *draft)
 {
-    struct mp_instruction jumps[MOST_RESTARTS];
-    for (size_t i = mp_find_restarts(draft->body, jumps, MOST_RESTARTS); i--;)
-        lead_by_any_way(draft, &jumps[i], draft->copies[0]);
+    struct mp_instruction jumps[MOST_RESTARTS + 1];
+    size_t count = mp_find_restarts(draft->body, jumps, MP_COUNT(jumps));
+    draft->counts_restarts = count > MOST_RESTARTS;
+    while (count--)
+        draft->counts_restarts |= !lead_by_any_way(draft, &jumps[count], draft->copies[0]);
 }
 
 /* Each instruction from `at` to `end` stands for `original`. The first may push a word. */
@@ -316,6 +319,7 @@ static const char *commit(const struct draft *draft, struct mp_chosen *function)
     if (!commit_edits(draft, function))
         return "out of memory";
     plan->patch_count++;
+    function->counts_restarts = draft->counts_restarts;
     function->gate = draft->gate;
     function->thunk = draft->thunk;
     function->resume = draft->copies[0];

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "base/text.h"
 #include "elf/default_sets.h"
+#include "elf/forwarding.h"
 #include "elf/libc_names.h"
 #include "elf/names.h"
 #include "elf/spellings.h"

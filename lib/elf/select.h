@@ -23,9 +23,9 @@ struct mp_wish {
 
 /* How its own object's code gets to a function. */
 struct mp_inbound {
-    uint64_t jump;    /* one of other code that leads to its start, or 0; none is sought once it is
-                         called */
-    uint32_t entries; /* bit n: other code leads n bytes into it */
+    uint64_t jump;     /* one of other code that leads to its start, or 0; none is sought once it is
+                          called */
+    uint32_t entries;  /* bit n: other code leads n bytes into it */
     uint32_t calls_read;
     bool is_referenced; /* in any way, without a relocation */
     bool is_called, is_pointed_at;
@@ -52,6 +52,7 @@ struct mp_chosen {
     enum mp_binding binding;
     const char *refusal; /* why it is not measured; for a wrapped function, why not patched */
     bool count_only, slots_suffice;
+    bool counts_restarts;      /* as calls; see restarts.h */
     uint64_t gate, thunk;      /* as linked; 0 without a patch */
     uint64_t resume, copy_end; /* the copy of its first instructions */
     size_t first_edit, edit_count;

@@ -1,7 +1,7 @@
 """A function of libc is found under whatever name its headers give it, and counts once."""
 import pytest
 from harness import functions, need
-from named import counts, measure_unchanged
+from named import counts, measure_unchanged, report_text
 
 NAMES = ["open", "read", "pread", "poll", "fread", "strcpy", "strtol", "sscanf", "snprintf",
          "strncpy"]
@@ -48,3 +48,38 @@ def test_a_checking_function_that_is_named_has_its_own_row(work, build):
 def test_stat_counts_once_in_a_program_built_for_an_older_glibc(work, build):
     report = measure_unchanged(work, build("named/old_stat.c"), functions="stat")
     assert calls(report) == {"__xstat": 100}
+
+
+def substituted(work, build, patterns):
+    return measure_unchanged(work, build("named/substituted.c", *FORTIFIED), "1",
+                             functions=patterns)
+
+
+def notes(report):
+    return [note["text"] for note in report["notes"] if note["kind"] == "shadowed"]
+
+
+@pytest.mark.parametrize("name", ["longjmp", "siglongjmp", "_longjmp"])
+def test_the_checking_longjmp_stands_for_all_three(work, build, name):
+    assert calls(substituted(work, build, name)) == {"__longjmp_chk": 100}
+
+
+@pytest.mark.parametrize("pattern, name, other", [
+    ("getline", "getline", "__getdelim"), ("atoi", "atoi", "strtol"), ("ato[i]", "atoi", "strtol"),
+    ("putchar", "putchar", "putc"), ("printf", "printf", "puts")])
+def test_a_call_that_became_another_functions_is_remarked_on(work, build, pattern, name, other):
+    report = substituted(work, build, pattern)
+    assert not calls(report)
+    [note] = notes(report)
+    assert f"calls to {name} in substituted" in note and other in note
+    assert note in report_text(work)
+
+
+def test_a_function_that_the_headers_inline_is_remarked_on(work, build):
+    [note] = notes(substituted(work, build, "bsearch"))
+    assert "inline bsearch" in note
+
+
+@pytest.mark.parametrize("patterns", ["atof", "ato[fi],-atoi", "substituted:*"])
+def test_no_remark_on_what_is_not_imported_or_not_selected(work, build, patterns):
+    assert not notes(substituted(work, build, patterns))

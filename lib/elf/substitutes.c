@@ -1,0 +1,118 @@
+#include "elf/substitutes.h"
+
+#include "elf/libc_names.h"
+
+#include <string.h>
+
+const struct mp_substitution mp_substitutions[] = {
+    /* glibc's extern inlines, macros and redirections. */
+    {.name = "atof", .others = {"strtod"}},
+    {.name = "atoi", .others = {"strtol"}},
+    {.name = "atol", .others = {"strtol"}},
+    {.name = "atoll", .others = {"strtoll"}},
+    {.name = "getline", .others = {"__getdelim"}},
+    {.name = "getchar", .others = {"getc"}},
+    {.name = "putchar", .others = {"putc"}},
+    {.name = "vprintf", .others = {"vfprintf"}},
+    {.name = "getc_unlocked", .others = {"__uflow"}},
+    {.name = "fgetc_unlocked", .others = {"__uflow"}},
+    {.name = "getchar_unlocked", .others = {"__uflow"}},
+    {.name = "putc_unlocked", .others = {"__overflow"}},
+    {.name = "fputc_unlocked", .others = {"__overflow"}},
+    {.name = "putchar_unlocked", .others = {"__overflow"}},
+    {.name = "fread_unlocked", .others = {"__uflow"}},
+    {.name = "fwrite_unlocked", .others = {"__overflow"}},
+    {.name = "mbrlen", .others = {"mbrtowc"}},
+    {.name = "bcopy", .others = {"memmove", "memcpy"}},
+    {.name = "bzero", .others = {"memset"}},
+    {.name = "gettext", .others = {"dcgettext"}},
+    {.name = "dgettext", .others = {"dcgettext"}},
+    {.name = "ngettext", .others = {"dcngettext"}},
+    {.name = "dngettext", .others = {"dcngettext"}},
+    {.name = "pthread_yield", .others = {"sched_yield"}},
+    {.name = "pthread_mutex_consistent_np", .others = {"pthread_mutex_consistent"}},
+    {.name = "pthread_mutexattr_getrobust_np", .others = {"pthread_mutexattr_getrobust"}},
+    {.name = "pthread_mutexattr_setrobust_np", .others = {"pthread_mutexattr_setrobust"}},
+    {.name = "tolower", .others = {"__ctype_tolower_loc"}},
+    {.name = "toupper", .others = {"__ctype_toupper_loc"}},
+    {.name = "isalnum", .others = {"__ctype_b_loc"}},
+    {.name = "isalpha", .others = {"__ctype_b_loc"}},
+    {.name = "isblank", .others = {"__ctype_b_loc"}},
+    {.name = "iscntrl", .others = {"__ctype_b_loc"}},
+    {.name = "isdigit", .others = {"__ctype_b_loc"}},
+    {.name = "isgraph", .others = {"__ctype_b_loc"}},
+    {.name = "islower", .others = {"__ctype_b_loc"}},
+    {.name = "isprint", .others = {"__ctype_b_loc"}},
+    {.name = "ispunct", .others = {"__ctype_b_loc"}},
+    {.name = "isspace", .others = {"__ctype_b_loc"}},
+    {.name = "isupper", .others = {"__ctype_b_loc"}},
+    {.name = "isxdigit", .others = {"__ctype_b_loc"}},
+    {.name = "argz_next"},
+    {.name = "bsearch"},
+    {.name = "btowc"},
+    {.name = "wctob"},
+    {.name = "feof_unlocked"},
+    {.name = "ferror_unlocked"},
+    {.name = "pthread_equal"},
+    {.name = "thrd_equal"},
+    {.name = "htonl"},
+    {.name = "htons"},
+    {.name = "ntohl"},
+    {.name = "ntohs"},
+    {.name = "isascii"},
+    {.name = "toascii"},
+    {.name = "gnu_dev_major"},
+    {.name = "gnu_dev_minor"},
+    {.name = "gnu_dev_makedev"},
+    /* What GCC and Clang do. */
+    {.name = "printf", .others = {"puts", "putchar", "putc"}},
+    {.name = "fprintf", .others = {"fwrite", "fputs", "fputc"}},
+    {.name = "fputs", .others = {"fwrite", "fputc"}},
+    {.name = "fputs_unlocked", .others = {"fwrite_unlocked", "fputc_unlocked"}},
+    {.name = "sprintf", .others = {"strcpy", "stpcpy"}},
+    {.name = "sin", .others = {"sincos"}},
+    {.name = "cos", .others = {"sincos"}},
+    {.name = "sinf", .others = {"sincosf"}},
+    {.name = "cosf", .others = {"sincosf"}},
+    {.name = "sinl", .others = {"sincosl"}},
+    {.name = "cosl", .others = {"sincosl"}},
+    {.name = "puts", .others = {"putchar"}, .is_rare = true},
+    {.name = "vfprintf", .others = {"fwrite", "fputc"}, .is_rare = true},
+    {.name = "fwrite", .others = {"fputc"}, .is_rare = true},
+    {.name = "snprintf", .others = {"strcpy", "memcpy"}, .is_rare = true},
+    {.name = "strcpy", .others = {"stpcpy", "memcpy"}, .is_rare = true},
+    {.name = "stpcpy", .others = {"strcpy", "memcpy"}, .is_rare = true},
+    {.name = "strcat", .others = {"strcpy", "stpcpy", "memcpy", "strlen"}, .is_rare = true},
+    {.name = "strncat", .others = {"strcat", "memcpy", "strlen"}, .is_rare = true},
+    {.name = "strncpy", .others = {"memcpy", "memset"}, .is_rare = true},
+    {.name = "mempcpy", .others = {"memcpy"}, .is_rare = true},
+    {.name = "memmove", .others = {"memcpy"}, .is_rare = true},
+    {.name = "memcmp", .others = {"__memcmpeq"}, .is_rare = true},
+    {.name = "strcmp", .others = {"memcmp", "bcmp"}, .is_rare = true},
+    {.name = "strncmp", .others = {"strcmp", "memcmp", "bcmp"}, .is_rare = true},
+    {.name = "strchr", .others = {"strlen", "memchr"}, .is_rare = true},
+    {.name = "strrchr", .others = {"strchr"}, .is_rare = true},
+    {.name = "strstr", .others = {"strchr", "strncmp"}, .is_rare = true},
+    {.name = "strpbrk", .others = {"strchr"}, .is_rare = true},
+    {.name = "strcspn", .others = {"strlen"}, .is_rare = true},
+    {.name = "strndup", .others = {"strdup"}, .is_rare = true},
+    {.name = "malloc", .others = {"calloc"}, .is_rare = true},
+    {.name = "memset", .others = {"calloc"}, .is_rare = true},
+    {.name = "realloc", .others = {"malloc"}, .is_rare = true},
+    {.name = "pow", .others = {"exp2", "exp10", "sqrt", "ldexp"}, .is_rare = true},
+    {.name = "powf", .others = {"exp2f", "exp10f", "sqrtf", "ldexpf"}, .is_rare = true},
+    {.name = "exp2", .others = {"ldexp"}, .is_rare = true},
+    {.name = "exp2f", .others = {"ldexpf"}, .is_rare = true},
+    {0}};
+
+const char *mp_imported_as(const struct mp_elf_object *object, const char *name)
+{
+    for (size_t i = 0; i < object->slot_count; i++) {
+        const struct mp_elf_slot *slot = &object->slots[i];
+        struct mp_libc_name room;
+        if (slot->name && !slot->function && strstr(slot->name, name) &&
+            !strcmp(mp_libc_name_in_source(slot->name, &room), name))
+            return slot->name;
+    }
+    return NULL;
+}
