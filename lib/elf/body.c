@@ -42,6 +42,14 @@ void mp_body_free(struct mp_body *body)
     body->instructions = NULL;
 }
 
+bool mp_body_has_flow(const struct mp_body *body, enum mp_flow flow)
+{
+    for (size_t i = 0; i < body->count; i++)
+        if (body->instructions[i].flow == flow)
+            return true;
+    return false;
+}
+
 uint64_t mp_body_padding_end(const struct mp_body *body)
 {
     const struct mp_elf_symbol *symbol = body->symbol;

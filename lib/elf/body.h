@@ -16,6 +16,8 @@ struct mp_body mp_body_decode(const struct mp_elf_object *object,
                               const struct mp_elf_symbol *symbol);
 void mp_body_free(struct mp_body *body);
 
+bool mp_body_has_flow(const struct mp_body *body, enum mp_flow flow);
+
 /* Where the unused bytes after the function end; its own end if there are none. */
 uint64_t mp_body_padding_end(const struct mp_body *body);
 

@@ -8,6 +8,7 @@
 #include "base/compiler.h"
 #include "elf/frames.h"
 #include "elf/inbound.h"
+#include "elf/labels.h"
 #include "elf/liveness.h"
 #include "elf/names.h"
 
@@ -18,6 +19,8 @@ enum { MOST_STEPS = 1024 };
 static const char not_called[] = "it is not entered like a function, by a call";
 static const char part[] =
     "it is a part of another function, entered by a jump; its time counts in that function";
+static const char like_a_part[] =
+    "it reads the stack before it has written there, as a part of another function does";
 static const char veneer[] = "it is a linker's veneer; its calls count in the function behind it";
 static const char private_convention[] =
     "it is not entered like a function: it passes values in the flags or in reserved registers";
@@ -43,16 +46,25 @@ static bool is_glue(const struct mp_chosen *function)
 
 static bool may_be_called(const struct mp_chosen *function)
 {
-    return function->inbound.is_called || function->is_exported || function->inbound.is_pointed_at;
+    return !mp_is_hidden(function) ||
+           (function->inbound.is_pointed_at && !function->inbound.taken_at);
+}
+
+/* Where in other code a jump to it is made or prepared, or 0. */
+static uint64_t origin(const struct mp_chosen *function)
+{
+    return function->inbound.jump ? function->inbound.jump : function->inbound.taken_at;
 }
 
 const char *mp_judge_frame(const struct mp_elf_object *object, const struct mp_chosen *function)
 {
     if (is_glue(function))
         return not_called;
-    /* Only a table leads to some parts, and a part need not show anything of its function. */
+    if (function->inbound.is_label)
+        return part;
+    /* A part need not show anything of its function. */
     const struct mp_elf_symbol *from =
-        function->inbound.jump ? mp_elf_symbol_before(object, function->inbound.jump) : NULL;
+        origin(function) ? mp_elf_symbol_before(object, origin(function)) : NULL;
     if (!may_be_called(function) &&
         mp_is_named_as_part(function->symbol->name, from ? from->name : NULL))
         return part;
@@ -80,14 +92,6 @@ static bool is_veneer(const struct mp_body *body)
             break;
         computing++;
     }
-    return false;
-}
-
-static bool has_flow(const struct mp_body *body, enum mp_flow flow)
-{
-    for (size_t i = 0; i < body->count; i++)
-        if (body->instructions[i].flow == flow)
-            return true;
     return false;
 }
 
@@ -129,7 +133,8 @@ static bool continues_other_code(const struct mp_body *body)
 static bool rejoins(const struct mp_body *body, uint64_t jump)
 {
     const struct mp_elf_symbol *from = jump ? mp_elf_symbol_before(body->object, jump) : NULL;
-    if (!from || mp_is_named_as_part(from->name, body->symbol->name))
+    if (!from || from->address == body->symbol->address ||
+        mp_is_named_as_part(from->name, body->symbol->name))
         return false;
     for (size_t i = 0; i < body->count; i++) {
         const struct mp_instruction *next = &body->instructions[i];
@@ -156,22 +161,28 @@ const char *mp_judge_entry(struct mp_plan *plan, const struct mp_chosen *functio
     if (!function->is_exported && is_veneer(body))
         return veneer;
     bool continues = !inbound->is_called && continues_other_code(body);
-    bool jumped_to = !inbound->is_called && (inbound->jump || continues);
+    bool jumped_to = !inbound->is_called && (origin(function) || continues);
     /* Compilers pass undefined values on to callees, so only in a leaf does a register tell. */
-    bool is_leaf = !has_flow(body, MP_FLOW_CALL);
-    /* A part that only a table leads to, and that makes calls, would have shown its frame. */
+    bool is_leaf = !mp_body_has_flow(body, MP_FLOW_CALL);
     uint64_t state = is_leaf || jumped_to || inbound->is_called ? mp_arch_state.clobbered : 0;
-    if (jumped_to)
-        state |= mp_arch_state.frame | (is_leaf ? mp_arch_state.others : 0);
-    uint64_t live = mp_live_at(plan->object, body->symbol->address, state, MOST_STEPS);
+    /* Not every jump can be found. The rare function that copies undefined bytes is lost too. */
+    if (jumped_to || mp_is_hidden(function))
+        state |= mp_arch_state.frame;
+    if (jumped_to && is_leaf)
+        state |= mp_arch_state.others;
+    const struct mp_tables *tables = mp_is_hidden(function) ? &plan->tables : NULL;
+    uint64_t live = mp_live_at(plan->object, tables, body->symbol->address, state, MOST_STEPS);
+    if (!jumped_to && live & mp_arch_state.frame)
+        return like_a_part;
     if (live & ~mp_arch_state.others)
         return inbound->is_called ? private_convention : part;
     /* What follows a call that never returns is no sign of what the call returns. */
-    if (inbound->returns_in_flags && is_leaf && has_flow(body, MP_FLOW_STOP))
+    if (inbound->returns_in_flags && is_leaf && mp_body_has_flow(body, MP_FLOW_STOP))
         return private_convention;
     /* These would do no harm, and a function may show them too, so nothing must say that it is. */
     if (jumped_to && !may_be_called(function) &&
-        (live || continues || rejoins(body, inbound->jump)) && !is_pointed_at(plan, function))
+        (live || continues || rejoins(body, origin(function))) &&
+        (inbound->taken_at || !is_pointed_at(plan, function)))
         return part;
     return NULL;
 }
@@ -179,5 +190,6 @@ const char *mp_judge_entry(struct mp_plan *plan, const struct mp_chosen *functio
 bool mp_is_named_part(const struct mp_chosen *function)
 {
     const char *name = function->symbol->name;
-    return function->refusal == part && mp_is_named_as_part(name, name);
+    return (function->refusal == part || function->refusal == like_a_part) &&
+           mp_is_named_as_part(name, name);
 }

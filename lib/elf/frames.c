@@ -63,3 +63,18 @@ struct mp_elf_extent mp_elf_described_before(const struct mp_elf_object *object,
         size >= FDE_SIZE + sizeof(int32_t) && follow(entry + FDE_START, fde + FDE_START) == start;
     return (struct mp_elf_extent){start, usual ? follow(entry + FDE_SIZE, start) : start};
 }
+
+struct mp_elf_extent mp_elf_code_around(const struct mp_elf_object *object, uint64_t address)
+{
+    size_t available;
+    if (!mp_elf_bytes(object, address, PF_X, &available))
+        return (struct mp_elf_extent){0};
+    const struct mp_elf_symbol *symbol = mp_elf_symbol_before(object, address);
+    bool is_named = symbol && address - symbol->address < symbol->size;
+    struct mp_elf_extent code = {0};
+    if (!is_named || symbol->size_is_guessed)
+        code = mp_elf_described_before(object, address);
+    if (is_named && code.start <= symbol->address)
+        code = (struct mp_elf_extent){symbol->address, symbol->address + symbol->size};
+    return address < code.end ? code : (struct mp_elf_extent){0};
+}

@@ -16,3 +16,6 @@ bool mp_elf_frame_at(const struct mp_elf_object *object, uint64_t address,
 
 /* The code of the last FDE that starts at or before `address`; empty if none is known. */
 struct mp_elf_extent mp_elf_described_before(const struct mp_elf_object *object, uint64_t address);
+
+/* The function, or part of one, that holds `address`, by its symbol or its FDE; empty if none. */
+struct mp_elf_extent mp_elf_code_around(const struct mp_elf_object *object, uint64_t address);

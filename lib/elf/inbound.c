@@ -65,7 +65,7 @@ static bool caller_reads_clobbered(const struct mp_elf_object *object, uint64_t 
 {
     struct mp_instruction call;
     return mp_elf_decode(object, at, &call) && call.flow == MP_FLOW_CALL &&
-           mp_live_at(object, at + call.length, mp_arch_state.clobbered, STEPS_AFTER_CALL);
+           mp_live_at(object, NULL, at + call.length, mp_arch_state.clobbered, STEPS_AFTER_CALL);
 }
 
 static void visit_start(struct search *search, struct mp_chosen *function, uint64_t at, bool own)

@@ -78,6 +78,14 @@ uint64_t mp_arch_plt_slot(const uint8_t *bytes, size_t available, uint64_t addre
 void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
                   void (*visit)(void *context, uint64_t at, uint64_t target), void *context);
 
+/*
+ * The same for addresses alone, with those that `is_fixed` code holds as constants. `at` is 0 for
+ * one that is only loaded from or stored to. It may miss some.
+ */
+void mp_arch_scan_addresses(const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
+                            void (*visit)(void *context, uint64_t at, uint64_t target),
+                            void *context);
+
 /* Each of these writes code that will lie `at` an address, and returns its size; 0 if it cannot. */
 
 /* A jump of `size` bytes: jump_size, hop_size, or landing_size more to start with a landing. */

@@ -1,10 +1,13 @@
 #include "elf/liveness.h"
 
-enum { MOST_PATHS = 64 };
+#include "elf/frames.h"
+
+enum { MOST_PATHS = 64, MOST_CASES = 256 };
 
 struct walk {
     struct path {
         uint64_t address, unwritten;
+        const struct mp_table *table; /* the last that the code has referred to */
     } paths[MOST_PATHS];
     size_t count;
 };
@@ -18,12 +21,19 @@ static void add_path(struct walk *walk, struct path path)
         walk->paths[walk->count++] = path;
 }
 
-uint64_t mp_live_at(const struct mp_elf_object *object, uint64_t address, uint64_t state,
-                    unsigned steps)
+static void add_cases(struct walk *walk, const struct mp_elf_object *object, struct path path)
+{
+    for (size_t i = 0; i < MOST_CASES && (path.address = mp_table_entry(object, path.table, i));
+         i++)
+        add_path(walk, path);
+}
+
+uint64_t mp_live_at(const struct mp_elf_object *object, const struct mp_tables *tables,
+                    uint64_t address, uint64_t state, unsigned steps)
 {
     struct walk walk;
     walk.count = 0;
-    add_path(&walk, (struct path){address, state});
+    add_path(&walk, (struct path){address, state, NULL});
     uint64_t live = 0;
     for (size_t i = 0; i < walk.count; i++) {
         struct mp_instruction next;
@@ -33,9 +43,22 @@ uint64_t mp_live_at(const struct mp_elf_object *object, uint64_t address, uint64
             steps--;
             struct mp_effects effects = mp_arch_effects(&next);
             live |= effects.reads & path.unwritten;
+            const struct mp_table *table = tables ? mp_table_used_by(tables, &next) : NULL;
+            path.table = table ? table : path.table;
+            /* A call leaves the frame as it was, unless it is the last: that does not return. */
+            if (next.flow == MP_FLOW_CALL) {
+                path.unwritten &= mp_arch_state.frame;
+                path.table = NULL;
+                if (path.unwritten &&
+                    mp_elf_code_around(object, next.address).end > next.address + next.length)
+                    continue;
+                break;
+            }
             path.unwritten &= ~effects.writes;
-            if (next.target && next.flow != MP_FLOW_CALL)
-                add_path(&walk, (struct path){next.target, path.unwritten});
+            if (next.target)
+                add_path(&walk, (struct path){next.target, path.unwritten, path.table});
+            else if (next.flow == MP_FLOW_JUMP && path.table && path.unwritten)
+                add_cases(&walk, object, path);
             if (next.flow != MP_FLOW_ON && next.flow != MP_FLOW_BRANCH)
                 break;
         }

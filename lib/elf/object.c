@@ -101,6 +101,42 @@ static void read_exports(struct mp_elf_object *object, Elf_Scn *section, const G
     }
 }
 
+static int compare_with_relocation(const void *key, const void *element)
+{
+    uint64_t a = *(const uint64_t *)key, b = ((const Elf64_Rela *)element)->r_offset;
+    return (a > b) - (a < b);
+}
+
+uint64_t mp_elf_pointer_at(const struct mp_elf_object *object, uint64_t address)
+{
+    size_t available;
+    uint64_t word = 0;
+    const uint8_t *bytes = mp_elf_bytes(object, address, 0, &available);
+    if (bytes && available >= sizeof word)
+        memcpy(&word, bytes, sizeof word);
+    if (word || !object->relative_count)
+        return word;
+    /* lld leaves the word empty. */
+    const Elf64_Rela *found = bsearch(&address, object->relative, object->relative_count,
+                                      sizeof *found, compare_with_relocation);
+    return found ? found->r_addend : 0;
+}
+
+/* Linkers put them first, and in order. */
+static void find_relative(struct mp_elf_object *object, const Elf_Data *data)
+{
+    const Elf64_Rela *all = data->d_buf;
+    size_t count = 0;
+    while (all && count < data->d_size / sizeof *all && !ELF64_R_SYM(all[count].r_info) &&
+           all[count].r_info == all->r_info &&
+           ELF64_R_TYPE(all->r_info) != mp_arch_code.indirect_relocation)
+        count++;
+    if (count > object->relative_count) {
+        object->relative = all;
+        object->relative_count = count;
+    }
+}
+
 static void read_slots(struct mp_elf_object *object, Elf_Scn *section, const GElf_Shdr *header)
 {
     GElf_Shdr table;
@@ -108,6 +144,7 @@ static void read_slots(struct mp_elf_object *object, Elf_Scn *section, const GEl
     Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(symbol_section, NULL);
     if (!(header->sh_flags & SHF_ALLOC) || !data || !gelf_getshdr(symbol_section, &table))
         return;
+    find_relative(object, data);
     void *grown =
         reallocarray(object->slots, object->slot_count + data->d_size / sizeof(Elf64_Rela) + 1,
                      sizeof *object->slots);

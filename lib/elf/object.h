@@ -44,6 +44,8 @@ struct mp_elf_object {
     size_t symbol_count;
     struct mp_elf_slot *slots; /* by address */
     size_t slot_count;
+    const Elf64_Rela *relative; /* the relocations that only add the bias, by address */
+    size_t relative_count;
     struct mp_elf_extent plt; /* all of its sections */
     const char *interpreter;  /* NULL unless it is a dynamically linked program */
     bool is_program, is_stripped, is_go, is_loader;
@@ -57,6 +59,9 @@ void mp_elf_close(struct mp_elf_object *object);
 /* What the file holds at an address and how much follows; NULL outside segments with `flags`. */
 const uint8_t *mp_elf_bytes(const struct mp_elf_object *object, uint64_t address, unsigned flags,
                             size_t *available);
+
+/* The address, as linked, that the word at `address` will hold; 0 if that is not known. */
+uint64_t mp_elf_pointer_at(const struct mp_elf_object *object, uint64_t address);
 
 /* The first of the symbols that start nearest to `address` and not after it, or NULL. */
 const struct mp_elf_symbol *mp_elf_symbol_before(const struct mp_elf_object *object,

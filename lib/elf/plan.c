@@ -4,6 +4,7 @@
 #include "elf/entry.h"
 #include "elf/inbound.h"
 #include "elf/inner_calls.h"
+#include "elf/labels.h"
 #include "elf/patch.h"
 
 #include <fnmatch.h>
@@ -125,6 +126,16 @@ static void drop_parts(struct mp_plan *plan)
             plan->functions[plan->function_count++] = *function;
 }
 
+static bool find_ways_in(struct mp_plan *plan)
+{
+    if (!mp_find_inbound(plan->object, plan->functions, plan->function_count))
+        return false;
+    for (size_t i = 0; i < plan->function_count; i++)
+        if (!plan->functions[i].refusal && mp_is_hidden(&plan->functions[i]))
+            return mp_find_labels(plan);
+    return true;
+}
+
 bool mp_plan_object(struct mp_plan *plan, struct mp_selector *selector,
                     const struct mp_elf_object *object, struct mp_placement placement,
                     const uint64_t wrapped[MP_CATALOG_SIZE])
@@ -145,8 +156,7 @@ bool mp_plan_object(struct mp_plan *plan, struct mp_selector *selector,
             may_patch |= !needs_only_its_wrapper(function);
     }
     struct mp_patcher patcher;
-    bool ready = mp_patcher_begin(&patcher, plan) &&
-                 (!may_patch || mp_find_inbound(object, plan->functions, plan->function_count));
+    bool ready = mp_patcher_begin(&patcher, plan) && (!may_patch || find_ways_in(plan));
     bool has_allocator = false;
     for (size_t i = 0; ready && i < plan->function_count; i++) {
         struct mp_chosen *function = &plan->functions[i];
@@ -164,6 +174,7 @@ void mp_plan_free(struct mp_plan *plan)
 {
     free(plan->functions);
     free(plan->readers);
+    mp_tables_free(&plan->tables);
     free(plan->edits);
     free(plan->code);
     *plan = (struct mp_plan){0};

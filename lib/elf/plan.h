@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elf/select.h"
+#include "elf/tables.h"
 
 /* Where the object lies in the process, and the memory near it that is set aside for stubs. */
 struct mp_placement {
@@ -20,8 +21,9 @@ struct mp_plan {
     size_t edit_count;
     uint8_t *code; /* for the room */
     size_t code_size;
-    size_t frames;    /* where in `code` its unwind tables start; 0 if it has none */
-    uint8_t *readers; /* for mp_body_reads_return_address() */
+    size_t frames;           /* where in `code` its unwind tables start; 0 if it has none */
+    uint8_t *readers;        /* for mp_body_reads_return_address() */
+    struct mp_tables tables; /* only sought if a function may be a part of another */
     bool exports_allocator, counts_inner_calls;
     bool knows_pointers; /* mp_find_pointers() has run */
 };

@@ -25,10 +25,12 @@ struct mp_wish {
 struct mp_inbound {
     uint64_t jump;     /* one of other code that leads to its start, or 0; none is sought once it is
                           called */
+    uint64_t taken_at; /* where its address is taken on the way to an indirect jump, or 0 */
     uint32_t entries;  /* bit n: other code leads n bytes into it */
     uint32_t calls_read;
     bool is_referenced; /* in any way, without a relocation */
     bool is_called, is_pointed_at;
+    bool is_label;         /* a switch or a computed goto leads to it */
     bool returns_in_flags; /* or so it seems from what follows a call */
 };
 

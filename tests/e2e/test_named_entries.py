@@ -46,6 +46,38 @@ def test_functions_that_a_compiler_has_split_count_once(work, build, compiler, f
     assert counts(report) == {"grade": 100, "rare": 10} and not report["unresolved"]
 
 
+@pytest.mark.parametrize("name", [r"\1.warm.\2", r"\1.lukewarm.\2", r"block\2_of_\1"],
+                         ids=["known suffix", "other suffix", "no suffix"])
+@pytest.mark.parametrize("unwinding", [(), ("-fno-asynchronous-unwind-tables",)], ids=" ".join)
+@pytest.mark.parametrize("flags", [("-fpie", "-pie"), ("-fpie", "-pie", "-fuse-ld=lld"),
+                                   ("-fno-pie", "-no-pie")], ids=" ".join)
+def test_parts_behind_an_indirect_jump_are_left_alone(work, tmp_path, flags, unwinding, name):
+    if platform.machine() != "x86_64":
+        pytest.skip("compilers split functions on x86-64 only")
+    need("ld.lld")
+    clang, source, program = need("clang"), tmp_path / "labels.s", tmp_path / "labels"
+    text = work.run(clang, "-O2", "-fbasic-block-sections=all", flags[0], *unwinding, "-S", "-o-",
+                    PROGRAMS / "named/labels.c").stdout
+    text += "".join(f".type {part}, @function\n"
+                    for part in re.findall(r"^(\w+\.__part\.\d+):", text, re.MULTILINE))
+    source.write_text(re.sub(r"(\w+)\.__part\.(\d+)", name, text))
+    work.run(clang, *flags[1:], source, "-o", program)
+    calls = counts(measure_unchanged(work, program, functions="labels:*"))
+    wholes = ["by_label", "by_switch", "by_table", "tail_by_table", "tail_by_pointer", "first",
+              "second"]
+    assert {row: count for row, count in calls.items()
+            if any(whole in row for whole in wholes)} == dict.fromkeys(wholes, 100)
+
+
+def test_code_that_needs_a_frame_is_left_alone_though_no_jump_to_it_is_found(work, build):
+    if platform.machine() != "x86_64":
+        pytest.skip("the program is written for x86-64")
+    program = build("named/threaded.c", PROGRAMS / "named/threaded_x86_64.S")
+    report = measure_unchanged(work, program, functions="threaded:*")
+    assert counts(report)["run_step"] == 200
+    assert all("reads the stack" in unresolved(report)[name] for name in ("peeks", "calls_first"))
+
+
 @pytest.mark.parametrize("flags", [("-Wl,-z,lazy",), ("-Wl,-z,now",), ("-fno-pie", "-no-pie")],
                          ids=" ".join)
 @pytest.mark.parametrize("linker", ["mold", "lld", "gold"])

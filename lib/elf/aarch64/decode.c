@@ -163,13 +163,13 @@ uint64_t mp_arch_plt_slot(const uint8_t *bytes, size_t available, uint64_t addre
     return 0;
 }
 
-void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
-                  void (*visit)(void *context, uint64_t at, uint64_t target), void *context)
+static void scan(const uint8_t *bytes, size_t size, uint64_t address, bool with_branches,
+                 void (*visit)(void *context, uint64_t at, uint64_t target), void *context)
 {
     uint64_t pages[REGISTERS] = {0}; /* plus one, since 0 is a page too */
     for (size_t i = -address % MP_WORD_SIZE; i + MP_WORD_SIZE <= size; i += MP_WORD_SIZE) {
         uint32_t word = mp_word_at(bytes + i);
-        uint64_t target = target_of(word, address + i);
+        uint64_t target = with_branches ? target_of(word, address + i) : 0;
         if (mp_is_adrp(word))
             pages[mp_destination(word)] = mp_computed_address(word, address + i) + 1;
         else if (mp_is_adr(word))
@@ -179,4 +179,18 @@ void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
         if (target && target % MP_WORD_SIZE == 0)
             visit(context, address + i, target);
     }
+}
+
+void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
+                  void (*visit)(void *context, uint64_t at, uint64_t target), void *context)
+{
+    scan(bytes, size, address, true, visit, context);
+}
+
+void mp_arch_scan_addresses(const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
+                            void (*visit)(void *context, uint64_t at, uint64_t target),
+                            void *context)
+{
+    (void)is_fixed;
+    scan(bytes, size, address, false, visit, context);
 }

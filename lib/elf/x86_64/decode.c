@@ -132,3 +132,34 @@ void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
         visit(context, address + i, address + end + distance);
     }
 }
+
+/* How far from an opcode a whole address may lie; 0 if it has none. */
+static size_t constant_field(const uint8_t *opcode)
+{
+    if ((opcode[0] & 0xf8) == 0xb8) /* mov $address, %register */
+        return 1;
+    if (opcode[0] == 0xc7 && (opcode[1] & 0xf8) == 0xc0) /* its long form */
+        return 2;
+    /* mov, call or jmp with address(,%register,8) */
+    bool is_indexed = (opcode[1] & 0xc7) == MP_REGISTER_SP && (opcode[2] & 0xc7) == 0xc5;
+    return is_indexed && (opcode[0] == 0x8b || opcode[0] == 0xff) ? 3 : 0;
+}
+
+void mp_arch_scan_addresses(const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
+                            void (*visit)(void *context, uint64_t at, uint64_t target),
+                            void *context)
+{
+    enum { LONGEST = 7, LEA = 0x8d };
+    for (size_t i = 0; i + LONGEST <= size; i++) {
+        int32_t value;
+        if ((bytes[i + 1] & 0xc7) == MP_REGISTER_BP) { /* address(%rip) */
+            memcpy(&value, bytes + i + 2, sizeof value);
+            visit(context, bytes[i] == LEA ? address + i : 0, address + i + 6 + value);
+        }
+        size_t field = is_fixed ? constant_field(bytes + i) : 0;
+        if (field) {
+            memcpy(&value, bytes + i + field, sizeof value);
+            visit(context, address + i, value);
+        }
+    }
+}
