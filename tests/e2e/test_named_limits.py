@@ -83,7 +83,7 @@ def test_the_room_for_stubs(work):
     report = measure_unchanged(work, program, functions=first(32000))
     limit, listed = len(counts(report)), len(unresolved(report))
     assert limit > 20000
-    assert f"{32000 - limit - listed} more functions of program" in report_text(work)
+    assert f"{32000 - limit - listed:,} more functions of program" in report_text(work)
     check_both_sides(work, program, limit, "no room for more stubs")
 
 
