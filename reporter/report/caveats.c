@@ -10,6 +10,8 @@
 
 enum { LISTED = 5 };
 
+static const char depends[] = " depends on its return address";
+
 struct member {
     char *name;
     uint64_t functions; /* where the member is an object */
@@ -83,10 +85,9 @@ static void add_note(groups *all, const struct mp_notice *note, size_t processes
         add(all, before,
             (struct member){mp_sprintf("%.*s", (int)length, object), strtoull(text, NULL, 10)},
             mp_strdup(object + length));
-    } else if (mp_after(second_word, " depends on its return address")) {
-        mp_append(&before, "counted and not timed, since each depends on its return address: ");
+    } else if (mp_after(second_word, depends)) {
         add(all, before, (struct member){with_readable_names(text, second_word - text), 0},
-            mp_strdup(""));
+            mp_strdup(second_word));
     } else {
         add(all, before, (struct member){0}, with_readable_names(text, strlen(text)));
     }
@@ -129,6 +130,8 @@ mp_strings mp_caveats(const struct mp_profile *profile)
         add_note(&all, note, profile->processes.count);
     mp_strings sentences = {0};
     MP_EACH (group, all) {
+        if (group->members.count > 1 && mp_after(group->after, depends))
+            mp_append(&group->before, "each of ");
         append_members(&group->before, group);
         mp_append(&group->before, "%s", group->after);
         *MP_PUSH(sentences) = group->before;

@@ -229,7 +229,8 @@ def test_what_is_not_measured_for_one_reason_is_said_in_one_sentence(work):
         "Note: 7,000 more functions of lib7.so, 6,000 of lib6.so, 5,000 of lib5.so, "
         "4,000 of lib4.so, 3,000 of lib3.so and 3,000 of 2 other objects "
         "are not measured: too many "
-        "Note: counted and not timed, since each depends on its return address: jump(), setjmp")
+        "Note: each of jump(), setjmp depends on its return address, "
+        "so it is counted and not timed")
     assert (len(work.report()["unresolved"]), len(work.report()["notes"])) == (10, 9)
 
 

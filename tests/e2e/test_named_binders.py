@@ -115,7 +115,7 @@ def test_the_loader_still_sees_its_real_caller(work, build):
                                functions="dlopen,open_plugin,find_next")
     assert {name: (f["calls"], f["timed"]) for name, f in functions(report).items()} == {
         "dlopen": (1, 0), "open_plugin": (1, 0), "find_next": (1, 0)}
-    assert "dlopen depends on its return address" in report_text(work)
+    assert "each of dlopen, find_next, open_plugin depends on its return" in report_text(work)
 
 
 def test_no_planner_is_started_under_a_filter_that_the_program_installed(work, build):
