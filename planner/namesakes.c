@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "reply.h"
 
+#include <dwarf.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +38,61 @@ static bool has_equal_neighbour(const struct mp_chosen **sorted, size_t count, s
            (at + 1 < count && !compare(sorted[at], sorted[at + 1]));
 }
 
+/* The path of the unit that a function was compiled in, for the caller to free; or NULL. */
+static char *path_of(const struct mp_plan *plan, const struct mp_chosen *function)
+{
+    Dwarf_Addr bias;
+    Dwarf_Attribute attribute;
+    Dwarf_Die *unit = dwfl_module_addrdie(plan->object->module, function->symbol->address, &bias);
+    const char *name = unit ? dwarf_diename(unit) : NULL;
+    if (!name || strcmp(mp_base_name(name), file_of(function)) != 0)
+        return NULL;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    char *path;
+    bool is_whole = *name == '/' || !folder;
+    return asprintf(&path, "%s%s%s", is_whole ? "" : folder, is_whole ? "" : "/", name) < 0 ? NULL
+                                                                                            : path;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* How much of distinct paths is a folder that they share; SIZE_MAX if two are equal. Sorts them. */
+static size_t shared_folder(char **paths, size_t count)
+{
+    qsort(paths, count, sizeof *paths, compare_texts);
+    for (size_t i = 1; i < count; i++)
+        if (!strcmp(paths[i - 1], paths[i]))
+            return SIZE_MAX;
+    size_t shared = 0;
+    for (size_t i = 0; paths[0][i] == paths[count - 1][i]; i++)
+        if (paths[0][i] == '/')
+            shared = i + 1;
+    return shared;
+}
+
+/* For functions from files of one name. Unlike an address, a path outlasts a rebuild. */
+static void prefer_paths(const struct mp_plan *plan, const struct mp_chosen **family, size_t count,
+                         uint32_t *sources)
+{
+    char **paths = calloc(2 * count, sizeof *paths), **sorted = paths + count;
+    if (!paths)
+        exit(1);
+    size_t known = 0;
+    while (known < count && !family[known]->symbol->dynamic_index &&
+           (sorted[known] = paths[known] = path_of(plan, family[known])))
+        known++;
+    size_t shared = known == count ? shared_folder(sorted, count) : SIZE_MAX;
+    for (size_t i = 0; i < known; i++) {
+        if (shared != SIZE_MAX)
+            sources[family[i] - plan->functions] = mp_reply_text("%s", paths[i] + shared);
+        free(paths[i]);
+    }
+    free(paths);
+}
+
 uint32_t *mp_write_sources(const struct mp_plan *plan)
 {
     size_t count = plan->function_count;
@@ -59,6 +116,12 @@ uint32_t *mp_write_sources(const struct mp_plan *plan)
         else
             *source =
                 mp_reply_text("%s%s0x%" PRIx64, file, *file ? " " : "", function->symbol->address);
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && !compare_origins(sorted[first], sorted[end]))
+            end++;
+        if (end - first > 1 && *file_of(sorted[first]))
+            prefer_paths(plan, sorted + first, end - first, sources);
     }
     free(sorted);
     return sources;

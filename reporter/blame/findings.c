@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "blame/lock_names.h"
 #include "common/units.h"
+#include "model/namesakes.h"
 #include "symbols/shims.h"
 
 #include <inttypes.h>
@@ -57,6 +58,11 @@ struct mp_findings *mp_findings_new(struct mp_symbolizer *symbolizer, char *cons
                             (struct mp_slow_options){
                                 .least_ns = LEAST_NS, .most = 1, .brief = true, .own_fault = true}),
         .files = shell_words(paths, count)};
+    if (mp_symbolizer_sysroot(symbolizer)) {
+        char *sysroot = shell_word(mp_symbolizer_sysroot(symbolizer));
+        mp_append(&findings->files, " --sysroot %s", sysroot);
+        free(sysroot);
+    }
     return findings;
 }
 
@@ -90,7 +96,8 @@ static bool is_mostly_idle(const struct mp_dump_slow *call, const slow_calls *id
 static bool is_idler(const struct mp_findings *findings, const char *identity)
 {
     MP_EACH (idler, findings->idlers)
-        if (!strcmp(*idler, identity))
+        if (!strcmp(mp_joined_identity(findings->slow->copies, *idler),
+                    mp_joined_identity(findings->slow->copies, identity)))
             return true;
     return false;
 }
@@ -271,10 +278,12 @@ static void find_tail(struct mp_findings *findings, const struct mp_profile *pro
             is_idler(findings, function->identity))
             continue;
         bool has_size = mp_role_has_size(function->role);
+        char *label = mp_function_label(function);
         add(findings, "tail", has_size ? "report --by size" : "report --by caller",
             mp_sprintf("%s has a long tail: its median is %s, but one call in 1,000 takes %s or "
                        "more.",
-                       function->readable, mp_show_ns(median).text, mp_show_ns(tail).text));
+                       label, mp_show_ns(median).text, mp_show_ns(tail).text));
+        free(label);
         return;
     }
 }
@@ -306,7 +315,7 @@ static void find_outlier(struct mp_findings *findings, const struct mp_profile *
         char *reason = mp_slow_reason(call);
         add(findings, "outlier", "slow",
             mp_sprintf("One call of %s, from %s, took %s where 99%% take %s or less: %s.",
-                       call->readable, call->stack->frames[call->stack->caller].name,
+                       call->readable, call->stack->frames[call->stack->caller].label,
                        mp_show_ns(call->duration_ns).text, mp_show_ns(usual).text, reason));
         free(reason);
         break;
@@ -331,9 +340,11 @@ static void find_wrapper(struct mp_findings *findings, const struct mp_profile *
             continue;
         char *advice = mp_depth_advice("It", findings->locks->depth);
         double share = (double)mp_stats_calls(&group->stats) / mp_stats_calls(&(*function)->stats);
+        char *label = mp_function_label(*function);
         add(findings, "wrapper", "report --by caller",
-            mp_sprintf("%s of the calls of %s come from %s. %s", mp_show_percent(share).text,
-                       (*function)->readable, group->key, advice));
+            mp_sprintf("%s of the calls of %s come from %s. %s", mp_show_percent(share).text, label,
+                       group->key, advice));
+        free(label);
         free(advice);
         return;
     }

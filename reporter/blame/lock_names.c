@@ -32,12 +32,19 @@ char *mp_lock_name(struct mp_symbolizer *symbolizer, const struct mp_section *se
     return symbol ? mp_strdup(symbol) : name_by_origin(symbolizer, section, lock);
 }
 
+bool mp_lock_goes_by_origin(struct mp_symbolizer *symbolizer, const struct mp_section *section,
+                            const struct mp_dump_lock *lock, bool as_family)
+{
+    return (as_family && lock->initialised && lock->site) ||
+           !mp_lock_symbol(symbolizer, section, lock);
+}
+
 char *mp_lock_family(struct mp_symbolizer *symbolizer, const struct mp_section *section,
                      const struct mp_dump_lock *lock)
 {
-    const char *symbol = mp_lock_symbol(symbolizer, section, lock);
-    if (!symbol || (lock->initialised && lock->site))
+    if (mp_lock_goes_by_origin(symbolizer, section, lock, true))
         return name_by_origin(symbolizer, section, lock);
+    const char *symbol = mp_lock_symbol(symbolizer, section, lock);
     const char *offset = strstr(symbol, "+0x");
     return offset ? mp_sprintf("%.*s", (int)(offset - symbol), symbol) : mp_strdup(symbol);
 }

@@ -33,3 +33,7 @@ bool mp_is_futex_lock_wait(struct mp_symbolizer *symbolizer, const struct mp_sec
 
 /* Whether a call of this function takes or releases a lock, as a condition wait does too. */
 bool mp_changes_holds(enum mp_role role, const char *name);
+
+/* Whether its name, or its family's, tells where it came from rather than what it is called. */
+bool mp_lock_goes_by_origin(struct mp_symbolizer *symbolizer, const struct mp_section *section,
+                            const struct mp_dump_lock *lock, bool as_family);

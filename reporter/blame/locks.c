@@ -48,6 +48,8 @@ static int by_wait_caused(const void *left, const void *right)
 
 static void finish_lock(struct mp_tracked_lock *lock)
 {
+    if (lock->by_origin)
+        mp_append(&lock->name, "%s", lock->origin->key);
     for (struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
         merge_use(site->shared ? &lock->readers : &lock->writers, &site->use);
         if (site->use.wait.count || site->use.still_waiting)
@@ -93,6 +95,7 @@ static const struct mp_stack *find_wrapper(const struct mp_locks *locks)
 
 void mp_locks_finish(struct mp_locks *locks)
 {
+    mp_symbolizer_label(locks->symbolizer);
     double recorded_ns = mp_recorded_ns(&locks->spans);
     MP_EACH (wait, locks->waits)
         if ((*wait)->seen_in.several)

@@ -40,6 +40,7 @@ struct mp_tracked_lock {
     const struct mp_stack *origin; /* NULL if unknown */
     bool initialised;              /* at its origin, rather than first used there */
     bool partial;                  /* some of its uses are in the overflow row */
+    bool by_origin;                /* the origin's key ends its name, once finished */
     bool overflow, gil;
     size_t instances;
     struct mp_seen_in seen_in;

@@ -76,15 +76,23 @@ static struct mp_tracked_lock *named_entry(const struct gathering *g,
     char *name = is_gil    ? mp_strdup(MP_GIL_NAME)
                  : by_site ? mp_lock_family(g->symbolizer, section, lock)
                            : mp_lock_name(g->symbolizer, section, lock);
-    char *identity = by_site ? mp_sprintf("%s %s", lock->kind, name)
-                             : mp_sprintf("%" PRIx64 " %" PRIu64, section->image, lock->id);
+    const struct mp_stack *origin =
+        lock->site ? mp_symbolize_site(g->symbolizer, section, lock->site) : NULL;
+    bool by_origin =
+        origin && !is_gil && mp_lock_goes_by_origin(g->symbolizer, section, lock, by_site);
+    if (by_origin)
+        name[strlen(name) - strlen(origin->key)] = '\0';
+    char *identity =
+        by_site ? mp_sprintf("%s %s%s", lock->kind, name, by_origin ? origin->identity : "")
+                : mp_sprintf("%" PRIx64 " %" PRIu64, section->image, lock->id);
     struct mp_tracked_lock *entry = find_lock(g->locks, identity, name);
     if (entry->instances++ == 0) {
         entry->kind = mp_strdup(is_gil ? "gil" : lock->kind);
         entry->gil = is_gil;
         entry->pid = section->pid;
         entry->address = lock->address;
-        entry->origin = lock->site ? mp_symbolize_site(g->symbolizer, section, lock->site) : NULL;
+        entry->origin = origin;
+        entry->by_origin = by_origin;
         entry->initialised = lock->initialised;
     }
     entry->pid = entry->pid == section->pid ? entry->pid : 0;
@@ -107,7 +115,7 @@ static struct mp_lock_site *site_of(const struct gathering *g, const struct mp_d
 {
     struct mp_tracked_lock *entry = entry_of(g, lock);
     const struct mp_stack *stack = mp_symbolize_site(g->symbolizer, g->section, from);
-    char *identity = mp_sprintf("%d %s", shared, stack->key);
+    char *identity = mp_sprintf("%d %s", shared, stack->identity);
     struct mp_lock_site *site;
     HASH_FIND_STR(entry->sites, identity, site);
     if (site) {
@@ -168,7 +176,7 @@ static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
     char *on = row->lock ? mp_lock_name(g->symbolizer, g->section, row->lock) : NULL;
     /* A lock's slow path is one site for all locks, so there the address tells more. */
     char *identity =
-        mp_sprintf("%s %s %s", row->function->name, stack->key, for_lock && on ? on : "");
+        mp_sprintf("%s %s %s", row->function->name, stack->identity, for_lock && on ? on : "");
     struct mp_wait *wait;
     HASH_FIND_STR(g->locks->wait_table, identity, wait);
     if (wait) {

@@ -83,7 +83,7 @@ char *mp_stack_identity(const struct mp_stack *stack, const char *plain_key)
     for (size_t i = stack->caller; i < stack->count; i++) {
         const struct mp_namesake *is = &stack->frames[i].namesake;
         if (!stack->frames[i].shim)
-            mp_append(&identity, "\n%s\n%s\n%s", is->file, is->build, is->instance);
+            mp_append(&identity, "\n%s\n%s\n%s", is->file, stack->frames[i].lineage, is->instance);
     }
     return identity;
 }

@@ -16,6 +16,7 @@
 
 struct known_object {
     char *identity;
+    const char *lineage; /* the identity of the first that it is a copy or a rebuild of */
     struct mp_object_file *file;
     struct mp_source_index *source; /* NULL until a line is asked for */
     uint64_t source_shift;
@@ -113,6 +114,17 @@ static void take_problem(struct mp_symbolizer *symbolizer, struct mp_object_file
     file->problem = NULL;
 }
 
+static const char *lineage_of(const struct mp_symbolizer *symbolizer,
+                              const struct known_object *object)
+{
+    const struct mp_object_file *file = object->file;
+    for (const struct known_object *each = symbolizer->objects; each; each = each->hh.next)
+        if (!strcmp(each->file->path, file->path) ||
+            (*file->build_id && !strcmp(each->file->build_id, file->build_id)))
+            return each->lineage;
+    return object->identity;
+}
+
 static struct known_object *find_object(struct mp_symbolizer *symbolizer,
                                         struct mp_object_address at)
 {
@@ -131,6 +143,7 @@ static struct known_object *find_object(struct mp_symbolizer *symbolizer,
     object = mp_allocate(1, sizeof *object);
     object->identity = identity;
     object->file = mp_object_file_open(at, symbolizer->sysroot);
+    object->lineage = lineage_of(symbolizer, object);
     take_problem(symbolizer, object->file);
     HASH_ADD_KEYPTR(hh, symbolizer->objects, identity, strlen(identity), object);
     return object;
@@ -280,6 +293,7 @@ static void add_frames(struct mp_symbolizer *symbolizer, struct known_stack *kno
         if (place.object && sources[i].lacks)
             do_without_dwo(symbolizer, place.object, frame, sources[i].lacks);
         frame->shim = mp_frame_is_shim(frame);
+        frame->lineage = place.object ? place.object->lineage : "";
         frame->namesake = namesake_of(symbolizer, place.object, symbol, frame);
         if (has_symbol)
             warn_of_folding(symbolizer, place.object, symbol, frame);
@@ -398,6 +412,11 @@ const char *mp_symbolize_data(struct mp_symbolizer *symbolizer, struct mp_object
     if (at.address == range->start)
         return name;
     return keep(symbolizer, mp_sprintf("%s+0x%" PRIx64, name, at.address - range->start));
+}
+
+const char *mp_symbolizer_sysroot(const struct mp_symbolizer *symbolizer)
+{
+    return symbolizer->sysroot;
 }
 
 const char *mp_symbolizer_warning(const struct mp_symbolizer *symbolizer, size_t index)

@@ -42,6 +42,7 @@ struct mp_named_frame {
     const char *label, *lasting_label;
     struct mp_distinction site; /* what its description needs besides */
     struct mp_namesake namesake;
+    const char *lineage; /* equal for an object's copies and its rebuilds at one path */
 };
 
 /* The frames of one or more return addresses, innermost first, with inlined calls spelled out. */
@@ -63,6 +64,7 @@ struct mp_symbolizer;
 /* With a sysroot (may be NULL), recorded paths and debug files are looked up below it first. */
 struct mp_symbolizer *mp_symbolizer_new(const char *sysroot);
 void mp_symbolizer_free(struct mp_symbolizer *symbolizer); /* accepts NULL */
+const char *mp_symbolizer_sysroot(const struct mp_symbolizer *symbolizer);
 
 /* Never NULL. Once they are labelled, stacks with equal keys are one call site. */
 const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,

@@ -3,6 +3,7 @@
 #include "blame/views.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/namesakes.h"
 #include "render/table.h"
 #include "report/report.h"
 #include "top/watch.h"
@@ -57,7 +58,8 @@ static int highest_first(const void *left, const void *right)
 static void add_line(struct mp_table *table, const struct line *line, size_t name_width)
 {
     const struct mp_measured *function = line->function;
-    char *name = mp_terminal_safe(function->readable);
+    char *label = mp_function_label(function), *name = mp_terminal_safe(label);
+    free(label);
     mp_table_row(table, mp_role_is_idle(function->role) ? MP_DIM : MP_PLAIN);
     mp_table_cell(table, "%.*s", (int)mp_text_fit(name, name_width), name);
     free(name);

@@ -252,3 +252,34 @@ def test_a_sysroot_must_be_a_folder(work, command, sysroot):
     dumps.write(work, dumps.mallocs([50]))
     assert f"--sysroot: {sysroot}: " in work.monitorprof(
         *command.split(), "out.txt", "--sysroot", sysroot, status=2).stderr
+
+
+def test_the_sites_of_a_lock_are_told_apart_and_findings_keep_the_sysroot(work):
+    for part in "ab":
+        (work.path / part).mkdir()
+        (work.path / part / "util.c").write_text(
+            "#include <pthread.h>\n#include <stdlib.h>\nextern pthread_mutex_t *common;\n"
+            "static void take(void) { pthread_mutex_t *own = malloc(64);"
+            " pthread_mutex_init(own, 0); pthread_mutex_lock(own); pthread_mutex_unlock(own);"
+            " pthread_mutex_lock(common); pthread_mutex_unlock(common); }\n"
+            f"void run_{part}(int n) {{ while (n--) take(); }}\n")
+    (work.path / "main.c").write_text(
+        "#include <pthread.h>\n#include <stdlib.h>\n"
+        "pthread_mutex_t table, *common = &table; void run_a(int), run_b(int);"
+        "void xmalloc(void) { free(valloc(1)); }"
+        "int main(void) { run_a(1); run_b(3); for (int i = 0; i < 2000; i++) xmalloc(); }")
+    work.run("cc", "-g", "main.c", "a/util.c", "b/util.c", "-o", "prog")
+    work.measure("./prog")
+    locks = work.json("locks", "out.txt", "--by", "site")["locks"]
+    assert {lock["name"]: {site["site"]: site["acquisitions"] for site in lock["holders"]}
+            for lock in locks} == {
+        "table": {"take (a/util.c:4)": 1, "take (b/util.c:4)": 3},
+        "mutex initialised in take (a/util.c:4)": {"take (a/util.c:4)": 1},
+        "mutex initialised in take (b/util.c:4)": {"take (b/util.c:4)": 3}}
+    shutil.copytree(work.path, work.path / f"root{work.path}", ignore=lambda *_: ["root"])
+    work.run("cc", "-g", "-Wl,--build-id=md5", "main.c", "a/util.c", "b/util.c", "-o", "prog")
+    work.measure("./prog", output="rebuilt.txt")
+    both = work.json("locks", "out.txt", "rebuilt.txt", "--by", "site", "--sysroot", "root")
+    assert sorted(lock["name"] for lock in both["locks"]) == sorted(each["name"] for each in locks)
+    findings = work.report("--by", "caller", "--sysroot", "root")["findings"]
+    assert {each["command"].split("out.txt")[1] for each in findings} == {" --sysroot root"}

@@ -54,8 +54,10 @@ def test_static_functions_of_one_name_have_a_row_each_in_every_view(work, linker
     assert len(samples) == len(set(samples)) and 'qualifier="disk.c"' in metrics
 
 
-def test_their_order_tells_them_apart_where_files_do_not(work):
+def test_paths_or_else_their_order_tell_them_apart_where_files_do_not(work):
     link_two(work, "a/util.c", "b/util.c")
+    assert rows(work) == {"flush (a/util.c)": 100, "flush (b/util.c)": 300}
+    link_two(work, "a/util.c", "b/util.c", "-Wl,--strip-debug")
     assert rows(work) == {"flush (util.c #1/2)": 100, "flush (util.c #2/2)": 300}
 
 
