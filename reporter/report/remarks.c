@@ -156,9 +156,12 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
     char *uncalled = list_functions(profile, is_uncalled);
     if (passed_over)
         mp_print_wrapped(out, 2, "No times for %s: no call was picked for timing.", passed_over);
-    if (uncalled)
+    if (profile->partial && !(profile->recorded_ns > 0))
+        mp_print_wrapped(out, 2, "Nothing was recorded: what was called is not known.");
+    else if (uncalled)
         mp_print_wrapped(out, 2, "%s: %s.",
                          profile->options.windowed ? "No timed calls in this stretch"
+                         : profile->partial        ? "Not called while recording"
                                                    : "Never called",
                          uncalled);
     free(passed_over);

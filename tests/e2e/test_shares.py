@@ -104,6 +104,8 @@ def test_more_switches_than_are_kept_still_add_up(work, build):
 def test_a_service_that_never_recorded_is_not_said_to_make_no_calls(work, build):
     work.measure(build("shares/idler.c"), functions="poll", start="paused")
     assert functions(work.report())["poll"]["reason"] == "nothing was recorded"
+    text = work.monitorprof("report", "out.txt").stdout
+    assert "Nothing was recorded" in text and "Never called" not in text
 
 
 @pytest.mark.parametrize("selection, way", [
