@@ -16,7 +16,10 @@ void __cxa_finalize(void *object);
  */
 MP_EXPORT void __cxa_finalize(void *object)
 {
-    MP_NEXT(__cxa_finalize)(object);
+    /* There is none if measure.so was opened for its regions, and then it alone calls this. */
+    void (*next)(void *) = MP_NEXT(__cxa_finalize);
+    if (next)
+        next(object);
 }
 
 struct importer {

@@ -25,7 +25,7 @@ def symbols(work, library, which, kinds):
 
 @pytest.mark.parametrize("library, name", [(LIBRARY, "libmonitorprof"), (MEASURE, "measure")])
 def test_the_exports_are_those_of_the_list(work, library, name):
-    assert symbols(work, library, "--defined-only", "[^A]") == listed(f"{name}-exports")
+    assert symbols(work, library, "--defined-only", "[B-Ziuw]") == listed(f"{name}-exports")
 
 
 def test_measure_so_imports_only_what_is_known_to_be_safe_inside_a_program(work):
