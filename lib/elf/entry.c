@@ -14,7 +14,11 @@
 
 #include <fnmatch.h>
 
-enum { MOST_STEPS = 1024 };
+enum {
+    MOST_STEPS = 1024,
+    /* Past its own code, where nothing but doubt is the reason to look. */
+    STEPS_BEYOND = 32,
+};
 
 static const char not_called[] = "it is not entered like a function, by a call";
 static const char part[] =
@@ -165,15 +169,16 @@ const char *mp_judge_entry(struct mp_plan *plan, const struct mp_chosen *functio
     /* Compilers pass undefined values on to callees, so only in a leaf does a register tell. */
     bool is_leaf = !mp_body_has_flow(body, MP_FLOW_CALL);
     uint64_t state = is_leaf || jumped_to || inbound->is_called ? mp_arch_state.clobbered : 0;
-    /* Not every jump can be found. The rare function that copies undefined bytes is lost too. */
-    if (jumped_to || mp_is_hidden(function))
-        state |= mp_arch_state.frame;
-    if (jumped_to && is_leaf)
-        state |= mp_arch_state.others;
+    if (jumped_to)
+        state |= mp_arch_state.frame | (is_leaf ? mp_arch_state.others : 0);
     const struct mp_tables *tables = mp_is_hidden(function) ? &plan->tables : NULL;
-    uint64_t live = mp_live_at(plan->object, tables, body->symbol->address, state, MOST_STEPS);
-    if (!jumped_to && live & mp_arch_state.frame)
+    uint64_t start = body->symbol->address;
+    /* Not every jump can be found. The rare function that copies undefined bytes is lost too. */
+    if (!jumped_to && mp_is_hidden(function) &&
+        mp_live_at(plan->object, tables, start, mp_arch_state.frame,
+                   MP_MIN(MOST_STEPS, body->count + STEPS_BEYOND)))
         return like_a_part;
+    uint64_t live = mp_live_at(plan->object, tables, start, state, MOST_STEPS);
     if (live & ~mp_arch_state.others)
         return inbound->is_called ? private_convention : part;
     /* What follows a call that never returns is no sign of what the call returns. */
