@@ -180,6 +180,10 @@ static void remark_on_alias(const struct mp_wish *wish, const char *other, const
 /* Whether it asks for that function of glibc, and not as one of a set. */
 static bool asks_for(const struct mp_wish *wish, const char *name)
 {
+    /* There may be thousands of plain names, and matching takes far longer than this. */
+    struct mp_span wanted = wish->pattern.name;
+    if (mp_wish_is_exact(wish) && strncmp(name, wanted.at, wanted.length) != 0)
+        return false;
     return !wish->pattern.fault && !wish->pattern.set &&
            (mp_pattern_covers(&wish->pattern, name, "libc.so.6") ||
             mp_pattern_covers(&wish->pattern, name, "libm.so.6"));
