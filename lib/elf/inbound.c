@@ -114,6 +114,13 @@ static void visit(void *context, uint64_t at, uint64_t target)
     }
 }
 
+static bool holds_an_entry(void *context, uint64_t start, uint64_t end)
+{
+    const struct search *search = context;
+    size_t before = mp_chosen_up_to(search->functions, search->count, end);
+    return before && search->functions[before - 1].symbol->address + WATCHED_BYTES > start;
+}
+
 bool mp_find_inbound(const struct mp_elf_object *object, struct mp_chosen *functions, size_t count)
 {
     if (!count)
@@ -135,7 +142,7 @@ bool mp_find_inbound(const struct mp_elf_object *object, struct mp_chosen *funct
         const Elf64_Phdr *segment = &object->segments[i];
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
             mp_arch_scan(object->image + segment->p_offset, segment->p_filesz, segment->p_vaddr,
-                         visit, &search);
+                         holds_an_entry, visit, &search);
     }
     free(search.watched);
     return true;

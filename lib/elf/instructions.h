@@ -73,9 +73,11 @@ uint64_t mp_arch_plt_slot(const uint8_t *bytes, size_t available, uint64_t addre
 
 /*
  * Calls `visit` for whatever may be a direct branch, call or address computation in the code, with
- * the address of its opcode, in order. It may report too many, never too few.
+ * the address of its opcode, in order. It may report too many, and leaves out only what cannot
+ * reach a range that `is_wanted`.
  */
 void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
+                  bool (*is_wanted)(void *context, uint64_t start, uint64_t end),
                   void (*visit)(void *context, uint64_t at, uint64_t target), void *context);
 
 /*

@@ -182,8 +182,10 @@ static void scan(const uint8_t *bytes, size_t size, uint64_t address, bool with_
 }
 
 void mp_arch_scan(const uint8_t *bytes, size_t size, uint64_t address,
+                  bool (*is_wanted)(void *context, uint64_t start, uint64_t end),
                   void (*visit)(void *context, uint64_t at, uint64_t target), void *context)
 {
+    (void)is_wanted;
     scan(bytes, size, address, true, visit, context);
 }
 
