@@ -110,7 +110,7 @@ bool mp_imports(const struct link_map *object, const char *name)
     return look_up(object, name, true);
 }
 
-static size_t dynamic_number(const struct link_map *object, long tag)
+size_t mp_dynamic_number(const struct link_map *object, long tag)
 {
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -124,7 +124,7 @@ bool mp_relocates_symbol(const struct link_map *object, uint32_t index)
     for (size_t table = 0; table < MP_COUNT(tags); table++) {
         const ElfW(Rela) *relocations = mp_dynamic_address(object, tags[table][0]);
         /* From the end, since the many relative ones come first. */
-        for (size_t i = dynamic_number(object, tags[table][1]) / sizeof *relocations; i--;)
+        for (size_t i = mp_dynamic_number(object, tags[table][1]) / sizeof *relocations; i--;)
             if (ELF64_R_SYM(relocations[i].r_info) == index)
                 return true;
     }

@@ -11,6 +11,9 @@
 /* The first entry with that tag as an address, or NULL. */
 const void *mp_dynamic_address(const struct link_map *object, long tag);
 
+/* Its value, or 0. */
+size_t mp_dynamic_number(const struct link_map *object, long tag);
+
 /* The object's definition of `name` in its default version, or NULL. */
 const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *name);
 

@@ -29,7 +29,8 @@ static bool holds_text(const struct mp_object *object, const char *text)
 }
 
 /* What they all need, and some imports of each, spare nearly every object the search. */
-const char *mp_allocator_by_messages(const struct mp_object *object, const struct link_map *map)
+const char *mp_allocator_by_messages(const struct mp_object *object, const struct link_map *map,
+                                     bool is_program)
 {
     static const struct {
         const char *name, *message, *imports[2];
@@ -37,8 +38,10 @@ const char *mp_allocator_by_messages(const struct mp_object *object, const struc
                  {"tcmalloc", "TCMALLOC_", {"__sbrk", "syscall"}},
                  {"tcmalloc", "TCMALLOC_", {"sbrk", "fstatfs"}},
                  {"mimalloc", "mimalloc: ", {"getrusage", "syscall"}}};
-    if (!has_segment(object, PT_TLS, PF_R) || !mp_imports(map, "madvise") ||
-        !mp_imports(map, "pthread_key_create"))
+    /* The other models of thread-local variables would allocate. */
+    bool has_static_tls = is_program ? has_segment(object, PT_TLS, PF_R)
+                                     : mp_dynamic_number(map, DT_FLAGS) & DF_STATIC_TLS;
+    if (!has_static_tls || !mp_imports(map, "madvise") || !mp_imports(map, "pthread_key_create"))
         return NULL;
     for (size_t i = 0; i < MP_COUNT(known); i++)
         if (mp_imports(map, known[i].imports[0]) && mp_imports(map, known[i].imports[1]) &&

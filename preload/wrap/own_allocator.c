@@ -85,7 +85,9 @@ static bool table_has_allocator(struct file file, const ElfW(Shdr) * table,
     return false;
 }
 
-static bool file_has_allocator(struct file file, const struct link_map *map, size_t most_symbols)
+enum finding { STRIPPED, NO_ALLOCATOR, ALLOCATOR };
+
+static enum finding search_file(struct file file, const struct link_map *map, size_t most_symbols)
 {
     const ElfW(Ehdr) *header = part_of(file, 0, sizeof *header, 1);
     const ElfW(Shdr) *sections =
@@ -95,22 +97,25 @@ static bool file_has_allocator(struct file file, const struct link_map *map, siz
     for (size_t i = 0; sections && i < header->e_shnum; i++)
         if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
             return sections[i].sh_size / sizeof(ElfW(Sym)) <= most_symbols &&
-                   table_has_allocator(file, &sections[i], &sections[sections[i].sh_link], map);
-    return false;
+                           table_has_allocator(file, &sections[i], &sections[sections[i].sh_link],
+                                               map)
+                       ? ALLOCATOR
+                       : NO_ALLOCATOR;
+    return STRIPPED;
 }
 
-static bool symbols_show_allocator(const char *path, const struct link_map *map,
+static enum finding search_symbols(const char *path, const struct link_map *map,
                                    size_t most_symbols)
 {
     int fd = mp_sys_open(path, O_RDONLY | O_NONBLOCK, 0);
     if (fd < 0)
-        return false;
+        return STRIPPED;
     long size = mp_sys(SYS_lseek, fd, 0, SEEK_END);
     long bytes = size > 0 ? mp_sys(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, fd, 0) : -EINVAL;
     mp_sys_close(fd);
     if (mp_sys_failed(bytes))
-        return false;
-    bool found = file_has_allocator((struct file){(const char *)bytes, size}, map, most_symbols);
+        return STRIPPED;
+    enum finding found = search_file((struct file){(const char *)bytes, size}, map, most_symbols);
     mp_sys(SYS_munmap, bytes, size);
     return found;
 }
@@ -135,10 +140,12 @@ bool mp_has_own_allocator(const struct mp_object *object)
     if (exports_allocator(&map) || (!is_program && binds_allocator_itself(&map)))
         return true;
     bool suspected = imports_suggest_allocator(&map);
-    if ((suspected || is_program) &&
-        symbols_show_allocator(path, &map, suspected ? SIZE_MAX : FEW_SYMBOLS))
-        return true;
-    const char *nameless = suspected ? mp_allocator_by_messages(object, &map) : NULL;
+    if (!suspected && !is_program)
+        return false;
+    enum finding found = search_symbols(path, &map, suspected ? SIZE_MAX : FEW_SYMBOLS);
+    if (found != STRIPPED)
+        return found == ALLOCATOR;
+    const char *nameless = mp_allocator_by_messages(object, &map, is_program);
     if (nameless)
         mp_note("shadowed",
                 "%s seems to have %s linked in, and no symbols for it: unless a debug file has "
