@@ -44,7 +44,7 @@ def cases(*names: str) -> list[str]:
 GUESTS = {
     "max": Guest(["-cpu", "max,pmu=on,pauth-impdef=on", *COUNTED],
                  [*e2e("aarch64_features", "cases", "named_binders", "named_pointers",
-                        "named_transparency"),
+                       "named_transparency"),
                   "-k", "not test_named_transparency or vectors or longjmp or self_time"]),
     # Armv8.0: no BTI, pointer authentication, SVE or single-instruction atomics.
     "a57": Guest(["-cpu", "cortex-a57,pmu=on", *COUNTED], e2e("aarch64_pmu"), runs_unit_tests=True),

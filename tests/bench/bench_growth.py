@@ -112,8 +112,9 @@ def cost(command: str, dump: Path) -> tuple[float, int]:
     """Seconds of CPU and peak bytes. Under `time`, since a child inherits Python's peak."""
     with (SCRATCH / "errors").open("w") as errors:
         child = subprocess.Popen(["time", "-f", "%M", "-o", SCRATCH / "peak", MONITORPROF,
-                                  *command.split(), *inputs(command, dump)], stdout=subprocess.DEVNULL,
-                                 stderr=errors, env={**os.environ, "DEBUGINFOD_URLS": ""})
+                                  *command.split(), *inputs(command, dump)],
+                                 stdout=subprocess.DEVNULL, stderr=errors,
+                                 env={**os.environ, "DEBUGINFOD_URLS": ""})
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:

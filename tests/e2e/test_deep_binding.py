@@ -19,7 +19,9 @@ def test_its_calls_count_and_its_pointers_stay_equal(work, build, binding, host_
 
 def test_it_keeps_an_allocator_that_is_not_the_programs_and_the_report_says_so(work, build):
     need_library("libjemalloc.so.2")
-    command = [build("named/deep.cpp", "-ldl"), library(build, "deep.cpp", "libdeep.so", "-DPLUGIN")]
-    result = work.measure(*command, env={"LD_PRELOAD": f"{MEASURE} libjemalloc.so.2"})
+    plugin = library(build, "deep.cpp", "libdeep.so", "-DPLUGIN")
+    result = work.measure(build("named/deep.cpp", "-ldl"), plugin,
+                          env={"LD_PRELOAD": f"{MEASURE} libjemalloc.so.2"})
     assert result.stdout == "same free: 0\n"
-    assert work.calls()["calloc"] < 100 and "libdeep.so was opened with RTLD_DEEPBIND" in notes(work.report())
+    assert work.calls()["calloc"] < 100
+    assert "libdeep.so was opened with RTLD_DEEPBIND" in notes(work.report())

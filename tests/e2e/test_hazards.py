@@ -51,7 +51,7 @@ def test_a_call_in_flight_across_a_reset_brings_back_only_itself(work, hazards):
     dump = (work.path / "out.txt").read_text()
     number = re.search(r'^function id=(\d+) name="sem_wait"', dump, re.M)[1]
     buckets = re.findall(rf"^interval function={number} .*\ntime .*((?:\nbuckets .*)+)", dump, re.M)
-    assert sum(map(int, re.findall(r":(\d+)", "".join(buckets)))) == work.calls()["sem_wait"] == 5 + 1
+    assert sum(map(int, re.findall(r":(\d+)", "".join(buckets)))) == work.calls()["sem_wait"] == 6
     slowest = re.findall(rf"^slow function={number} .* duration=(\d+)", dump, re.M)
     longest = re.findall(rf"^calls function={number} .*\ntime .* max=(\d+)", dump, re.M)
     assert max(map(int, slowest), default=0) <= max(map(int, longest))

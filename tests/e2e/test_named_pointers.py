@@ -45,8 +45,8 @@ def test_pointers_in_a_plugin(work, build, target, flags, start):
 
 @pytest.mark.parametrize("target", ["one_byte", "chosen"])
 @pytest.mark.parametrize("model", ["global-dynamic", "initial-exec"])
-def test_a_plugins_thread_local_pointer_follows_or_keeps_its_function_unmeasured(work, build, target,
-                                                                                 model):
+def test_a_plugins_thread_local_pointer_follows_or_stays_unmeasured(work, build, target,
+                                                                    model):
     plugin = holder(work, build, target, f'-DTHREAD_MODEL="{model}"')
     command = [build("binding/uses_holder.c", "-ldl"), target, plugin]
     # With other relocations, each thread may have got its copy during dlopen().
@@ -77,7 +77,8 @@ def test_code_that_a_thread_may_be_running_is_not_patched(work, early_program, h
     settings = [f"{name}={value}" for name, value in work.preloaded(functions="turn").items()]
     command = ["env", *settings, early_program, "thread"]
     if not has_proc:
-        command = [*need_namespaces("--mount"), "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"',
+        command = [*need_namespaces("--mount"), "sh", "-c",
+                   'mount -t tmpfs none /proc && exec "$@"',
                    "-", *command]
     assert work.run(*command).stdout == "equal\n"
     assert "other threads" in unresolved(work.report())["turn"]
