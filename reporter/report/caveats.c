@@ -19,10 +19,11 @@ struct member {
 
 /* A sentence, with a list in the middle. */
 struct group {
-    char *before, *after;
+    char *before, *after, *key;
     MP_VECTOR(struct member) members;
+    UT_hash_handle hh;
 };
-typedef MP_VECTOR(struct group) groups;
+typedef struct group *groups;
 
 static char *with_readable_names(const char *text, size_t length)
 {
@@ -41,16 +42,17 @@ static char *with_readable_names(const char *text, size_t length)
 /* Takes over all the texts. The member's name may be NULL. */
 static void add(groups *all, char *before, struct member member, char *after)
 {
-    struct group *group = NULL;
-    MP_EACH (each, *all)
-        if (!strcmp(each->after, after) && !strcmp(each->before, before))
-            group = each;
+    char *key = mp_sprintf("%s\n%s", before, after);
+    struct group *group;
+    HASH_FIND_STR(*all, key, group);
     if (group) {
+        free(key);
         free(before);
         free(after);
     } else {
-        group = MP_PUSH(*all);
-        *group = (struct group){.before = before, .after = after};
+        group = mp_allocate(1, sizeof *group);
+        *group = (struct group){.before = before, .after = after, .key = key};
+        HASH_ADD_KEYPTR(hh, *all, key, strlen(key), group);
     }
     if (member.name)
         *MP_PUSH(group->members) = member;
@@ -123,13 +125,13 @@ static void append_members(char **text, struct group *group)
 
 mp_strings mp_caveats(const struct mp_profile *profile)
 {
-    groups all = {0};
+    groups all = NULL;
     MP_EACH (pattern, profile->unresolved)
         add_unresolved(&all, pattern);
     MP_EACH (note, profile->notes)
         add_note(&all, note, profile->processes.count);
     mp_strings sentences = {0};
-    MP_EACH (group, all) {
+    for (struct group *group = all; group; group = group->hh.next) {
         if (group->members.count > 1 && mp_after(group->after, depends))
             mp_append(&group->before, "each of ");
         append_members(&group->before, group);
@@ -139,7 +141,8 @@ mp_strings mp_caveats(const struct mp_profile *profile)
             free(member->name);
         free(group->members.items);
         free(group->after);
+        free(group->key);
     }
-    free(all.items);
+    MP_FREE_TABLE(all);
     return sentences;
 }

@@ -17,10 +17,16 @@
 struct known_object {
     char *identity;
     const char *lineage; /* the identity of the first that it is a copy or a rebuild of */
+    unsigned rank;       /* in the order of opening */
     struct mp_object_file *file;
     struct mp_source_index *source; /* NULL until a line is asked for */
     uint64_t source_shift;
     bool warned_of_dwo, warned_of_folding;
+    UT_hash_handle hh;
+};
+
+struct known_kin {
+    struct known_object *first;
     UT_hash_handle hh;
 };
 
@@ -45,6 +51,7 @@ struct known_text {
 struct mp_symbolizer {
     char *sysroot;
     struct known_object *objects;
+    struct known_kin *by_path, *by_build;
     struct known_stack *stacks;
     struct known_text *texts;
     struct mp_needs *label_needs, *site_needs;
@@ -62,6 +69,8 @@ void mp_symbolizer_free(struct mp_symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
+    MP_FREE_TABLE(symbolizer->by_path);
+    MP_FREE_TABLE(symbolizer->by_build);
     struct known_object *object = symbolizer->objects;
     struct known_stack *stack = symbolizer->stacks;
     struct known_text *text = symbolizer->texts;
@@ -114,15 +123,27 @@ static void take_problem(struct mp_symbolizer *symbolizer, struct mp_object_file
     file->problem = NULL;
 }
 
-static const char *lineage_of(const struct mp_symbolizer *symbolizer,
-                              const struct known_object *object)
+static struct known_object *first_by(struct known_kin **table, const char *key,
+                                     struct known_object *newcomer)
+{
+    struct known_kin *kin;
+    HASH_FIND_STR(*table, key, kin);
+    if (!kin) {
+        kin = mp_allocate(1, sizeof *kin);
+        kin->first = newcomer;
+        HASH_ADD_KEYPTR(hh, *table, key, strlen(key), kin);
+    }
+    return kin->first;
+}
+
+static const char *lineage_of(struct mp_symbolizer *symbolizer, struct known_object *object)
 {
     const struct mp_object_file *file = object->file;
-    for (const struct known_object *each = symbolizer->objects; each; each = each->hh.next)
-        if (!strcmp(each->file->path, file->path) ||
-            (*file->build_id && !strcmp(each->file->build_id, file->build_id)))
-            return each->lineage;
-    return object->identity;
+    struct known_object *rebuilt = first_by(&symbolizer->by_path, file->path, object);
+    struct known_object *copied =
+        *file->build_id ? first_by(&symbolizer->by_build, file->build_id, object) : object;
+    const struct known_object *first = copied->rank < rebuilt->rank ? copied : rebuilt;
+    return first == object ? object->identity : first->lineage;
 }
 
 static struct known_object *find_object(struct mp_symbolizer *symbolizer,
@@ -142,6 +163,7 @@ static struct known_object *find_object(struct mp_symbolizer *symbolizer,
     }
     object = mp_allocate(1, sizeof *object);
     object->identity = identity;
+    object->rank = HASH_COUNT(symbolizer->objects);
     object->file = mp_object_file_open(at, symbolizer->sysroot);
     object->lineage = lineage_of(symbolizer, object);
     take_problem(symbolizer, object->file);
