@@ -1,12 +1,8 @@
-measure_sources = files('arch' / cpu / 'stubs.S', 'builtins.c', 'planner.c')
-subdir('bind')
-subdir('events')
-subdir('loader')
-subdir('process')
-subdir('record')
-subdir('slow')
-subdir('trace')
-subdir('wrap')
+measure_sources = []
+foreach folder : ['loader', 'runtime', 'probe', 'features/locks', 'features/events', 'features/slow',
+                  'features/trace', 'nonlocal', 'wrap', 'bind', 'process']
+  subdir(folder)
+endforeach
 
 measure_include = include_directories('.', 'arch' / cpu)
 measure_versions = meson.current_source_dir() / 'arch' / cpu / 'versions.map'

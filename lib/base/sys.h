@@ -18,12 +18,18 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-/* Only measure.so defines this, for the seccomp filters of the program that it is in. */
-MP_HIDDEN __attribute__((weak)) bool mp_sys_is_forbidden(long number, const long arguments[6]);
+/* Once it is set, it is asked before each call. Weak, so that all users of this header share it. */
+MP_HIDDEN __attribute__((weak)) bool (*mp_sys_forbids)(long number, const long arguments[6]);
+
+static inline bool mp_sys_is_forbidden(long number, const long arguments[6])
+{
+    __typeof__(mp_sys_forbids) forbids = mp_load(&mp_sys_forbids);
+    return forbids && forbids(number, arguments);
+}
 
 static inline long mp_sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (mp_sys_is_forbidden && mp_sys_is_forbidden(number, (const long[]){a, b, c, d, e, f}))
+    if (mp_sys_is_forbidden(number, (const long[]){a, b, c, d, e, f}))
         return -EPERM;
     return mp_arch_syscall(number, a, b, c, d, e, f);
 }
@@ -83,7 +89,7 @@ static inline uint64_t mp_sys_block_signals(void)
     uint64_t all = ~(1UL << (SIGSYS - 1) | 1UL << (SIGSEGV - 1) | 1UL << (SIGBUS - 1));
     uint64_t before = MP_MASK_UNCHANGED;
     const long restoring[6] = {SIG_SETMASK, (long)&before, 0, sizeof all, 0, 0};
-    if (!mp_sys_is_forbidden || !mp_sys_is_forbidden(SYS_rt_sigprocmask, restoring))
+    if (!mp_sys_is_forbidden(SYS_rt_sigprocmask, restoring))
         mp_sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
     return before;
 }

@@ -13,6 +13,13 @@ struct mp_counter {
     uint32_t user_read;
 };
 
+#define MP_NOT_RUNNING UINT64_MAX
+
+/* Two readings differ by what happened between them only if their stretches are the same. */
+struct mp_event_reading {
+    uint64_t count, stretch; /* or MP_NOT_RUNNING */
+};
+
 /* A cell has one for each counter. */
 struct mp_cell_event {
     uint64_t missed;

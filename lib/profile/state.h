@@ -182,7 +182,7 @@ struct mp_thread {
     int64_t credit;     /* calls that the inline path may yet skip */
     uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
     uint64_t ring_head;
-    uint64_t chores_due; /* a call that starts later takes the slow path */
+    uint64_t timer_due; /* a call that starts later takes the slow path */
     mp_ref top;
     uint32_t held_count;
     uint32_t tid;

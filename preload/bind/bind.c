@@ -7,19 +7,19 @@
 #include "arch_relocations.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "bind/deep_binding.h"
 #include "bind/loaded.h"
 #include "bind/request.h"
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
-#include "process/lifecycle.h"
-#include "process/sandbox.h"
-#include "process/settings.h"
-#include "record/clock.h"
-#include "record/context.h"
-#include "record/excuses.h"
-#include "record/registry.h"
-#include "wrap/deep_binding.h"
+#include "probe/overhead.h"
+#include "runtime/clock.h"
+#include "runtime/context.h"
+#include "runtime/registry.h"
+#include "runtime/sandbox.h"
+#include "runtime/settings.h"
 #include "wrap/own_allocator.h"
+#include "wrap/select.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,16 +27,6 @@
 static bool asks_by_name, looks_at_new_objects;
 /* A program built with -pg has a __gmon_start__() of its own. */
 static bool hears_objects_start;
-
-bool mp_bind_takes_over(uint32_t probe)
-{
-    const char *cursor = mp_settings.functions, *program = mp_program_path();
-    bool covered = mp_equal(mp_catalog[probe].set, mp_sets[MP_SET_ALLOC].name);
-    for (struct mp_pattern pattern; !covered && mp_patterns_next(&cursor, &pattern);)
-        covered =
-            mp_pattern_is_by_name(&pattern) && mp_pattern_matches_catalog(&pattern, probe, program);
-    return covered && mp_patterns_select_catalog(mp_settings.functions, probe, program);
-}
 
 /*
  * Another library may have claimed to be initialised first, as libpthread did before glibc 2.34.
@@ -86,7 +76,7 @@ void mp_bind_start(void)
         by_name |= mp_pattern_is_by_name(&pattern);
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
         has_own_allocator |= mp_dynamic_symbol(mp_first_object(), mp_catalog[probe].name) &&
-                             mp_bind_takes_over(probe);
+                             mp_patches_own_definition(probe);
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_loaded_refresh();

@@ -1,9 +1,6 @@
 /* Measures the functions that are asked for by name, in objects that are opened later too. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /*
  * Call once, when every object has been relocated and the process has its state. Starts no planner
  * if the wrappers cover what is asked for.
@@ -12,6 +9,3 @@ void mp_bind_start(void);
 
 /* The loader has begun or finished mapping or unmapping objects, and holds its lock. */
 void mp_bind_objects_changed(void);
-
-/* Whether a function of the catalog gets patched if the program defines it itself. */
-bool mp_bind_takes_over(uint32_t probe);

@@ -2,8 +2,8 @@
 
 #include "bind/loaded.h"
 #include "loader/dynamic.h"
-#include "record/context.h"
-#include "slow/stacks.h"
+#include "probe/stacks.h"
+#include "runtime/context.h"
 #include "unwind/tables.h"
 
 /* V8 links some generated code into its own object, where nothing else lacks unwind tables. */

@@ -3,11 +3,11 @@
 #include "base/hash.h"
 #include "bind/bind.h"
 #include "bind/callers.h"
+#include "bind/named.h"
 #include "bind/stubs.h"
-#include "process/checker.h"
-#include "record/clock.h"
-#include "record/named.h"
-#include "record/registry.h"
+#include "runtime/clock.h"
+#include "runtime/registry.h"
+#include "runtime/settings.h"
 
 enum { INDEX_BITS = 16 };
 
@@ -24,8 +24,7 @@ static uint16_t stub_index[1 << INDEX_BITS];
 static MP_COLD uint16_t claim_stub(uintptr_t site)
 {
     static bool noted, noted_generated;
-    /* A stub would stand for the caller in a sanitizer's reports. */
-    if (mp_checker.name)
+    if (mp_settings.no_return_stubs)
         return 0;
     if (!mp_arch_can_unwind_stubs()) {
         if (!mp_load(&noted) && !mp_exchange(&noted, true))

@@ -5,7 +5,7 @@
 #include "bind/pages.h"
 #include "bind/slots.h"
 #include "bind/stubs.h"
-#include "record/registry.h"
+#include "runtime/registry.h"
 
 static const char unchangeable[] = "the system does not let its symbol table be changed";
 static const char no_gate[] = "at most 1024 functions can be measured without a patch";

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "loader/file.h"
-#include "record/registry.h"
+#include "runtime/registry.h"
 
 static char object_name[NAME_MAX + 1], folder[PATH_MAX];
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "bind/got.h"
 #include "loader/dynamic.h"
-#include "record/registry.h"
+#include "runtime/registry.h"
 
 #include <sys/auxv.h>
 

@@ -1,3 +1,4 @@
 measure_sources += files(
-  'bind.c', 'callers.c', 'gate.c', 'got.c', 'listing.c', 'loaded.c', 'pages.c', 'patch.c',
-  'request.c', 'slots.c', 'stub_modes.c', 'unwinding.c')
+  'bind.c', 'callers.c', 'deep_binding.c', 'exports.c', 'gate.c', 'got.c', 'listing.c', 'loaded.c',
+  'named.c', 'pages.c', 'patch.c', 'rebind.c', 'request.c', 'slots.c', 'unwinding.c',
+  cpu / 'stubs.S')

@@ -4,8 +4,8 @@
 #include "base/compiler.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "process/sandbox.h"
-#include "process/warn.h"
+#include "runtime/sandbox.h"
+#include "runtime/warn.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>

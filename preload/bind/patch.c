@@ -7,8 +7,8 @@
 #include "bind/pages.h"
 #include "bind/stubs.h"
 #include "profile/catalog.h"
-#include "record/registry.h"
-#include "wrap/next.h"
+#include "runtime/next.h"
+#include "runtime/registry.h"
 
 static const char forbidden[] =
     "the system does not allow new executable memory (seccomp, SELinux or MemoryDenyWriteExecute)";

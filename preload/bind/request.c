@@ -8,11 +8,11 @@
 #include "bind/pages.h"
 #include "bind/patch.h"
 #include "bind/slots.h"
-#include "planner.h"
-#include "process/settings.h"
 #include "profile/catalog.h"
-#include "record/registry.h"
-#include "wrap/next.h"
+#include "runtime/next.h"
+#include "runtime/planner.h"
+#include "runtime/registry.h"
+#include "runtime/settings.h"
 
 #include <sys/mman.h>
 

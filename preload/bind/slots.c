@@ -6,7 +6,7 @@
 #include "bind/pages.h"
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
-#include "record/registry.h"
+#include "runtime/registry.h"
 
 /* <elf.h> has these from glibc 2.36. */
 #ifndef DT_RELR

@@ -1,18 +1,7 @@
 /* What each architecture's stubs provide and call. Assembly includes this too. */
 #pragma once
 
-/* Return stubs: one for each place from which measured functions are called. */
-#define MP_RETURN_STUBS 32768
-#ifdef __aarch64__
-#define MP_RETURN_STUB_SIZE 32
-#else
-#define MP_RETURN_STUB_SIZE 16
-#endif
-
-/* The low bits of a stub's mode. If it is split, the word is its second half's instruction pointer.
- */
-#define MP_STUB_EXACT 1
-#define MP_STUB_SPLIT 2
+#include "runtime/return_stubs.h"
 
 /* Thunks for functions that are reached through relocations alone. */
 #define MP_SLOT_THUNKS 1024
@@ -40,17 +29,6 @@ _Static_assert(sizeof(struct mp_gate) == MP_GATE_SIZE &&
  */
 MP_HIDDEN extern const char mp_gate_entry[];
 
-/* Stub k calls the function, then mp_gate_leave(), then returns to mp_return_sites[k]. */
-MP_HIDDEN extern const char mp_return_stubs[];
-MP_HIDDEN extern uintptr_t mp_return_sites[MP_RETURN_STUBS], mp_stub_modes[MP_RETURN_STUBS];
-
-/* The stub that an unwinder's frame with this instruction pointer stands for, or 0. */
-uint32_t mp_stub_of_frame(uintptr_t pc);
-/* For an unwinder that is searching for a handler, and about to step out of the stub's frame. */
-void mp_fit_stub_to_unwinder(uint32_t stub, bool is_libgcc);
-/* For a call that an unwinder has left: the word below `sp` gets the real address for a stub's. */
-void mp_restore_return_address(uintptr_t sp);
-
 /* A function of one instruction. In a patched function, the jump back takes its share. */
 MP_HIDDEN extern const char mp_bare_return[];
 
@@ -68,18 +46,5 @@ MP_HIDDEN void mp_gate_leave(uintptr_t frame, uint64_t result);
 
 /* The first two arguments are those that the loader gives a resolver. */
 MP_HIDDEN uintptr_t mp_gate_resolve(uintptr_t first, uintptr_t second, struct mp_gate *gate);
-
-MP_INLINE bool mp_is_return_stub(uintptr_t address)
-{
-    return address - (uintptr_t)mp_return_stubs < MP_RETURN_STUBS * MP_RETURN_STUB_SIZE;
-}
-
-/* Where a call really returns to. A measured function that ends in a jump hands its stub on. */
-MP_INLINE uintptr_t mp_real_caller(uintptr_t address)
-{
-    return mp_unlikely(mp_is_return_stub(address))
-               ? mp_return_sites[(address - (uintptr_t)mp_return_stubs) / MP_RETURN_STUB_SIZE]
-               : address;
-}
 
 #endif

@@ -2,9 +2,9 @@
 #include "bind/loaded.h"
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
-#include "record/nonlocal.h"
-#include "slow/stacks.h"
-#include "wrap/next.h"
+#include "nonlocal/nonlocal.h"
+#include "probe/stacks.h"
+#include "wrap/late.h"
 
 typedef int finder(void *address, struct mp_found_object *found);
 

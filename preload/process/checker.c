@@ -1,14 +1,14 @@
 #include "process/checker.h"
 
 #include "base/text.h"
+#include "bind/exports.h"
 #include "loader/dynamic.h"
 #include "patterns/patterns.h"
-#include "process/settings.h"
 #include "profile/sanitizers.h"
-#include "record/registry.h"
-#include "record/storage.h"
-#include "wrap/exports.h"
-#include "wrap/next.h"
+#include "runtime/next.h"
+#include "runtime/registry.h"
+#include "runtime/settings.h"
+#include "runtime/storage.h"
 
 struct mp_checker mp_checker;
 
@@ -99,6 +99,8 @@ void mp_narrow_settings_for_checker(void)
         mp_settings.trace_all = false;
     }
     mp_exclude_functions(restriction.excluded);
+    /* A stub would stand for the caller in a sanitizer's reports. */
+    mp_settings.no_return_stubs = true;
 }
 
 void mp_note_checker(void)

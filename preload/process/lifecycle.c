@@ -3,29 +3,31 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/bind.h"
-#include "events/events.h"
+#include "bind/exports.h"
+#include "features/events/events.h"
+#include "features/events/feature.h"
+#include "features/locks/feature.h"
+#include "features/slow/feature.h"
+#include "features/trace/feature.h"
 #include "loader/object.h"
+#include "probe/features.h"
+#include "probe/sites.h"
+#include "probe/stacks.h"
+#include "probe/threads.h"
+#include "process/calibrate.h"
 #include "process/checker.h"
 #include "process/output.h"
 #include "process/run.h"
-#include "process/sandbox.h"
-#include "process/settings.h"
-#include "process/warn.h"
+#include "process/shell.h"
 #include "profile/live.h"
-#include "record/blame.h"
-#include "record/calibrate.h"
-#include "record/chores.h"
-#include "record/clock.h"
-#include "record/registry.h"
-#include "record/sites.h"
-#include "record/storage.h"
-#include "record/threads.h"
-#include "slow/stacks.h"
-#include "trace/trace.h"
-#include "wrap/exports.h"
-#include "wrap/next.h"
+#include "runtime/clock.h"
+#include "runtime/next.h"
+#include "runtime/registry.h"
+#include "runtime/sandbox.h"
+#include "runtime/settings.h"
+#include "runtime/storage.h"
+#include "runtime/warn.h"
 #include "wrap/select.h"
-#include "wrap/shell.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -59,10 +61,23 @@ static void disable(void)
     mp_state = &mp_blank_state;
 }
 
+static void enable_features(void)
+{
+    mp_enable_feature(&mp_locks_feature);
+    mp_enable_feature(&mp_slow_feature);
+    if (mp_settings.trace_all)
+        mp_enable_feature(&mp_trace_feature);
+    if (*mp_settings.events) {
+        mp_events_plan(mp_settings.events, complain);
+        mp_enable_feature(&mp_events_feature);
+    }
+}
+
 static bool inline_path_serves_settings(void)
 {
-    return mp_settings.sample == 1 && !mp_clock_is_monotonic && mp_settings.depth == 1 &&
-           !mp_settings.trace_all && !mp_events.count;
+    MP_EACH_FEATURE (feature, sees_every_call)
+        return false;
+    return mp_settings.sample == 1 && !mp_clock_is_monotonic && mp_settings.depth == 1 && !mp_meter;
 }
 
 static bool begin_image(struct mp_state *parent)
@@ -77,9 +92,8 @@ static bool begin_image(struct mp_state *parent)
     state->program = mp_ref_of(mp_module_at(getauxval(AT_ENTRY)));
     if (!mp_output_announce(parent) || !has_registry)
         return false;
-    if (mp_settings.trace_all)
-        mp_trace_start();
-    mp_events_start_image();
+    MP_EACH_FEATURE (feature, start)
+        feature->start();
     return true;
 }
 
@@ -130,8 +144,7 @@ static bool start_process(char *const *arguments, char *const *environment)
         mp_settings.paused = mp_run.steering == MP_STOPPED;
     mp_output_start(arguments);
     mp_stacks_start();
-    if (*mp_settings.events)
-        mp_events_plan(mp_settings.events, complain);
+    enable_features();
     const char *no_counter = mp_clock_choose(mp_settings.monotonic);
     if (!begin_image(NULL))
         return false;
@@ -162,7 +175,8 @@ static bool start_forked_image(void)
 {
     struct mp_state *parent = mp_state;
     mp_storage_forked();
-    mp_zero(mp_waiters, sizeof mp_waiters);
+    MP_EACH_FEATURE (feature, fork)
+        feature->fork();
     bool started = begin_image(parent);
     if (started) {
         mp_state->probe_ticks = parent->probe_ticks;
@@ -247,7 +261,8 @@ bool mp_finish_image(enum mp_ending ending)
     if (mine) {
         mp_image.finished = true;
         mp_refresh_thread_names();
-        mp_chores_at_finish();
+        MP_EACH_FEATURE (feature, stop)
+            feature->stop();
         mp_clock_measure_rate();
         mp_state->end_tick = mp_now_ordered();
         mp_store_release(&mp_state->ending, ending);

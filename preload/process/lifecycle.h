@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-/* Starts the image if need be. False if nothing is being recorded, or the call is measure.so's. */
-bool mp_image_is_recording(void);
-
 /* Writes the dump's section. Returns false if this is not the image's own process, as after vfork.
  */
 bool mp_finish_image(enum mp_ending ending);

@@ -1,3 +1,3 @@
 measure_sources += files(
-  'checker.c', 'errand.c', 'filter.c', 'lifecycle.c', 'output.c', 'paths.c', 'run.c',
-  'sandbox.c', 'settings.c', 'sweep.c', 'unloading.c', 'warn.c')
+  'calibrate.c', 'checker.c', 'confine.c', 'exec.c', 'lifecycle.c', 'output.c', 'paths.c', 'run.c',
+  'shell.c', 'sweep.c', 'syscall.c')

@@ -3,16 +3,16 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "loader/object.h"
-#include "process/errand.h"
 #include "process/paths.h"
 #include "process/run.h"
-#include "process/settings.h"
 #include "process/sweep.h"
-#include "process/warn.h"
 #include "profile/dump_file.h"
 #include "profile/live.h"
-#include "record/registry.h"
-#include "record/storage.h"
+#include "runtime/helper.h"
+#include "runtime/registry.h"
+#include "runtime/settings.h"
+#include "runtime/storage.h"
+#include "runtime/warn.h"
 
 #include <sys/stat.h>
 #include <sys/statfs.h>

@@ -1,7 +1,7 @@
 /* An image's two files: its live state, and the dump that it adds to. */
 #pragma once
 
-#include "record/context.h"
+#include "runtime/context.h"
 
 /* Keeps the command line, which the program may overwrite. */
 void mp_output_start(char *const *arguments);

@@ -3,8 +3,8 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "process/run.h"
-#include "process/settings.h"
 #include "profile/live.h"
+#include "runtime/settings.h"
 
 enum { SECONDS_PER_DAY = 86400 };
 

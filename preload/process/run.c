@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "process/settings.h"
-#include "record/context.h"
+#include "runtime/context.h"
+#include "runtime/settings.h"
 
 #include <sys/random.h>
 

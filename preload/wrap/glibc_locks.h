@@ -5,7 +5,7 @@
 #pragma once
 
 #include "arch_glibc.h"
-#include "record/context.h"
+#include "runtime/context.h"
 
 #include <linux/futex.h>
 #include <pthread.h>

@@ -1,10 +1,9 @@
 /* Exports that measure nothing, but tell the recorder that an address or a name has changed. */
-#include "process/lifecycle.h"
-#include "process/unloading.h"
-#include "record/lock_table.h"
-#include "record/probe.h"
-#include "record/threads.h"
-#include "wrap/next.h"
+#include "features/locks/lock_table.h"
+#include "probe/probe.h"
+#include "probe/threads.h"
+#include "runtime/unloading.h"
+#include "wrap/late.h"
 
 #include <dlfcn.h>
 #include <threads.h>
@@ -86,6 +85,7 @@ MP_EXPORT int dlclose(void *handle)
 {
     mp_begin_unloading();
     int result = MP_NEXT(dlclose)(handle);
+    mp_forget_unloaded();
     mp_end_unloading();
     return result;
 }

@@ -1,8 +1,8 @@
 /* Hooks on longjmp and its kin, which end the calls that they leave. */
 #include "arch_glibc.h"
-#include "record/nonlocal.h"
+#include "nonlocal/nonlocal.h"
 #include "unwind/unwind.h"
-#include "wrap/next.h"
+#include "wrap/late.h"
 
 #include <setjmp.h>
 

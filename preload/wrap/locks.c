@@ -1,6 +1,6 @@
 /* Wrappers for the part of @lock that takes and releases locks. */
-#include "record/holds.h"
-#include "record/lock_table.h"
+#include "features/locks/holds.h"
+#include "features/locks/lock_table.h"
 #include "wrap/glibc_locks.h"
 #include "wrap/wrapper.h"
 

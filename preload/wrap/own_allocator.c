@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "loader/dynamic.h"
 #include "patterns/allocators.h"
-#include "process/settings.h"
 #include "profile/catalog.h"
-#include "record/registry.h"
+#include "runtime/registry.h"
+#include "runtime/settings.h"
 #include "wrap/allocator_signs.h"
 
 #include <sys/mman.h>

@@ -1,25 +1,14 @@
 #include "wrap/select.h"
 
 #include "base/text.h"
-#include "bind/bind.h"
 #include "loader/dynamic.h"
 #include "loader/object.h"
 #include "patterns/patterns.h"
-#include "process/settings.h"
 #include "profile/recorded.h"
-#include "record/registry.h"
-#include "wrap/next.h"
+#include "runtime/next.h"
+#include "runtime/registry.h"
+#include "runtime/settings.h"
 #include "wrap/own_allocator.h"
-
-bool mp_is_preloaded(void)
-{
-    const struct link_map *own = mp_own_object();
-    for (const struct link_map *at = own ? own->l_next : NULL; at; at = at->l_next)
-        if (mp_after(mp_base_name(at->l_name), "libc.so") ||
-            mp_after(mp_base_name(at->l_name), "libc-2."))
-            return true;
-    return false;
-}
 
 /* NULL if there is no such function yet. */
 static const char *path_of(const void *function, struct mp_object *object)
@@ -31,12 +20,22 @@ static const char *path_of(const void *function, struct mp_object *object)
     return !found ? NULL : *object->path ? object->path : mp_program_path();
 }
 
+bool mp_patches_own_definition(uint32_t probe)
+{
+    const char *cursor = mp_settings.functions, *program = mp_program_path();
+    bool covered = mp_equal(mp_catalog[probe].set, mp_sets[MP_SET_ALLOC].name);
+    for (struct mp_pattern pattern; !covered && mp_patterns_next(&cursor, &pattern);)
+        covered =
+            mp_pattern_is_by_name(&pattern) && mp_pattern_matches_catalog(&pattern, probe, program);
+    return covered && mp_patterns_select_catalog(mp_settings.functions, probe, program);
+}
+
 static void report_shadowing(const struct link_map *object, const bool *selected)
 {
     uint32_t first = MP_CATALOG_SIZE, count = 0;
     for (uint32_t probe = MP_CATALOG_SIZE; probe-- > 0;) {
         if (selected[probe] && mp_dynamic_symbol(object, mp_next_symbol(probe)) &&
-            (*object->l_name || !mp_bind_takes_over(probe))) {
+            (*object->l_name || !mp_patches_own_definition(probe))) {
             first = probe;
             count++;
         }

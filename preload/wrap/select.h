@@ -4,11 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* False if libmonitorprof loaded measure.so, for regions alone. */
-bool mp_is_preloaded(void);
-
 /* Sets the switches of a new state from the settings. */
 void mp_select_catalog(void);
+
+/* Whether a function of the catalog gets patched if the program defines it itself. */
+bool mp_patches_own_definition(uint32_t probe);
 
 /* A function that was missing at the start has turned up. */
 void mp_found_late(uint32_t probe, const void *function);

@@ -2,10 +2,10 @@
  * Wrappers for the part of @lock that waits for something other than a lock, or ends such a wait.
  * Waits are timed whatever the sampling: beside a wait the clock costs nothing.
  */
+#include "wrap/waits.h"
+
 #include "arch_glibc.h"
-#include "record/holds.h"
-#include "wrap/confine.h"
-#include "wrap/exec.h"
+#include "features/locks/holds.h"
 #include "wrap/wrapper.h"
 
 #include <linux/futex.h>
@@ -74,10 +74,7 @@ WAIT(sem_clockwait, (void *object, int clock, void *until), (object, clock, unti
 WAKE(sem_trywait, "sem_trywait", sem_trywait)
 WAKE(sem_post, "sem_post", sem_post)
 
-/* Rust, Abseil and C++20 build their locks on syscall(SYS_futex, ...). */
-typedef long syscall_function(long, long, long, long, long, long, long);
-
-MP_MEASURING long measure_futex(const long *a, syscall_function *next, uintptr_t caller,
+MP_MEASURING long measure_futex(const long *a, mp_syscall_function *next, uintptr_t caller,
                                 uint32_t probe)
 {
     MP_WATCH_UNWINDING();
@@ -89,9 +86,9 @@ MP_MEASURING long measure_futex(const long *a, syscall_function *next, uintptr_t
     return result;
 }
 
-MP_MEASURING long futex(long a, long b, long c, long d, long e, long f, uintptr_t caller)
+long mp_futex_syscall(long a, long b, long c, long d, long e, long f, uintptr_t caller)
 {
-    syscall_function *next = mp_next_for(MP_PROBE_syscall, caller);
+    mp_syscall_function *next = mp_next_for(MP_PROBE_syscall, caller);
     int operation = (int)b & FUTEX_CMD_MASK;
     bool waits = operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
     bool wakes = operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET;
@@ -99,24 +96,4 @@ MP_MEASURING long futex(long a, long b, long c, long d, long e, long f, uintptr_
     if (!(waits || wakes) || mp_is_off(probe))
         return next(SYS_futex, a, b, c, d, e, f);
     return measure_futex((long[]){a, b, c, d, e, f}, next, caller, probe);
-}
-
-/* Ends in a jump, so that a clone or vfork made this way finds the stack as it would have. */
-MP_EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e,
-                            long f) __asm__("syscall");
-long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-    if (number == SYS_futex) {
-        long result = futex(a, b, c, d, e, f, MP_CALLER());
-        /* A jump would write over `f`, which is the caller's own data if it passed no such thing.
-         */
-        mp_compiler_barrier();
-        return result;
-    }
-    if (number == SYS_seccomp || number == SYS_prctl)
-        return mp_confining_syscall(number, a, b, c, d, e);
-    if (number == SYS_execve || number == SYS_execveat)
-        return mp_exec_syscall(number, a, b, c, d, e);
-    return ((syscall_function *)mp_next_for(MP_PROBE_syscall, MP_CALLER()))(number, a, b, c, d, e,
-                                                                            f);
 }

@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "record/probe.h"
-#include "wrap/next.h"
+#include "nonlocal/nonlocal.h"
+#include "probe/probe.h"
+#include "wrap/late.h"
 
 #define MP_UNPACK(...) __VA_ARGS__
 #define MP_MEASURING static __attribute__((noinline))

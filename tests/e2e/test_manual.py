@@ -53,7 +53,7 @@ def test_the_main_page_lists_the_commands(work):
 
 def test_the_page_of_measure_so_has_every_setting(work):
     settings = re.findall(r'"(MONITORPROF_[A-Z_]+)"',
-                          (ROOT / "preload/process/settings.c").read_text())
+                          (ROOT / "preload/runtime/settings.c").read_text())
     terms = re.findall(r"^ {7}(MONITORPROF_\w+)$", rendered(work, "measure.so.8"), re.M)
     assert settings and set(settings) <= set(terms)
 

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 /* Included, to rewind its store: it is written to be used once in a process. */
-#include "process/settings.c" /* NOLINT(bugprone-suspicious-include) */
+#include "runtime/settings.c" /* NOLINT(bugprone-suspicious-include) */
 
 static void complain(const char *message)
 {

@@ -1,4 +1,4 @@
-#include "events/counter_set.h"
+#include "features/events/counter_set.h"
 
 #include "../machine.h"
 
@@ -11,9 +11,9 @@ static struct mp_thread_event events[6];
 static struct mp_event_plan plan = {.count = 1, .sources = {MP_FROM_REGISTER}, .events = events};
 static struct mp_counter_set set = {.fd = -1};
 
-static struct mp_reading read_first(void)
+static struct mp_event_reading read_first(void)
 {
-    struct mp_reading readings[MP_MAX_EVENTS];
+    struct mp_event_reading readings[MP_MAX_EVENTS];
     cr_assert(mp_counter_set_read(&set, &plan, true, readings));
     return readings[0];
 }
@@ -72,16 +72,16 @@ TestSuite(registers, .init = fake_two_kinds_of_core);
 Test(registers, readings_differ_by_what_was_counted_even_across_a_wrap)
 {
     hardware = (UINT64_C(1) << 48) - 100;
-    struct mp_reading start = read_first();
+    struct mp_event_reading start = read_first();
     hardware = 23;
-    struct mp_reading end = read_first();
+    struct mp_event_reading end = read_first();
     cr_expect(start.stretch == end.stretch && end.stretch != MP_NOT_RUNNING);
     cr_expect_eq(end.count - start.count, 123);
 }
 
 Test(registers, being_multiplexed_out_ends_a_stretch)
 {
-    struct mp_reading start = read_first();
+    struct mp_event_reading start = read_first();
     pages[0].index = 0;
     cr_expect_eq(read_first().stretch, MP_NOT_RUNNING);
     pages[0].index = INDEX;
@@ -91,10 +91,10 @@ Test(registers, being_multiplexed_out_ends_a_stretch)
 
 Test(registers, so_does_moving_to_another_kind_of_core)
 {
-    struct mp_reading start = read_first();
+    struct mp_event_reading start = read_first();
     pages[0].index = 0;
     pages[1].index = INDEX;
-    struct mp_reading end = read_first();
+    struct mp_event_reading end = read_first();
     cr_expect(end.stretch != start.stretch && end.stretch != MP_NOT_RUNNING);
 }
 #endif

@@ -1,4 +1,4 @@
-#include "process/filter.h"
+#include "runtime/filter.h"
 
 #include "base/sys.h"
 

@@ -1,7 +1,7 @@
-#include "record/histogram.h"
+#include "probe/histogram.h"
 #include "base/hash.h"
 #include "profile/section.h"
-#include "record/storage.h"
+#include "runtime/storage.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

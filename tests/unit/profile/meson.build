@@ -1,6 +1,6 @@
 # The recorder's storage and histograms need nothing of measure.so's start-up, so they link here.
-recorder = files('../../../preload/record/context.c', '../../../preload/record/histogram.c',
-                 '../../../preload/record/storage.c')
+recorder = files('../../../preload/runtime/context.c', '../../../preload/probe/histogram.c',
+                 '../../../preload/runtime/storage.c')
 test('profile', executable('test-profile', 'buckets.c', 'histogram.c', 'ring.c', 'run_key.c',
                            'text.c', recorder,
                            include_directories: measure_include,

@@ -1,0 +1,44 @@
+#include "bind/named.h"
+
+#include "features/locks/user_locks.h"
+#include "runtime/registry.h"
+
+bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t argument, bool tail)
+{
+    if (mp_is_off(MP_SWITCH_NAMED))
+        return false;
+    enum mp_role role = mp_role_of(probe);
+    struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
+    unsigned options = tail ? MP_ENTER_TAIL : 0;
+    if (mp_role_waits_for_lock(role) || role == MP_ROLE_UNLOCK)
+        return mp_enter_user_lock(call, options);
+    return mp_named_enter_usual(probe, role, caller, slot, argument) ||
+           mp_enter_general(call.detail, caller, slot, argument, options);
+}
+
+void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
+{
+    struct mp_thread *thread = mp_self.thread;
+    struct mp_frame *frame = mp_at(thread->top);
+    while (frame->up && frame->slot != slot)
+        frame = mp_at(frame->up);
+    if (!frame->up)
+        return;
+    mp_drop_calls_above(thread, frame);
+    if (mp_clock_is_monotonic)
+        end = mp_now_ordered();
+    /* More than one after tail calls. */
+    for (; frame->slot == slot; frame = mp_at(thread->top)) {
+        if (mp_role_takes_lock(mp_role_of_frame(frame)))
+            mp_leave_user_lock(frame, end, result);
+        else
+            mp_leave_general(frame, end);
+    }
+}
+
+void mp_named_count(uint32_t probe, uintptr_t caller, uint64_t argument)
+{
+    if (!mp_is_off(MP_SWITCH_NAMED))
+        mp_count_call((struct mp_call){mp_named_detail(probe, mp_role_of(probe), argument), caller,
+                                       0, argument});
+}

@@ -1,2 +1,0 @@
-measure_sources += files(
-  'counter_set.c', 'counters.c', 'descriptors.c', 'events.c')

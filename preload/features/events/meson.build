@@ -1,0 +1,2 @@
+measure_sources += files(
+  'counter_set.c', 'counters.c', 'descriptors.c', 'events.c', 'feature.c')

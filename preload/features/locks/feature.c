@@ -1,0 +1,92 @@
+#include "features/locks/feature.h"
+
+#include "base/text.h"
+#include "features/locks/blame.h"
+#include "features/locks/lock_table.h"
+#include "probe/histogram.h"
+#include "runtime/clock.h"
+#include "runtime/registry.h"
+#include "runtime/storage.h"
+
+static void forget_waiters(void)
+{
+    mp_zero(mp_waiters, sizeof mp_waiters);
+}
+
+static void thread_reuse(struct mp_thread *thread)
+{
+    if (thread->older_holds)
+        ((struct mp_older_holds *)mp_at(thread->older_holds))->outdated = 1;
+    thread->held_count = 0;
+}
+
+static void drop_call(struct mp_frame *frame)
+{
+    if (frame->flags & MP_FRAME_WAITING)
+        mp_stop_waiting(frame, mp_now(), false);
+}
+
+/* Older holds are kept relative to the thread's total, so they need nothing. */
+static void discount(struct mp_thread *thread, uint64_t ticks, uint64_t now)
+{
+    for (uint32_t i = 0; i < MP_MIN(thread->held_count, (uint32_t)MP_HELD_SLOTS); i++)
+        if (thread->held[i].since)
+            thread->held[i].since = MP_MIN(thread->held[i].since + ticks, now);
+}
+
+static struct mp_cell *cell_of_lock(struct mp_thread *thread, const struct mp_origin *origin,
+                                    uint64_t detail)
+{
+    uintptr_t address = mp_lock_key(mp_detail_probe(detail), detail);
+    bool contended = detail & MP_DETAIL_CONTENDED;
+    struct mp_lock *lock = mp_find_lock_for(address, mp_detail_probe(detail));
+    bool matters = contended || (lock && mp_load(&lock->contention));
+    bool full = thread->lock_cell_count >= (matters ? 2 : 1) * MP_MOST_LOCK_ROWS;
+    bool has_room = !full && (matters || !mp_storage_is_tight());
+    if (!lock && has_room)
+        lock = mp_lock_in_use(address, mp_detail_probe(detail), origin->caller, contended);
+    struct mp_cell *cell = lock ? mp_cell_at_site(thread, origin, detail, lock, has_room) : NULL;
+    if (!cell && lock && !mp_load(&lock->partial))
+        mp_store(&lock->partial, 1);
+    if (!cell && !mp_load(&mp_state->locks_overflowed))
+        mp_store(&mp_state->locks_overflowed, 1);
+    if (!cell && !has_room)
+        mp_pass_limit(full ? MP_LIMIT_LOCK_ROWS : MP_LIMIT_TIGHT_STATE);
+    return cell;
+}
+
+static struct mp_cell *find_cell(struct mp_thread *thread, const struct mp_origin *origin,
+                                 uint64_t *detail)
+{
+    if (!mp_role_has_lock(mp_role_of(mp_detail_probe(*detail))) ||
+        !(*detail & MP_DETAIL_VALUE_MASK))
+        return NULL;
+    struct mp_cell *cell = cell_of_lock(thread, origin, *detail);
+    *detail &= ~MP_DETAIL_VALUE_MASK;
+    return cell;
+}
+
+static void clear_cell(struct mp_cell *cell)
+{
+    if (cell->hold)
+        mp_histogram_clear(mp_at(cell->hold));
+}
+
+static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struct mp_cell *cell)
+{
+    if (!cell->hold)
+        return true;
+    struct mp_histogram *holds = mp_histogram_at(owner, &sum->hold);
+    return holds && mp_histogram_merge(owner, holds, mp_at(cell->hold));
+}
+
+const struct mp_feature mp_locks_feature = {
+    .fork = forget_waiters,
+    .thread_reuse = thread_reuse,
+    .module_unloaded = mp_retire_locks_in,
+    .drop_call = drop_call,
+    .discount = discount,
+    .find_cell = find_cell,
+    .clear_cell = clear_cell,
+    .merge_cell = merge_cell,
+};

@@ -1,0 +1,110 @@
+/* The probe for functions that take and release locks: it also follows what each thread holds. */
+#pragma once
+
+#include "features/locks/blame.h"
+#include "probe/probe.h"
+
+/* For an acquisition that found the lock taken. */
+struct mp_frame *mp_enter_contended(uint64_t detail, uintptr_t caller, uintptr_t slot,
+                                    uint64_t address, unsigned options);
+
+/* For an acquisition that was entered as uncontended, and has yet to call the real function. */
+void mp_found_taken(struct mp_frame *frame, uintptr_t caller);
+
+/*
+ * Ends an acquisition that is anything but a plain success. `waited` says that the lock shows signs
+ * of a fight, which matters if it looked free on entry. Returns the call's cell.
+ */
+mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t caller, uint64_t end,
+                            bool acquired, bool waited);
+
+/* Frees the last place of mp_thread.held. */
+void mp_make_room_for_hold(struct mp_thread *thread);
+struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address);
+void mp_add_unusual_hold(struct mp_cell *cell, uint64_t ticks);
+
+MP_INLINE void mp_begin_hold(struct mp_held held)
+{
+    if (mp_unlikely(!mp_attached()))
+        return;
+    struct mp_thread *thread = mp_self.thread;
+    uint32_t count = thread->held_count;
+    if (mp_unlikely(count >= MP_HELD_SLOTS)) {
+        mp_make_room_for_hold(thread);
+        count = MP_HELD_SLOTS - 1;
+    }
+    thread->held_count = count + 1;
+    mp_compiler_barrier();
+    thread->held[count] = held;
+}
+
+/* Ends the call, and if it got the lock, begins the hold. `flags` are enum mp_held_flag. */
+MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, uint64_t end,
+                                  bool acquired, bool waited, uint32_t flags)
+{
+    mp_ref cell;
+    if (mp_likely(acquired && !waited && mp_frame_is_open(frame, call.slot) && !frame->flags)) {
+        cell = frame->cell;
+        end = mp_close_timed(mp_self.thread, frame, end, 0);
+    } else {
+        cell = mp_leave_acquisition(frame, call.slot, call.caller, end, acquired, waited);
+        end = cell ? mp_resumed_after(end) : end;
+    }
+    if (acquired)
+        mp_begin_hold((struct mp_held){call.argument & MP_DETAIL_VALUE_MASK, call.caller,
+                                       cell ? end : 0, cell, flags});
+}
+
+/* The thread's latest hold of the lock with that mp_lock_key(), brought to the top of its list; or
+ * NULL. */
+MP_INLINE struct mp_held *mp_find_hold(uintptr_t address)
+{
+    if (mp_unlikely(!mp_attached()))
+        return NULL;
+    struct mp_thread *thread = mp_self.thread;
+    uint32_t count = thread->held_count;
+    struct mp_held *held = &thread->held[(count - 1) % MP_HELD_SLOTS];
+    if (mp_unlikely(!count || held->address != address))
+        held = mp_search_holds(thread, address);
+    return held;
+}
+
+/* The same, having charged any waiters to the holder. */
+MP_INLINE struct mp_held *mp_about_to_release(uintptr_t address)
+{
+    struct mp_held *held = mp_find_hold(address);
+    if (held && mp_unlikely(mp_load(mp_waiters_for(held->address))))
+        mp_blame_holder(held);
+    return held;
+}
+
+/* Charges the waiters from inside the release's frame, if it has one, and restarts its clock. */
+void mp_blame_before_release(const struct mp_held *held, struct mp_frame *frame);
+
+/* Takes the hold off the thread's list. It must be the top one. */
+MP_INLINE void mp_end_hold(const struct mp_held *held)
+{
+    struct mp_thread *thread = mp_self.thread;
+    mp_compiler_barrier();
+    thread->held_count = held - thread->held;
+}
+
+/* Adds a hold that lasted until `end` to the histogram of the call that began it. */
+MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
+{
+    if (!held.since || held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) || end < held.since ||
+        mp_unlikely(!mp_attached()))
+        return;
+    struct mp_cell *cell = mp_at(held.cell);
+    struct mp_histogram *hold = mp_at(cell->hold);
+    uint64_t ticks = end - held.since;
+    if (mp_unlikely(!cell->hold || ticks < hold->min || ticks > hold->max ||
+                    !mp_histogram_add_usual(hold, ticks)))
+        mp_add_unusual_hold(cell, ticks);
+}
+
+/* A condition wait gives its mutex up and takes it again. */
+void mp_suspend_hold(uintptr_t mutex);
+void mp_resume_hold(uintptr_t mutex);
+/* For a wait that does not return. Does nothing unless that hold is suspended. */
+void mp_resume_latest_hold(void);

@@ -1,0 +1,160 @@
+#include "features/locks/lock_table.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "probe/sites.h"
+#include "probe/stacks.h"
+#include "runtime/storage.h"
+
+enum {
+    CHAIN_BITS = 12,
+    MOST_CONTENDED = MP_MAX_LOCKS - 1024, /* threads that add at once may overshoot */
+};
+
+static struct mp_lock *newest_in(mp_ref first, uintptr_t address)
+{
+    for (mp_ref ref = first; ref;) {
+        struct mp_lock *lock = mp_at(ref);
+        if (lock->address == address)
+            return lock;
+        ref = lock->next_in_chain;
+    }
+    return NULL;
+}
+
+static struct mp_lock *newest_at(uintptr_t address)
+{
+    mp_ref chains = mp_load_acquire(&mp_state->lock_chains);
+    if (!chains)
+        return NULL;
+    return newest_in(mp_load_acquire((mp_ref *)mp_at(chains) + mp_hash_word(address, CHAIN_BITS)),
+                     address);
+}
+
+struct mp_lock *mp_find_lock(uintptr_t address)
+{
+    struct mp_lock *lock = newest_at(address);
+    return lock && !mp_load(&lock->retired) ? lock : NULL;
+}
+
+static struct mp_lock *add(uintptr_t address, enum mp_lock_kind kind, uintptr_t caller,
+                           bool initialised)
+{
+    mp_ref *chains = mp_ensure(&mp_state->lock_chains, sizeof *chains << CHAIN_BITS, NULL);
+    struct mp_lock *lock = chains ? mp_allocate_shared(sizeof *lock) : NULL;
+    if (!lock)
+        return NULL;
+    lock->address = address;
+    lock->kind = kind;
+    lock->initialised = initialised;
+    lock->partial = !initialised && mp_load(&mp_state->locks_overflowed);
+    lock->site = mp_deep_site_of_caller(caller);
+    lock->module = mp_ref_of(mp_module_at(address & ~MP_USER_LOCK));
+    mp_ref *chain = &chains[mp_hash_word(address, CHAIN_BITS)];
+    mp_ref first = mp_load_acquire(chain);
+    do {
+        struct mp_lock *rival = newest_in(first, address);
+        if (rival && !mp_load(&rival->retired))
+            return rival;
+        lock->next_in_chain = first;
+    } while (!mp_compare_exchange(chain, &first, mp_ref_of(lock)));
+    mp_push_listed(&mp_state->locks, lock);
+    return lock;
+}
+
+static void retire(struct mp_lock *lock)
+{
+    mp_store(&lock->retired, 1);
+    for (mp_ref ref = mp_load_acquire(&lock->cells); ref;) {
+        struct mp_cell *cell = mp_at(ref);
+        mp_store(&cell->match, 0);
+        ref = cell->next_of_lock;
+    }
+}
+
+static enum mp_lock_kind kind_by_name(const char *name)
+{
+    static const struct {
+        const char *part;
+        enum mp_lock_kind kind;
+    } kinds[] = {{"rwlock", MP_KIND_RWLOCK},   {"spin", MP_KIND_SPINLOCK},
+                 {"cond", MP_KIND_CONDITION},  {"cnd", MP_KIND_CONDITION},
+                 {"barrier", MP_KIND_BARRIER}, {"sem", MP_KIND_SEMAPHORE},
+                 {"futex", MP_KIND_FUTEX}};
+    for (size_t i = 0; i < MP_COUNT(kinds); i++)
+        if (mp_find(name, kinds[i].part))
+            return kinds[i].kind;
+    return MP_KIND_MUTEX;
+}
+
+static enum mp_lock_kind kind_of(uint32_t probe)
+{
+    static uint8_t known[MP_CATALOG_SIZE]; /* with 1 added */
+    if (probe >= MP_CATALOG_SIZE)
+        return MP_KIND_USER;
+    if (!mp_load(&known[probe]))
+        mp_store(&known[probe], 1 + kind_by_name(mp_catalog[probe].name));
+    return mp_load(&known[probe]) - 1;
+}
+
+struct mp_lock *mp_find_lock_for(uintptr_t address, uint32_t probe)
+{
+    struct mp_lock *lock = mp_find_lock(address);
+    if (!lock || lock->kind == kind_of(probe))
+        return lock;
+    retire(lock);
+    return NULL;
+}
+
+struct mp_lock *mp_lock_in_use(uintptr_t address, uint32_t probe, uintptr_t caller, bool contended)
+{
+    struct mp_lock *lock = mp_find_lock_for(address, probe);
+    if (lock)
+        return lock;
+    if (mp_listed_count(&mp_state->locks) < (contended ? MOST_CONTENDED : MP_MOST_LOCKS))
+        return add(address, kind_of(probe), caller, false);
+    mp_pass_limit(MP_LIMIT_LOCKS);
+    return NULL;
+}
+
+static void retire_at(uintptr_t address)
+{
+    struct mp_lock *lock = mp_find_lock(address);
+    if (lock)
+        retire(lock);
+}
+
+void mp_lock_initialised(uintptr_t address, enum mp_lock_kind kind, uintptr_t caller)
+{
+    retire_at(address | MP_USER_LOCK);
+    struct mp_lock *lock = newest_at(address);
+    if (lock && !lock->cells && !lock->contention && !lock->partial) {
+        /* Never taken, so there is nothing to keep apart. */
+        lock->kind = kind;
+        lock->initialised = 1;
+        lock->site = mp_deep_site_of_caller(caller);
+        lock->module = mp_ref_of(mp_module_at(address));
+        mp_store(&lock->retired, 0);
+        return;
+    }
+    if (lock && !lock->retired)
+        retire(lock);
+    if (mp_listed_count(&mp_state->locks) < MP_MOST_INITIALISED)
+        add(address, kind, caller, true);
+    else
+        mp_pass_limit(MP_LIMIT_INITIALISED);
+}
+
+void mp_lock_destroyed(uintptr_t address)
+{
+    retire_at(address);
+    retire_at(address | MP_USER_LOCK);
+}
+
+void mp_retire_locks_in(const struct mp_module *module)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_lock, lock, mp_state->locks)
+        if (lock->module == mp_ref_of(module) && !lock->retired)
+            retire(lock);
+}

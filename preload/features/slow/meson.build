@@ -1,0 +1,2 @@
+measure_sources += files(
+  'cause.c', 'feature.c', 'inner.c', 'slow.c', 'switch_log.c')

@@ -1,0 +1,2 @@
+measure_sources += files(
+  'feature.c')

@@ -1,0 +1,2 @@
+measure_sources += files(
+  'nonlocal.c', 'stub_modes.c')

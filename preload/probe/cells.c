@@ -1,0 +1,148 @@
+#include "probe/cells.h"
+
+#include "probe/features.h"
+#include "probe/histogram.h"
+#include "probe/idle_sites.h"
+#include "probe/sites.h"
+#include "runtime/registry.h"
+#include "runtime/storage.h"
+
+enum { NO_SITE = 1 };
+
+static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
+{
+    for (mp_ref ref = thread->chains[mp_cell_slot(key, detail)]; ref;) {
+        struct mp_cell *cell = mp_at(ref);
+        if (cell->key == key && cell->detail == detail)
+            return cell;
+        ref = cell->next_in_chain;
+    }
+    return NULL;
+}
+
+void mp_clear_cell(struct mp_cell *cell)
+{
+    cell->count = cell->inner = cell->skipped = cell->failed = cell->recursive = 0;
+    cell->untimed_inner = cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
+    mp_histogram_clear(&cell->time);
+    MP_EACH_FEATURE (feature, clear_cell)
+        feature->clear_cell(cell);
+}
+
+/* Puts a cell in use, in the present epoch even if `ctl reset` is running right now. */
+static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
+{
+    uint32_t epoch;
+    do {
+        epoch = mp_load(&mp_state->epoch);
+        if (cell->epoch != epoch)
+            mp_clear_cell(cell);
+        mp_store_release(&cell->epoch, epoch);
+        __atomic_store_n(&cell->match, cell->key, __ATOMIC_SEQ_CST);
+    } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));
+    thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
+    return cell;
+}
+
+static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail);
+
+static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t detail, mp_ref site,
+                           struct mp_lock *lock)
+{
+    uint32_t probe = mp_detail_probe(detail);
+    bool is_home = key == NO_SITE && detail == mp_detail(probe, 0);
+    bool needs_home = probe >= MP_CATALOG_SIZE && !is_home;
+    struct mp_cell *home = needs_home ? overflow_cell(thread, mp_detail(probe, 0)) : NULL;
+    struct mp_cell *cell = needs_home && !home ? NULL : mp_allocate_own(thread, sizeof *cell);
+    if (!cell)
+        return NULL;
+    cell->key = key;
+    cell->detail = detail;
+    cell->site = site;
+    cell->lock = mp_ref_of(lock);
+    cell->home = mp_ref_of(home ? home : cell);
+    cell->epoch = mp_load(&mp_state->epoch);
+    cell->time.min = UINT64_MAX;
+    mp_push(&thread->cells, cell, &cell->next);
+    mp_push(&thread->chains[mp_cell_slot(key, detail)], cell, &cell->next_in_chain);
+    if (lock)
+        mp_push(&lock->cells, cell, &cell->next_of_lock);
+    if (site)
+        mp_mark_site_if_in_idle_call(thread, mp_at(site));
+    if (site && probe != MP_PROBE_CALIBRATION)
+        ++*(lock ? &thread->lock_cell_count : &thread->cell_count);
+    return open_cell(thread, cell);
+}
+
+static struct mp_cell *in_use(struct mp_thread *thread, uint64_t key, uint64_t detail)
+{
+    struct mp_cell *cell = mp_cached_cell(thread, key, detail);
+    if (cell)
+        return cell;
+    cell = newest_with(thread, key, detail);
+    if (!cell || mp_load(&cell->match) != key)
+        return NULL;
+    thread->cache[mp_cell_slot(key, detail)] = mp_ref_of(cell);
+    return cell;
+}
+
+/* Takes up the cell that has this key again, if the key still means what it did. */
+static struct mp_cell *reopen(struct mp_thread *thread, uint64_t key, uint64_t detail, mp_ref site,
+                              const struct mp_lock *lock)
+{
+    struct mp_cell *cell = newest_with(thread, key, detail);
+    return cell && cell->site == site && cell->lock == mp_ref_of(lock) ? open_cell(thread, cell)
+                                                                       : NULL;
+}
+
+static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail)
+{
+    struct mp_cell *cell = in_use(thread, NO_SITE, detail);
+    if (!cell)
+        cell = reopen(thread, NO_SITE, detail, 0, NULL);
+    return cell ? cell : add(thread, NO_SITE, detail, 0, NULL);
+}
+
+static mp_ref site_of(const struct mp_origin *origin)
+{
+    return origin->frames ? mp_site_of(origin->key, origin->frames, origin->depth)
+                          : mp_site_of(origin->key, &origin->caller, 1);
+}
+
+struct mp_cell *mp_cell_at_site(struct mp_thread *thread, const struct mp_origin *origin,
+                                uint64_t detail, struct mp_lock *lock, bool may_add)
+{
+    if (!may_add && !newest_with(thread, origin->key, detail))
+        return NULL;
+    mp_ref site = site_of(origin);
+    struct mp_cell *cell = reopen(thread, origin->key, detail, site, lock);
+    return cell || !may_add || !site ? cell : add(thread, origin->key, detail, site, lock);
+}
+
+static struct mp_cell *site_cell(struct mp_thread *thread, const struct mp_origin *origin,
+                                 uint64_t detail)
+{
+    bool full = thread->cell_count >= MP_MOST_SITE_ROWS;
+    bool has_room = !full && !mp_storage_is_tight();
+    struct mp_cell *cell = mp_cell_at_site(thread, origin, detail, NULL, has_room);
+    if (!cell && !has_room)
+        mp_pass_limit(full ? MP_LIMIT_SITE_ROWS : MP_LIMIT_TIGHT_STATE);
+    return cell;
+}
+
+struct mp_cell *mp_find_cell(struct mp_thread *thread, const struct mp_origin *origin,
+                             uint64_t detail)
+{
+    struct mp_cell *cell = in_use(thread, origin->key, detail);
+    if (cell)
+        return cell;
+    uint64_t whole = detail;
+    MP_EACH_FEATURE (feature, find_cell) {
+        if ((cell = feature->find_cell(thread, origin, &detail)))
+            return cell;
+    }
+    if (detail != whole && (cell = in_use(thread, origin->key, detail)))
+        return cell;
+    cell = site_cell(thread, origin, detail);
+    return cell ? cell : overflow_cell(thread, detail);
+}

@@ -1,0 +1,34 @@
+/* Time that the recorder spends on itself, which is taken off the calls and holds around it. */
+#pragma once
+
+#include "runtime/context.h"
+
+static inline uint64_t mp_excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* Takes the time since `began` off the thread's open calls and holds. Returns the time now. */
+uint64_t mp_excuse(struct mp_thread *thread, uint64_t began);
+
+/* Takes `ticks` off an open call, and so off those around it. */
+void mp_add_excuse(struct mp_thread *thread, struct mp_frame *frame, uint64_t ticks);
+
+/* When the program went on after `end`: later, if the recorder has been excused since. */
+static inline uint64_t mp_resumed_after(uint64_t end)
+{
+    return MP_MAX(end, mp_self.thread->resumed);
+}
+
+/* What has been taken off a call. It is passed on to the enclosing one. */
+uint64_t mp_settle_excuses(struct mp_frame *frame);
+
+/* The ring has real times. These are the ticks excused around one of its records. */
+struct mp_excused {
+    uint64_t before; /* since the end of the previous record */
+    uint64_t inside;
+};
+
+/* For the record that is about to be pushed. */
+void mp_log_excused_inside(struct mp_thread *thread, uint64_t ticks);
+struct mp_excused mp_excused_at(const struct mp_thread *thread, uint64_t position);

@@ -1,0 +1,304 @@
+#include "probe/probe.h"
+
+#include "loader/object.h"
+#include "probe/crossing.h"
+#include "probe/recursion.h"
+#include "probe/sampling.h"
+#include "probe/stacks.h"
+#include "probe/threads.h"
+#include "probe/timeline.h"
+#include "runtime/next.h"
+#include "runtime/registry.h"
+#include "runtime/return_stubs.h"
+#include "runtime/storage.h"
+
+enum {
+    LARGEST_WRAPPER_FRAME = 512,
+    /* An open call lower than this below a new one is taken to be on another stack. */
+    SAME_STACK = 64 * 1024,
+    /* A call that has lasted this long is worth a system call, to be sure that it has been left. */
+    WORTH_ASKING_NS = 20 * 1000,
+};
+
+/* Their time stays in the self time of the call around them, whose row therefore says so. */
+static void add_untimed_inner(const struct mp_frame *parent, uint64_t calls)
+{
+    if (calls && parent->start && !(parent->flags & MP_FRAME_SKIPPED))
+        mp_local_add(&((struct mp_cell *)mp_at(parent->cell))->untimed_inner, calls);
+}
+
+static void drop_top(struct mp_thread *thread)
+{
+    struct mp_frame *frame = mp_at(thread->top);
+    MP_EACH_FEATURE (feature, drop_call)
+        feature->drop_call(frame);
+    mp_settle_excuses(frame);
+    mp_pop_frame(thread, frame);
+    mp_sampling_follow(thread);
+}
+
+void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame)
+{
+    uint64_t dropped = 0;
+    for (; ((const struct mp_frame *)mp_at(thread->top))->depth > frame->depth; dropped++)
+        drop_top(thread);
+    add_untimed_inner(frame, dropped);
+}
+
+bool mp_is_wrapper_at(const struct mp_frame *frame, uintptr_t sp)
+{
+    return frame->cell && frame->slot - sp < LARGEST_WRAPPER_FRAME &&
+           mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail) < MP_CATALOG_SIZE;
+}
+
+static bool is_only_interrupted(const struct mp_frame *frame)
+{
+    return frame->start && mp_now() > frame->start + mp_ticks_of_ns(WORTH_ASKING_NS) &&
+           mp_is_on_signal_stack_without(frame->slot);
+}
+
+/* A call cannot be inside one that is deeper in the same stack: longjmp has left that one. */
+static struct mp_frame *parent_of(struct mp_thread *thread, uintptr_t slot, bool tail)
+{
+    struct mp_frame *parent = mp_at(thread->top);
+    while (!(parent->slot > slot || (parent->slot == slot && tail) ||
+             (parent->slot && parent->depth < MP_MOST_NESTED &&
+              (slot - parent->slot > SAME_STACK || is_only_interrupted(parent)))))
+        parent = mp_at(parent->up);
+    if (mp_unlikely(parent != mp_at(thread->top)))
+        mp_drop_calls_above(thread, parent);
+    return parent;
+}
+
+static mp_ref frame_below(struct mp_thread *thread, struct mp_frame *parent)
+{
+    if (parent->down)
+        return parent->down;
+    if (parent->depth >= MP_MOST_NESTED) {
+        mp_pass_limit(MP_LIMIT_NESTED);
+        return 0;
+    }
+    struct mp_frame *frame =
+        mp_allocate_own(thread, sizeof *frame + (mp_meter ? mp_meter->frame_size : 0));
+    if (!frame)
+        return 0;
+    frame->up = mp_ref_of(parent);
+    frame->depth = parent->depth + 1;
+    mp_ref none = 0;
+    mp_compare_exchange(&parent->down, &none, mp_ref_of(frame));
+    return parent->down;
+}
+
+/* The return address is measure.so's own if a stub, a wrapper or a hook stands in between. */
+static struct mp_origin origin_of(struct mp_call call, const struct mp_frame *parent)
+{
+    uintptr_t caller = mp_real_caller(call.caller);
+    if (!mp_is_own_code(caller) || mp_detail_probe(call.detail) == MP_PROBE_CALIBRATION)
+        return (struct mp_origin){.key = call.caller, .caller = caller};
+    if (!mp_is_wrapper_at(parent, call.slot)) {
+        caller = mp_program_caller(caller);
+        return (struct mp_origin){.key = caller ? caller : call.caller, .caller = caller};
+    }
+    /* The wrapper's function has ended by jumping to this one. */
+    const struct mp_cell *cell = mp_at(parent->cell);
+    uint32_t probe = mp_detail_probe(cell->detail);
+    caller = mp_next[probe] ? mp_next_entry(probe) + 1 : mp_caller_of(cell);
+    return (struct mp_origin){.key = call.caller, .caller = caller};
+}
+
+static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
+                               const struct mp_frame *parent)
+{
+    bool deep = mp_state->depth > 1;
+    struct mp_cell *cell = deep ? NULL : mp_cached_cell(thread, call.caller, call.detail);
+    if (cell)
+        return cell;
+    struct mp_origin origin = origin_of(call, parent);
+    return deep ? mp_find_deep_cell(thread, origin, call.detail)
+                : mp_find_cell(thread, &origin, call.detail);
+}
+
+/* The calling thread, or NULL. A call that has none to count it is counted here. */
+static struct mp_thread *thread_for(uint32_t probe)
+{
+    if (mp_likely(mp_attached()))
+        return mp_self.thread;
+    if (!mp_image_is_recording() || mp_is_off(MP_MIN(probe, (uint32_t)MP_SWITCH_NAMED)))
+        return NULL;
+    struct mp_thread *thread = mp_attach_thread();
+    if (!thread)
+        mp_fetch_add(&mp_function_of(probe)->strays, 1);
+    return thread;
+}
+
+void mp_count_call(struct mp_call call)
+{
+    uint32_t probe = mp_detail_probe(call.detail);
+    struct mp_thread *thread = thread_for(probe);
+    if (!thread)
+        return;
+    add_untimed_inner(mp_at(thread->top), 1);
+    struct mp_cell *cell = cell_of(thread, call, mp_at(thread->top));
+    if (cell)
+        mp_local_add(&cell->count, 1);
+    else
+        mp_fetch_add(&mp_function_of(probe)->strays, 1);
+}
+
+static void start_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t paused,
+                          const struct mp_event_reading *before)
+{
+    uint64_t now = mp_now();
+    if (now >= thread->timer_due)
+        now = mp_run_timers(frame, now);
+    if (mp_meter && !(frame->flags & MP_FRAME_SKIPPED)) {
+        mp_meter->enter(thread, frame, paused ? mp_resumed_after(paused) : 0, before);
+        now = mp_now();
+    }
+    frame->start = now;
+}
+
+struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t slot,
+                                  uint64_t argument, unsigned options)
+{
+    struct mp_call call = {detail, caller, slot, argument};
+    uint32_t probe = mp_detail_probe(detail);
+    struct mp_thread *thread = thread_for(probe);
+    if (!thread)
+        return NULL;
+    struct mp_frame *parent = parent_of(thread, slot, options & MP_ENTER_TAIL);
+    bool named = probe >= MP_CATALOG_SIZE;
+    bool timed = options & MP_ENTER_ALWAYS_TIMED || mp_sampling_chooses(thread);
+    bool clocked = timed || mp_needs_children_clocked(parent);
+    if (!timed && !named)
+        mp_local_add(&thread->skipped[probe], 1);
+    if (!clocked && !named)
+        return NULL;
+
+    /* Unwinding, reading counters and making a cell take long enough to distort an enclosing call.
+     */
+    bool slow = mp_meter || mp_state->depth > 1 || !mp_cached_cell(thread, caller, detail);
+    uint64_t began = parent->depth && slow ? mp_now() : 0;
+    struct mp_event_reading before[MP_MAX_EVENTS];
+    if (began && timed && mp_meter)
+        mp_meter->pause(thread, before);
+    struct mp_cell *cell = cell_of(thread, call, parent);
+    if (!cell) {
+        mp_fetch_add(&mp_function_of(probe)->strays, timed || named);
+        add_untimed_inner(parent, 1);
+        return NULL;
+    }
+    if (timed || named)
+        mp_local_add(timed ? &cell->count : &cell->skipped, 1);
+    mp_ref ref = frame_below(thread, parent);
+    if (!ref) {
+        add_untimed_inner(parent, 1);
+        return NULL;
+    }
+    uint32_t flags = (mp_image.plain_stamp ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
+    struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
+    if (named)
+        mp_mark_recursion(frame, cell);
+    mp_sampling_follow(thread);
+    if (began)
+        began = mp_excuse(thread, began);
+    if (clocked)
+        start_general(thread, frame, began, before);
+    return frame;
+}
+
+uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
+                             uint64_t argument)
+{
+    struct mp_thread *thread = mp_self.thread;
+    /* `ctl reset` has come as the call ended, which goes with the rest of its cell. */
+    if (cell->epoch != mp_load(&mp_state->epoch))
+        return end;
+    if (end >= cell->interval_end)
+        mp_timeline_advance(cell, end);
+    mp_raise_to(&cell->recent_max, duration);
+    mp_histogram_add(thread, &cell->time, duration);
+    struct mp_record call = {start, end - start, argument, mp_ref_of(cell), 0};
+    uint64_t ceiling = UINT64_MAX;
+    MP_EACH_FEATURE (feature, long_call) {
+        uint64_t wanted_above = feature->long_call(thread, &call, duration);
+        ceiling = MP_MIN(ceiling, wanted_above);
+    }
+    cell->ceiling = MP_MIN(cell->recent_max, ceiling);
+    /* A new bucket may have meant growing the state, which is not the enclosing call's doing. */
+    if (((const struct mp_frame *)mp_at(thread->top))->depth)
+        mp_excuse(thread, end);
+    return mp_resumed_after(end);
+}
+
+static void close_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
+{
+    uint32_t probe = mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail);
+    bool crossed = mp_load_acquire(&frame->flags) & MP_FRAME_CROSSED;
+    if (mp_unlikely(crossed))
+        mp_carry_over_reset(thread, frame);
+    uint64_t excused = mp_settle_excuses(frame);
+    /* A call that this one jumped to has ended with it, and has been recorded since. */
+    if (excused)
+        end = mp_resumed_after(end);
+    /* Not passed on to the enclosing call, which has crossed the same switches. */
+    if (mp_unlikely(crossed))
+        excused += mp_unrecorded_part(frame, end);
+    uint64_t duration =
+        frame->start && end > frame->start + excused ? end - frame->start - excused : 0;
+    mp_close_recursion(frame, duration);
+    if (frame->flags & MP_FRAME_SKIPPED) {
+        if (frame->start)
+            thread->accounted = frame->accounted + duration;
+        mp_pop_frame(thread, frame);
+    } else {
+        if (excused)
+            mp_log_excused_inside(thread, excused);
+        mp_close_timed(thread, frame, end, excused);
+    }
+    mp_sampling_follow(thread);
+    bool took_time = false;
+    MP_EACH_FEATURE (feature, after_call)
+        took_time |= feature->after_call(thread, probe);
+    if (took_time)
+        mp_excuse(thread, end);
+}
+
+static __attribute__((noinline)) void close_metered(struct mp_thread *thread,
+                                                    struct mp_frame *frame, uint64_t end)
+{
+    struct mp_event_reading resume_at[MP_MAX_EVENTS];
+    bool nested = mp_meter->leave(thread, frame, resume_at);
+    close_general(thread, frame, end);
+    if (nested)
+        mp_meter->resume(thread, resume_at);
+    mp_excuse(thread, end);
+}
+
+void mp_leave_general(struct mp_frame *frame, uint64_t end)
+{
+    if (mp_meter && !(frame->flags & MP_FRAME_SKIPPED))
+        close_metered(mp_self.thread, frame, end);
+    else
+        close_general(mp_self.thread, frame, end);
+}
+
+void mp_leave_unusual(struct mp_frame *frame, uintptr_t slot, uint64_t end)
+{
+    if (mp_own_open_frame(frame, slot))
+        mp_leave_general(frame, end);
+}
+
+bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot)
+{
+    if (!frame || !mp_attached())
+        return false;
+    /* By address alone until it is found: after a fork it is in a mapping that has gone. */
+    const struct mp_frame *at = mp_at(mp_self.thread->top);
+    while (at != frame && at->up)
+        at = mp_at(at->up);
+    if (at != frame || frame->slot != slot)
+        return false;
+    mp_drop_calls_above(mp_self.thread, frame);
+    return true;
+}

@@ -1,0 +1,64 @@
+/* Stretches that a program marks itself, through libmonitorprof. */
+#include "base/text.h"
+#include "loader/object.h"
+#include "probe/probe.h"
+#include "probe/recursion.h"
+#include "runtime/registry.h"
+
+#include <errno.h>
+
+MP_EXPORT int monitorprof_recorder_region(const char *name);
+MP_EXPORT int monitorprof_recorder_begin(int region, void *caller);
+MP_EXPORT int monitorprof_recorder_end(int region);
+
+/* Stands for every region while nothing is being recorded. */
+enum { UNRECORDED = MP_PROBE_CALIBRATION };
+
+int monitorprof_recorder_region(const char *name)
+{
+    if (!mp_image_is_recording())
+        return UNRECORDED;
+    struct mp_function_name full_name = {name, mp_base_name(mp_program_path()), "", ""};
+    uint32_t probe = mp_register_function(&full_name, MP_BINDING_REGION, MP_ROLE_REGION);
+    return probe == MP_NO_PROBE ? -ENOSPC : (int)probe;
+}
+
+static bool is_region(int region)
+{
+    return region == UNRECORDED ||
+           (region > 0 && region < MP_MAX_FUNCTIONS && mp_role_of(region) == MP_ROLE_REGION);
+}
+
+int monitorprof_recorder_begin(int region, void *caller)
+{
+    if (!is_region(region))
+        return -EINVAL;
+    if (region == UNRECORDED || mp_is_off(MP_SWITCH_NAMED))
+        return 0;
+    struct mp_frame *frame =
+        mp_enter((struct mp_call){mp_detail(region, 0), (uintptr_t)caller, MP_SLOT(), 0}, 0);
+    if (!frame)
+        return 0;
+    /* It outlives this function's stack frame, and lasts at most as long as its parent. */
+    frame->slot = ((const struct mp_frame *)mp_at(frame->up))->slot - 1;
+    mp_mark_recursion(frame, mp_at(frame->cell));
+    return 0;
+}
+
+int monitorprof_recorder_end(int region)
+{
+    uint64_t end = mp_now_ordered();
+    if (!is_region(region))
+        return -EINVAL;
+    if (!mp_attached())
+        return 0;
+    /* None is open if it began while paused, or before a fork. */
+    for (struct mp_frame *frame = mp_at(mp_self.thread->top); frame->up; frame = mp_at(frame->up)) {
+        if (mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail) ==
+            (uint32_t)region) {
+            mp_leave_at(frame, frame->slot, end);
+            break;
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,158 @@
+/*
+ * Adding up takes many stores, and a kill may fall between any two. So the row exists twice: a
+ * thread is added to the copy that nobody reads, and one store then shows that copy and hides the
+ * thread. The other copy catches up unseen.
+ */
+#include "probe/shared_row.h"
+
+#include "base/text.h"
+#include "probe/cells.h"
+#include "probe/features.h"
+#include "probe/histogram.h"
+#include "probe/recursion.h"
+#include "probe/timeline.h"
+#include "profile/section.h"
+#include "runtime/clock.h"
+#include "runtime/registry.h"
+#include "runtime/storage.h"
+
+/* Other cells need no limit: each is like one of some thread's, and those have theirs. */
+enum { MOST_LOCK_CELLS = 2048 };
+
+/* The copy that is read, except while it is being added to. The other follows it in memory. */
+static struct mp_thread *first_copy(void)
+{
+    if (mp_state->shared_row)
+        return mp_at((mp_ref)mp_state->shared_row);
+    struct mp_thread *copies = mp_allocate_shared(2 * sizeof *copies);
+    for (int i = 0; copies && i < 2; i++) {
+        copies[i].finished = 1;
+        mp_push(&mp_state->threads, &copies[i], &copies[i].next);
+    }
+    return copies;
+}
+
+static void show(const struct mp_thread *copy, const struct mp_thread *hidden)
+{
+    mp_exchange(&mp_state->shared_row, (uint64_t)mp_ref_of(hidden) << 32 | mp_ref_of(copy));
+}
+
+/* What tells the cells of the shared row apart. */
+struct identity {
+    uint64_t key, detail;
+    mp_ref site, lock;
+};
+
+static bool has_room_for(const struct mp_thread *row, struct mp_lock *lock)
+{
+    if (row->lock_cell_count < MOST_LOCK_CELLS || mp_load(&lock->contention))
+        return true;
+    mp_store(&lock->partial, 1);
+    if (!mp_exchange(&mp_state->locks_overflowed, 1))
+        mp_note("limit",
+                "there were too many locks to keep apart (%d for the threads that share a row, by "
+                "call site); the rest share an overflow row, except for contended ones",
+                MOST_LOCK_CELLS);
+    return false;
+}
+
+static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
+{
+    mp_ref *chain = &row->chains[mp_cell_slot(is.key + is.lock, is.detail)];
+    for (mp_ref ref = *chain; ref;) {
+        struct mp_cell *cell = mp_at(ref);
+        if (cell->key == is.key && cell->detail == is.detail && cell->site == is.site &&
+            cell->lock == is.lock)
+            return cell;
+        ref = cell->next_in_chain;
+    }
+    if (is.lock && !has_room_for(row, mp_at(is.lock)))
+        return cell_for(row,
+                        (struct identity){is.key, is.detail & ~MP_DETAIL_VALUE_MASK, is.site, 0});
+    struct mp_cell *cell = mp_allocate_own(row, sizeof *cell);
+    if (!cell)
+        return NULL;
+    cell->key = is.key;
+    cell->detail = is.detail;
+    cell->site = is.site;
+    cell->lock = is.lock;
+    cell->home = mp_ref_of(cell);
+    cell->time.min = UINT64_MAX;
+    row->lock_cell_count += is.lock != 0;
+    mp_push(&row->cells, cell, &cell->next);
+    mp_push(chain, cell, &cell->next_in_chain);
+    return cell;
+}
+
+static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
+{
+    struct mp_cell *sum =
+        cell_for(row, (struct identity){cell->key, cell->detail, cell->site, cell->lock});
+    if (!sum)
+        return false;
+    if (sum->epoch != cell->epoch) {
+        mp_clear_cell(sum);
+        mp_store_release(&sum->epoch, cell->epoch);
+    }
+    struct mp_view view = mp_own_view();
+    sum->count += cell->count;
+    sum->skipped += cell->skipped;
+    sum->failed += cell->failed;
+    sum->inner += cell->inner;
+    sum->untimed_inner += cell->untimed_inner;
+    sum->recursive += mp_covered_ticks(&view, cell);
+    sum->recursion.ticks = sum->recursive;
+    MP_EACH_FEATURE (feature, merge_cell) {
+        if (!feature->merge_cell(row, sum, cell))
+            return false;
+    }
+    return mp_histogram_merge(row, &sum->time, &cell->time);
+}
+
+static bool add_thread(struct mp_thread *row, const struct mp_thread *thread, uint32_t epoch)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
+        if (cell->epoch == epoch && !add_cell(row, cell))
+            return false;
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+        row->skipped[probe] += thread->skipped[probe] - mp_load(&thread->skipped_at_reset[probe]);
+    row->earlier++;
+    return true;
+}
+
+/* As after `ctl reset`, the cells stay, since slow calls refer to them, and are cleared on use. */
+static void forget_numbers(struct mp_thread *thread, uint32_t epoch)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells) {
+        if (cell->epoch != epoch)
+            continue;
+        if (cell->interval_end)
+            mp_timeline_advance(cell, mp_now());
+        mp_store(&cell->match, 0);
+        mp_store(&cell->epoch, epoch - 1);
+        mp_zero(mp_recursion_of(cell), sizeof cell->recursion);
+    }
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+        mp_store(&thread->skipped_at_reset[probe], thread->skipped[probe]);
+}
+
+bool mp_shared_row_absorb(struct mp_thread *thread)
+{
+    /* That is for good, so a copy that was left half done is never used again. */
+    struct mp_thread *copies = mp_load(&mp_state->out_of_room) ? NULL : first_copy();
+    uint32_t epoch = mp_load(&mp_state->epoch);
+    if (!copies || !add_thread(&copies[1], thread, epoch))
+        return false;
+    show(&copies[1], thread);
+    if (add_thread(&copies[0], thread, epoch))
+        show(&copies[0], thread);
+    forget_numbers(thread, epoch);
+    return true;
+}
+
+void mp_shared_row_release(void)
+{
+    mp_store_release(&mp_state->shared_row, (mp_ref)mp_state->shared_row);
+}

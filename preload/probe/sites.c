@@ -1,0 +1,189 @@
+#include "probe/sites.h"
+
+#include "base/hash.h"
+#include "base/sys.h"
+#include "base/text.h"
+#include "loader/file.h"
+#include "probe/features.h"
+#include "runtime/storage.h"
+#include "runtime/unloading.h"
+
+#include <sys/stat.h>
+
+enum { CHAIN_BITS = 10 };
+
+/* Finds the path, and what else tells the file. Needs the registry lock, for the buffer. */
+static const char *find_file(const struct mp_object *object, struct mp_module *module)
+{
+    static char mapped[PATH_MAX];
+    const char *path = *object->path ? object->path : mp_program_path();
+    bool is_passing = mp_has_passing_name(object);
+    bool is_there = (is_passing || !module->build_id_size) && mp_mapped_path(object, mapped);
+    struct stat file = {0};
+    if (!module->build_id_size) {
+        module->removed = !is_there;
+        if (is_there && !mp_sys(SYS_newfstatat, AT_FDCWD, mapped, &file, 0))
+            module->modified_ns = file.st_mtim.tv_sec * 1000000000UL + file.st_mtim.tv_nsec;
+        module->size = file.st_size;
+    }
+    return is_passing ? mapped : path;
+}
+
+static bool is_module_of(const struct mp_module *module, const struct mp_object *object)
+{
+    if (module->start != object->start || module->end != object->end)
+        return false;
+    uint8_t id[sizeof module->build_id];
+    size_t size = mp_object_build_id(object, id, sizeof id);
+    for (size_t i = 0; i < size; i++)
+        if (id[i] != module->build_id[i])
+            return false;
+    return size == module->build_id_size && module->name_hash == mp_hash_text(object->path);
+}
+
+/* Without a build id, what is opened again at the same address may have been rebuilt meanwhile. */
+static bool has_same_file(const struct mp_module *module, const struct mp_object *object)
+{
+    if (module->loaded || module->build_id_size)
+        return true;
+    struct mp_module now = {0};
+    find_file(object, &now);
+    return now.removed == module->removed && now.size == module->size &&
+           now.modified_ns == module->modified_ns;
+}
+
+static struct mp_module *module_of(const struct mp_object *object)
+{
+    for (mp_ref ref = mp_state->modules; ref;) {
+        struct mp_module *module = mp_at(ref);
+        if (is_module_of(module, object) && has_same_file(module, object))
+            return module;
+        ref = module->next;
+    }
+    if (mp_listed_count(&mp_state->modules) >= MP_MOST_MODULES) {
+        mp_pass_limit(MP_LIMIT_MODULES);
+        return NULL;
+    }
+    struct mp_module *module = mp_allocate_shared(sizeof *module);
+    if (!module)
+        return NULL;
+    module->name_hash = mp_hash_text(object->path);
+    module->bias = object->bias;
+    module->start = object->start;
+    module->end = object->end;
+    module->build_id_size = mp_object_build_id(object, module->build_id, sizeof module->build_id);
+    if (!(module->path = mp_store_text(find_file(object, module))))
+        return NULL;
+    mp_push_listed(&mp_state->modules, module);
+    return module;
+}
+
+struct mp_module *mp_module_at(uintptr_t address)
+{
+    /* The program cannot be unloaded, so for it the loader need not be asked. */
+    struct mp_module *module = mp_state->program ? mp_at(mp_state->program) : NULL;
+    if (module && address >= module->start && address < module->end)
+        return module;
+    /* Left out of the list, so that no address can be shown as measure.so's. */
+    if (mp_is_own_code(address))
+        return NULL;
+    struct mp_aside aside;
+    struct mp_object object;
+    module = NULL;
+    mp_step_aside(&aside);
+    if (mp_object_at(address, &object)) {
+        mp_lock_word(&mp_image.registry_lock);
+        module = module_of(&object);
+        if (module)
+            mp_store(&module->loaded, 1);
+        mp_unlock_word(&mp_image.registry_lock);
+    }
+    mp_step_back(&aside);
+    return module;
+}
+
+static bool is_loaded(const struct mp_site *site)
+{
+    for (uint32_t i = 0; i < site->depth; i++)
+        if (site->frames[i].module &&
+            !mp_load(&((const struct mp_module *)mp_at(site->frames[i].module))->loaded))
+            return false;
+    return true;
+}
+
+static bool lies_in(const struct mp_site *site, const mp_ref *modules)
+{
+    for (uint32_t i = 0; i < site->depth; i++)
+        if (site->frames[i].module != modules[i])
+            return false;
+    return true;
+}
+
+/* Without `modules`, in any that are believed to be loaded. */
+static mp_ref find_site(const mp_ref *chain, uint64_t key, const mp_ref *modules)
+{
+    for (mp_ref ref = mp_load_acquire(chain); ref;) {
+        const struct mp_site *site = mp_at(ref);
+        if (site->key == key && (modules ? lies_in(site, modules) : is_loaded(site)))
+            return ref;
+        ref = site->next_in_chain;
+    }
+    return 0;
+}
+
+mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
+{
+    mp_ref *chains = mp_ensure(&mp_state->site_chains, sizeof *chains << CHAIN_BITS, NULL);
+    if (!chains || !frames[0])
+        return 0;
+    mp_ref *chain = &chains[mp_hash_word(key, CHAIN_BITS)];
+    /* The calibration has the first. */
+    bool trusted = !mp_is_unloading(), full = mp_listed_count(&mp_state->sites) > MP_MOST_SITES;
+    mp_ref found = trusted ? find_site(chain, key, NULL) : 0;
+    if (found)
+        return found;
+    mp_ref modules[MP_MAX_DEPTH] = {0};
+    if (!trusted || !full) {
+        for (uint32_t i = 0; i < depth; i++)
+            modules[i] = mp_ref_of(mp_module_at(frames[i] - 1));
+        /* An object opened again at its old address gets its old sites back. */
+        if ((found = find_site(chain, key, modules)))
+            return found;
+    }
+    if (full) {
+        mp_pass_limit(MP_LIMIT_SITES);
+        return 0;
+    }
+    struct mp_site *site = mp_allocate_shared(sizeof *site + depth * sizeof *site->frames);
+    if (!site)
+        return 0;
+    site->key = key;
+    site->depth = depth;
+    for (uint32_t i = 0; i < depth; i++)
+        site->frames[i] = (struct mp_address){frames[i], modules[i]};
+    mp_push_listed(&mp_state->sites, site);
+    mp_push(chain, site, &site->next_in_chain);
+    return mp_ref_of(site);
+}
+
+void mp_forget_unloaded_modules(void)
+{
+    struct mp_view view = mp_own_view();
+    bool any = false;
+    MP_EACH_LINKED (&view, struct mp_module, module, mp_state->modules) {
+        struct mp_object object;
+        if (!module->loaded ||
+            (mp_object_at(module->start, &object) && is_module_of(module, &object)))
+            continue;
+        mp_store(&module->loaded, 0);
+        MP_EACH_FEATURE (feature, module_unloaded)
+            feature->module_unloaded(module);
+        any = true;
+    }
+    if (!any)
+        return;
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
+        MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
+            if (cell->site && !is_loaded(mp_at(cell->site)))
+                mp_store(&cell->match, 0);
+}

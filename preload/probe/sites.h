@@ -1,0 +1,18 @@
+/* Addresses, tied to the module that held them at the time: dlclose lets an address be reused. */
+#pragma once
+
+#include "runtime/context.h"
+
+#include <stddef.h>
+
+/* NULL for an address in no object, or if there is no room. */
+struct mp_module *mp_module_at(uintptr_t address);
+
+/*
+ * The site of these return addresses, innermost first. `key` is the address itself for one, and a
+ * hash for more. Returns 0 if the table is full, or the first address is 0.
+ */
+mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth);
+
+/* Has what points into an object that has gone be looked up afresh. Needs the loader's lock. */
+void mp_forget_unloaded_modules(void);

@@ -1,0 +1,176 @@
+#include "probe/stacks.h"
+
+#include "base/sys.h"
+#include "loader/object.h"
+#include "probe/sites.h"
+#include "runtime/return_stubs.h"
+#include "runtime/storage.h"
+#include "unwind/memory.h"
+
+/* Frames of a binding, such as a region's, that may lie between us and the caller. */
+enum { MOST_BETWEEN = 4 };
+/* A caller's stack pointer is lower by the arguments that it has pushed. */
+enum { MOST_PUSHED = 256 };
+enum { UNWINDING_STACK = 4096 + 2 * MP_ARCH_SYSCALL_STACK };
+
+extern MP_HIDDEN const char __ehdr_start[], _end[];
+extern long *__libc_stack_end;
+
+struct mp_unwinder mp_unwinder;
+
+static uintptr_t first_thread;
+
+static uintptr_t find_object(uintptr_t pc)
+{
+    struct mp_aside aside;
+    struct mp_object object;
+    mp_step_aside(&aside);
+    bool found = mp_object_at(pc, &object);
+    mp_step_back(&aside);
+    return found ? object.start : 0;
+}
+
+static uintptr_t behind_stub(uintptr_t pc)
+{
+    return mp_real_caller(pc);
+}
+
+void mp_stacks_start(void)
+{
+    mp_unwinder.behind_stub = behind_stub;
+    mp_unwinder.find_object = find_object;
+    mp_unwinder.own_start = (uintptr_t)__ehdr_start;
+    mp_unwinder.own_end = (uintptr_t)_end;
+    first_thread = mp_arch_thread_pointer();
+}
+
+static uintptr_t top_of_stack(void)
+{
+    uintptr_t self = mp_arch_thread_pointer();
+    return self == first_thread ? (uintptr_t)__libc_stack_end : self;
+}
+
+struct mp_stack_bounds *mp_own_stack(struct mp_thread *thread)
+{
+    _Static_assert(sizeof thread->stack_bounds == sizeof(struct mp_stack_bounds), "no room");
+    struct mp_stack_bounds *bounds = (struct mp_stack_bounds *)thread->stack_bounds;
+    if (mp_unlikely(!bounds->top))
+        bounds->top = top_of_stack();
+    return bounds;
+}
+
+bool mp_is_short_of_stack(void)
+{
+    stack_t other = {0};
+    mp_sys(SYS_sigaltstack, NULL, &other);
+    return other.ss_flags & SS_ONSTACK &&
+           (uintptr_t)&other - (uintptr_t)other.ss_sp < UNWINDING_STACK;
+}
+
+bool mp_is_on_signal_stack_without(uintptr_t place)
+{
+    stack_t other = {0};
+    mp_sys(SYS_sigaltstack, NULL, &other);
+    return other.ss_flags & SS_ONSTACK && place - (uintptr_t)other.ss_sp >= other.ss_size;
+}
+
+bool mp_is_on_own_stack(struct mp_thread *thread, uintptr_t place)
+{
+    struct mp_stack_bounds *bounds = mp_own_stack(thread);
+    return place < bounds->top && mp_stack_end(bounds, place) == bounds->top;
+}
+
+/* Takes no system call in the known part of the thread's own stack. */
+static bool has_room_to_unwind(const struct mp_stack_bounds *bounds)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return (here < bounds->top && bounds->readable_from && here >= bounds->readable_from) ||
+           !mp_is_short_of_stack();
+}
+
+bool mp_is_enclosing_frame(struct mp_thread *thread, uintptr_t sp)
+{
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    struct mp_stack_bounds *bounds = mp_own_stack(thread);
+    return has_room_to_unwind(bounds) &&
+           mp_unwind_reaches(&mp_unwinder, bounds, &registers, sp - MOST_PUSHED, sp);
+}
+
+size_t mp_innermost_callers(uintptr_t *addresses, size_t capacity)
+{
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    struct mp_stack_bounds unattached = {.top = top_of_stack()};
+    struct mp_stack_bounds *bounds = mp_attached() ? mp_own_stack(mp_self.thread) : &unattached;
+    return has_room_to_unwind(bounds)
+               ? mp_unwind(&mp_unwinder, bounds, &registers, addresses, capacity)
+               : 0;
+}
+
+uintptr_t mp_program_caller(uintptr_t caller)
+{
+    caller = mp_real_caller(caller);
+    return !mp_is_own_code(caller) || mp_innermost_callers(&caller, 1) ? caller : 0;
+}
+
+/* Never 0, and no address. */
+static uint64_t key_of(const uintptr_t *frames, size_t depth)
+{
+    uint64_t key = 0;
+    for (size_t i = 0; i < depth; i++) {
+        key = (key ^ frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        key ^= key >> 29;
+    }
+    return key | UINT64_C(1) << 63;
+}
+
+/* Stores up to MONITORPROF_DEPTH return addresses in `room`, and sets them in `origin`. */
+static __attribute__((noinline)) void deepen(struct mp_origin *origin,
+                                             struct mp_stack_bounds *bounds, uintptr_t *room)
+{
+    uintptr_t *frames = room + 1;
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    size_t depth = mp_state->depth;
+    size_t count = mp_unwind(&mp_unwinder, bounds, &registers, frames, depth);
+    if (mp_unlikely(!count || frames[0] != origin->caller)) {
+        if (mp_is_own_code(origin->key)) {
+            /* The caller jumped here, and so left no frame. */
+            *--frames = origin->caller;
+            count++;
+        } else {
+            count = mp_unwind(&mp_unwinder, bounds, &registers, frames, depth + MOST_BETWEEN);
+            for (; count && frames[0] != origin->caller; count--)
+                frames++;
+        }
+    }
+    if (count > 1) {
+        origin->frames = frames;
+        origin->depth = MP_MIN(count, depth);
+        origin->key = key_of(frames, origin->depth);
+    }
+}
+
+struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin origin,
+                                  uint64_t detail)
+{
+    uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
+    struct mp_stack_bounds *bounds = mp_own_stack(thread);
+    if (has_room_to_unwind(bounds))
+        deepen(&origin, bounds, room);
+    else
+        mp_pass_limit(MP_LIMIT_SIGNAL_STACK);
+    return mp_find_cell(thread, &origin, detail);
+}
+
+mp_ref mp_deep_site_of_caller(uintptr_t caller)
+{
+    uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
+    caller = mp_program_caller(caller);
+    struct mp_origin origin = {caller, caller, &caller, 1};
+    struct mp_stack_bounds unattached = {.top = top_of_stack()};
+    if (mp_state->depth > 1 && !mp_is_short_of_stack())
+        deepen(&origin, mp_attached() ? mp_own_stack(mp_self.thread) : &unattached, room);
+    return mp_site_of(origin.key, origin.frames, origin.depth);
+}

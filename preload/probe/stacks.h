@@ -1,0 +1,36 @@
+/* The calling thread's stack, without measure.so's frames. */
+#pragma once
+
+#include "probe/cells.h"
+#include "unwind/unwind.h"
+
+extern MP_HIDDEN struct mp_unwinder mp_unwinder;
+
+/* Once a process, on its first thread. */
+void mp_stacks_start(void);
+
+struct mp_stack_bounds *mp_own_stack(struct mp_thread *thread);
+
+/* Whether this is a signal stack with too little left for unwinding. It takes a system call. */
+bool mp_is_short_of_stack(void);
+
+/* Whether this is a signal stack, and `place` lies on another. It takes a system call. */
+bool mp_is_on_signal_stack_without(uintptr_t place);
+
+bool mp_is_on_own_stack(struct mp_thread *thread, uintptr_t place);
+
+/* Whether unwinding from here comes to a function that has this stack pointer. */
+bool mp_is_enclosing_frame(struct mp_thread *thread, uintptr_t sp);
+
+/* Stores return addresses from here on, and returns how many. */
+size_t mp_innermost_callers(uintptr_t *addresses, size_t capacity);
+
+/* For the present call's return address: the first one outside measure.so, or 0. */
+uintptr_t mp_program_caller(uintptr_t caller);
+
+/* The cell for MONITORPROF_DEPTH return addresses. `origin` has the first. */
+struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin origin,
+                                  uint64_t detail);
+
+/* The site for as many. For rare events, such as a lock's first use: it may take a system call. */
+mp_ref mp_deep_site_of_caller(uintptr_t caller);

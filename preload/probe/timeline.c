@@ -1,0 +1,78 @@
+#include "probe/timeline.h"
+
+#include "probe/histogram.h"
+#include "runtime/clock.h"
+#include "runtime/registry.h"
+#include "runtime/storage.h"
+
+static struct mp_interval *interval_of(const struct mp_cell *cell)
+{
+    struct mp_function *function = mp_function_of(mp_detail_probe(cell->detail));
+    struct mp_timeline *timeline = mp_ensure(
+        &function->timelines[(cell->detail & MP_DETAIL_CONTENDED) != 0], sizeof *timeline, NULL);
+    mp_ref *page = timeline ? mp_ensure(&timeline->pages[cell->interval / MP_INTERVALS_PER_PAGE],
+                                        sizeof *page * MP_INTERVALS_PER_PAGE, NULL)
+                            : NULL;
+    if (!page)
+        return NULL;
+    mp_ref *place = &page[cell->interval % MP_INTERVALS_PER_PAGE];
+    if (!mp_load(place)) {
+        if (mp_load(&mp_state->timeline_size) >= MP_MOST_INTERVALS) {
+            mp_pass_limit(MP_LIMIT_INTERVALS);
+            return NULL;
+        }
+        mp_fetch_add(&mp_state->timeline_size, 1);
+    }
+    return mp_ensure(place, sizeof(struct mp_interval), NULL);
+}
+
+static void add_count(struct mp_interval *interval, uint32_t coarse, uint32_t count)
+{
+    uint64_t *counts = interval ? mp_ensure(&interval->rows[coarse / MP_COARSE_PER_ROW],
+                                            sizeof *counts * MP_COARSE_PER_ROW, NULL)
+                                : NULL;
+    if (counts)
+        mp_fetch_add(&counts[coarse % MP_COARSE_PER_ROW], count);
+}
+
+static void hand_over(struct mp_cell *cell)
+{
+    struct mp_interval *interval = interval_of(cell);
+    uint64_t sum = cell->time.sum;
+    uint64_t ticks = sum - mp_exchange(&cell->flushed_sum, sum);
+    uint64_t max = mp_exchange(&cell->recent_max, 0);
+    if (interval) {
+        mp_fetch_add(&interval->sum, ticks);
+        mp_raise_to(&interval->max, max);
+    }
+    for (uint32_t index = 0; index < MP_ROWS; index++) {
+        struct mp_row *row = mp_at(cell->time.rows[index]);
+        for (uint32_t part = 0; cell->time.rows[index] && part < MP_COARSE_PER_ROW; part++)
+            if (row->recent[part])
+                add_count(interval, index * MP_COARSE_PER_ROW + part,
+                          mp_exchange(&row->recent[part], 0));
+    }
+    struct mp_dense *dense = mp_at(cell->time.dense);
+    for (uint32_t coarse = 0; cell->time.dense && coarse < MP_COUNT(dense->flushed); coarse++) {
+        uint32_t flushed = mp_load_acquire(&dense->flushed[coarse]);
+        uint32_t total = mp_dense_total(dense, coarse);
+        if (total != flushed && mp_compare_exchange(&dense->flushed[coarse], &flushed, total))
+            add_count(interval, coarse, total - flushed);
+    }
+}
+
+void mp_timeline_advance(struct mp_cell *cell, uint64_t now)
+{
+    unsigned shift = mp_state->interval_shift;
+    uint64_t start = mp_state->start_tick, age = now > start ? now - start : 0;
+    uint32_t index = MP_MIN(mp_log_linear_index(age >> shift, MP_INTERVAL_BITS),
+                            MP_INTERVAL_PAGES * MP_INTERVALS_PER_PAGE - 2U);
+    if (cell->interval_end)
+        hand_over(cell);
+    if (index != cell->interval)
+        mp_clock_refine_rate(now);
+    cell->interval = index;
+    /* At least once a minute or so, before a recent count can wrap. */
+    uint64_t end = start + (mp_log_linear_lowest(index + 1, MP_INTERVAL_BITS) << shift);
+    cell->interval_end = MP_MIN(end, now + (UINT64_C(1024) << shift));
+}

@@ -1,0 +1,126 @@
+/*
+ * A descriptor that we open takes the number that another thread is about to be given, and that
+ * thread may close it and open its own file in its place. So among threads the job gets a thread
+ * of its own, with a descriptor table of its own.
+ */
+#include "runtime/helper.h"
+
+#include "arch_thread.h"
+#include "arch_unwind.h"
+#include "base/compiler.h"
+#include "base/sys.h"
+#include "runtime/sandbox.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+/* A traced thread lingers until its tracer has looked at it, so the wait for one is bounded. */
+enum { UNSHARE = 2, MOST_YIELDS = 1000, LOOK_EVERY_NS = 20 * 1000 * 1000 };
+
+/* 0 if it is not known. */
+static uint64_t count_threads(void)
+{
+    struct stat tasks = {0};
+    return mp_sys(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) ? 0 : tasks.st_nlink - 2;
+}
+
+bool mp_is_single_threaded(void)
+{
+    return count_threads() == 1;
+}
+
+struct errand {
+    long (*job)(void *);
+    void *context;
+    long result;
+    void (*meanwhile)(void);
+};
+
+static void do_errand(void *argument)
+{
+    struct errand *errand = argument;
+    errand->result = errand->job(errand->context);
+}
+
+static void do_errand_with_own_descriptors(void *argument)
+{
+    struct errand *errand = argument;
+    /* The first gives an empty table; before Linux 5.9 it takes a copy of the program's. */
+    errand->result = mp_sys(SYS_close_range, 0, ~0U, UNSHARE);
+    if (errand->result)
+        errand->result = mp_sys(SYS_unshare, CLONE_FILES);
+    if (!errand->result)
+        do_errand(errand);
+}
+
+/* Returns the id of the task, once it has finished with its stack. */
+static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
+                                               struct errand *errand)
+{
+    _Alignas(16) char stack[2048 + MP_ARCH_SYSCALL_STACK];
+    uint32_t tid = 0;
+    if (mp_sys_is_forbidden(SYS_clone, (const long[]){flags, (long)stack, (long)&tid, 0, 0, 0}) ||
+        mp_sys_is_forbidden(SYS_exit, (const long[]){0, 0, 0, 0, 0, 0}))
+        return -EPERM;
+    long started = mp_arch_start_thread(
+        flags | CLONE_VM | CLONE_FILES | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
+        stack + sizeof stack, &tid, mp_arch_thread_pointer(), body, errand);
+    const struct timespec pause = {.tv_nsec = LOOK_EVERY_NS};
+    while (started > 0 && mp_load_acquire(&tid)) {
+        long error =
+            mp_sys(SYS_futex, &tid, FUTEX_WAIT, started, errand->meanwhile ? &pause : NULL);
+        if (error == -ETIMEDOUT && errand->meanwhile)
+            errand->meanwhile();
+    }
+    return started;
+}
+
+/* `threads` is how many there were before. */
+static long run_thread(void (*body)(void *), struct errand *errand, uint64_t threads)
+{
+    /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
+    long tid = run_task(CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, body, errand);
+    /* It lingers a little, and unshare() and setns() would fail for a second thread. */
+    long pid = mp_sys(SYS_getpid, 0);
+    for (int i = 0; tid > 0 && threads <= 1 && i < MOST_YIELDS && !mp_sys(SYS_tgkill, pid, tid, 0);
+         i++)
+        mp_sys(SYS_sched_yield, 0);
+    return tid < 0 ? tid : errand->result;
+}
+
+long mp_run_errand(long (*job)(void *), void *context)
+{
+    uint64_t threads = count_threads();
+    if (threads == 1) {
+        long result = job(context);
+        if (result != -EMFILE)
+            return result;
+    }
+    if (!mp_survives(SYS_close_range, 0, ~0U, UNSHARE))
+        return -EPERM;
+    return run_thread(do_errand_with_own_descriptors, &(struct errand){job, context, 0, NULL},
+                      threads);
+}
+
+long mp_run_on_thread(long (*job)(void *), void *context, void (*meanwhile)(void))
+{
+    return run_thread(do_errand, &(struct errand){job, context, 0, meanwhile}, count_threads());
+}
+
+long mp_run_with_own_limits(long (*job)(void *), void *context)
+{
+    struct errand errand = {job, context, 0, NULL};
+    if (mp_sys_is_forbidden(SYS_wait4, (const long[]){0, 0, __WALL, 0, 0, 0}))
+        return -EPERM;
+    /* With no exit signal, wait() does not see it. */
+    long child = run_task(0, do_errand, &errand);
+    while (child > 0 && mp_sys(SYS_wait4, child, NULL, __WALL, NULL) == -EINTR) {
+    }
+    return child < 0 ? child : errand.result;
+}

@@ -1,0 +1,72 @@
+#include "runtime/next.h"
+
+#include "arch_glibc.h"
+#include "base/text.h"
+#include "loader/dynamic.h"
+
+#include <dlfcn.h>
+
+void *mp_next[MP_NEXT_COUNT];
+
+static uintptr_t patched_entries[MP_CATALOG_SIZE];
+
+const char *mp_next_symbol(uint32_t index)
+{
+#define AS_TEXT(symbol) #symbol,
+    static const char *const others[] = {MP_HOOKS(AS_TEXT) MP_OLD_VERSIONS(AS_TEXT)};
+    if (index == MP_PROBE_futex_wait || index == MP_PROBE_futex_wake)
+        return "syscall";
+    return index < MP_CATALOG_SIZE ? mp_catalog[index].name : others[index - MP_CATALOG_SIZE];
+}
+
+bool mp_is_preloaded(void)
+{
+    const struct link_map *own = mp_own_object();
+    for (const struct link_map *at = own ? own->l_next : NULL; at; at = at->l_next)
+        if (mp_after(mp_base_name(at->l_name), "libc.so") ||
+            mp_after(mp_base_name(at->l_name), "libc-2."))
+            return true;
+    return false;
+}
+
+void *mp_first_after_us(const char *name)
+{
+    const struct link_map *own = mp_own_object();
+    void *function = NULL;
+    for (const struct link_map *at = own ? own->l_next : NULL; at && !function; at = at->l_next)
+        function = mp_dynamic_function(at, name);
+    return function;
+}
+
+void mp_find_next_functions(void)
+{
+    /* Asked for a name that is not there, dlsym() would allocate a message and set dlerror(). */
+    for (uint32_t index = 0; index < MP_FIRST_OLD; index++)
+        if (mp_is_preloaded() && mp_first_after_us(mp_next_symbol(index)))
+            mp_next[index] = dlsym(RTLD_NEXT, mp_next_symbol(index));
+#ifdef MP_FIRST_VERSION
+    for (uint32_t index = MP_FIRST_OLD; index < MP_NEXT_COUNT && mp_is_preloaded(); index++)
+        mp_next[index] = dlvsym(RTLD_NEXT, mp_next_symbol(index), MP_FIRST_VERSION);
+#endif
+}
+
+bool mp_glibc_lacks(uint32_t index)
+{
+    /* The C++ library may yet be opened. */
+    return !mp_next[index] && !mp_after(mp_next_symbol(index), "_Z");
+}
+
+void mp_next_replace(uintptr_t entry, uintptr_t resume)
+{
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
+        if (mp_next[probe] == (void *)entry) {
+            patched_entries[probe] = entry;
+            mp_store(&mp_next[probe], (void *)resume);
+        }
+    }
+}
+
+uintptr_t mp_next_entry(uint32_t probe)
+{
+    return patched_entries[probe] ? patched_entries[probe] : (uintptr_t)mp_next[probe];
+}

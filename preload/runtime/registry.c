@@ -1,0 +1,224 @@
+#include "runtime/registry.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "runtime/storage.h"
+
+enum { NAME_CHAINS = 4096, MOST_NOTES = 256, LONGEST_NOTE = 512 };
+
+uint8_t mp_roles[MP_MAX_FUNCTIONS];
+bool mp_has_named_unlock;
+
+/* Probe numbers, which a forked child keeps. */
+static uint16_t by_name[NAME_CHAINS];
+
+static void open_registry(struct mp_aside *aside)
+{
+    mp_step_aside(aside);
+    mp_lock_word(&mp_image.registry_lock);
+}
+
+static void close_registry(const struct mp_aside *aside)
+{
+    mp_unlock_word(&mp_image.registry_lock);
+    mp_step_back(aside);
+}
+
+/* The next function's record. It counts once function_count has been raised. */
+static struct mp_function *next_function(void)
+{
+    uint32_t probe = mp_state->function_count;
+    if (probe == MP_MAX_FUNCTIONS ||
+        !mp_ensure(&mp_state->function_pages[probe / MP_FUNCTIONS_PER_PAGE],
+                   sizeof(struct mp_function) * MP_FUNCTIONS_PER_PAGE, NULL))
+        return NULL;
+    return mp_function_of(probe);
+}
+
+static const char *text_at(mp_ref ref)
+{
+    return ref ? mp_at(ref) : "";
+}
+
+/* Functions come in runs from one object, which then share its name and its folder. */
+static mp_ref store_place(uint32_t probe, const char *text)
+{
+    for (uint32_t back = 1; back <= MP_MIN(probe, 8U); back++) {
+        const struct mp_function *earlier = mp_function_of(probe - back);
+        if (earlier->object && mp_equal(mp_at(earlier->object), text))
+            return earlier->object;
+        if (earlier->folder && mp_equal(mp_at(earlier->folder), text))
+            return earlier->folder;
+    }
+    return mp_store_text(text);
+}
+
+static bool store_name(uint32_t probe, const struct mp_function_name *name)
+{
+    struct mp_function *function = mp_function_of(probe);
+    function->name = *name->name ? mp_store_text(name->name) : 0;
+    function->object = *name->object ? store_place(probe, name->object) : 0;
+    function->folder = *name->folder ? store_place(probe, name->folder) : 0;
+    function->source = *name->source ? mp_store_text(name->source) : 0;
+    return !function->name == !*name->name && !function->object == !*name->object &&
+           !function->folder == !*name->folder && !function->source == !*name->source;
+}
+
+static bool has_name(const struct mp_function *function, const struct mp_function_name *name)
+{
+    return mp_equal(text_at(function->name), name->name) &&
+           mp_equal(text_at(function->object), name->object) &&
+           mp_equal(text_at(function->folder), name->folder) &&
+           mp_equal(text_at(function->source), name->source);
+}
+
+bool mp_registry_start(void)
+{
+    for (uint32_t probe = 0; probe <= MP_PROBE_CALIBRATION; probe++) {
+        struct mp_function *function = next_function();
+        if (!function)
+            return false;
+        if (probe < MP_CATALOG_SIZE)
+            function->role = mp_roles[probe] = mp_catalog[probe].role;
+        mp_state->function_count++;
+    }
+    return true;
+}
+
+void mp_list_catalog_function(uint32_t probe, const char *path)
+{
+    struct mp_function *function = mp_function_of(probe);
+    mp_store_release(&function->object, store_place(probe, mp_base_name(path)));
+    function->listed = 1;
+}
+
+static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding binding,
+                            enum mp_role role)
+{
+    uint32_t hash = mp_hash_text(name->name) + mp_hash_text(name->object) +
+                    mp_hash_text(name->folder) + mp_hash_text(name->source);
+    uint16_t *chain = &by_name[hash % NAME_CHAINS];
+    for (uint32_t probe = *chain; probe; probe = mp_function_of(probe)->next_by_name)
+        if (has_name(mp_function_of(probe), name))
+            return probe;
+    uint32_t probe = mp_state->function_count;
+    struct mp_function *function = next_function();
+    if (!function || !store_name(probe, name))
+        return MP_NO_PROBE;
+    function->binding = binding;
+    function->role = mp_roles[probe] = role;
+    function->listed = 1;
+    function->next_by_name = *chain;
+    mp_has_named_unlock |= role == MP_ROLE_UNLOCK;
+    mp_store_release(&mp_state->function_count, probe + 1);
+    *chain = probe;
+    return probe;
+}
+
+uint32_t mp_register_function(const struct mp_function_name *name, enum mp_binding binding,
+                              enum mp_role role)
+{
+    if (mp_state == &mp_blank_state)
+        return MP_NO_PROBE;
+    struct mp_aside aside;
+    open_registry(&aside);
+    uint32_t probe = find_or_add(name, binding, role);
+    close_registry(&aside);
+    if (probe == MP_NO_PROBE)
+        mp_note("limit", "there is room for %d functions, and further ones were not measured",
+                MP_MAX_FUNCTIONS);
+    return probe;
+}
+
+static void add_remark(mp_ref *list, const char *subject, const char *text)
+{
+    struct mp_remark *remark = mp_allocate_shared(sizeof *remark);
+    if (remark && (remark->subject = mp_store_text(subject)) &&
+        (remark->text = mp_store_text(text)))
+        mp_push(list, remark, &remark->next);
+}
+
+void mp_note(const char *kind, const char *format, ...)
+{
+    if (mp_state == &mp_blank_state)
+        return;
+    static char text[LONGEST_NOTE];
+    struct mp_aside aside;
+    open_registry(&aside);
+    va_list arguments;
+    va_start(arguments, format);
+    mp_vformat(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct mp_view view = mp_own_view();
+    unsigned count = 0;
+    bool known = false;
+    MP_EACH_LINKED (&view, struct mp_remark, note, mp_state->notes) {
+        known |= mp_equal(mp_at(note->text), text);
+        count++;
+    }
+    if (!known && count < MOST_NOTES)
+        add_remark(&mp_state->notes, kind, text);
+    else if (!known && count == MOST_NOTES)
+        add_remark(&mp_state->notes, "limit", "there were more notes than these");
+    close_registry(&aside);
+}
+
+void mp_set_unresolved(const char *pattern, const char *reason)
+{
+    if (mp_state == &mp_blank_state)
+        return;
+    struct mp_aside aside;
+    open_registry(&aside);
+    struct mp_view view = mp_own_view();
+    struct mp_remark *known = NULL;
+    MP_EACH_LINKED (&view, struct mp_remark, remark, mp_state->unresolved)
+        if (mp_equal(mp_at(remark->subject), pattern))
+            known = remark;
+    if (!known && reason)
+        add_remark(&mp_state->unresolved, pattern, reason);
+    else if (known && !(reason && known->text && mp_equal(mp_at(known->text), reason)))
+        mp_store_release(&known->text, reason ? mp_store_text(reason) : 0);
+    close_registry(&aside);
+}
+
+/* The parent goes on running, so it may hold functions that this child's memory knows nothing of.
+ */
+static uint32_t functions_known_here(void)
+{
+    uint32_t last = MP_PROBE_CALIBRATION;
+    for (size_t i = 0; i < NAME_CHAINS; i++)
+        last = MP_MAX(last, (uint32_t)by_name[i]);
+    return last + 1;
+}
+
+bool mp_registry_inherit(struct mp_state *parent)
+{
+    struct mp_view view = mp_view_of(parent, mp_storage_inherited_size());
+    uint32_t count = parent->function_count > MP_PROBE_CALIBRATION + 1 ? functions_known_here()
+                                                                       : parent->function_count;
+    for (uint32_t probe = 0; probe < count; probe++) {
+        const struct mp_function *from = mp_view_function(&view, probe);
+        struct mp_function *to = next_function();
+        if (!from || !to)
+            return false;
+        *to = (struct mp_function){.next_by_name = from->next_by_name,
+                                   .binding = from->binding,
+                                   .role = from->role,
+                                   .listed = from->listed};
+        struct mp_function_name name = {
+            mp_view_text(&view, from->name), mp_view_text(&view, from->object),
+            mp_view_text(&view, from->folder), mp_view_text(&view, from->source)};
+        if (!store_name(probe, &name))
+            return false;
+        mp_state->function_count++;
+    }
+    MP_EACH_LINKED (&view, struct mp_remark, note, parent->notes)
+        if (!mp_equal(mp_view_text(&view, note->subject), "state"))
+            add_remark(&mp_state->notes, mp_view_text(&view, note->subject),
+                       mp_view_text(&view, note->text));
+    MP_EACH_LINKED (&view, struct mp_remark, pattern, parent->unresolved)
+        if (pattern->text)
+            add_remark(&mp_state->unresolved, mp_view_text(&view, pattern->subject),
+                       mp_view_text(&view, pattern->text));
+    return true;
+}

@@ -1,0 +1,54 @@
+/* What the process measures, and what its report should say. Not for the hot path. */
+#pragma once
+
+#include "runtime/context.h"
+
+#include <stdint.h>
+
+enum {
+    MP_NO_PROBE = 0xffff,
+    MP_PROBE_CALIBRATION = MP_CATALOG_SIZE, /* never listed */
+};
+
+/* All that tells one function from another: see the `function` record in docs/dump-format.md. */
+struct mp_function_name {
+    const char *name, *object, *folder, *source;
+};
+
+/*
+ * The probe number of a function found by name. The same name gives the same number, also after
+ * fork. The strings are copied. Returns MP_NO_PROBE, with a note, past the limit.
+ */
+uint32_t mp_register_function(const struct mp_function_name *name, enum mp_binding binding,
+                              enum mp_role role);
+
+/* A remark for the report, kept once however often it is made. docs/dump-format.md has the kinds.
+ */
+__attribute__((format(printf, 2, 3))) void mp_note(const char *kind, const char *format, ...);
+
+/* Lists `pattern` as not measured, replacing an earlier reason. A NULL reason takes it back. */
+void mp_set_unresolved(const char *pattern, const char *reason);
+
+/* Enters the catalog in a new state. */
+bool mp_registry_start(void);
+/* Lists a function of the catalog in dumps, as measured in the object at `path`. */
+void mp_list_catalog_function(uint32_t probe, const char *path);
+/* In a forked child: takes over the parent's functions and remarks, without their numbers. */
+bool mp_registry_inherit(struct mp_state *parent);
+
+static inline struct mp_function *mp_function_of(uint32_t probe)
+{
+    struct mp_function *page = mp_at(mp_state->function_pages[probe / MP_FUNCTIONS_PER_PAGE]);
+    return &page[probe % MP_FUNCTIONS_PER_PAGE];
+}
+
+/* Apart from mp_function, whose line other threads write to. */
+extern MP_HIDDEN uint8_t mp_roles[MP_MAX_FUNCTIONS];
+
+static inline enum mp_role mp_role_of(uint32_t probe)
+{
+    return mp_roles[probe];
+}
+
+/* Whether some named function releases locks. Without one, holders cannot be followed. */
+extern MP_HIDDEN bool mp_has_named_unlock;

@@ -1,2 +1,0 @@
-measure_sources += files(
-  'trace.c')
