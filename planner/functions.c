@@ -40,7 +40,7 @@ static struct mp_plan_function write_function(const struct mp_plan *plan,
     uint64_t bias = plan->placement.bias;
     return (struct mp_plan_function){
         .address = function->symbol->address + bias,
-        .gate = function->edit_count ? function->gate + bias : 0,
+        .detour = function->edit_count ? function->detour + bias : 0,
         .thunk = function->edit_count ? function->thunk + bias : 0,
         .name = mp_reply_text("%s", function->symbol->name),
         .source = source,

@@ -5,7 +5,7 @@
 #pragma once
 
 /*
- * SETTING first|later WRAPPED PROGRAM LINK [PATH BIAS,ROOM,SIZE]...
+ * SETTING first|later WRAPPED PROGRAM LINK [PATH BIAS,THUNK_AREA,SIZE]...
  * WRAPPED lists what the catalog's wrappers call, and LINK is the name that started PROGRAM.
  * Numbers are hexadecimal. The reply is described in elf/plan_format.h.
  */

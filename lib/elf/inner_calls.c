@@ -50,7 +50,7 @@ static void divert_in_copy(struct diversion *diversion, const struct mp_chosen *
     const struct mp_plan *plan = diversion->patcher->plan;
     struct mp_instruction next;
     for (uint64_t at = function->resume; at != function->copy_end; at += next.length) {
-        uint8_t *bytes = plan->code + (at - plan->placement.room), code[MP_LONGEST_SEQUENCE];
+        uint8_t *bytes = plan->code + (at - plan->placement.thunk_area), code[MP_LONGEST_SEQUENCE];
         if (!mp_arch_decode(bytes, function->copy_end - at, at, &next))
             return;
         const struct mp_chosen *callee = callee_of(diversion, &next);

@@ -104,5 +104,5 @@ size_t mp_arch_write_moved(uint8_t *code, uint64_t at, const struct mp_instructi
 size_t mp_arch_write_retargeted(uint8_t *code, const struct mp_instruction *branch,
                                 uint64_t target);
 
-/* Hands the word at `gate` to the routine whose address is at `entry`, with all registers kept. */
-size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t gate, uint64_t entry);
+/* Hands the word at `detour` to the routine whose address is at `entry`. Keeps all registers. */
+size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t detour, uint64_t entry);

@@ -16,7 +16,7 @@ enum {
     MOST_MOVED = 8,
     MOST_RESTARTS = 8,
     STUB_ALIGNMENT = 16,
-    MOST_STUB_BYTES = sizeof(struct mp_gate) + STUB_ALIGNMENT +
+    MOST_STUB_BYTES = sizeof(struct mp_detour) + STUB_ALIGNMENT +
                       (MOST_MOVED + 2) * MP_LONGEST_SEQUENCE +
                       (3 * MOST_MOVED + 4) * MP_LONGEST_FRAME_ROW,
 };
@@ -36,7 +36,7 @@ struct draft {
     size_t moved_count;
     uint64_t moved_end;
     uint64_t copies[MOST_MOVED + 1]; /* where each moved instruction goes, and the last one ends */
-    uint64_t gate, thunk, code_end;
+    uint64_t detour, thunk, code_end;
     struct mp_plan_edit edits[MOST_EDITS];
     size_t edit_count;
     bool counts_restarts;
@@ -54,7 +54,8 @@ bool mp_patcher_begin(struct mp_patcher *patcher, struct mp_plan *plan)
     }
     *patcher = (struct mp_patcher){
         .plan = plan, .code_start = start, .code_size = end > start ? end - start : 0};
-    size_t most = MP_MIN(plan->placement.room_size, (plan->function_count + 1) * MOST_STUB_BYTES);
+    size_t most =
+        MP_MIN(plan->placement.thunk_area_size, (plan->function_count + 1) * MOST_STUB_BYTES);
     plan->code = calloc(most + 1, 1);
     patcher->frames.bytes = calloc(most + 1, 1);
     patcher->taken = calloc(patcher->code_size / 8 + 1, 1);
@@ -65,7 +66,7 @@ void mp_patcher_end(struct mp_patcher *patcher)
 {
     struct mp_plan *plan = patcher->plan;
     struct mp_copy_frames *frames = &patcher->frames;
-    mp_copy_frames_end(frames, plan->placement.bias + plan->placement.room + plan->code_size);
+    mp_copy_frames_end(frames, plan->placement.bias + plan->placement.thunk_area + plan->code_size);
     if (frames->size) {
         plan->frames = plan->code_size + -plan->code_size % STUB_ALIGNMENT;
         memcpy(plan->code + plan->frames, frames->bytes, frames->size);
@@ -78,7 +79,8 @@ void mp_patcher_end(struct mp_patcher *patcher)
 bool mp_patcher_is_full(const struct mp_patcher *patcher)
 {
     const struct mp_plan *plan = patcher->plan;
-    return plan->code_size + patcher->frames.size + MOST_STUB_BYTES > plan->placement.room_size;
+    return plan->code_size + patcher->frames.size + MOST_STUB_BYTES >
+           plan->placement.thunk_area_size;
 }
 
 static bool is_free(const struct draft *draft, uint64_t address, size_t size)
@@ -205,12 +207,12 @@ static const char *choose_moved(struct draft *draft, uint32_t entries)
 static const char *write_stub(struct draft *draft)
 {
     struct mp_plan *plan = draft->patcher->plan;
-    uint64_t room = plan->placement.room;
-    size_t offset = MP_MAX(plan->code_size, sizeof(uint64_t)) + sizeof(struct mp_gate);
-    draft->thunk = room + ((offset + STUB_ALIGNMENT - 1) & -(size_t)STUB_ALIGNMENT);
-    draft->gate = draft->thunk - sizeof(struct mp_gate);
+    uint64_t area = plan->placement.thunk_area;
+    size_t offset = MP_MAX(plan->code_size, sizeof(uint64_t)) + sizeof(struct mp_detour);
+    draft->thunk = area + ((offset + STUB_ALIGNMENT - 1) & -(size_t)STUB_ALIGNMENT);
+    draft->detour = draft->thunk - sizeof(struct mp_detour);
     size_t size =
-        mp_arch_write_thunk(plan->code + (draft->thunk - room), draft->thunk, draft->gate, room);
+        mp_arch_write_thunk(plan->code + (draft->thunk - area), draft->thunk, draft->detour, area);
     uint64_t first = draft->thunk + size, at = first;
     /* The first pass finds where each copy goes, for branches among them. */
     for (int pass = 0; size && pass < 2; pass++) {
@@ -221,7 +223,7 @@ static const char *write_stub(struct draft *draft)
             draft->copies[i] = at;
             if (pass && leads_back(draft, instruction) && !(target = copy_of(draft, target)))
                 return immovable;
-            size = mp_arch_write_moved(plan->code + (at - room), at, instruction, target);
+            size = mp_arch_write_moved(plan->code + (at - area), at, instruction, target);
         }
     }
     draft->copies[draft->moved_count] = at;
@@ -229,7 +231,7 @@ static const char *write_stub(struct draft *draft)
     const struct mp_elf_symbol *symbol = draft->body->symbol;
     bool is_all = draft->moved_end == symbol->address + symbol->size &&
                   (last == MP_FLOW_JUMP || last == MP_FLOW_STOP);
-    if (!size || (!is_all && !mp_arch_write_jump(plan->code + (at - room), at, draft->moved_end,
+    if (!size || (!is_all && !mp_arch_write_jump(plan->code + (at - area), at, draft->moved_end,
                                                  mp_arch_code.jump_size)))
         return immovable;
     draft->code_end = at + (is_all ? 0 : mp_arch_code.jump_size);
@@ -267,7 +269,8 @@ static void describe(const struct draft *draft, uint64_t at, uint64_t end, uint6
     const uint64_t bias = plan->placement.bias;
     struct mp_instruction next;
     for (unsigned pushed = 0;
-         at < end && mp_arch_decode(plan->code + (at - plan->placement.room), end - at, at, &next);
+         at < end &&
+         mp_arch_decode(plan->code + (at - plan->placement.thunk_area), end - at, at, &next);
          at += next.length, pushed = pushes ? mp_arch_code.pushed_by_call : 0)
         mp_copy_frames_add(&draft->patcher->frames,
                            (struct mp_frame_row){at + bias, original + bias, pushed});
@@ -320,15 +323,15 @@ static const char *commit(const struct draft *draft, struct mp_chosen *function)
         return "out of memory";
     plan->patch_count++;
     function->counts_restarts = draft->counts_restarts;
-    function->gate = draft->gate;
+    function->detour = draft->detour;
     function->thunk = draft->thunk;
     function->resume = draft->copies[0];
     function->copy_end = draft->copies[draft->moved_count];
     take(draft->patcher, draft->start, draft->moved_end - draft->start);
-    struct mp_gate gate = {.self = draft->gate + plan->placement.bias,
-                           .resume = draft->copies[0] + plan->placement.bias};
-    memcpy(plan->code + (draft->gate - plan->placement.room), &gate, sizeof gate);
-    plan->code_size = draft->code_end - plan->placement.room;
+    struct mp_detour detour = {.self = draft->detour + plan->placement.bias,
+                               .resume = draft->copies[0] + plan->placement.bias};
+    memcpy(plan->code + (draft->detour - plan->placement.thunk_area), &detour, sizeof detour);
+    plan->code_size = draft->code_end - plan->placement.thunk_area;
     describe_stub(draft);
     return NULL;
 }

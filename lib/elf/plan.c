@@ -183,6 +183,8 @@ void mp_plan_free(struct mp_plan *plan)
 struct mp_placement mp_trial_placement(void)
 {
     const uint64_t size = 32 << 20;
-    return (struct mp_placement){
-        .room = -size, .room_size = size, .most_patches = SIZE_MAX, .comes_first = true};
+    return (struct mp_placement){.thunk_area = -size,
+                                 .thunk_area_size = size,
+                                 .most_patches = SIZE_MAX,
+                                 .comes_first = true};
 }

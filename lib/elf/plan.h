@@ -7,9 +7,9 @@
 /* Where the object lies in the process, and the memory near it that is set aside for stubs. */
 struct mp_placement {
     uint64_t bias;
-    uint64_t room, room_size; /* as linked */
-    size_t most_patches;      /* of functions that globs select; more could not be measured */
-    bool comes_first;         /* no other object's allocator can take the place of its own */
+    uint64_t thunk_area, thunk_area_size; /* as linked */
+    size_t most_patches; /* of functions that globs select; more could not be measured */
+    bool comes_first;    /* no other object's allocator can take the place of its own */
 };
 
 struct mp_plan {
@@ -19,7 +19,7 @@ struct mp_plan {
     size_t function_count, patch_count;
     struct mp_plan_edit *edits; /* at addresses as linked */
     size_t edit_count;
-    uint8_t *code; /* for the room */
+    uint8_t *code; /* for the thunk area */
     size_t code_size;
     size_t frames;           /* where in `code` its unwind tables start; 0 if it has none */
     uint8_t *readers;        /* for mp_body_reads_return_address() */

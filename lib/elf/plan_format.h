@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* What the entry stub needs to know of a measured function. */
-struct mp_gate {
+struct mp_detour {
     uint64_t self;   /* this record's address, for its thunk to pass on */
     uint64_t resume; /* runs the function without measuring it */
     uint16_t probe;
@@ -32,7 +32,7 @@ struct mp_plan_list {
 
 struct mp_plan_function {
     uint64_t address;
-    uint64_t gate, thunk; /* in the object's room; 0 without a patch */
+    uint64_t detour, thunk; /* in the object's thunk area; 0 without a patch */
     uint32_t name;
     uint32_t source;             /* what tells it from namesakes in its object, or "" */
     uint32_t label;              /* what to list as unresolved, should it come to that */
@@ -48,12 +48,12 @@ struct mp_plan_function {
 };
 
 struct mp_plan_object {
-    /* The bytes for its room. The first word is left for the address of the entry stub. */
+    /* The bytes for its thunk area. The first word is left for the address of the entry stub. */
     struct mp_plan_list code;
     struct mp_plan_list functions; /* of mp_plan_function, by address */
     struct mp_plan_list build_id;
     uint64_t build_id_address;
-    uint64_t frames; /* where in the room its unwind tables start; 0 if it has none */
+    uint64_t frames; /* where in the thunk area its unwind tables start; 0 if it has none */
 };
 
 enum mp_remark_kind {

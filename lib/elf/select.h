@@ -55,7 +55,7 @@ struct mp_chosen {
     const char *refusal; /* why it is not measured; for a wrapped function, why not patched */
     bool count_only, slots_suffice;
     bool counts_restarts;      /* as calls; see restarts.h */
-    uint64_t gate, thunk;      /* as linked; 0 without a patch */
+    uint64_t detour, thunk;    /* as linked; 0 without a patch */
     uint64_t resume, copy_end; /* the copy of its first instructions */
     size_t first_edit, edit_count;
 };

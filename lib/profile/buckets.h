@@ -8,15 +8,15 @@
 
 enum {
     MP_BUCKET_BITS = 7,
-    MP_BUCKETS_PER_ROW = 1 << MP_BUCKET_BITS,
+    MP_BUCKETS_PER_OCTAVE = 1 << MP_BUCKET_BITS,
     /* Values from 2^48 (a day or more of ticks) share the last bucket; sums and maxima are exact.
      */
     MP_VALUE_BITS = 48,
-    MP_ROWS = MP_VALUE_BITS - MP_BUCKET_BITS + 1,
-    MP_BUCKETS = MP_ROWS * MP_BUCKETS_PER_ROW,
+    MP_OCTAVES = MP_VALUE_BITS - MP_BUCKET_BITS + 1,
+    MP_BUCKETS = MP_OCTAVES * MP_BUCKETS_PER_OCTAVE,
     /* Histograms over time join this many neighbours: eight to a doubling. */
     MP_COARSE_WIDTH = 16,
-    MP_COARSE_PER_ROW = MP_BUCKETS_PER_ROW / MP_COARSE_WIDTH,
+    MP_COARSE_PER_OCTAVE = MP_BUCKETS_PER_OCTAVE / MP_COARSE_WIDTH,
 };
 
 #define MP_LARGEST_VALUE ((UINT64_C(1) << MP_VALUE_BITS) - 1)

@@ -19,7 +19,7 @@ static void forget_held_locks(struct mp_view *view)
 }
 
 /*
- * The flag sends a call's end down the slow path, so that no other call pays for a check. If the
+ * The flag sends a call's end down the general path, so that no other call pays for a check. If the
  * frame has just passed to a new call, the mark is as true of that one.
  */
 static void mark_open_calls(struct mp_view *view, uint64_t now)
@@ -74,10 +74,10 @@ static void reset_timeline(const struct mp_view *view, const struct mp_timeline 
         if (!interval)
             continue;
         interval->sum = interval->max = 0;
-        for (size_t row = 0; row < MP_ROWS; row++) {
-            uint64_t *counts = mp_view_at(view, interval->rows[row], MP_LINE);
+        for (size_t octave = 0; octave < MP_OCTAVES; octave++) {
+            uint64_t *counts = mp_view_at(view, interval->octaves[octave], MP_LINE);
             if (counts)
-                mp_zero(counts, sizeof *counts * MP_COARSE_PER_ROW);
+                mp_zero(counts, sizeof *counts * MP_COARSE_PER_OCTAVE);
         }
     }
 }
@@ -106,7 +106,7 @@ void mp_live_reset(struct mp_live *live)
     uint64_t now = MP_MAX(mp_state_now(state), state->start_tick);
     MP_EACH_LINKED (&view, struct mp_thread, thread, state->threads) {
         mp_store(&thread->accounted_at_reset, mp_load(&thread->accounted));
-        mp_store(&thread->excused_at_reset, mp_load(&thread->excused));
+        mp_store(&thread->overhead_at_reset, mp_load(&thread->overhead));
     }
     mp_store(&state->recorded_at_reset, mp_recorded_at(state, now));
     mp_store(&state->reset_tick, now);
@@ -122,7 +122,7 @@ void mp_live_reset(struct mp_live *live)
     }
     struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++) {
-        mp_store(&function->strays, 0);
+        mp_store(&function->calls_without_cell, 0);
         reset_slow_calls(&view, function);
         for (size_t i = 0; i < MP_COUNT(function->timelines); i++) {
             struct mp_timeline *timeline =

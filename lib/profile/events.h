@@ -5,7 +5,7 @@
 
 enum { MP_MAX_EVENTS = 16 };
 
-struct mp_counter {
+struct mp_listed_event {
     uint64_t probe;      /* what an empty call counts */
     uint64_t stub_probe; /* the same for a function found by name */
     mp_ref name;

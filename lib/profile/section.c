@@ -37,8 +37,8 @@ static void write_process(struct mp_writer *writer, bool running)
     if (state->rank >= 0)
         mp_put(writer, " rank=%d", state->rank);
     const char *unfinished = running ? "running" : "killed";
-    const char *finished = state->ending == MP_END_EXEC ? "exec" : "exit";
-    mp_put(writer, " end=%s", state->ending == MP_END_NONE ? unfinished : finished);
+    const char *finished = state->ending == MP_ENDING_EXEC ? "exec" : "exit";
+    mp_put(writer, " end=%s", state->ending == MP_ENDING_NONE ? unfinished : finished);
 
     mp_put_line(writer, "command");
     const char *command = mp_view_at(view, state->command, state->command_size);
@@ -218,7 +218,7 @@ static void write_functions(struct mp_writer *writer)
     }
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++)
-        if (probe >= MP_CATALOG_SIZE || function->strays)
+        if (probe >= MP_CATALOG_SIZE || function->calls_without_cell)
             define(writer, probe);
 }
 
@@ -345,7 +345,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     writer->check = MP_HASH_START;
     const struct mp_state *state = view.state;
     uint64_t end = state->end_tick;
-    if (state->ending == MP_END_NONE)
+    if (state->ending == MP_ENDING_NONE)
         end = running ? mp_state_now(state) : last_sign_of_life(&writer->view);
     writer->elapsed = mp_since_start(writer, end);
 
@@ -362,7 +362,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     write_idle_sites(writer);
     write_locks(writer);
     write_threads(writer);
-    mp_write_strays(writer);
+    mp_write_calls_without_cell(writer);
     mp_write_timelines(writer);
     mp_write_slow_calls(writer);
     int error = mp_put_end(writer);

@@ -8,7 +8,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink);
 
 /* The rest is shared by the files that write a section's parts. */
 void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread);
-void mp_write_strays(struct mp_writer *writer);
+void mp_write_calls_without_cell(struct mp_writer *writer);
 void mp_write_timelines(struct mp_writer *writer);
 /* Ends the current line with its sum, min and max, and adds its buckets. */
 void mp_write_histogram(struct mp_writer *writer, const struct mp_histogram *histogram);

@@ -60,17 +60,17 @@ uint64_t mp_write_backlog(struct mp_writer *writer, const struct mp_thread *thre
     return mp_backlog_drained(progress);
 }
 
-static const struct mp_counter *counters_of(const struct mp_writer *writer, uint32_t *count)
+static const struct mp_listed_event *counters_of(const struct mp_writer *writer, uint32_t *count)
 {
     const struct mp_state *state = writer->view.state;
     *count = MP_MIN(mp_load_acquire(&state->counter_count), (uint32_t)MP_MAX_EVENTS);
-    return mp_view_at(&writer->view, state->counters, *count * sizeof(struct mp_counter));
+    return mp_view_at(&writer->view, state->counters, *count * sizeof(struct mp_listed_event));
 }
 
 void mp_write_counters(struct mp_writer *writer)
 {
     uint32_t count;
-    const struct mp_counter *counters = counters_of(writer, &count);
+    const struct mp_listed_event *counters = counters_of(writer, &count);
     for (uint32_t id = 0; counters && id < count; id++) {
         mp_put_line(writer, "counter");
         mp_put(writer, " id=%u", id);
@@ -87,7 +87,7 @@ void mp_write_counters(struct mp_writer *writer)
 void mp_write_events(struct mp_writer *writer, const struct mp_cell *cell)
 {
     uint32_t count;
-    const struct mp_counter *counters = counters_of(writer, &count);
+    const struct mp_listed_event *counters = counters_of(writer, &count);
     const struct mp_cell_event *events =
         mp_view_at(&writer->view, mp_load_acquire(&cell->events), count * sizeof *events);
     for (uint32_t id = 0; counters && events && id < count; id++) {

@@ -7,10 +7,12 @@
 static const uint32_t *leaf_of(const struct mp_view *view, const struct mp_histogram *histogram,
                                uint32_t coarse)
 {
-    const struct mp_row *row =
-        histogram ? MP_VIEW(view, struct mp_row, histogram->rows[coarse / MP_COARSE_PER_ROW])
-                  : NULL;
-    return row ? mp_view_at(view, mp_load_acquire(&row->leaves[coarse % MP_COARSE_PER_ROW]),
+    const struct mp_octave *octave =
+        histogram
+            ? MP_VIEW(view, struct mp_octave, histogram->octaves[coarse / MP_COARSE_PER_OCTAVE])
+            : NULL;
+    return octave
+               ? mp_view_at(view, mp_load_acquire(&octave->leaves[coarse % MP_COARSE_PER_OCTAVE]),
                             sizeof(uint32_t) * MP_COARSE_WIDTH)
                : NULL;
 }
@@ -24,8 +26,8 @@ static void copy_buckets(struct mp_writer *writer, const struct mp_histogram *hi
     copy->count = copy->bucket_count = 0;
     for (uint32_t coarse = 0; coarse < MP_COARSE_BUCKETS; coarse++) {
         bool has_dense = dense && coarse < MP_DENSE_VALUES / MP_COARSE_WIDTH;
-        if (!has_dense && !histogram->rows[coarse / MP_COARSE_PER_ROW]) {
-            coarse += MP_COARSE_PER_ROW - 1;
+        if (!has_dense && !histogram->octaves[coarse / MP_COARSE_PER_OCTAVE]) {
+            coarse += MP_COARSE_PER_OCTAVE - 1;
             continue;
         }
         const uint32_t *low = leaf_of(view, histogram, coarse);
@@ -80,15 +82,16 @@ void mp_write_histogram(struct mp_writer *writer, const struct mp_histogram *his
  */
 uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell)
 {
-    const struct mp_cell *home = MP_VIEW(view, struct mp_cell, cell->home);
-    struct mp_recursion recursion = home ? home->recursion : (struct mp_recursion){0};
+    const struct mp_cell *recursion_cell = MP_VIEW(view, struct mp_cell, cell->recursion_cell);
+    struct mp_recursion recursion =
+        recursion_cell ? recursion_cell->recursion : (struct mp_recursion){0};
     uint64_t uncovered = recursion.uncovered - recursion.uncovered_before;
     if (uncovered >= recursion.ticks)
         return 0;
     return (unsigned __int128)cell->recursive * (recursion.ticks - uncovered) / recursion.ticks;
 }
 
-static void write_row(struct mp_writer *writer, const struct mp_cell *cell)
+static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
 {
     uint32_t probe = mp_detail_probe(cell->detail);
     /* Read first, so that calls made during the copy do not look untimed. */
@@ -245,7 +248,7 @@ void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread)
     }
     MP_EACH_LINKED (&writer->view, struct mp_cell, cell, thread->cells)
         if (mp_section_has(writer, cell))
-            write_row(writer, cell);
+            write_cell(writer, cell);
     write_ring(writer, thread);
     /* In this order, an old call that is still open proves that the locks were read at rest. */
     if (!writer->view.state->paused)
@@ -253,16 +256,16 @@ void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread)
     write_open_calls(writer, thread);
 }
 
-void mp_write_strays(struct mp_writer *writer)
+void mp_write_calls_without_cell(struct mp_writer *writer)
 {
     bool first = true;
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(&writer->view, probe)); probe++) {
-        if (function->strays && first) {
+        if (function->calls_without_cell && first) {
             write_heading(writer, 0, "(no room)");
             first = false;
         }
         if (!first)
-            write_skipped(writer, probe, function->strays);
+            write_skipped(writer, probe, function->calls_without_cell);
     }
 }

@@ -68,11 +68,11 @@ static void add_timeline(struct mp_writer *writer, struct sum *sum, uint32_t pro
         turn_to(writer, sum, probe, contended, index);
         sum->ticks += interval->sum;
         sum->max = MP_MAX(sum->max, interval->max);
-        for (size_t row = 0; row < MP_ROWS; row++) {
+        for (size_t octave = 0; octave < MP_OCTAVES; octave++) {
             const uint64_t *counts =
-                mp_view_at(view, interval->rows[row], sizeof *counts * MP_COARSE_PER_ROW);
-            for (size_t i = 0; counts && i < MP_COARSE_PER_ROW; i++)
-                writer->coarse[row * MP_COARSE_PER_ROW + i] += counts[i];
+                mp_view_at(view, interval->octaves[octave], sizeof *counts * MP_COARSE_PER_OCTAVE);
+            for (size_t i = 0; counts && i < MP_COARSE_PER_OCTAVE; i++)
+                writer->coarse[octave * MP_COARSE_PER_OCTAVE + i] += counts[i];
         }
     }
 }
@@ -90,10 +90,11 @@ static void add_recent(struct mp_writer *writer, struct sum *sum, const struct m
         uint32_t handed_over = mp_load_acquire(&dense->flushed[coarse]);
         writer->coarse[coarse] += mp_dense_total(dense, coarse) - handed_over;
     }
-    for (size_t index = 0; index < MP_ROWS; index++) {
-        const struct mp_row *row = MP_VIEW(&writer->view, struct mp_row, cell->time.rows[index]);
-        for (size_t i = 0; row && i < MP_COARSE_PER_ROW; i++)
-            writer->coarse[index * MP_COARSE_PER_ROW + i] += row->recent[i];
+    for (size_t index = 0; index < MP_OCTAVES; index++) {
+        const struct mp_octave *octave =
+            MP_VIEW(&writer->view, struct mp_octave, cell->time.octaves[index]);
+        for (size_t i = 0; octave && i < MP_COARSE_PER_OCTAVE; i++)
+            writer->coarse[index * MP_COARSE_PER_OCTAVE + i] += octave->recent[i];
     }
 }
 

@@ -40,12 +40,12 @@ enum {
 };
 
 /* A doubling of a histogram. */
-struct mp_row {
-    mp_ref leaves[MP_COARSE_PER_ROW];   /* each uint32_t[MP_COARSE_WIDTH] */
-    uint32_t recent[MP_COARSE_PER_ROW]; /* per leaf, what the timeline does not have yet */
+struct mp_octave {
+    mp_ref leaves[MP_COARSE_PER_OCTAVE];   /* each uint32_t[MP_COARSE_WIDTH] */
+    uint32_t recent[MP_COARSE_PER_OCTAVE]; /* per leaf, what the timeline does not have yet */
 };
 
-enum { MP_DENSE_VALUES = 2 * MP_BUCKETS_PER_ROW };
+enum { MP_DENSE_VALUES = 2 * MP_BUCKETS_PER_OCTAVE };
 
 /* For a busy histogram: further counts of the values that are their own buckets, one load away. */
 struct mp_dense {
@@ -66,7 +66,7 @@ struct mp_histogram {
     uint64_t sum, min, max;
     mp_ref dense;
     mp_ref carry; /* a histogram in which each count stands for 2^32 */
-    mp_ref rows[MP_ROWS];
+    mp_ref octaves[MP_OCTAVES];
 };
 
 /* One thread's calls of one function from inside itself. */
@@ -84,10 +84,10 @@ struct mp_cell {
     uint64_t detail;
     uint64_t count;
     uint64_t inner;   /* ticks of measured calls inside these */
-    uint64_t ceiling; /* a longer call takes the slow path */
+    uint64_t ceiling; /* a longer call takes the general path */
     uint64_t interval_end;
-    mp_ref hold; /* a histogram */
-    mp_ref home; /* for named functions: the thread's cell that has `recursion` */
+    mp_ref hold;           /* a histogram */
+    mp_ref recursion_cell; /* for named functions: the thread's cell that has `recursion` */
     struct mp_histogram time;
 
     uint64_t key; /* the return address, or a hash of several */
@@ -128,7 +128,7 @@ enum mp_frame_flag {
     MP_FRAME_SKIPPED = 2,   /* passed over by sampling; clocked only if its parent needs that */
     MP_FRAME_RECURSIVE = 4, /* inside another call of its function */
     MP_FRAME_WAITING = 8,   /* registered as a waiter on its lock */
-    MP_FRAME_EXCUSED = 16,  /* `excused` is set */
+    MP_FRAME_OVERHEAD = 16, /* `overhead` is set */
     MP_FRAME_ENCLOSES = 32, /* the outermost call of a recursion */
     MP_FRAME_CROSSED = 64,  /* by `ctl stop` or `reset`, which has set `paused_before` */
     MP_FRAME_CARRIED = 128, /* counted again after a reset */
@@ -145,7 +145,7 @@ struct mp_frame {
     mp_ref up, down;
     mp_ref contention; /* while MP_FRAME_WAITING */
     uint32_t depth;
-    uint64_t excused;       /* ticks that the recorder spent inside the call */
+    uint64_t overhead;      /* ticks that the recorder spent inside the call */
     uint64_t uncovered;     /* mp_recursion.uncovered when it became part of a recursion */
     uint64_t paused_before; /* ticks that the image had not recorded when the call began */
 };
@@ -166,7 +166,7 @@ struct mp_held {
 };
 
 struct mp_older_hold {
-    struct mp_held held; /* with mp_thread.excused taken off `since`, if that is not 0 */
+    struct mp_held held; /* with mp_thread.overhead taken off `since`, if that is not 0 */
     mp_ref next;
 };
 
@@ -182,7 +182,7 @@ struct mp_thread {
     int64_t credit;     /* calls that the inline path may yet skip */
     uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
     uint64_t ring_head;
-    uint64_t timer_due; /* a call that starts later takes the slow path */
+    uint64_t timer_due; /* a call that starts later takes the general path */
     mp_ref top;
     uint32_t held_count;
     uint32_t tid;
@@ -196,18 +196,18 @@ struct mp_thread {
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
     uint32_t cell_count, lock_cell_count, dense_count;
-    uint64_t baseline_due, resumed; /* when the last excused stretch ended */
-    uint64_t excused;               /* all such stretches */
+    uint64_t baseline_due, resumed; /* when the last discounted stretch ended */
+    uint64_t overhead;              /* all such stretches */
     uint64_t left_start, left_slot; /* of the latest call that ended with its frames still there */
     uint64_t drained;               /* the ring position that the trace has reached */
     uint32_t drain_lock, watched_calls;
     mp_ref backlog, older_holds;
     /* These mean something only inside the process. */
-    mp_ref slow_work, watch, counting, excuse_log;
+    mp_ref slow_work, watch, counting, overhead_log;
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
-    uint64_t accounted_at_reset, excused_at_reset;
+    uint64_t accounted_at_reset, overhead_at_reset;
     _Alignas(MP_LINE) struct mp_frame root;
     _Alignas(MP_LINE) struct mp_held held[MP_HELD_SLOTS];
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
@@ -216,7 +216,7 @@ struct mp_thread {
 
 static inline struct mp_held mp_older_hold_now(const struct mp_thread *thread, struct mp_held held)
 {
-    held.since += held.since ? thread->excused : 0;
+    held.since += held.since ? thread->overhead : 0;
     return held;
 }
 
@@ -311,7 +311,7 @@ static inline uint64_t mp_all_waiting(uint64_t waiting, uint64_t now)
 
 struct mp_interval {
     uint64_t sum, max;
-    mp_ref rows[MP_ROWS]; /* each uint64_t[MP_COARSE_PER_ROW] */
+    mp_ref octaves[MP_OCTAVES]; /* each uint64_t[MP_COARSE_PER_OCTAVE] */
 };
 
 struct mp_timeline {
@@ -321,7 +321,7 @@ struct mp_timeline {
 enum mp_idleness { MP_IDLENESS_UNKNOWN, MP_IDLE, MP_NOT_IDLE };
 
 struct mp_function {
-    uint64_t strays;                     /* calls that found no room for a cell */
+    uint64_t calls_without_cell;         /* calls that found no room for a cell */
     mp_ref name, object, folder, source; /* the last two may be 0 */
     mp_ref timelines[2];                 /* uncontended, contended */
     mp_ref slow;                         /* see slow.h */
@@ -337,7 +337,7 @@ struct mp_remark {
     mp_ref text; /* 0 if taken back */
 };
 
-enum mp_ending { MP_END_NONE, MP_END_EXIT, MP_END_EXEC };
+enum mp_ending { MP_ENDING_NONE, MP_ENDING_EXIT, MP_ENDING_EXEC };
 
 struct mp_file_id {
     uint64_t device, inode, owner;

@@ -6,7 +6,7 @@
 #include "profile/slow.h"
 #include "profile/view.h"
 
-enum { MP_WRITER_BUFFER = 32 * 1024, MP_COARSE_BUCKETS = MP_ROWS * MP_COARSE_PER_ROW };
+enum { MP_WRITER_BUFFER = 32 * 1024, MP_COARSE_BUCKETS = MP_OCTAVES * MP_COARSE_PER_OCTAVE };
 
 /* Too large for a small stack: mp_write_section() maps one. */
 struct mp_writer {

@@ -109,17 +109,17 @@ static void bind_opened(void)
 }
 
 /* Returns 0 in a sandbox, which may forbid the clock, and where no planner runs. */
-static uint64_t start_of_excuse(void)
+static uint64_t start_of_overhead(void)
 {
     return mp_is_sandboxed() ? 0 : mp_now();
 }
 
 /* The program's calls are open meanwhile, and the planner takes far longer than dlopen() does. */
-static void step_back_excused(struct mp_aside *aside, uint64_t began)
+static void step_back_discounted(struct mp_aside *aside, uint64_t began)
 {
     mp_step_back(aside);
-    if (began && mp_attached())
-        mp_excuse(mp_self.thread, began);
+    if (began && mp_thread_is_registered())
+        mp_discount_since(mp_self.thread, began);
 }
 
 /*
@@ -130,7 +130,7 @@ void mp_bind_objects_changed(void)
 {
     if (!asks_by_name || _r_debug.r_state != RT_CONSISTENT || !mp_image_is_recording())
         return;
-    uint64_t began = start_of_excuse();
+    uint64_t began = start_of_overhead();
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_loaded_refresh();
@@ -144,7 +144,7 @@ void mp_bind_objects_changed(void)
     }
     if (wanted)
         bind_opened();
-    step_back_excused(&aside, began);
+    step_back_discounted(&aside, began);
 }
 
 /* An object that starts for the second time was closed, and opened again in the same place. */
@@ -197,9 +197,9 @@ MP_EXPORT void __gmon_start__(void)
     const struct mp_loaded *object = mp_loaded_at(caller);
     if ((object && object->is_permanent) || mp_is_own_code(caller) || !mp_image_is_recording())
         return;
-    uint64_t began = start_of_excuse();
+    uint64_t began = start_of_overhead();
     struct mp_aside aside;
     mp_step_aside(&aside);
     object_starts(caller);
-    step_back_excused(&aside, began);
+    step_back_discounted(&aside, began);
 }

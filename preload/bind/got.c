@@ -8,66 +8,67 @@
 #include "runtime/registry.h"
 
 static const char unchangeable[] = "the system does not let its symbol table be changed";
-static const char no_gate[] = "at most 1024 functions can be measured without a patch";
+static const char no_detour[] = "at most 1024 functions can be measured without a patch";
 _Static_assert(MP_SLOT_THUNKS == 1024, "the message names the limit");
 
-struct mp_gate mp_slot_gates[MP_SLOT_THUNKS];
+struct mp_detour mp_slot_detours[MP_SLOT_THUNKS];
 
-/* The function or the resolver behind each gate; 0 for a free one. */
+/* The function or the resolver behind each detour; 0 for a free one. */
 static uintptr_t originals[MP_SLOT_THUNKS];
 
-static uintptr_t thunk_of(const struct mp_gate *gate)
+static uintptr_t thunk_of(const struct mp_detour *detour)
 {
-    return (uintptr_t)mp_slot_thunks + (gate - mp_slot_gates) * MP_SLOT_THUNK_SIZE;
+    return (uintptr_t)mp_slot_thunks + (detour - mp_slot_detours) * MP_SLOT_THUNK_SIZE;
 }
 
 /* Returns NULL if none is free. Resolvers run on any thread. */
-static struct mp_gate *claim_gate(uintptr_t original, struct mp_gate contents)
+static struct mp_detour *claim_detour(uintptr_t original, struct mp_detour contents)
 {
     for (size_t i = 0; i < MP_SLOT_THUNKS; i++) {
         uintptr_t none = 0;
         if (mp_load(&originals[i]) || !mp_compare_exchange(&originals[i], &none, original))
             continue;
-        contents.self = (uintptr_t)&mp_slot_gates[i];
-        mp_slot_gates[i] = contents;
-        return &mp_slot_gates[i];
+        contents.self = (uintptr_t)&mp_slot_detours[i];
+        mp_slot_detours[i] = contents;
+        return &mp_slot_detours[i];
     }
     return NULL;
 }
 
 /* The thunk for what an IFUNC has resolved to. A resolver may answer differently each time. */
-static uintptr_t thunk_for_resolved(struct mp_gate *first, uintptr_t code)
+static uintptr_t thunk_for_resolved(struct mp_detour *first, uintptr_t code)
 {
-    uintptr_t resolver = originals[first - mp_slot_gates], unresolved = resolver;
+    uintptr_t resolver = originals[first - mp_slot_detours], unresolved = resolver;
     if (!code)
         return 0;
     mp_compare_exchange(&first->resume, &unresolved, code);
     for (size_t i = 0; i < MP_SLOT_THUNKS; i++)
-        if (mp_load(&originals[i]) == resolver && mp_load(&mp_slot_gates[i].resume) == code)
-            return thunk_of(&mp_slot_gates[i]);
-    struct mp_gate another = *first;
+        if (mp_load(&originals[i]) == resolver && mp_load(&mp_slot_detours[i].resume) == code)
+            return thunk_of(&mp_slot_detours[i]);
+    struct mp_detour another = *first;
     another.resume = code;
-    const struct mp_gate *gate = claim_gate(resolver, another);
-    if (!gate)
-        mp_note("limit", "some calls of an IFUNC are not counted: %s", no_gate);
-    return gate ? thunk_of(gate) : code;
+    const struct mp_detour *detour = claim_detour(resolver, another);
+    if (!detour)
+        mp_note("limit", "some calls of an IFUNC are not counted: %s", no_detour);
+    return detour ? thunk_of(detour) : code;
 }
 
-uintptr_t mp_gate_resolve(uintptr_t first, uintptr_t second, struct mp_gate *gate)
+uintptr_t mp_detour_resolve(uintptr_t first, uintptr_t second, struct mp_detour *detour)
 {
-    uintptr_t resolver = originals[gate - mp_slot_gates];
-    return thunk_for_resolved(gate, ((uintptr_t(*)(uintptr_t, uintptr_t))resolver)(first, second));
+    uintptr_t resolver = originals[detour - mp_slot_detours];
+    return thunk_for_resolved(detour,
+                              ((uintptr_t(*)(uintptr_t, uintptr_t))resolver)(first, second));
 }
 
 uintptr_t mp_got_thunk_for_resolved(const struct mp_plan_function *function, uintptr_t code)
 {
-    return thunk_for_resolved((struct mp_gate *)function->gate, code);
+    return thunk_for_resolved((struct mp_detour *)function->detour, code);
 }
 
 uintptr_t mp_got_code_behind(uintptr_t thunk)
 {
     size_t index = (thunk - (uintptr_t)mp_slot_thunks) / MP_SLOT_THUNK_SIZE;
-    return index < MP_SLOT_THUNKS ? mp_load(&mp_slot_gates[index].resume) : 0;
+    return index < MP_SLOT_THUNKS ? mp_load(&mp_slot_detours[index].resume) : 0;
 }
 
 static Elf64_Sym *export_of(const struct mp_loaded *object, const char *reply,
@@ -114,23 +115,23 @@ const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
     const char *obstacle = find_obstacle(object, reply, function);
     if (obstacle)
         return obstacle;
-    struct mp_gate *gate =
-        claim_gate(function->address, (struct mp_gate){.resume = function->address,
-                                                       .purpose = function->purpose,
-                                                       .count_only = function->count_only});
-    if (!gate)
-        return no_gate;
-    gate->probe = mp_list_function(reply, function, MP_BINDING_GOT);
-    if (gate->probe == MP_NO_PROBE) {
-        mp_store(&originals[gate - mp_slot_gates], 0);
+    struct mp_detour *detour =
+        claim_detour(function->address, (struct mp_detour){.resume = function->address,
+                                                           .purpose = function->purpose,
+                                                           .count_only = function->count_only});
+    if (!detour)
+        return no_detour;
+    detour->probe = mp_list_function(reply, function, MP_BINDING_GOT);
+    if (detour->probe == MP_NO_PROBE) {
+        mp_store(&originals[detour - mp_slot_detours], 0);
         return NULL;
     }
-    uintptr_t thunk = thunk_of(gate);
+    uintptr_t thunk = thunk_of(detour);
     /* The resolver still runs when it would have: it may depend on a constructor. */
     if (!point_exports(object, reply, function,
                        thunk + (function->indirect ? MP_SLOT_THUNK_RESOLVER : 0)))
         return unchangeable;
-    function->gate = (uintptr_t)gate;
+    function->detour = (uintptr_t)detour;
     function->thunk = thunk;
     function->edits.count = 0;
     return NULL;

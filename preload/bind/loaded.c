@@ -92,8 +92,8 @@ struct mp_loaded *mp_loaded_at(uintptr_t address)
 static void forget(struct mp_loaded *object)
 {
     mp_got_forget(object);
-    if (object->room_size)
-        mp_sys(SYS_munmap, object->room, object->room_size);
+    if (object->thunk_area_size)
+        mp_sys(SYS_munmap, object->thunk_area, object->thunk_area_size);
     object->in_use = false;
 }
 

@@ -7,9 +7,9 @@
 enum { MP_MOST_LOADED = 2048 };
 
 struct mp_loaded {
-    struct mp_object mapped;   /* with a path for the program too */
-    uintptr_t room, room_size; /* for its stubs */
-    uintptr_t frames;          /* their .eh_frame_hdr, or 0 */
+    struct mp_object mapped;               /* with a path for the program too */
+    uintptr_t thunk_area, thunk_area_size; /* for its stubs */
+    uintptr_t frames;                      /* their .eh_frame_hdr, or 0 */
     /* One change that was made to it, by which to tell it from a fresh copy in the same place. */
     struct mp_plan_edit witness;
     uint64_t arrival;           /* the same for objects that came together, higher for later ones */

@@ -12,7 +12,7 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
     unsigned options = tail ? MP_ENTER_TAIL : 0;
     if (mp_role_waits_for_lock(role) || role == MP_ROLE_UNLOCK)
         return mp_enter_user_lock(call, options);
-    return mp_named_enter_usual(probe, role, caller, slot, argument) ||
+    return mp_named_enter_inline(probe, role, caller, slot, argument) ||
            mp_enter_general(call.detail, caller, slot, argument, options);
 }
 
@@ -32,7 +32,7 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
         if (mp_role_takes_lock(mp_role_of_frame(frame)))
             mp_leave_user_lock(frame, end, result);
         else
-            mp_leave_general(frame, end);
+            mp_close_general(frame, end);
     }
 }
 

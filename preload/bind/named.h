@@ -31,12 +31,12 @@ MP_INLINE uint64_t mp_named_detail(uint32_t probe, enum mp_role role, uint64_t a
 
 /*
  * mp_named_enter() for a role that neither waits for a lock nor gives one up, while recording.
- * Returns false, having done nothing, if the call is not a usual one.
+ * Returns false, having done nothing, if the call needs the general path.
  */
-MP_INLINE bool mp_named_enter_usual(uint32_t probe, enum mp_role role, uintptr_t caller,
-                                    uintptr_t slot, uint64_t argument)
+MP_INLINE bool mp_named_enter_inline(uint32_t probe, enum mp_role role, uintptr_t caller,
+                                     uintptr_t slot, uint64_t argument)
 {
-    struct mp_frame *frame = mp_open_usual(
+    struct mp_frame *frame = mp_open_inline(
         (struct mp_call){mp_named_detail(probe, role, argument), caller, slot, argument});
     if (mp_unlikely(!frame))
         return false;
@@ -48,7 +48,7 @@ MP_INLINE bool mp_named_enter_usual(uint32_t probe, enum mp_role role, uintptr_t
 /* Ends the calls entered at `slot`. `end` is an ordered reading of the clock. */
 MP_INLINE void mp_named_leave(uintptr_t slot, uint64_t end, uint64_t result)
 {
-    if (mp_unlikely(!mp_attached()))
+    if (mp_unlikely(!mp_thread_is_registered()))
         return;
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);

@@ -12,9 +12,9 @@
 
 enum {
     /* This fits below a program that is linked at 4 MiB. */
-    LARGEST_ROOM = 3840 << 10,
-    SMALLEST_ROOM = 64 << 10,
-    ROOM_PER_BYTE = 4,
+    LARGEST_AREA = 3840 << 10,
+    SMALLEST_AREA = 64 << 10,
+    AREA_PER_BYTE = 4,
     SEARCH_STEPS = 256,
 };
 
@@ -34,46 +34,46 @@ static uintptr_t page_above(uintptr_t address)
     return page_below(address + page_size() - 1);
 }
 
-static bool try_room(struct mp_loaded *object, uintptr_t hint, size_t size)
+static bool try_thunk_area(struct mp_loaded *object, uintptr_t hint, size_t size)
 {
-    uintptr_t room = mp_sys(SYS_mmap, page_below(hint), size, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mp_sys_failed((long)room))
+    uintptr_t thunk_area = mp_sys(SYS_mmap, page_below(hint), size, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mp_sys_failed((long)thunk_area))
         return false;
-    if (MP_MAX(room + size, object->mapped.end) - MP_MIN(room, object->mapped.start) >=
+    if (MP_MAX(thunk_area + size, object->mapped.end) - MP_MIN(thunk_area, object->mapped.start) >=
         MP_ARCH_STUB_REACH) {
-        mp_sys(SYS_munmap, room, size);
+        mp_sys(SYS_munmap, thunk_area, size);
         return false;
     }
-    object->room = room;
-    object->room_size = size;
+    object->thunk_area = thunk_area;
+    object->thunk_area_size = size;
     return true;
 }
 
-void mp_reserve_room(struct mp_loaded *object)
+void mp_reserve_thunk_area(struct mp_loaded *object)
 {
     const uintptr_t step = MP_ARCH_STUB_REACH / SEARCH_STEPS;
     size_t size = page_above(MP_MIN(
-        SMALLEST_ROOM + (object->mapped.end - object->mapped.start) * ROOM_PER_BYTE, LARGEST_ROOM));
+        SMALLEST_AREA + (object->mapped.end - object->mapped.start) * AREA_PER_BYTE, LARGEST_AREA));
     for (uintptr_t below = size;
-         below < MP_ARCH_STUB_REACH && below + SMALLEST_ROOM < object->mapped.start; below += step)
-        if (try_room(object, object->mapped.start - below, size))
+         below < MP_ARCH_STUB_REACH && below + SMALLEST_AREA < object->mapped.start; below += step)
+        if (try_thunk_area(object, object->mapped.start - below, size))
             return;
     /* From afar, since a program's heap grows up from its end. */
     for (uintptr_t i = SEARCH_STEPS - 1; i; i--)
-        if (try_room(object, object->mapped.start + i * step - size, size))
+        if (try_thunk_area(object, object->mapped.start + i * step - size, size))
             return;
 }
 
-long mp_seal_room(struct mp_loaded *object, size_t size)
+long mp_seal_thunk_area(struct mp_loaded *object, size_t size)
 {
     size_t kept = page_above(size);
-    long error = kept ? mp_sys(SYS_mprotect, object->room, kept, PROT_READ | PROT_EXEC) : 0;
+    long error = kept ? mp_sys(SYS_mprotect, object->thunk_area, kept, PROT_READ | PROT_EXEC) : 0;
     kept = error ? 0 : kept;
-    if (kept < object->room_size)
-        mp_sys(SYS_munmap, object->room + kept, object->room_size - kept);
-    object->room_size = kept;
-    mp_arch_code_changed(object->room, object->room + kept);
+    if (kept < object->thunk_area_size)
+        mp_sys(SYS_munmap, object->thunk_area + kept, object->thunk_area_size - kept);
+    object->thunk_area_size = kept;
+    mp_arch_code_changed(object->thunk_area, object->thunk_area + kept);
     return error;
 }
 

@@ -3,11 +3,11 @@
 
 #include "bind/loaded.h"
 
-/* Maps writable memory within a jump of the object, as its `room`; none if there is no place. */
-void mp_reserve_room(struct mp_loaded *object);
+/* Maps the object's thunk area, writable and within a jump of it; none if there is no place. */
+void mp_reserve_thunk_area(struct mp_loaded *object);
 
-/* Keeps the first `size` bytes of the room and makes them code. Returns 0 or a negative errno. */
-long mp_seal_room(struct mp_loaded *object, size_t size);
+/* Keeps its first `size` bytes and makes them code. Returns 0 or a negative errno. */
+long mp_seal_thunk_area(struct mp_loaded *object, size_t size);
 
 /*
  * Finds out on a scratch page whether changed memory may become code again. Returns 0 or a

@@ -31,18 +31,18 @@ static bool is_as_planned(const struct mp_loaded *object, const char *reply,
     return true;
 }
 
-static bool fill_gate(const char *reply, struct mp_plan_function *function)
+static bool fill_detour(const char *reply, struct mp_plan_function *function)
 {
-    struct mp_gate *gate = (struct mp_gate *)function->gate;
-    gate->purpose = function->purpose;
-    gate->count_only = function->count_only || function->is_loader_hook;
-    gate->is_loader_hook = function->is_loader_hook;
+    struct mp_detour *detour = (struct mp_detour *)function->detour;
+    detour->purpose = function->purpose;
+    detour->count_only = function->count_only || function->is_loader_hook;
+    detour->is_loader_hook = function->is_loader_hook;
     if (function->is_loader_hook)
         return true;
-    gate->probe = function->catalog != MP_CATALOG_SIZE && !function->has_own_row
-                      ? function->catalog
-                      : mp_list_function(reply, function, function->binding);
-    function->past_limit = gate->probe == MP_NO_PROBE;
+    detour->probe = function->catalog != MP_CATALOG_SIZE && !function->has_own_row
+                        ? function->catalog
+                        : mp_list_function(reply, function, function->binding);
+    function->past_limit = detour->probe == MP_NO_PROBE;
     return !function->past_limit;
 }
 
@@ -53,7 +53,8 @@ static void edit_segment(struct mp_loaded *object, char *reply, const Elf64_Phdr
             continue;
         /* A wrapper has counted its call already, so it goes past the patch. */
         if (function->catalog != MP_CATALOG_SIZE)
-            mp_next_replace(function->address, ((const struct mp_gate *)function->gate)->resume);
+            mp_next_replace(function->address,
+                            ((const struct mp_detour *)function->detour)->resume);
         const struct mp_plan_edit *edits =
             MP_PLAN_ITEMS(const struct mp_plan_edit, reply, function->edits);
         for (size_t i = 0; i < function->edits.count; i++) {
@@ -91,15 +92,15 @@ const char *mp_patch_object(struct mp_loaded *object, char *reply)
     const char *changed = "its code in memory differs from the file: it may hold a breakpoint";
     bool allowed = code.count && !mp_rehearse_code_change(object);
     if (allowed) {
-        mp_copy((void *)object->room, reply + code.offset, code.count);
-        *(const void **)object->room = mp_gate_entry;
+        mp_copy((void *)object->thunk_area, reply + code.offset, code.count);
+        *(const void **)object->thunk_area = mp_detour_entry;
         MP_EACH_PATCHED (function, object, reply) {
-            if (!is_as_planned(object, reply, function) || !fill_gate(reply, function))
+            if (!is_as_planned(object, reply, function) || !fill_detour(reply, function))
                 function->thunk = 0;
         }
     }
-    if (!mp_seal_room(object, allowed ? code.count : 0) && allowed) {
-        object->frames = object->plan->frames ? object->room + object->plan->frames : 0;
+    if (!mp_seal_thunk_area(object, allowed ? code.count : 0) && allowed) {
+        object->frames = object->plan->frames ? object->thunk_area + object->plan->frames : 0;
         const char *obstacle = edit_code(object, reply);
         return obstacle ? obstacle : changed;
     }

@@ -45,9 +45,9 @@ static void add_object(struct request *request, struct mp_loaded *object)
     const char *own = mp_after(object->mapped.path, "/proc/self/");
     if (own)
         mp_format(path, sizeof request->texts->path, "/proc/%ld/%s", mp_sys(SYS_getpid), own);
-    mp_reserve_room(object);
+    mp_reserve_thunk_area(object);
     mp_format(placement, sizeof request->texts->placement, "%lx,%lx,%lx", object->mapped.bias,
-              object->room, object->room_size);
+              object->thunk_area, object->thunk_area_size);
     request->objects[index] = object;
     request->arguments[FIXED_ARGUMENTS + 2 * index] = own ? path : object->mapped.path;
     request->arguments[FIXED_ARGUMENTS + 2 * index + 1] = placement;
@@ -134,7 +134,7 @@ static const char *bind_object(struct mp_loaded *object, char *reply)
     if (plan->build_id.count &&
         !mp_loaded_holds(object, plan->build_id_address, reply + plan->build_id.offset,
                          plan->build_id.count)) {
-        mp_seal_room(object, 0);
+        mp_seal_thunk_area(object, 0);
         return "the file has been replaced";
     }
     uint32_t first_probe = mp_state->function_count;
@@ -173,7 +173,7 @@ static void give_up(struct request *request, bool first)
     const char *cursor = mp_settings.functions, *failure = request->reply.failure;
     for (size_t i = 0; i < request->count; i++) {
         const struct mp_loaded *object = request->objects[i];
-        mp_seal_room(request->objects[i], 0);
+        mp_seal_thunk_area(request->objects[i], 0);
         if (!first || object->is_program)
             mp_note("shadowed", "the functions of %s are not measured: %s",
                     mp_base_name(object->mapped.path), failure);

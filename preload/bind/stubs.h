@@ -6,11 +6,11 @@
 /* Thunks for functions that are reached through relocations alone. */
 #define MP_SLOT_THUNKS 1024
 #define MP_SLOT_THUNK_SIZE 32
-/* Where in each lies an IFUNC resolver, which calls mp_gate_resolve() with the thunk's gate. */
+/* Where in each lies an IFUNC resolver, which calls mp_detour_resolve() with the thunk's detour. */
 #define MP_SLOT_THUNK_RESOLVER 16
 
-#define MP_GATE_SIZE 24
-#define MP_GATE_RESUME 8
+#define MP_DETOUR_SIZE 24
+#define MP_DETOUR_RESUME 8
 
 #ifndef __ASSEMBLER__
 
@@ -19,32 +19,32 @@
 
 #include <stddef.h>
 
-_Static_assert(sizeof(struct mp_gate) == MP_GATE_SIZE &&
-                   offsetof(struct mp_gate, resume) == MP_GATE_RESUME,
+_Static_assert(sizeof(struct mp_detour) == MP_DETOUR_SIZE &&
+                   offsetof(struct mp_detour, resume) == MP_DETOUR_RESUME,
                "the stubs rely on this layout");
 
 /*
- * Where every thunk leads. It saves whatever C code may change, calls mp_gate_enter(), and resumes
- * the function: directly, or through the return stub that it was given.
+ * Where every thunk leads. It saves whatever C code may change, calls mp_detour_enter(), and
+ * resumes the function: directly, or through the return stub that it was given.
  */
-MP_HIDDEN extern const char mp_gate_entry[];
+MP_HIDDEN extern const char mp_detour_entry[];
 
 /* A function of one instruction. In a patched function, the jump back takes its share. */
 MP_HIDDEN extern const char mp_bare_return[];
 
-/* Thunk k passes on mp_slot_gates[k]. */
+/* Thunk k passes on mp_slot_detours[k]. */
 MP_HIDDEN extern const char mp_slot_thunks[];
-MP_HIDDEN extern struct mp_gate mp_slot_gates[MP_SLOT_THUNKS];
+MP_HIDDEN extern struct mp_detour mp_slot_detours[MP_SLOT_THUNKS];
 
 /*
- * `return_address` is where that lies, and `frame` identifies the call to mp_gate_leave(). Returns
- * a return stub, or 0.
+ * `return_address` is where that lies, and `frame` identifies the call to mp_detour_leave().
+ * Returns a return stub, or 0.
  */
-MP_HIDDEN uintptr_t mp_gate_enter(const struct mp_gate *gate, uintptr_t *return_address,
-                                  const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame);
-MP_HIDDEN void mp_gate_leave(uintptr_t frame, uint64_t result);
+MP_HIDDEN uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
+                                    const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame);
+MP_HIDDEN void mp_detour_leave(uintptr_t frame, uint64_t result);
 
 /* The first two arguments are those that the loader gives a resolver. */
-MP_HIDDEN uintptr_t mp_gate_resolve(uintptr_t first, uintptr_t second, struct mp_gate *gate);
+MP_HIDDEN uintptr_t mp_detour_resolve(uintptr_t first, uintptr_t second, struct mp_detour *detour);
 
 #endif

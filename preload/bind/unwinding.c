@@ -52,11 +52,11 @@ int mp_find_object_or_stubs(void *address, struct mp_found_object *found)
     if (!next(address, found))
         return 0;
     MP_EACH_LOADED (object) {
-        uintptr_t room = object->room, frames = object->frames;
-        if ((uintptr_t)address < room || (uintptr_t)address >= frames ||
+        uintptr_t thunk_area = object->thunk_area, frames = object->frames;
+        if ((uintptr_t)address < thunk_area || (uintptr_t)address >= frames ||
             next((void *)object->mapped.start, found))
             continue;
-        found->map_start = (void *)room;
+        found->map_start = (void *)thunk_area;
         found->map_end = found->eh_frame = (void *)frames;
         return 0;
     }

@@ -30,7 +30,7 @@ static void leave_top(struct mp_thread *thread, uint64_t end)
         mp_give_up_user_lock(frame);
         mp_leave_acquisition(frame, frame->slot, 0, end, false, false);
     } else {
-        mp_leave_general(frame, end);
+        mp_close_general(frame, end);
     }
 }
 
@@ -39,13 +39,13 @@ void mp_leave_top_call(void)
     struct mp_thread *thread = mp_self.thread;
     uint64_t end = mp_now_ordered();
     uintptr_t slot = ((const struct mp_frame *)mp_at(thread->top))->slot;
-    while (mp_attached() && ((const struct mp_frame *)mp_at(thread->top))->slot == slot)
+    while (mp_thread_is_registered() && ((const struct mp_frame *)mp_at(thread->top))->slot == slot)
         leave_top(thread, end);
 }
 
 bool mp_top_call_is_from(uintptr_t caller)
 {
-    const struct mp_frame *top = mp_attached() ? mp_at(mp_self.thread->top) : NULL;
+    const struct mp_frame *top = mp_thread_is_registered() ? mp_at(mp_self.thread->top) : NULL;
     return top && top->start && mp_caller_of(mp_at(top->cell)) == caller;
 }
 
@@ -98,7 +98,8 @@ int mp_personality(int version, int actions, uint64_t class, void *exception, vo
         mp_fit_stub_to_unwinder(unwound.stub, unwound.by_libgcc);
     if (actions & _UA_CLEANUP_PHASE && unwound.stub && !unwound.by_libgcc)
         mp_restore_return_address(unwound.sp);
-    struct mp_frame *frame = actions & _UA_CLEANUP_PHASE && mp_attached() ? call_of(unwound) : NULL;
+    struct mp_frame *frame =
+        actions & _UA_CLEANUP_PHASE && mp_thread_is_registered() ? call_of(unwound) : NULL;
     if (frame) {
         mp_drop_calls_above(mp_self.thread, frame);
         mp_leave_top_call();
@@ -123,11 +124,11 @@ void mp_leave_calls_below(uintptr_t target)
     /* Coroutines switch by longjmp too, and their calls go on later. */
     if (frame->slot >= target || !mp_is_enclosing_frame(thread, target))
         return;
-    while (mp_attached() && frame->slot < target) {
+    while (mp_thread_is_registered() && frame->slot < target) {
         const struct mp_frame *parent = mp_at(frame->up);
         if (mp_is_on_own_stack(thread, frame->slot)) {
             mp_drop_calls_above(thread, frame);
-            mp_excuse(thread, end);
+            mp_discount_since(thread, end);
             leave_top(thread, mp_resumed_after(end));
         }
         frame = parent;

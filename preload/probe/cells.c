@@ -50,17 +50,19 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
                            struct mp_lock *lock)
 {
     uint32_t probe = mp_detail_probe(detail);
-    bool is_home = key == NO_SITE && detail == mp_detail(probe, 0);
-    bool needs_home = probe >= MP_CATALOG_SIZE && !is_home;
-    struct mp_cell *home = needs_home ? overflow_cell(thread, mp_detail(probe, 0)) : NULL;
-    struct mp_cell *cell = needs_home && !home ? NULL : mp_allocate_own(thread, sizeof *cell);
+    bool has_recursion = key == NO_SITE && detail == mp_detail(probe, 0);
+    bool needs_other = probe >= MP_CATALOG_SIZE && !has_recursion;
+    struct mp_cell *recursion_cell =
+        needs_other ? overflow_cell(thread, mp_detail(probe, 0)) : NULL;
+    struct mp_cell *cell =
+        needs_other && !recursion_cell ? NULL : mp_allocate_own(thread, sizeof *cell);
     if (!cell)
         return NULL;
     cell->key = key;
     cell->detail = detail;
     cell->site = site;
     cell->lock = mp_ref_of(lock);
-    cell->home = mp_ref_of(home ? home : cell);
+    cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);
     cell->epoch = mp_load(&mp_state->epoch);
     cell->time.min = UINT64_MAX;
     mp_push(&thread->cells, cell, &cell->next);

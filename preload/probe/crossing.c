@@ -17,8 +17,8 @@ void mp_carry_over_reset(struct mp_thread *thread, struct mp_frame *frame)
     frame->flags |= MP_FRAME_CARRIED;
     /* What happened inside it earlier is forgotten too. */
     frame->accounted = MP_MIN(mp_load(&thread->accounted_at_reset), thread->accounted);
-    frame->excused =
-        MP_MIN(frame->excused, mp_excess(thread->excused, mp_load(&thread->excused_at_reset)));
+    frame->overhead =
+        MP_MIN(frame->overhead, mp_excess(thread->overhead, mp_load(&thread->overhead_at_reset)));
     struct mp_cell *cell = mp_at(frame->cell);
     uint32_t epoch = mp_load(&mp_state->epoch);
     /* Its key stays cleared, since that may have a new meaning by now. */

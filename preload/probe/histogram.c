@@ -25,10 +25,10 @@ static void lower_to(uint64_t *word, uint64_t value)
 
 static uint32_t *count_of(struct mp_thread *thread, struct mp_histogram *histogram, uint32_t bucket)
 {
-    struct mp_row *row =
-        mp_ensure(&histogram->rows[bucket / MP_BUCKETS_PER_ROW], sizeof *row, thread);
-    uint32_t part = bucket / MP_COARSE_WIDTH % MP_COARSE_PER_ROW;
-    uint32_t *leaf = row ? mp_ensure(&row->leaves[part], LEAF_SIZE, thread) : NULL;
+    struct mp_octave *octave =
+        mp_ensure(&histogram->octaves[bucket / MP_BUCKETS_PER_OCTAVE], sizeof *octave, thread);
+    uint32_t part = bucket / MP_COARSE_WIDTH % MP_COARSE_PER_OCTAVE;
+    uint32_t *leaf = octave ? mp_ensure(&octave->leaves[part], LEAF_SIZE, thread) : NULL;
     return leaf ? &leaf[bucket % MP_COARSE_WIDTH] : NULL;
 }
 
@@ -61,14 +61,14 @@ static MP_COLD void add_dense_part(struct mp_thread *thread, struct mp_histogram
 
 bool mp_histogram_add_sparse(struct mp_histogram *histogram, uint64_t value)
 {
-    uint32_t bucket = mp_bucket_of(value), part = bucket / MP_COARSE_WIDTH % MP_COARSE_PER_ROW;
-    mp_ref row_ref = histogram->rows[bucket / MP_BUCKETS_PER_ROW];
-    struct mp_row *row = mp_at(row_ref);
-    if (mp_unlikely(!row_ref || !row->leaves[part]))
+    uint32_t bucket = mp_bucket_of(value), part = bucket / MP_COARSE_WIDTH % MP_COARSE_PER_OCTAVE;
+    mp_ref row_ref = histogram->octaves[bucket / MP_BUCKETS_PER_OCTAVE];
+    struct mp_octave *octave = mp_at(row_ref);
+    if (mp_unlikely(!row_ref || !octave->leaves[part]))
         return false;
-    uint32_t *count = (uint32_t *)mp_at(row->leaves[part]) + bucket % MP_COARSE_WIDTH;
+    uint32_t *count = (uint32_t *)mp_at(octave->leaves[part]) + bucket % MP_COARSE_WIDTH;
     mp_local_add(&histogram->sum, value);
-    mp_local_increment32(&row->recent[part]);
+    mp_local_increment32(&octave->recent[part]);
     if (mp_unlikely(mp_local_increment32(count)))
         mp_histogram_carry(histogram, bucket);
     if (value < MP_DENSE_VALUES && mp_unlikely(*count == BUSY))
@@ -82,7 +82,7 @@ bool mp_histogram_add(struct mp_thread *thread, struct mp_histogram *histogram, 
         return false;
     lower_to(&histogram->min, value);
     mp_raise_to(&histogram->max, value);
-    return mp_histogram_add_usual(histogram, value);
+    return mp_histogram_add_inline(histogram, value);
 }
 
 static bool add_to_bucket(struct mp_thread *thread, struct mp_histogram *histogram, uint32_t bucket,
@@ -111,12 +111,13 @@ static bool add_counts(struct mp_thread *thread, struct mp_histogram *histogram,
 static bool add_leaves(struct mp_thread *thread, struct mp_histogram *histogram,
                        const struct mp_histogram *other, unsigned shift)
 {
-    for (uint32_t index = 0; index < MP_ROWS; index++) {
-        const struct mp_row *row = mp_at(other->rows[index]);
-        for (uint32_t part = 0; other->rows[index] && part < MP_COARSE_PER_ROW; part++)
-            if (row->leaves[part] &&
-                !add_counts(thread, histogram, index * MP_BUCKETS_PER_ROW + part * MP_COARSE_WIDTH,
-                            mp_at(row->leaves[part]), MP_COARSE_WIDTH, shift))
+    for (uint32_t index = 0; index < MP_OCTAVES; index++) {
+        const struct mp_octave *octave = mp_at(other->octaves[index]);
+        for (uint32_t part = 0; other->octaves[index] && part < MP_COARSE_PER_OCTAVE; part++)
+            if (octave->leaves[part] &&
+                !add_counts(thread, histogram,
+                            index * MP_BUCKETS_PER_OCTAVE + part * MP_COARSE_WIDTH,
+                            mp_at(octave->leaves[part]), MP_COARSE_WIDTH, shift))
                 return false;
     }
     return true;
@@ -140,12 +141,12 @@ void mp_histogram_clear(struct mp_histogram *histogram)
     histogram->min = UINT64_MAX;
     if (histogram->dense)
         mp_zero(mp_at(histogram->dense), sizeof(struct mp_dense));
-    for (size_t index = 0; index < MP_ROWS; index++) {
-        struct mp_row *row = mp_at(histogram->rows[index]);
-        for (size_t part = 0; histogram->rows[index] && part < MP_COARSE_PER_ROW; part++) {
-            row->recent[part] = 0;
-            if (row->leaves[part])
-                mp_zero(mp_at(row->leaves[part]), LEAF_SIZE);
+    for (size_t index = 0; index < MP_OCTAVES; index++) {
+        struct mp_octave *octave = mp_at(histogram->octaves[index]);
+        for (size_t part = 0; histogram->octaves[index] && part < MP_COARSE_PER_OCTAVE; part++) {
+            octave->recent[part] = 0;
+            if (octave->leaves[part])
+                mp_zero(mp_at(octave->leaves[part]), LEAF_SIZE);
         }
     }
 }

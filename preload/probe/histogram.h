@@ -14,7 +14,7 @@ bool mp_histogram_add_sparse(struct mp_histogram *histogram, uint64_t value);
  * The same, inline for short calls. The next clock reading waits for this to finish, so what counts
  * is the chain of steps that depend on `value`: here there is one.
  */
-MP_INLINE bool mp_histogram_add_usual(struct mp_histogram *histogram, uint64_t value)
+MP_INLINE bool mp_histogram_add_inline(struct mp_histogram *histogram, uint64_t value)
 {
     mp_ref dense = histogram->dense;
     if (mp_unlikely(value >= MP_DENSE_VALUES || !dense))

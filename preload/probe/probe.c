@@ -32,7 +32,7 @@ static void drop_top(struct mp_thread *thread)
     struct mp_frame *frame = mp_at(thread->top);
     MP_EACH_FEATURE (feature, drop_call)
         feature->drop_call(frame);
-    mp_settle_excuses(frame);
+    mp_settle_overhead(frame);
     mp_pop_frame(thread, frame);
     mp_sampling_follow(thread);
 }
@@ -121,13 +121,13 @@ static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
 /* The calling thread, or NULL. A call that has none to count it is counted here. */
 static struct mp_thread *thread_for(uint32_t probe)
 {
-    if (mp_likely(mp_attached()))
+    if (mp_likely(mp_thread_is_registered()))
         return mp_self.thread;
     if (!mp_image_is_recording() || mp_is_off(MP_MIN(probe, (uint32_t)MP_SWITCH_NAMED)))
         return NULL;
-    struct mp_thread *thread = mp_attach_thread();
+    struct mp_thread *thread = mp_register_thread();
     if (!thread)
-        mp_fetch_add(&mp_function_of(probe)->strays, 1);
+        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, 1);
     return thread;
 }
 
@@ -142,7 +142,7 @@ void mp_count_call(struct mp_call call)
     if (cell)
         mp_local_add(&cell->count, 1);
     else
-        mp_fetch_add(&mp_function_of(probe)->strays, 1);
+        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, 1);
 }
 
 static void start_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t paused,
@@ -184,7 +184,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         mp_meter->pause(thread, before);
     struct mp_cell *cell = cell_of(thread, call, parent);
     if (!cell) {
-        mp_fetch_add(&mp_function_of(probe)->strays, timed || named);
+        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, timed || named);
         add_untimed_inner(parent, 1);
         return NULL;
     }
@@ -195,19 +195,20 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         add_untimed_inner(parent, 1);
         return NULL;
     }
-    uint32_t flags = (mp_image.plain_stamp ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
+    uint32_t flags =
+        (mp_image.inline_stamp ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
     struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
     if (named)
         mp_mark_recursion(frame, cell);
     mp_sampling_follow(thread);
     if (began)
-        began = mp_excuse(thread, began);
+        began = mp_discount_since(thread, began);
     if (clocked)
         start_general(thread, frame, began, before);
     return frame;
 }
 
-uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
+uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
                              uint64_t argument)
 {
     struct mp_thread *thread = mp_self.thread;
@@ -227,41 +228,41 @@ uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t s
     cell->ceiling = MP_MIN(cell->recent_max, ceiling);
     /* A new bucket may have meant growing the state, which is not the enclosing call's doing. */
     if (((const struct mp_frame *)mp_at(thread->top))->depth)
-        mp_excuse(thread, end);
+        mp_discount_since(thread, end);
     return mp_resumed_after(end);
 }
 
-static void close_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
+static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
 {
     uint32_t probe = mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail);
     bool crossed = mp_load_acquire(&frame->flags) & MP_FRAME_CROSSED;
     if (mp_unlikely(crossed))
         mp_carry_over_reset(thread, frame);
-    uint64_t excused = mp_settle_excuses(frame);
+    uint64_t overhead = mp_settle_overhead(frame);
     /* A call that this one jumped to has ended with it, and has been recorded since. */
-    if (excused)
+    if (overhead)
         end = mp_resumed_after(end);
     /* Not passed on to the enclosing call, which has crossed the same switches. */
     if (mp_unlikely(crossed))
-        excused += mp_unrecorded_part(frame, end);
+        overhead += mp_unrecorded_part(frame, end);
     uint64_t duration =
-        frame->start && end > frame->start + excused ? end - frame->start - excused : 0;
+        frame->start && end > frame->start + overhead ? end - frame->start - overhead : 0;
     mp_close_recursion(frame, duration);
     if (frame->flags & MP_FRAME_SKIPPED) {
         if (frame->start)
             thread->accounted = frame->accounted + duration;
         mp_pop_frame(thread, frame);
     } else {
-        if (excused)
-            mp_log_excused_inside(thread, excused);
-        mp_close_timed(thread, frame, end, excused);
+        if (overhead)
+            mp_log_overhead_inside(thread, overhead);
+        mp_close_timed(thread, frame, end, overhead);
     }
     mp_sampling_follow(thread);
     bool took_time = false;
     MP_EACH_FEATURE (feature, after_call)
         took_time |= feature->after_call(thread, probe);
     if (took_time)
-        mp_excuse(thread, end);
+        mp_discount_since(thread, end);
 }
 
 static __attribute__((noinline)) void close_metered(struct mp_thread *thread,
@@ -269,29 +270,29 @@ static __attribute__((noinline)) void close_metered(struct mp_thread *thread,
 {
     struct mp_event_reading resume_at[MP_MAX_EVENTS];
     bool nested = mp_meter->leave(thread, frame, resume_at);
-    close_general(thread, frame, end);
+    close_frame(thread, frame, end);
     if (nested)
         mp_meter->resume(thread, resume_at);
-    mp_excuse(thread, end);
+    mp_discount_since(thread, end);
 }
 
-void mp_leave_general(struct mp_frame *frame, uint64_t end)
+void mp_close_general(struct mp_frame *frame, uint64_t end)
 {
     if (mp_meter && !(frame->flags & MP_FRAME_SKIPPED))
         close_metered(mp_self.thread, frame, end);
     else
-        close_general(mp_self.thread, frame, end);
+        close_frame(mp_self.thread, frame, end);
 }
 
-void mp_leave_unusual(struct mp_frame *frame, uintptr_t slot, uint64_t end)
+void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end)
 {
     if (mp_own_open_frame(frame, slot))
-        mp_leave_general(frame, end);
+        mp_close_general(frame, end);
 }
 
 bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot)
 {
-    if (!frame || !mp_attached())
+    if (!frame || !mp_thread_is_registered())
         return false;
     /* By address alone until it is found: after a fork it is in a mapping that has gone. */
     const struct mp_frame *at = mp_at(mp_self.thread->top);

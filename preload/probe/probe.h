@@ -34,9 +34,9 @@ enum mp_entry_option {
 /* NULL if there is nothing to do at the exit. */
 struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t slot,
                                   uint64_t argument, unsigned options);
-void mp_leave_general(struct mp_frame *frame, uint64_t end);
+void mp_close_general(struct mp_frame *frame, uint64_t end);
 /* Returns when the program goes on, as mp_close_timed() does. */
-uint64_t mp_add_unusual_time(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
+uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
                              uint64_t argument);
 
 /* Counts a call without timing it. */
@@ -62,7 +62,7 @@ MP_INLINE bool mp_is_off(uint32_t which)
 MP_INLINE bool mp_skips(uint32_t probe)
 {
     struct mp_thread *thread = mp_self.thread;
-    if (mp_unlikely(!mp_attached()) || thread->credit <= 0)
+    if (mp_unlikely(!mp_thread_is_registered()) || thread->credit <= 0)
         return false;
     thread->credit--;
     mp_local_add(&thread->skipped[probe], 1);
@@ -95,10 +95,10 @@ MP_INLINE void mp_pop_frame(struct mp_thread *thread, struct mp_frame *frame)
     frame->slot = 0;
 }
 
-/* Counts the call and opens its frame, short of starting the clock. NULL if it is not usual. */
-MP_INLINE struct mp_frame *mp_open_usual(struct mp_call call)
+/* Counts the call and opens its frame, short of starting the clock. NULL for the general path. */
+MP_INLINE struct mp_frame *mp_open_inline(struct mp_call call)
 {
-    if (mp_unlikely(mp_self.stamp != mp_image.plain_stamp))
+    if (mp_unlikely(mp_self.stamp != mp_image.inline_stamp))
         return NULL;
     struct mp_thread *thread = mp_self.thread;
     struct mp_cell *cell = mp_cached_cell(thread, call.caller, call.detail);
@@ -118,7 +118,7 @@ MP_INLINE void mp_start_clock(struct mp_frame *frame)
 
 MP_INLINE struct mp_frame *mp_enter(struct mp_call call, unsigned options)
 {
-    struct mp_frame *frame = mp_open_usual(call);
+    struct mp_frame *frame = mp_open_inline(call);
     if (mp_unlikely(!frame))
         return mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
     mp_start_clock(frame);
@@ -128,16 +128,17 @@ MP_INLINE struct mp_frame *mp_enter(struct mp_call call, unsigned options)
 /* Whether the frame is still this call's: not dropped, and not its parent's after a fork. */
 MP_INLINE bool mp_frame_is_open(const struct mp_frame *frame, uintptr_t slot)
 {
-    return frame && mp_attached() && frame == mp_at(mp_self.thread->top) && frame->slot == slot;
+    return frame && mp_thread_is_registered() && frame == mp_at(mp_self.thread->top) &&
+           frame->slot == slot;
 }
 
 /*
  * Records the call of the top frame, which is no longer needed afterwards. The ring gets its real
- * start and end, and the histogram its duration less `excused`. Returns `end`, or a later time if
+ * start and end, and the histogram its duration less `overhead`. Returns `end`, or a later time if
  * the call was kept as a slow one.
  */
 MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
-                                  uint64_t excused)
+                                  uint64_t overhead)
 {
     struct mp_record record = {frame->start, end - frame->start, frame->argument, frame->cell, 0};
     struct mp_cell *cell = mp_at(record.cell);
@@ -146,14 +147,14 @@ MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *fra
     /* A thread that moved to a processor whose counter lags would seem to take negative time. */
     if (mp_unlikely((int64_t)record.duration < 0))
         record.duration = 0;
-    uint64_t duration = record.duration - MP_MIN(excused, record.duration);
+    uint64_t duration = record.duration - MP_MIN(overhead, record.duration);
     thread->accounted = accounted + duration;
     if (inner)
         mp_local_add(&cell->inner, MP_MIN(inner, duration));
     mp_ring_push(thread, record);
     if (mp_unlikely(duration > cell->ceiling || duration < cell->time.min ||
-                    end >= cell->interval_end || !mp_histogram_add_usual(&cell->time, duration)))
-        return mp_add_unusual_time(cell, duration, record.start, end, record.argument);
+                    end >= cell->interval_end || !mp_histogram_add_inline(&cell->time, duration)))
+        return mp_add_time_general(cell, duration, record.start, end, record.argument);
     return end;
 }
 
@@ -161,14 +162,14 @@ MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *fra
 bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot);
 
 /* For a frame that is no longer on top, or has flags. */
-void mp_leave_unusual(struct mp_frame *frame, uintptr_t slot, uint64_t end);
+void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end);
 
 MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end)
 {
     if (mp_likely(mp_frame_is_open(frame, slot) && !frame->flags))
         mp_close_timed(mp_self.thread, frame, end, 0);
     else
-        mp_leave_unusual(frame, slot, end);
+        mp_leave_general(frame, slot, end);
 }
 
 MP_INLINE void mp_leave(struct mp_frame *frame, uintptr_t slot)

@@ -9,7 +9,7 @@
 
 MP_INLINE struct mp_recursion *mp_recursion_of(const struct mp_cell *cell)
 {
-    return &((struct mp_cell *)mp_at(cell->home))->recursion;
+    return &((struct mp_cell *)mp_at(cell->recursion_cell))->recursion;
 }
 
 /* For a named function: flags the call if it is inside another of the same function. */
@@ -18,7 +18,7 @@ MP_INLINE void mp_mark_recursion(struct mp_frame *frame, const struct mp_cell *c
     struct mp_recursion *recursion = mp_recursion_of(cell);
     struct mp_frame *outermost = mp_at(recursion->outermost);
     if (!recursion->outermost || outermost->depth >= frame->depth || !outermost->slot ||
-        ((const struct mp_cell *)mp_at(outermost->cell))->home != cell->home) {
+        ((const struct mp_cell *)mp_at(outermost->cell))->recursion_cell != cell->recursion_cell) {
         recursion->outermost = mp_ref_of(frame);
         return;
     }

@@ -50,7 +50,7 @@ int monitorprof_recorder_end(int region)
     uint64_t end = mp_now_ordered();
     if (!is_region(region))
         return -EINVAL;
-    if (!mp_attached())
+    if (!mp_thread_is_registered())
         return 0;
     /* None is open if it began while paused, or before a fork. */
     for (struct mp_frame *frame = mp_at(mp_self.thread->top); frame->up; frame = mp_at(frame->up)) {

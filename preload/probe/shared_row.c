@@ -76,7 +76,7 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
     cell->detail = is.detail;
     cell->site = is.site;
     cell->lock = is.lock;
-    cell->home = mp_ref_of(cell);
+    cell->recursion_cell = mp_ref_of(cell);
     cell->time.min = UINT64_MAX;
     row->lock_cell_count += is.lock != 0;
     mp_push(&row->cells, cell, &cell->next);

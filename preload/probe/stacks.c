@@ -101,8 +101,9 @@ size_t mp_innermost_callers(uintptr_t *addresses, size_t capacity)
 {
     struct mp_registers registers;
     mp_registers_here(&registers);
-    struct mp_stack_bounds unattached = {.top = top_of_stack()};
-    struct mp_stack_bounds *bounds = mp_attached() ? mp_own_stack(mp_self.thread) : &unattached;
+    struct mp_stack_bounds unregistered = {.top = top_of_stack()};
+    struct mp_stack_bounds *bounds =
+        mp_thread_is_registered() ? mp_own_stack(mp_self.thread) : &unregistered;
     return has_room_to_unwind(bounds)
                ? mp_unwind(&mp_unwinder, bounds, &registers, addresses, capacity)
                : 0;
@@ -169,8 +170,9 @@ mp_ref mp_deep_site_of_caller(uintptr_t caller)
     uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
     caller = mp_program_caller(caller);
     struct mp_origin origin = {caller, caller, &caller, 1};
-    struct mp_stack_bounds unattached = {.top = top_of_stack()};
+    struct mp_stack_bounds unregistered = {.top = top_of_stack()};
     if (mp_state->depth > 1 && !mp_is_short_of_stack())
-        deepen(&origin, mp_attached() ? mp_own_stack(mp_self.thread) : &unattached, room);
+        deepen(&origin, mp_thread_is_registered() ? mp_own_stack(mp_self.thread) : &unregistered,
+               room);
     return mp_site_of(origin.key, origin.frames, origin.depth);
 }

@@ -41,7 +41,7 @@ static void read_own_name(struct mp_thread *thread)
 static void at_thread_exit(void *unused)
 {
     (void)unused;
-    if (!mp_attached())
+    if (!mp_thread_is_registered())
         return;
     read_own_name(mp_self.thread);
     struct mp_aside aside;
@@ -172,7 +172,7 @@ static struct mp_thread *new_thread(void)
     return thread;
 }
 
-struct mp_thread *mp_attach_thread(void)
+struct mp_thread *mp_register_thread(void)
 {
     struct mp_aside aside;
     mp_step_aside(&aside);

@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 /* Gives the calling thread its state. NULL if there is no room. */
-struct mp_thread *mp_attach_thread(void);
+struct mp_thread *mp_register_thread(void);
 
 /* Once a process. */
 void mp_threads_start(void);

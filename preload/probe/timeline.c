@@ -28,11 +28,11 @@ static struct mp_interval *interval_of(const struct mp_cell *cell)
 
 static void add_count(struct mp_interval *interval, uint32_t coarse, uint32_t count)
 {
-    uint64_t *counts = interval ? mp_ensure(&interval->rows[coarse / MP_COARSE_PER_ROW],
-                                            sizeof *counts * MP_COARSE_PER_ROW, NULL)
+    uint64_t *counts = interval ? mp_ensure(&interval->octaves[coarse / MP_COARSE_PER_OCTAVE],
+                                            sizeof *counts * MP_COARSE_PER_OCTAVE, NULL)
                                 : NULL;
     if (counts)
-        mp_fetch_add(&counts[coarse % MP_COARSE_PER_ROW], count);
+        mp_fetch_add(&counts[coarse % MP_COARSE_PER_OCTAVE], count);
 }
 
 static void hand_over(struct mp_cell *cell)
@@ -45,12 +45,12 @@ static void hand_over(struct mp_cell *cell)
         mp_fetch_add(&interval->sum, ticks);
         mp_raise_to(&interval->max, max);
     }
-    for (uint32_t index = 0; index < MP_ROWS; index++) {
-        struct mp_row *row = mp_at(cell->time.rows[index]);
-        for (uint32_t part = 0; cell->time.rows[index] && part < MP_COARSE_PER_ROW; part++)
-            if (row->recent[part])
-                add_count(interval, index * MP_COARSE_PER_ROW + part,
-                          mp_exchange(&row->recent[part], 0));
+    for (uint32_t index = 0; index < MP_OCTAVES; index++) {
+        struct mp_octave *octave = mp_at(cell->time.octaves[index]);
+        for (uint32_t part = 0; cell->time.octaves[index] && part < MP_COARSE_PER_OCTAVE; part++)
+            if (octave->recent[part])
+                add_count(interval, index * MP_COARSE_PER_OCTAVE + part,
+                          mp_exchange(&octave->recent[part], 0));
     }
     struct mp_dense *dense = mp_at(cell->time.dense);
     for (uint32_t coarse = 0; cell->time.dense && coarse < MP_COUNT(dense->flushed); coarse++) {

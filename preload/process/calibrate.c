@@ -58,7 +58,7 @@ static void count_events(struct mp_thread *thread, bool through_stub)
 
 void mp_calibrate(void)
 {
-    struct mp_thread *thread = mp_attach_thread();
+    struct mp_thread *thread = mp_register_thread();
     if (!thread)
         return;
     uint64_t probe = UINT64_MAX, cost = UINT64_MAX;
@@ -73,9 +73,9 @@ void mp_calibrate(void)
     forget_calls(thread);
     if (mp_events.count) {
         /* No function is bound yet, so the first slot thunk is free. */
-        mp_slot_gates[0] = (struct mp_gate){.self = (uintptr_t)mp_slot_gates,
-                                            .resume = (uintptr_t)mp_bare_return,
-                                            .probe = MP_PROBE_CALIBRATION};
+        mp_slot_detours[0] = (struct mp_detour){.self = (uintptr_t)mp_slot_detours,
+                                                .resume = (uintptr_t)mp_bare_return,
+                                                .probe = MP_PROBE_CALIBRATION};
         count_events(thread, false);
         count_events(thread, true);
     }

@@ -25,7 +25,7 @@
 
 MP_EXPORT void _exit(int status)
 {
-    mp_finish_image(MP_END_EXIT);
+    mp_finish_image(MP_ENDING_EXIT);
     MP_NEXT(_exit)(status);
     __builtin_unreachable();
 }
@@ -39,7 +39,7 @@ MP_EXPORT void _Exit(int status)
 MP_EXPORT int daemon(int keep_folder, int keep_descriptors)
 {
     long parent = mp_sys(SYS_getpid, 0);
-    bool finished = mp_finish_image(MP_END_EXIT);
+    bool finished = mp_finish_image(MP_ENDING_EXIT);
     int result = MP_NEXT(daemon)(keep_folder, keep_descriptors);
     if (finished && mp_sys(SYS_getpid, 0) == parent)
         mp_resume_image();
@@ -57,7 +57,7 @@ static int failed(int result, bool finished)
 static bool finish_if_runnable(const char *path)
 {
     long access = mp_sys(SYS_faccessat, AT_FDCWD, path, F_OK);
-    return access != -ENOENT && access != -ENOTDIR && mp_finish_image(MP_END_EXEC);
+    return access != -ENOENT && access != -ENOTDIR && mp_finish_image(MP_ENDING_EXEC);
 }
 
 MP_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
@@ -68,20 +68,20 @@ MP_EXPORT int execve(const char *path, char *const arguments[], char *const envi
 
 MP_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    bool finished = mp_find(file, "/") ? finish_if_runnable(file) : mp_finish_image(MP_END_EXEC);
+    bool finished = mp_find(file, "/") ? finish_if_runnable(file) : mp_finish_image(MP_ENDING_EXEC);
     return failed(MP_NEXT(execvpe)(file, arguments, WITH_RUN(environment)), finished);
 }
 
 MP_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    bool finished = mp_finish_image(MP_END_EXEC);
+    bool finished = mp_finish_image(MP_ENDING_EXEC);
     return failed(MP_NEXT(fexecve)(fd, arguments, WITH_RUN(environment)), finished);
 }
 
 MP_EXPORT int execveat(int folder, const char *path, char *const arguments[],
                        char *const environment[], int flags)
 {
-    bool finished = mp_finish_image(MP_END_EXEC);
+    bool finished = mp_finish_image(MP_ENDING_EXEC);
     return failed(MP_NEXT(execveat)(folder, path, arguments, WITH_RUN(environment), flags),
                   finished);
 }
@@ -89,8 +89,8 @@ MP_EXPORT int execveat(int folder, const char *path, char *const arguments[],
 long mp_exec_syscall(long number, long a, long b, long c, long d, long e)
 {
     long (*next)(long, ...) = mp_next_for(MP_PROBE_syscall, 0);
-    bool finished =
-        number == SYS_execve ? finish_if_runnable((const char *)a) : mp_finish_image(MP_END_EXEC);
+    bool finished = number == SYS_execve ? finish_if_runnable((const char *)a)
+                                         : mp_finish_image(MP_ENDING_EXEC);
     long *environment = number == SYS_execve ? &c : &d;
     *environment = (long)WITH_RUN((char *const *)*environment);
     return failed((int)next(number, a, b, c, d, e), finished);

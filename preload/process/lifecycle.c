@@ -39,7 +39,7 @@ enum { MOST_COMPLAINTS = 8 };
 extern long *__libc_stack_end;
 
 static bool process_started, disabled;
-static uint64_t last_stamp = MP_DETACHED;
+static uint64_t last_stamp = MP_UNREGISTERED;
 /* Kept until there is a state to note them in. */
 static char complaints[MOST_COMPLAINTS][256];
 static unsigned complaint_count;
@@ -97,22 +97,22 @@ static bool begin_image(struct mp_state *parent)
     return true;
 }
 
-/* From here on, threads may attach. */
+/* From here on, threads may register. */
 static void open_image(void)
 {
-    mp_image.plain_stamp = inline_path_serves_settings() ? last_stamp + 1 : 0;
+    mp_image.inline_stamp = inline_path_serves_settings() ? last_stamp + 1 : 0;
     mp_store_release(&mp_image.stamp, ++last_stamp);
 }
 
 static void at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    mp_finish_image(MP_END_EXIT);
+    mp_finish_image(MP_ENDING_EXIT);
 }
 
 static void on_quick_exit(void)
 {
-    mp_finish_image(MP_END_EXIT);
+    mp_finish_image(MP_ENDING_EXIT);
 }
 
 static void in_forked_child(void)
@@ -278,7 +278,7 @@ void mp_resume_image(void)
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_lock_word(&mp_image.finish_lock);
-    mp_state->ending = MP_END_NONE;
+    mp_state->ending = MP_ENDING_NONE;
     mp_output_resume();
     mp_image.finished = false;
     mp_unlock_word(&mp_image.finish_lock);

@@ -196,7 +196,7 @@ bool mp_output_announce(const struct mp_state *parent)
     if (error) {
         remove_state_file();
         /* A parent that is still recording says it in the report, once for all its children. */
-        if (!parent || parent->ending != MP_END_NONE || parent->is_private)
+        if (!parent || parent->ending != MP_ENDING_NONE || parent->is_private)
             warn_once(error);
         return false;
     }

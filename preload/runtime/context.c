@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 
 struct mp_image mp_image;
-__thread struct mp_self mp_self = {.stamp = MP_DETACHED};
+__thread struct mp_self mp_self = {.stamp = MP_UNREGISTERED};
 struct mp_state mp_blank_state;
 struct mp_state *mp_state = &mp_blank_state;
 
@@ -16,7 +16,7 @@ void mp_step_aside(struct mp_aside *aside)
         return;
     mp_self.signals = mp_sys_block_signals();
     aside->stamp = mp_self.stamp;
-    mp_self.stamp = MP_DETACHED;
+    mp_self.stamp = MP_UNREGISTERED;
     mp_self.busy = true;
     mp_arch_save_vectors(&aside->vectors);
 }

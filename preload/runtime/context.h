@@ -7,12 +7,12 @@
 
 #include <stdbool.h>
 
-enum { MP_DETACHED = 1 };
+enum { MP_UNREGISTERED = 1 };
 
 /* Reads as zeros after any kind of fork, so a child never records into its parent's state. */
 struct mp_image {
     _Alignas(MP_LARGEST_PAGE) uint64_t stamp; /* unique to the image; 0 until it has started */
-    uint64_t plain_stamp;                     /* the same, if the inline path serves the settings */
+    uint64_t inline_stamp;                    /* the same, if the inline path serves the settings */
     _Alignas(MP_LINE) uint32_t start_lock, growth_lock, registry_lock, finish_lock, descriptor_lock;
     uint32_t shell_lock, shells; /* calls of system() and popen() under way */
     uint32_t thread_lock;
@@ -22,7 +22,7 @@ struct mp_image {
 
 /* Thread-local data comes out of each thread's stack, so there is little of it. */
 struct mp_self {
-    uint64_t stamp; /* of the image that `thread` is in, or MP_DETACHED */
+    uint64_t stamp; /* of the image that `thread` is in, or MP_UNREGISTERED */
     struct mp_thread *thread;
     uint64_t signals; /* the program's mask, while it is busy */
     bool busy;        /* measure.so's own calls, which are not the program's, are under way */
@@ -50,7 +50,7 @@ static inline struct mp_view mp_own_view(void)
     return mp_view_of(mp_state, MP_STATE_LIMIT);
 }
 
-MP_INLINE bool mp_attached(void)
+MP_INLINE bool mp_thread_is_registered(void)
 {
     return mp_self.stamp == mp_image.stamp;
 }
@@ -80,6 +80,6 @@ struct mp_aside {
 void mp_step_aside(struct mp_aside *aside);
 void mp_step_back(const struct mp_aside *aside);
 
-/* For slow paths, with signals blocked. */
+/* For rare events, with signals blocked. */
 void mp_lock_word(uint32_t *word);
 void mp_unlock_word(uint32_t *word);

@@ -35,33 +35,32 @@ bool mp_is_single_threaded(void)
     return count_threads() == 1;
 }
 
-struct errand {
+struct task {
     long (*job)(void *);
     void *context;
     long result;
     void (*meanwhile)(void);
 };
 
-static void do_errand(void *argument)
+static void do_job(void *argument)
 {
-    struct errand *errand = argument;
-    errand->result = errand->job(errand->context);
+    struct task *task = argument;
+    task->result = task->job(task->context);
 }
 
-static void do_errand_with_own_descriptors(void *argument)
+static void do_job_with_own_descriptors(void *argument)
 {
-    struct errand *errand = argument;
+    struct task *task = argument;
     /* The first gives an empty table; before Linux 5.9 it takes a copy of the program's. */
-    errand->result = mp_sys(SYS_close_range, 0, ~0U, UNSHARE);
-    if (errand->result)
-        errand->result = mp_sys(SYS_unshare, CLONE_FILES);
-    if (!errand->result)
-        do_errand(errand);
+    task->result = mp_sys(SYS_close_range, 0, ~0U, UNSHARE);
+    if (task->result)
+        task->result = mp_sys(SYS_unshare, CLONE_FILES);
+    if (!task->result)
+        do_job(task);
 }
 
 /* Returns the id of the task, once it has finished with its stack. */
-static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
-                                               struct errand *errand)
+static __attribute__((noinline)) long run_task(long flags, void (*body)(void *), struct task *task)
 {
     _Alignas(16) char stack[2048 + MP_ARCH_SYSCALL_STACK];
     uint32_t tid = 0;
@@ -70,31 +69,30 @@ static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
         return -EPERM;
     long started = mp_arch_start_thread(
         flags | CLONE_VM | CLONE_FILES | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
-        stack + sizeof stack, &tid, mp_arch_thread_pointer(), body, errand);
+        stack + sizeof stack, &tid, mp_arch_thread_pointer(), body, task);
     const struct timespec pause = {.tv_nsec = LOOK_EVERY_NS};
     while (started > 0 && mp_load_acquire(&tid)) {
-        long error =
-            mp_sys(SYS_futex, &tid, FUTEX_WAIT, started, errand->meanwhile ? &pause : NULL);
-        if (error == -ETIMEDOUT && errand->meanwhile)
-            errand->meanwhile();
+        long error = mp_sys(SYS_futex, &tid, FUTEX_WAIT, started, task->meanwhile ? &pause : NULL);
+        if (error == -ETIMEDOUT && task->meanwhile)
+            task->meanwhile();
     }
     return started;
 }
 
 /* `threads` is how many there were before. */
-static long run_thread(void (*body)(void *), struct errand *errand, uint64_t threads)
+static long run_thread(void (*body)(void *), struct task *task, uint64_t threads)
 {
     /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
-    long tid = run_task(CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, body, errand);
+    long tid = run_task(CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, body, task);
     /* It lingers a little, and unshare() and setns() would fail for a second thread. */
     long pid = mp_sys(SYS_getpid, 0);
     for (int i = 0; tid > 0 && threads <= 1 && i < MOST_YIELDS && !mp_sys(SYS_tgkill, pid, tid, 0);
          i++)
         mp_sys(SYS_sched_yield, 0);
-    return tid < 0 ? tid : errand->result;
+    return tid < 0 ? tid : task->result;
 }
 
-long mp_run_errand(long (*job)(void *), void *context)
+long mp_run_with_own_descriptors(long (*job)(void *), void *context)
 {
     uint64_t threads = count_threads();
     if (threads == 1) {
@@ -104,23 +102,22 @@ long mp_run_errand(long (*job)(void *), void *context)
     }
     if (!mp_survives(SYS_close_range, 0, ~0U, UNSHARE))
         return -EPERM;
-    return run_thread(do_errand_with_own_descriptors, &(struct errand){job, context, 0, NULL},
-                      threads);
+    return run_thread(do_job_with_own_descriptors, &(struct task){job, context, 0, NULL}, threads);
 }
 
 long mp_run_on_thread(long (*job)(void *), void *context, void (*meanwhile)(void))
 {
-    return run_thread(do_errand, &(struct errand){job, context, 0, meanwhile}, count_threads());
+    return run_thread(do_job, &(struct task){job, context, 0, meanwhile}, count_threads());
 }
 
 long mp_run_with_own_limits(long (*job)(void *), void *context)
 {
-    struct errand errand = {job, context, 0, NULL};
+    struct task task = {job, context, 0, NULL};
     if (mp_sys_is_forbidden(SYS_wait4, (const long[]){0, 0, __WALL, 0, 0, 0}))
         return -EPERM;
     /* With no exit signal, wait() does not see it. */
-    long child = run_task(0, do_errand, &errand);
+    long child = run_task(0, do_job, &task);
     while (child > 0 && mp_sys(SYS_wait4, child, NULL, __WALL, NULL) == -EINTR) {
     }
-    return child < 0 ? child : errand.result;
+    return child < 0 ? child : task.result;
 }

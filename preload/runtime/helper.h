@@ -10,7 +10,7 @@ bool mp_is_single_threaded(void);
  * it. The job may run on another thread, with 1 KiB of stack, and again if it returns -EMFILE.
  * Call it with signals blocked. Returns the job's result, or a negative errno if it could not run.
  */
-long mp_run_errand(long (*job)(void *), void *context);
+long mp_run_with_own_descriptors(long (*job)(void *), void *context);
 
 /* The same in a short-lived process, which shares memory and descriptors but not resource limits.
  */

@@ -24,7 +24,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Stub k calls the function, then mp_gate_leave(), then returns to mp_return_sites[k]. */
+/* Stub k calls the function, then mp_detour_leave(), then returns to mp_return_sites[k]. */
 MP_HIDDEN extern const char mp_return_stubs[];
 MP_HIDDEN extern uintptr_t mp_return_sites[MP_RETURN_STUBS], mp_stub_modes[MP_RETURN_STUBS];
 

@@ -28,7 +28,7 @@ MP_INLINE bool mp_mutex_is_taken(const pthread_mutex_t *mutex)
         return false;
     int kind = mp_load(&mutex->__data.__kind), type = kind & MP_MUTEX_TYPE;
     bool knows_owner = type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK;
-    if (knows_owner && mp_attached() &&
+    if (knows_owner && mp_thread_is_registered() &&
         (uint32_t)mp_load(&mutex->__data.__owner) == mp_self.thread->tid)
         return false;
     return word & (kind & MP_MUTEX_CEILING ? MP_MUTEX_BELOW_CEILING : FUTEX_TID_MASK);

@@ -28,7 +28,7 @@ static __attribute__((noinline)) uintptr_t find_key(void)
 static __attribute__((noinline)) void before_jump(const struct __jmp_buf_tag *buffer)
 {
     static uintptr_t key;
-    if (!mp_attached() || mp_at(mp_self.thread->top) == &mp_self.thread->root)
+    if (!mp_thread_is_registered() || mp_at(mp_self.thread->top) == &mp_self.thread->root)
         return;
     if (!mp_load(&key))
         mp_store(&key, find_key());

@@ -56,6 +56,6 @@ void mp_export_hgrm(FILE *out, const struct mp_distribution *time)
     fprintf(out, "#[Mean    = %12.2f, StdDeviation   = %12.2f]\n", mean,
             sqrt(squares / time->weight));
     fprintf(out, "#[Max     = %12.2f, Total count    = %12" PRIu64 "]\n", highest, count);
-    fprintf(out, "#[Buckets = %12u, SubBuckets     = %12d]\n", MP_MAX(top / MP_BUCKETS_PER_ROW, 1),
-            2 * MP_BUCKETS_PER_ROW);
+    fprintf(out, "#[Buckets = %12u, SubBuckets     = %12d]\n",
+            MP_MAX(top / MP_BUCKETS_PER_OCTAVE, 1), 2 * MP_BUCKETS_PER_OCTAVE);
 }

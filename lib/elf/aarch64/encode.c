@@ -78,10 +78,10 @@ size_t mp_arch_write_retargeted(uint8_t *code, const struct mp_instruction *bran
     return size_of(&output);
 }
 
-size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t gate, uint64_t entry)
+size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t detour, uint64_t entry)
 {
     struct output output = {.code = code, .address = at};
-    put_address(&output, MP_X16, gate);
+    put_address(&output, MP_X16, detour);
     put_page(&output, MP_X17, entry);
     put(&output, LOAD | (entry & PAGE_OFFSETS) / sizeof entry << 10 | MP_X17 << 5 | MP_X17);
     put(&output, BR | MP_X17 << 5);

@@ -38,12 +38,12 @@ size_t mp_arch_write_retargeted(uint8_t *code, const struct mp_instruction *bran
                : 0;
 }
 
-size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t gate, uint64_t entry)
+size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t detour, uint64_t entry)
 {
-    /* push gate(%rip); jmp *entry(%rip) */
+    /* push detour(%rip); jmp *entry(%rip) */
     static const uint8_t thunk[] = {0xff, 0x35, 0, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0};
     memcpy(code, thunk, sizeof thunk);
-    return put_distance(code + 2, 4, gate - (at + 6)) &&
+    return put_distance(code + 2, 4, detour - (at + 6)) &&
                    put_distance(code + 8, 4, entry - (at + 12))
                ? sizeof thunk
                : 0;

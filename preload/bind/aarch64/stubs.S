@@ -50,18 +50,18 @@
 .endm
 
     .text
-/* The gate is in x16. */
-FUNCTION(mp_gate_entry)
+/* The detour is in x16. */
+FUNCTION(mp_detour_entry)
     .cfi_startproc
     LANDING
     mov x17, x16
-    ldr x16, [x17, MP_GATE_RESUME]
+    ldr x16, [x17, MP_DETOUR_RESUME]
     save
     mov x0, x17
     add x1, sp, RETURN
     mov x2, sp
     mov x3, x1
-    bl mp_gate_enter
+    bl mp_detour_enter
     mov x17, x0
     restore
     cbz x17, 1f
@@ -69,7 +69,7 @@ FUNCTION(mp_gate_entry)
     br x17
     /* Through x16, this is a branch that `bti c` and `paciasp` accept. */
 1:  br x16
-END(mp_gate_entry)
+END(mp_detour_entry)
 
 #define RA 30
 #define SP 31
@@ -132,31 +132,31 @@ mp_bare_return:
 END(mp_return_stubs)
 
 /* Follows on from the above. */
-DECLARE(mp_gate_exit)
+DECLARE(mp_detour_exit)
     .cfi_startproc
     save
     mov x1, x0
     add x0, sp, RETURN
-    bl mp_gate_leave
+    bl mp_detour_leave
     restore
     ret
-END(mp_gate_exit)
+END(mp_detour_exit)
 
 FUNCTION(mp_slot_thunks)
     .cfi_startproc
-    .set .Lgate, 0
+    .set .Ldetour, 0
     .rept MP_SLOT_THUNKS
     LANDING
-    adrp x16, mp_slot_gates + .Lgate
-    add x16, x16, :lo12:mp_slot_gates + .Lgate
-    b mp_gate_entry
+    adrp x16, mp_slot_detours + .Ldetour
+    add x16, x16, :lo12:mp_slot_detours + .Ldetour
+    b mp_detour_entry
     .balign MP_SLOT_THUNK_RESOLVER
     LANDING
-    adrp x2, mp_slot_gates + .Lgate
-    add x2, x2, :lo12:mp_slot_gates + .Lgate
-    b mp_gate_resolve
+    adrp x2, mp_slot_detours + .Ldetour
+    add x2, x2, :lo12:mp_slot_detours + .Ldetour
+    b mp_detour_resolve
     .balign MP_SLOT_THUNK_SIZE
-    .set .Lgate, .Lgate + MP_GATE_SIZE
+    .set .Ldetour, .Ldetour + MP_DETOUR_SIZE
     .endr
 END(mp_slot_thunks)
 

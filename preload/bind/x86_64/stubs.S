@@ -49,23 +49,23 @@
     .cfi_restore %rbx
 .endm
 
-/* Above the saved registers: a word for the return stub, the gate, and the return address. */
+/* Above the saved registers: a word for the return stub, the detour, and the return address. */
 #define STUB SAVED
-#define GATE (SAVED + 8)
+#define DETOUR (SAVED + 8)
 #define RETURN (SAVED + 16)
 
     .text
-FUNCTION(mp_gate_entry)
+FUNCTION(mp_detour_entry)
     .cfi_startproc
     .cfi_def_cfa_offset 16
-    save_and_align GATE
-    mov GATE(%rbx), %rdi
+    save_and_align DETOUR
+    mov DETOUR(%rbx), %rdi
     lea RETURN(%rbx), %rsi
     mov %rbx, %rdx
     mov %rsi, %rcx
-    mov MP_GATE_RESUME(%rdi), %rax
-    mov %rax, GATE(%rbx)
-    call mp_gate_enter
+    mov MP_DETOUR_RESUME(%rdi), %rax
+    mov %rax, DETOUR(%rbx)
+    call mp_detour_enter
     mov %rax, STUB(%rbx)
     test %rax, %rax
     restore
@@ -79,14 +79,14 @@ FUNCTION(mp_gate_entry)
 1:  add $RETURN, %rsp
     .cfi_def_cfa_offset 8
     jmp *-8(%rsp)
-END(mp_gate_entry)
+END(mp_detour_entry)
 
-FUNCTION(mp_gate_exit)
+FUNCTION(mp_detour_exit)
     .cfi_startproc
     save_and_align SAVED
     lea SAVED(%rbx), %rdi
     mov %rax, %rsi
-    call mp_gate_leave
+    call mp_detour_leave
     restore
     add $SAVED, %rsp
     .cfi_def_cfa_offset 8
@@ -94,7 +94,7 @@ FUNCTION(mp_gate_exit)
     .hidden mp_bare_return
 mp_bare_return:
     ret
-END(mp_gate_exit)
+END(mp_detour_exit)
 
 #define SP 7
 #define RA 16
@@ -130,7 +130,7 @@ FUNCTION(mp_return_stubs)
     call *-16(%rsp)
     pushq mp_return_sites + .Lsite(%rip)
     .byte 0xe9 /* jmp, in its long form however near the target */
-    .long mp_gate_exit - . - 4
+    .long mp_detour_exit - . - 4
     int3
     .set .Lsite, .Lsite + 8
     .endr
@@ -138,17 +138,17 @@ END(mp_return_stubs)
 
 FUNCTION(mp_slot_thunks)
     .cfi_startproc
-    .set .Lgate, 0
+    .set .Ldetour, 0
     .rept MP_SLOT_THUNKS
-    pushq mp_slot_gates + .Lgate(%rip)
+    pushq mp_slot_detours + .Ldetour(%rip)
     .cfi_def_cfa_offset 16
-    jmp mp_gate_entry
+    jmp mp_detour_entry
     .cfi_def_cfa_offset 8
     .balign MP_SLOT_THUNK_RESOLVER, 0xcc
-    lea mp_slot_gates + .Lgate(%rip), %rdx
-    jmp mp_gate_resolve
+    lea mp_slot_detours + .Ldetour(%rip), %rdx
+    jmp mp_detour_resolve
     .balign MP_SLOT_THUNK_SIZE, 0xcc
-    .set .Lgate, .Lgate + MP_GATE_SIZE
+    .set .Ldetour, .Ldetour + MP_DETOUR_SIZE
     .endr
 END(mp_slot_thunks)
 

@@ -117,8 +117,9 @@ int mp_counter_set_open(struct mp_counter_set *set, const struct mp_event_plan *
         registers |= plan->sources[i] == MP_FROM_REGISTER;
     set->fd = -1;
     set->opened++;
-    int first =
-        registers ? (int)mp_run_errand(open_registers, &(struct opening){set, plan, tid}) : 0;
+    int first = registers ? (int)mp_run_with_own_descriptors(open_registers,
+                                                             &(struct opening){set, plan, tid})
+                          : 0;
     int second = open_group(set, plan);
     return first ? first : second;
 }

@@ -17,7 +17,7 @@ enum stage { CLOSED, OPEN, EXITING, CLOSING };
 
 /* What lies behind each frame. */
 struct frame_counts {
-    uint64_t paused; /* when the enclosing call was last excused, or 0 if there is none */
+    uint64_t paused; /* when the enclosing call was last discounted, or 0 if there is none */
     struct mp_event_reading
         readings[]; /* at the call's start, then from before the recorder's entry */
 };
@@ -73,7 +73,7 @@ static void close_those_of_gone_threads(void)
     mp_store(&turns_to_wait, lingering / 8);
 }
 
-void mp_counters_at_thread_exit(struct mp_thread *thread)
+void mp_retire_counters(struct mp_thread *thread)
 {
     if (!thread->counting)
         return;
@@ -187,7 +187,7 @@ static bool leave(struct mp_thread *thread, struct mp_frame *frame,
         if (are_comparable(&before[i], &start[i]))
             resume_at[i].count -= start[i].count - before[i].count;
     if (frame->start > counts->paused)
-        mp_add_excuse(thread, mp_at(frame->up), frame->start - counts->paused);
+        mp_add_overhead(thread, mp_at(frame->up), frame->start - counts->paused);
     return true;
 }
 

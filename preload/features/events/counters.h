@@ -13,6 +13,6 @@ const struct mp_meter *mp_event_meter(void);
 void mp_clear_cell_events(struct mp_cell *cell);
 
 /* The counters stay open for its last calls, until another thread finds that it has gone. */
-void mp_counters_at_thread_exit(struct mp_thread *thread);
+void mp_retire_counters(struct mp_thread *thread);
 /* For a thread that has gone. */
 void mp_close_counters(struct mp_thread *thread);

@@ -83,14 +83,15 @@ void mp_events_plan(const char *list, void (*complain)(const char *message))
 
 void mp_events_start_image(void)
 {
-    struct mp_counter *counters = listed ? mp_allocate_shared(listed * sizeof *counters) : NULL;
+    struct mp_listed_event *counters =
+        listed ? mp_allocate_shared(listed * sizeof *counters) : NULL;
     if (!counters)
         return;
     mp_release_all_event_descriptors();
     for (uint32_t i = 0; i < listed; i++) {
         const struct mp_thread_event *event = &mp_events.events[i];
         enum mp_event_source source = mp_events.sources[i];
-        counters[i] = (struct mp_counter){
+        counters[i] = (struct mp_listed_event){
             probe_counts[i], stub_counts[i], mp_store_text(event->name),
             source ? 0 : mp_store_text(event->error.message), source == MP_FROM_REGISTER};
         if (event->user_only && source && source != MP_FROM_USAGE)
@@ -106,7 +107,7 @@ void mp_events_start_image(void)
 bool mp_events_calibrate(const struct mp_cell *cell, bool through_stub)
 {
     const struct mp_cell_event *events = mp_at(cell->events);
-    struct mp_counter *counters = mp_at(mp_state->counters);
+    struct mp_listed_event *counters = mp_at(mp_state->counters);
     bool complete = true;
     for (uint32_t i = 0; cell->events && i < mp_state->counter_count; i++) {
         bool counted = events[i].values.min <= events[i].values.max;

@@ -30,7 +30,7 @@ static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struc
 
 const struct mp_feature mp_events_feature = {
     .start = start,
-    .thread_exit = mp_counters_at_thread_exit,
+    .thread_exit = mp_retire_counters,
     .thread_reuse = mp_close_counters,
     .clear_cell = mp_clear_cell_events,
     .merge_cell = merge_cell,

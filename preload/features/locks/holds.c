@@ -71,7 +71,7 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
     mp_ref cell = frame->cell;
     if (timed && !acquired)
         mp_local_add(&((struct mp_cell *)mp_at(cell))->failed, 1);
-    mp_leave_general(frame, end);
+    mp_close_general(frame, end);
     return timed ? cell : 0;
 }
 
@@ -101,7 +101,7 @@ struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address)
     return &thread->held[(thread->held_count - 1) % MP_HELD_SLOTS];
 }
 
-void mp_add_unusual_hold(struct mp_cell *cell, uint64_t ticks)
+void mp_time_hold_general(struct mp_cell *cell, uint64_t ticks)
 {
     struct mp_histogram *hold = mp_histogram_at(mp_self.thread, &cell->hold);
     if (hold)
@@ -125,8 +125,9 @@ static void resume(struct mp_held *held)
 
 void mp_resume_hold(uintptr_t mutex)
 {
-    struct mp_held *held =
-        mp_attached() ? mp_search_holds(mp_self.thread, mutex & MP_DETAIL_VALUE_MASK) : NULL;
+    struct mp_held *held = mp_thread_is_registered()
+                               ? mp_search_holds(mp_self.thread, mutex & MP_DETAIL_VALUE_MASK)
+                               : NULL;
     if (held)
         resume(held);
 }
@@ -134,7 +135,7 @@ void mp_resume_hold(uintptr_t mutex)
 void mp_resume_latest_hold(void)
 {
     struct mp_thread *thread = mp_self.thread;
-    uint32_t latest = mp_attached() ? thread->held_count - 1 : UINT32_MAX;
+    uint32_t latest = mp_thread_is_registered() ? thread->held_count - 1 : UINT32_MAX;
     if (latest < MP_HELD_SLOTS && thread->held[latest].flags & MP_HELD_SUSPENDED)
         resume(&thread->held[latest]);
 }

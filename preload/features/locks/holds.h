@@ -21,11 +21,11 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
 /* Frees the last place of mp_thread.held. */
 void mp_make_room_for_hold(struct mp_thread *thread);
 struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address);
-void mp_add_unusual_hold(struct mp_cell *cell, uint64_t ticks);
+void mp_time_hold_general(struct mp_cell *cell, uint64_t ticks);
 
 MP_INLINE void mp_begin_hold(struct mp_held held)
 {
-    if (mp_unlikely(!mp_attached()))
+    if (mp_unlikely(!mp_thread_is_registered()))
         return;
     struct mp_thread *thread = mp_self.thread;
     uint32_t count = thread->held_count;
@@ -59,7 +59,7 @@ MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, u
  * NULL. */
 MP_INLINE struct mp_held *mp_find_hold(uintptr_t address)
 {
-    if (mp_unlikely(!mp_attached()))
+    if (mp_unlikely(!mp_thread_is_registered()))
         return NULL;
     struct mp_thread *thread = mp_self.thread;
     uint32_t count = thread->held_count;
@@ -93,14 +93,14 @@ MP_INLINE void mp_end_hold(const struct mp_held *held)
 MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
 {
     if (!held.since || held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) || end < held.since ||
-        mp_unlikely(!mp_attached()))
+        mp_unlikely(!mp_thread_is_registered()))
         return;
     struct mp_cell *cell = mp_at(held.cell);
     struct mp_histogram *hold = mp_at(cell->hold);
     uint64_t ticks = end - held.since;
     if (mp_unlikely(!cell->hold || ticks < hold->min || ticks > hold->max ||
-                    !mp_histogram_add_usual(hold, ticks)))
-        mp_add_unusual_hold(cell, ticks);
+                    !mp_histogram_add_inline(hold, ticks)))
+        mp_time_hold_general(cell, ticks);
 }
 
 /* A condition wait gives its mutex up and takes it again. */

@@ -62,7 +62,7 @@ static bool add(struct mp_thread *thread, struct mp_older_holds *table, struct m
         return false;
     table->unused = hold->next;
     hold->held = held;
-    hold->held.since -= held.since ? thread->excused : 0;
+    hold->held.since -= held.since ? thread->overhead : 0;
     mp_ref *chain = chain_for(table, held.address);
     hold->next = *chain;
     mp_store_release(chain, mp_ref_of(hold));

@@ -12,7 +12,8 @@
  */
 static bool join_users(uint32_t probe, uintptr_t address, uintptr_t caller, bool shared)
 {
-    if (!mp_has_named_unlock || !mp_image_is_recording() || (!mp_attached() && !mp_attach_thread()))
+    if (!mp_has_named_unlock || !mp_image_is_recording() ||
+        (!mp_thread_is_registered() && !mp_register_thread()))
         return false;
     struct mp_lock *lock = mp_lock_in_use(address, probe, caller, false);
     uint64_t others = lock ? mp_fetch_add(&lock->users, shared ? 1 : ONE_WRITER) : 0;
@@ -31,7 +32,7 @@ static void release(uintptr_t address)
 {
     const struct mp_held *held = mp_about_to_release(address);
     /* Without a hold, it was taken by another thread. */
-    if (mp_attached())
+    if (mp_thread_is_registered())
         leave_users(address, held && held->flags & MP_HELD_SHARED);
     if (!held)
         return;

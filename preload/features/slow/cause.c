@@ -116,11 +116,11 @@ static enum mp_cause_kind judge(const struct mp_evidence *evidence, uint64_t ns)
 }
 
 /* Any of it may have fallen in the recorder's own time, which is no part of the call. */
-static void allow_for_excused(struct mp_evidence *evidence, uint64_t excused_ns)
+static void allow_for_overhead(struct mp_evidence *evidence, uint64_t overhead_ns)
 {
-    evidence->least_off_ns = mp_excess(evidence->least_off_ns, excused_ns);
-    evidence->least_faults = mp_excess(evidence->least_faults, excused_ns / QUICKEST_FAULT_NS);
-    evidence->switches = MP_MAX(mp_excess(evidence->switches, excused_ns / QUICKEST_SWITCH_NS),
+    evidence->least_off_ns = mp_excess(evidence->least_off_ns, overhead_ns);
+    evidence->least_faults = mp_excess(evidence->least_faults, overhead_ns / QUICKEST_FAULT_NS);
+    evidence->switches = MP_MAX(mp_excess(evidence->switches, overhead_ns / QUICKEST_SWITCH_NS),
                                 (uint64_t)(evidence->least_off_ns > 0));
 }
 
@@ -134,7 +134,7 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t
         !(mp_read_switch_log(&watch->log, start, end, &evidence) ||
           bound_by_usage(watch, start, end, &evidence)))
         return (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
-    allow_for_excused(&evidence, mp_ns_of_ticks(end - start - duration));
+    allow_for_overhead(&evidence, mp_ns_of_ticks(end - start - duration));
     enum mp_cause_kind kind = judge(&evidence, ns);
     bool long_run = end - mp_state->start_tick > LOG_AFTER_S * mp_state->hz;
     bool matters = mp_state->slow_ns || (long_run && ns > LOG_FOR_NS);

@@ -27,7 +27,7 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
     uint64_t gap = (now - mp_state->start_tick) / BASELINES_PER_AGE;
     thread->baseline_due = now + MP_MAX(gap, mp_ticks_of_ns(SHORTEST_GAP_NS));
     mp_take_baseline(thread, !releases && !mp_holds_any_lock(thread));
-    mp_excuse(thread, now);
+    mp_discount_since(thread, now);
     return thread->baseline_due;
 }
 

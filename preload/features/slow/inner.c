@@ -16,15 +16,15 @@ static bool read_inner(const struct mp_thread *thread, uint64_t position,
     if (!mp_ring_read(thread, position, record) || record->start <= outer->start ||
         record->start + record->duration > outer->start + outer->duration)
         return false;
-    record->duration = mp_excess(record->duration, mp_excused_at(thread, position).inside);
+    record->duration = mp_excess(record->duration, mp_overhead_at(thread, position).inside);
     return true;
 }
 
-/* A signal handler can cut into the books on excuses, so the call is also made to fit. */
-static void append(struct mp_slow_call *call, struct mp_record record, uint64_t excused_earlier)
+/* A signal handler can cut into the books on overhead, so the call is also made to fit. */
+static void append(struct mp_slow_call *call, struct mp_record record, uint64_t overhead_earlier)
 {
     record.duration = MP_MIN(record.duration, call->duration);
-    uint64_t offset = mp_excess(record.start - call->start, excused_earlier);
+    uint64_t offset = mp_excess(record.start - call->start, overhead_earlier);
     record.start = call->start + MP_MIN(offset, call->duration - record.duration);
     call->inner[call->inner_count++] = record;
 }
@@ -35,7 +35,7 @@ void mp_copy_inner_calls(const struct mp_thread *thread, const struct mp_record 
     uint8_t counts[64];
     struct mp_record record;
     mp_zero(counts, sizeof counts);
-    uint64_t head = thread->ring_head, first = head, found = 0, excused_later = 0;
+    uint64_t head = thread->ring_head, first = head, found = 0, overhead_later = 0;
     for (; first > thread->ring_base && head - first < MP_RING_SLOTS; first--) {
         if (read_inner(thread, first - 1, outer, &record)) {
             counts[magnitude(record.duration)]++;
@@ -43,21 +43,21 @@ void mp_copy_inner_calls(const struct mp_thread *thread, const struct mp_record 
         } else if (record.start < outer->start) {
             break;
         }
-        excused_later += mp_excused_at(thread, first - 1).before;
+        overhead_later += mp_overhead_at(thread, first - 1).before;
     }
     unsigned cut = 63, room = MP_SLOW_INNER;
     for (; cut && counts[cut] <= room; cut--)
         room -= counts[cut];
     call->inner_count = 0;
     for (; first < head && call->inner_count < MP_SLOW_INNER; first++) {
-        struct mp_excused excused = mp_excused_at(thread, first);
-        excused_later -= excused.before;
+        struct mp_overhead overhead = mp_overhead_at(thread, first);
+        overhead_later -= overhead.before;
         if (!read_inner(thread, first, outer, &record) || magnitude(record.duration) < cut ||
             (magnitude(record.duration) == cut && !room))
             continue;
         room -= magnitude(record.duration) == cut;
         append(call, record,
-               mp_excess(outer->duration - call->duration, excused_later + excused.inside));
+               mp_excess(outer->duration - call->duration, overhead_later + overhead.inside));
     }
     call->inner_truncated = found > call->inner_count;
 }

@@ -212,7 +212,7 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
                             uint64_t duration)
 {
     uint64_t threshold = mp_ticks_of_ns(mp_state->slow_ns ? mp_state->slow_ns : SLOW_FROM_NS);
-    if (duration <= threshold || !mp_attached())
+    if (duration <= threshold || !mp_thread_is_registered())
         return threshold;
     struct mp_function *function =
         mp_function_of(mp_detail_probe(((const struct mp_cell *)mp_at(call->cell))->detail));
@@ -232,7 +232,7 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
         if (aside.stamp == mp_image.stamp)
             keep(thread, slots, call, duration);
         mp_step_back(&aside);
-        mp_excuse(thread, call->start + call->duration);
+        mp_discount_since(thread, call->start + call->duration);
     }
     return MP_MAX(threshold, mp_log_linear_lowest(mp_slot_rank(least), MP_RANK_BITS));
 }

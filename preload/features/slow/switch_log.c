@@ -57,8 +57,8 @@ void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
     }
     struct mp_aside aside;
     mp_step_aside(&aside);
-    long page =
-        mp_run_errand(map_log, &(struct request){tid, (1 + DATA_PAGES) * getauxval(AT_PAGESZ)});
+    long page = mp_run_with_own_descriptors(
+        map_log, &(struct request){tid, (1 + DATA_PAGES) * getauxval(AT_PAGESZ)});
     if (!mp_sys_failed(page)) {
         *log = (struct mp_switch_log){(void *)page, mp_now()};
         mp_fetch_add(&mp_state->switch_logs, 1);

@@ -60,7 +60,8 @@ static void start(void)
     if (!stored)
         return;
     bool is_device = mp_after(dump_path, "/dev/") && !mp_after(dump_path, "/dev/shm/");
-    mp_state->trace_error = is_device ? -ENOTDIR : (int)mp_run_errand(join, trace_path);
+    mp_state->trace_error =
+        is_device ? -ENOTDIR : (int)mp_run_with_own_descriptors(join, trace_path);
     mp_state->trace_path = stored;
 }
 
@@ -81,7 +82,7 @@ static long append(void *context)
 static void flush_backlog(struct mp_thread *thread, struct mp_backlog *backlog)
 {
     mp_trace_seal(&backlog->heading, mp_state->image, thread->tid);
-    long error = mp_run_errand(append, &backlog->heading);
+    long error = mp_run_with_own_descriptors(append, &backlog->heading);
     if (error) {
         mp_fetch_add(&mp_state->trace_dropped, backlog->count);
         mp_store(&mp_state->trace_error, (int)error);

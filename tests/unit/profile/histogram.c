@@ -49,7 +49,7 @@ Test(histogram, keeps_sum_minimum_and_maximum_exact_beyond_its_last_bucket)
 Test(histogram, counts_past_32_bits)
 {
     mp_histogram_add(mp_self.thread, histogram, 0);
-    const struct mp_row *row = mp_at(histogram->rows[0]);
+    const struct mp_octave *row = mp_at(histogram->octaves[0]);
     *(uint32_t *)mp_at(row->leaves[0]) = UINT32_MAX;
     mp_histogram_add(mp_self.thread, histogram, 0);
     mp_histogram_add(mp_self.thread, histogram, 0);
@@ -60,10 +60,10 @@ Test(histogram, a_busy_one_adds_its_dense_part_to_its_leaves)
 {
     for (int i = 0; i < 1000; i++)
         mp_histogram_add(mp_self.thread, histogram, 52);
-    cr_assert(histogram->dense && mp_histogram_add_usual(histogram, 52));
+    cr_assert(histogram->dense && mp_histogram_add_inline(histogram, 52));
     mp_histogram_add(mp_self.thread, histogram, 255);
     ((struct mp_dense *)mp_at(histogram->dense))->counts[200] = UINT32_MAX;
-    mp_histogram_add_usual(histogram, 200);
+    mp_histogram_add_inline(histogram, 200);
     cr_expect_str_eq(as_text(), " sum=52507 min=52 max=255\nbuckets 52:1001 200:4294967296 255:1");
 }
 

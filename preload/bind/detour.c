@@ -50,7 +50,7 @@ static MP_COLD uint16_t claim_stub(uintptr_t site)
     return 0;
 }
 
-MP_INLINE uint16_t home_of(uintptr_t site)
+MP_INLINE uint16_t first_place_of(uintptr_t site)
 {
     return mp_hash_word(site, INDEX_BITS);
 }
@@ -64,7 +64,7 @@ MP_INLINE uintptr_t stub_address(uint16_t stub)
 static uint16_t stub_for(uintptr_t site)
 {
     uint16_t claimed = 0;
-    for (uint16_t at = home_of(site);; at++) {
+    for (uint16_t at = first_place_of(site);; at++) {
         uint16_t stub = mp_load_acquire(&stub_index[at]);
         if (!stub) {
             if (!claimed && !(claimed = claim_stub(site)))
@@ -78,46 +78,47 @@ static uint16_t stub_for(uintptr_t site)
     }
 }
 
-static __attribute__((noinline)) uintptr_t enter_general(const struct mp_gate *gate,
+static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour *detour,
                                                          uintptr_t *return_address,
                                                          const uint64_t *arguments, uintptr_t frame)
 {
-    uint64_t argument = gate->purpose.argument ? arguments[gate->purpose.argument - 1] : 0;
-    if (mp_unlikely(gate->purpose.factor) &&
-        __builtin_mul_overflow(argument, arguments[gate->purpose.factor - 1], &argument))
+    uint64_t argument = detour->purpose.argument ? arguments[detour->purpose.argument - 1] : 0;
+    if (mp_unlikely(detour->purpose.factor) &&
+        __builtin_mul_overflow(argument, arguments[detour->purpose.factor - 1], &argument))
         argument = UINT64_MAX;
-    if (mp_self.busy || (mp_is_off(MP_SWITCH_NAMED) && !gate->count_only))
+    if (mp_self.busy || (mp_is_off(MP_SWITCH_NAMED) && !detour->count_only))
         return 0;
     /* A measured function that jumped here has a stub already, which serves both. */
     bool tail = mp_is_return_stub(*return_address);
     uintptr_t caller = mp_real_caller(*return_address);
-    uint16_t stub = mp_unlikely(gate->count_only || tail) ? 0 : stub_for(caller);
+    uint16_t stub = mp_unlikely(detour->count_only || tail) ? 0 : stub_for(caller);
     if (mp_likely(stub))
-        return mp_named_enter(gate->probe, caller, frame, argument, false) ? stub_address(stub) : 0;
-    if (gate->is_loader_hook) {
+        return mp_named_enter(detour->probe, caller, frame, argument, false) ? stub_address(stub)
+                                                                             : 0;
+    if (detour->is_loader_hook) {
         mp_bind_objects_changed();
-    } else if (tail && !gate->count_only) {
-        mp_named_enter(gate->probe, caller, frame, argument, true);
+    } else if (tail && !detour->count_only) {
+        mp_named_enter(detour->probe, caller, frame, argument, true);
     } else {
         *return_address = caller;
-        mp_named_count(gate->probe, caller, argument);
+        mp_named_count(detour->probe, caller, argument);
     }
     return 0;
 }
 
-uintptr_t mp_gate_enter(const struct mp_gate *gate, uintptr_t *return_address,
-                        const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame)
+uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
+                          const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame)
 {
     uintptr_t caller = *return_address;
-    uint16_t stub = mp_load_acquire(&stub_index[home_of(caller)]);
-    if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !gate->purpose.role &&
-                  !gate->count_only && !mp_is_off(MP_SWITCH_NAMED) &&
-                  mp_named_enter_usual(gate->probe, MP_ROLE_PLAIN, caller, frame, 0)))
+    uint16_t stub = mp_load_acquire(&stub_index[first_place_of(caller)]);
+    if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->purpose.role &&
+                  !detour->count_only && !mp_is_off(MP_SWITCH_NAMED) &&
+                  mp_named_enter_inline(detour->probe, MP_ROLE_PLAIN, caller, frame, 0)))
         return stub_address(stub);
-    return enter_general(gate, return_address, arguments, frame);
+    return enter_general(detour, return_address, arguments, frame);
 }
 
-void mp_gate_leave(uintptr_t frame, uint64_t result)
+void mp_detour_leave(uintptr_t frame, uint64_t result)
 {
     mp_named_leave(frame, mp_now_ordered(), result);
 }
