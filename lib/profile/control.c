@@ -2,21 +2,9 @@
 #include "profile/live.h"
 
 #include "base/text.h"
+#include "profile/parts.h"
 #include "profile/recorded.h"
 #include "profile/section.h"
-
-/* While paused, releases went unseen. */
-static void forget_held_locks(struct mp_view *view)
-{
-    MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {
-        struct mp_older_holds *older = MP_VIEW(view, struct mp_older_holds, thread->older_holds);
-        if (older)
-            mp_store(&older->outdated, 1);
-        mp_store(&thread->held_count, 0);
-    }
-    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks)
-        mp_store(&lock->users, 0);
-}
 
 /*
  * The flag sends a call's end down the general path, so that no other call pays for a check. If the
@@ -58,8 +46,10 @@ bool mp_live_set_recording(struct mp_live *live, bool recording)
     struct mp_view view = mp_view_of(live->base, live->size);
     struct mp_state *state = view.state;
     bool moves = recording == (state->paused != 0);
-    if (recording && moves)
-        forget_held_locks(&view);
+    MP_EACH_PART (part, before_resume) {
+        if (recording && moves)
+            part->before_resume(&view);
+    }
     uint64_t now = mp_state_now(state);
     mp_state_set_paused(state, !recording);
     if (!recording)
@@ -80,23 +70,6 @@ static void reset_timeline(const struct mp_view *view, const struct mp_timeline 
                 mp_zero(counts, sizeof *counts * MP_COARSE_PER_OCTAVE);
         }
     }
-}
-
-static void reset_blame(struct mp_contention *contention, uint64_t recorded)
-{
-    mp_store(&contention->blamed, mp_all_waiting(mp_load(&contention->waiting), recorded));
-    contention->unknown.ticks = contention->unknown.holds = 0;
-    for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
-        contention->blame[i].ticks = contention->blame[i].holds = 0;
-}
-
-/* The records stay in their slots, to be used again. */
-static void reset_slow_calls(const struct mp_view *view, const struct mp_function *function)
-{
-    uint32_t count = mp_slow_capacity(view->state);
-    uint64_t *slots = mp_view_at(view, mp_load_acquire(&function->slow), count * sizeof *slots);
-    for (uint32_t i = 0; slots && i < count; i++)
-        __atomic_fetch_and(&slots[i], mp_slow_slot(0, UINT32_MAX), __ATOMIC_ACQ_REL);
 }
 
 void mp_live_reset(struct mp_live *live)
@@ -123,7 +96,6 @@ void mp_live_reset(struct mp_live *live)
     struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++) {
         mp_store(&function->calls_without_cell, 0);
-        reset_slow_calls(&view, function);
         for (size_t i = 0; i < MP_COUNT(function->timelines); i++) {
             struct mp_timeline *timeline =
                 MP_VIEW(&view, struct mp_timeline, function->timelines[i]);
@@ -131,9 +103,6 @@ void mp_live_reset(struct mp_live *live)
                 reset_timeline(&view, timeline);
         }
     }
-    MP_EACH_LINKED (&view, struct mp_lock, lock, state->locks) {
-        struct mp_contention *contention = MP_VIEW(&view, struct mp_contention, lock->contention);
-        if (contention)
-            reset_blame(contention, mp_recorded_at(state, mp_state_now(state)));
-    }
+    MP_EACH_PART (part, reset)
+        part->reset(&view);
 }

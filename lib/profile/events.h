@@ -1,7 +1,7 @@
 /* MONITORPROF_EVENTS in the live state. */
 #pragma once
 
-#include "profile/state.h"
+#include "profile/histogram.h"
 
 enum { MP_MAX_EVENTS = 16 };
 
@@ -24,4 +24,14 @@ struct mp_event_reading {
 struct mp_cell_event {
     uint64_t missed;
     struct mp_histogram values;
+};
+
+struct mp_events_of_thread {
+    mp_ref counting; /* means something only inside the process */
+};
+
+struct mp_events_of_image {
+    mp_ref listed;
+    uint32_t count;
+    mp_ref exiting; /* counters of threads that are on their way out */
 };

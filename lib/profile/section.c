@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "profile/parts.h"
 #include "profile/recorded.h"
 
 #include <sys/mman.h>
@@ -87,7 +88,8 @@ static void write_settings(struct mp_writer *writer)
     mp_put_line(writer, "settings");
     mp_put_text(writer, "functions", mp_view_text(&writer->view, state->selection));
     mp_put(writer, " sample=%u depth=%u slow_ns=%lu trace=%s recording=%u", state->sample,
-           state->depth, state->slow_ns, state->trace_all ? "all" : "last", !state->paused);
+           state->depth, state->slow.threshold_ns, state->trace.wanted ? "all" : "last",
+           !state->paused);
 }
 
 /* The program can overwrite its state, and this is the one text that is written unquoted. */
@@ -222,7 +224,7 @@ static void write_functions(struct mp_writer *writer)
             define(writer, probe);
 }
 
-static uint32_t id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t last)
+uint32_t mp_id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t last)
 {
     const struct mp_listed *record = mp_view_at(&writer->view, ref, sizeof *record);
     return record && record->id <= last ? record->id : 0;
@@ -230,13 +232,7 @@ static uint32_t id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t la
 
 uint32_t mp_site_id(const struct mp_writer *writer, mp_ref site)
 {
-    return id_up_to(writer, site, writer->last_site);
-}
-
-uint32_t mp_lock_id(const struct mp_writer *writer, mp_ref lock)
-{
-    uint32_t id = id_up_to(writer, lock, MP_MAX_LOCKS - 1);
-    return writer->defined_locks[id / 8] >> (id % 8) & 1 ? id : 0;
+    return mp_id_up_to(writer, site, writer->last_site);
 }
 
 void mp_write_address(struct mp_writer *writer, const struct mp_address *frame)
@@ -281,44 +277,6 @@ static void write_idle_sites(struct mp_writer *writer)
         mp_put_line(writer, "inside");
 }
 
-static void write_blame(struct mp_writer *writer, const struct mp_lock *lock,
-                        const struct mp_blame *blame)
-{
-    if (!blame->ticks)
-        return;
-    mp_put_line(writer, "blame");
-    mp_put(writer, " lock=%u site=%u ticks=%lu holds=%u", lock->id,
-           mp_site_id(writer, blame->holder & ~1U), blame->ticks, blame->holds);
-    mp_put_number(writer, "shared", blame->holder & 1);
-}
-
-static void write_locks(struct mp_writer *writer)
-{
-    static const char *const kinds[] = {"mutex",     "rwlock",  "spinlock",  "user",
-                                        "condition", "barrier", "semaphore", "futex"};
-    struct mp_view *view = &writer->view;
-    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks) {
-        bool ever_taken = lock->cells || lock->contention;
-        if (!ever_taken || lock->id >= MP_MAX_LOCKS)
-            continue;
-        writer->defined_locks[lock->id / 8] |= 1 << (lock->id % 8);
-        mp_put_line(writer, "lock");
-        mp_put(writer, " id=%u address=0x%lx kind=%s", lock->id, lock->address & ~MP_USER_LOCK,
-               kinds[lock->kind % MP_COUNT(kinds)]);
-        mp_put_number(writer, "module", id_up_to(writer, lock->module, writer->last_module));
-        mp_put_number(writer, "site", mp_site_id(writer, lock->site));
-        mp_put_number(writer, "initialised", lock->initialised);
-        mp_put_number(writer, "partial", lock->partial);
-        const struct mp_contention *contention =
-            MP_VIEW(view, struct mp_contention, lock->contention);
-        if (!contention)
-            continue;
-        for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
-            write_blame(writer, lock, &contention->blame[i]);
-        write_blame(writer, lock, &contention->unknown);
-    }
-}
-
 /* The shared row comes first: a thread that joins it meanwhile is then not counted twice. */
 static void write_threads(struct mp_writer *writer)
 {
@@ -351,20 +309,23 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
 
     write_process(writer, running);
     write_settings(writer);
-    mp_write_trace(writer);
-    mp_write_counters(writer);
-    mp_write_trace_note(writer);
+    MP_EACH_PART (part, write_heading)
+        part->write_heading(writer);
     write_remarks(writer);
-    mp_write_limits(writer);
+    mp_write_limits_of_calls(writer);
+    MP_EACH_PART (part, write_limits)
+        part->write_limits(writer);
     write_modules(writer);
     write_functions(writer);
     write_sites(writer);
     write_idle_sites(writer);
-    write_locks(writer);
+    MP_EACH_PART (part, write_definitions)
+        part->write_definitions(writer);
     write_threads(writer);
     mp_write_calls_without_cell(writer);
     mp_write_timelines(writer);
-    mp_write_slow_calls(writer);
+    MP_EACH_PART (part, write_rest)
+        part->write_rest(writer);
     int error = mp_put_end(writer);
     mp_sys(SYS_munmap, writer, sizeof *writer);
     return error;

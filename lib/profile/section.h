@@ -10,22 +10,24 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink);
 void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread);
 void mp_write_calls_without_cell(struct mp_writer *writer);
 void mp_write_timelines(struct mp_writer *writer);
-/* Ends the current line with its sum, min and max, and adds its buckets. */
-void mp_write_histogram(struct mp_writer *writer, const struct mp_histogram *histogram);
+/* Takes a copy, for the next function. Returns its count. */
+uint64_t mp_copy_histogram(struct mp_writer *writer, const struct mp_histogram *histogram);
+/* Ends the current line with the copy's sum, min and max, and adds its buckets. */
+void mp_write_histogram_copy(struct mp_writer *writer);
 /* Adds a call to a `keyword` line. Returns false if the section does not define its function. */
 bool mp_write_record(struct mp_writer *writer, const char *keyword, bool first,
                      const struct mp_record *record);
 void mp_write_call(struct mp_writer *writer, const char *keyword, bool first,
                    const struct mp_trace_call *call);
-void mp_write_limits(struct mp_writer *writer);
-void mp_write_slow_calls(struct mp_writer *writer);
-void mp_write_trace(struct mp_writer *writer);
-void mp_write_trace_note(struct mp_writer *writer);
+/* A note, if the limit was passed. `view` is the command that shows it besides the report, or NULL.
+ */
+__attribute__((format(printf, 4, 5))) void mp_write_limit(struct mp_writer *writer,
+                                                          enum mp_limit limit, const char *view,
+                                                          const char *format, ...);
+void mp_write_limits_of_calls(struct mp_writer *writer);
 /* Writes the calls that are in neither ring nor trace. Returns the ring position after them, or 0.
  */
 uint64_t mp_write_backlog(struct mp_writer *writer, const struct mp_thread *thread, bool *first);
-void mp_write_counters(struct mp_writer *writer);
-void mp_write_events(struct mp_writer *writer, const struct mp_cell *cell);
 void mp_write_address(struct mp_writer *writer, const struct mp_address *frame);
 
 /* Of a cell's `recursive` ticks, those that a call which has returned includes. */
@@ -43,6 +45,8 @@ static inline bool mp_section_has(const struct mp_writer *writer, const struct m
            mp_section_defines(writer, mp_detail_probe(cell->detail));
 }
 
+/* The id of a module, site or lock, or 0 if it is above `last`. */
+uint32_t mp_id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t last);
 /* The ids of a site and a lock, or 0 for those that the section does not define. */
 uint32_t mp_site_id(const struct mp_writer *writer, mp_ref site);
 uint32_t mp_lock_id(const struct mp_writer *writer, mp_ref lock);

@@ -2,81 +2,8 @@
 #include "profile/section.h"
 
 #include "base/text.h"
+#include "profile/parts.h"
 #include "profile/ring.h"
-
-static const uint32_t *leaf_of(const struct mp_view *view, const struct mp_histogram *histogram,
-                               uint32_t coarse)
-{
-    const struct mp_octave *octave =
-        histogram
-            ? MP_VIEW(view, struct mp_octave, histogram->octaves[coarse / MP_COARSE_PER_OCTAVE])
-            : NULL;
-    return octave
-               ? mp_view_at(view, mp_load_acquire(&octave->leaves[coarse % MP_COARSE_PER_OCTAVE]),
-                            sizeof(uint32_t) * MP_COARSE_WIDTH)
-               : NULL;
-}
-
-static void copy_buckets(struct mp_writer *writer, const struct mp_histogram *histogram)
-{
-    struct mp_histogram_copy *copy = &writer->histogram;
-    const struct mp_view *view = &writer->view;
-    const struct mp_histogram *carry = MP_VIEW(view, struct mp_histogram, histogram->carry);
-    const struct mp_dense *dense = MP_VIEW(view, struct mp_dense, histogram->dense);
-    copy->count = copy->bucket_count = 0;
-    for (uint32_t coarse = 0; coarse < MP_COARSE_BUCKETS; coarse++) {
-        bool has_dense = dense && coarse < MP_DENSE_VALUES / MP_COARSE_WIDTH;
-        if (!has_dense && !histogram->octaves[coarse / MP_COARSE_PER_OCTAVE]) {
-            coarse += MP_COARSE_PER_OCTAVE - 1;
-            continue;
-        }
-        const uint32_t *low = leaf_of(view, histogram, coarse);
-        const uint32_t *high = leaf_of(view, carry, coarse);
-        for (uint32_t i = 0; (low || has_dense) && i < MP_COARSE_WIDTH; i++) {
-            uint64_t count = low ? mp_load(&low[i]) : 0;
-            count += has_dense ? mp_load(&dense->counts[coarse * MP_COARSE_WIDTH + i]) : 0;
-            count += high ? (uint64_t)mp_load(&high[i]) << 32 : 0;
-            if (count)
-                copy->buckets[copy->bucket_count++] =
-                    (struct mp_bucket_copy){mp_bucket_lowest(coarse * MP_COARSE_WIDTH + i), count};
-            copy->count += count;
-        }
-    }
-}
-
-/* Its owner may be adding to it, so this tries for a sum that fits the buckets. Returns the count.
- */
-static uint64_t copy_histogram(struct mp_writer *writer, const struct mp_histogram *histogram)
-{
-    enum { TRIES = 4, TOLERANCE = 256 };
-    struct mp_histogram_copy *copy = &writer->histogram;
-    for (int i = 0; i < TRIES; i++) {
-        uint64_t before = mp_load_acquire(&histogram->sum);
-        copy_buckets(writer, histogram);
-        copy->min = mp_load(&histogram->min);
-        copy->max = mp_load(&histogram->max);
-        copy->sum = mp_load(&histogram->sum);
-        if (copy->sum - before <= before / TOLERANCE)
-            break;
-    }
-    return copy->count;
-}
-
-static void write_copy(struct mp_writer *writer)
-{
-    const struct mp_histogram_copy *copy = &writer->histogram;
-    mp_put(writer, " sum=%lu min=%lu max=%lu", copy->sum, copy->min, copy->max);
-    for (size_t i = 0; i < copy->bucket_count; i++) {
-        mp_put_wrap(writer, "buckets", i == 0);
-        mp_put(writer, " %lu:%lu", copy->buckets[i].lowest, copy->buckets[i].count);
-    }
-}
-
-void mp_write_histogram(struct mp_writer *writer, const struct mp_histogram *histogram)
-{
-    copy_histogram(writer, histogram);
-    write_copy(writer);
-}
 
 /* What is uncovered is known for a function as a whole, so its rows give that back in proportion.
  */
@@ -96,7 +23,7 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
     uint32_t probe = mp_detail_probe(cell->detail);
     /* Read first, so that calls made during the copy do not look untimed. */
     uint64_t entered = mp_load_acquire(&cell->count);
-    uint64_t timed = copy_histogram(writer, &cell->time);
+    uint64_t timed = mp_copy_histogram(writer, &cell->time);
     /* Those calls, and one in flight across `ctl reset`, are timed without having been counted. */
     uint64_t count = MP_MAX(entered, timed);
     const struct mp_function *function = mp_view_function(&writer->view, probe);
@@ -118,15 +45,10 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
         mp_put_number(writer, "recursive", MP_MIN(mp_covered_ticks(&writer->view, cell), sum));
         mp_put_number(writer, "untimed_inner", cell->untimed_inner);
         mp_put_line(writer, "time");
-        write_copy(writer);
+        mp_write_histogram_copy(writer);
     }
-    const struct mp_histogram *hold = MP_VIEW(&writer->view, struct mp_histogram, cell->hold);
-    if (hold && copy_histogram(writer, hold)) {
-        mp_put_line(writer, "hold");
-        write_copy(writer);
-    }
-    if (timed)
-        mp_write_events(writer, cell);
+    MP_EACH_PART (part, write_cell)
+        part->write_cell(writer, cell, timed);
 }
 
 static void write_skipped(struct mp_writer *writer, uint32_t probe, uint64_t count)
@@ -196,39 +118,6 @@ static void write_open_calls(struct mp_writer *writer, const struct mp_thread *t
     }
 }
 
-static void write_hold(struct mp_writer *writer, struct mp_held held)
-{
-    if (held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED))
-        return;
-    const struct mp_cell *cell = MP_VIEW(&writer->view, struct mp_cell, held.cell);
-    mp_put_line(writer, "held");
-    mp_put(writer, " address=0x%lx", held.address & ~MP_USER_LOCK);
-    mp_put_number(writer, "lock", cell ? mp_lock_id(writer, cell->lock) : 0);
-    mp_put_number(writer, "site", cell ? mp_site_id(writer, cell->site) : 0);
-    if (!cell)
-        mp_put(writer, " caller=0x%lx", held.caller);
-    mp_put_number(writer, "since", mp_since_start(writer, held.since));
-    mp_put_number(writer, "shared", held.flags & MP_HELD_SHARED);
-}
-
-static void write_held_locks(struct mp_writer *writer, const struct mp_thread *thread)
-{
-    struct mp_view *view = &writer->view;
-    const struct mp_older_holds *older = MP_VIEW(view, struct mp_older_holds, thread->older_holds);
-    /* The count bounds the walk, since the owner may be changing the chains. */
-    uint32_t left = older && !mp_load(&older->outdated) ? mp_load(&older->count) : 0;
-    for (size_t i = 0; left && i < MP_COUNT(older->chains); i++) {
-        MP_EACH_LINKED (view, struct mp_older_hold, hold, older->chains[i]) {
-            write_hold(writer, mp_older_hold_now(thread, hold->held));
-            if (!--left)
-                break;
-        }
-    }
-    uint32_t count = mp_load(&thread->held_count);
-    for (uint32_t i = 0; i < MP_MIN(count, (uint32_t)MP_HELD_SLOTS); i++)
-        write_hold(writer, thread->held[i]);
-}
-
 static void write_heading(struct mp_writer *writer, uint32_t tid, const char *name)
 {
     mp_put_line(writer, "thread");
@@ -251,8 +140,8 @@ void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread)
             write_cell(writer, cell);
     write_ring(writer, thread);
     /* In this order, an old call that is still open proves that the locks were read at rest. */
-    if (!writer->view.state->paused)
-        write_held_locks(writer, thread);
+    MP_EACH_PART (part, write_thread)
+        part->write_thread(writer, thread);
     write_open_calls(writer, thread);
 }
 

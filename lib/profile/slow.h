@@ -1,7 +1,8 @@
 /* The slowest calls of a function, in the live state. */
 #pragma once
 
-#include "profile/state.h"
+#include "profile/buckets.h"
+#include "profile/ref.h"
 
 enum { MP_SLOW_FRAMES = 100, MP_SLOW_INNER = 32 };
 
@@ -34,14 +35,26 @@ struct mp_slow_call {
     uintptr_t stack[MP_SLOW_FRAMES + 1]; /* one more shows that there are more */
 };
 
+struct mp_slow_of_thread {
+    uint64_t baseline_due;
+    uint32_t watched_calls;
+    mp_ref work, watch; /* these mean something only inside the process */
+};
+
+struct mp_slow_of_image {
+    uint64_t threshold_ns; /* MONITORPROF_SLOW, or 0 */
+    uint64_t unwinding_paid_at;
+    uint32_t records, switch_logs;
+};
+
 /*
  * A function has this many slots. A thread fills in a record of its own and swaps it for the one in
  * a slot, so nobody waits and no slot ever shows half a record. A slot holds the record's rank
  * above its offset; rank 0 is free.
  */
-static inline uint32_t mp_slow_capacity(const struct mp_state *state)
+static inline uint32_t mp_slow_capacity(const struct mp_slow_of_image *slow)
 {
-    return state->slow_ns ? 1000 : 8;
+    return slow->threshold_ns ? 1000 : 8;
 }
 
 enum { MP_RANK_BITS = 26 };

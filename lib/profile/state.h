@@ -5,30 +5,26 @@
  */
 #pragma once
 
-#include "profile/buckets.h"
 #include "profile/catalog.h"
+#include "profile/events.h"
+#include "profile/histogram.h"
 #include "profile/limits.h"
+#include "profile/locks.h"
+#include "profile/slow.h"
+#include "profile/trace.h"
 
 #include <stdint.h>
-
-/* An offset from the start of the state. 0 is none. */
-typedef uint32_t mp_ref;
 
 #define MP_STATE_MAGIC UINT64_C(0xf1e0736574617473)
 
 enum {
-    MP_LINE = 64, /* every record starts a cache line, so that no two owners share one */
     MP_LARGEST_PAGE = 65536,
     MP_STATE_LIMIT = 1 << 30,
     MP_FUNCTIONS_PER_PAGE = 64,
     MP_MAX_FUNCTIONS = 32768,
-    MP_MAX_LOCKS = 32768,
     MP_MAX_DEPTH = 16,
     MP_RING_SLOTS = 256,
     MP_CACHE_BITS = 9,
-    MP_HELD_SLOTS = 32,
-    MP_OLDER_HOLD_BITS = 12,
-    MP_BLAME_SLOTS = 30,
     MP_THREAD_NAME_SIZE = 16,
     MP_SWITCHES_KEPT = 64,
     /* Intervals widen as the run goes on: 2^MP_INTERVAL_BITS to each doubling of its age. */
@@ -37,36 +33,6 @@ enum {
     MP_INTERVAL_PAGES = 32,
     /* In mp_state.off, the one switch for all functions found by name. */
     MP_SWITCH_NAMED = MP_CATALOG_SIZE,
-};
-
-/* A doubling of a histogram. */
-struct mp_octave {
-    mp_ref leaves[MP_COARSE_PER_OCTAVE];   /* each uint32_t[MP_COARSE_WIDTH] */
-    uint32_t recent[MP_COARSE_PER_OCTAVE]; /* per leaf, what the timeline does not have yet */
-};
-
-enum { MP_DENSE_VALUES = 2 * MP_BUCKETS_PER_OCTAVE };
-
-/* For a busy histogram: further counts of the values that are their own buckets, one load away. */
-struct mp_dense {
-    uint32_t counts[MP_DENSE_VALUES];
-    uint32_t flushed[MP_DENSE_VALUES / MP_COARSE_WIDTH]; /* what the timeline has of them */
-};
-
-/* Modulo 2^32, as `flushed` is. */
-static inline uint32_t mp_dense_total(const struct mp_dense *dense, uint32_t coarse)
-{
-    uint32_t total = 0;
-    for (uint32_t i = 0; i < MP_COARSE_WIDTH; i++)
-        total += dense->counts[coarse * MP_COARSE_WIDTH + i];
-    return total;
-}
-
-struct mp_histogram {
-    uint64_t sum, min, max;
-    mp_ref dense;
-    mp_ref carry; /* a histogram in which each count stands for 2^32 */
-    mp_ref octaves[MP_OCTAVES];
 };
 
 /* One thread's calls of one function from inside itself. */
@@ -150,41 +116,12 @@ struct mp_frame {
     uint64_t paused_before; /* ticks that the image had not recorded when the call began */
 };
 
-struct mp_record {
-    uint64_t start, duration, argument;
-    mp_ref cell;
-    uint32_t turn; /* written last, and tells which lap of the ring this is */
-};
-
-enum mp_held_flag { MP_HELD_SHARED = 1, MP_HELD_AGAIN = 2, MP_HELD_SUSPENDED = 4 };
-
-struct mp_held {
-    uint64_t address, caller;
-    uint64_t since; /* 0 if sampling passed over the acquisition */
-    mp_ref cell;
-    uint32_t flags;
-};
-
-struct mp_older_hold {
-    struct mp_held held; /* with mp_thread.overhead taken off `since`, if that is not 0 */
-    mp_ref next;
-};
-
-/* A thread's holds before its latest MP_HELD_SLOTS, by hash of the lock and newest first. */
-struct mp_older_holds {
-    uint32_t count, changing;
-    uint32_t outdated; /* tells the owner to forget them all */
-    mp_ref unused;
-    mp_ref chains[1 << MP_OLDER_HOLD_BITS];
-};
-
 struct mp_thread {
     int64_t credit;     /* calls that the inline path may yet skip */
     uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
     uint64_t ring_head;
     uint64_t timer_due; /* a call that starts later takes the general path */
     mp_ref top;
-    uint32_t held_count;
     uint32_t tid;
     uint32_t finished;
     int64_t banked; /* credit put aside while a sampled call needs its children clocked */
@@ -195,21 +132,21 @@ struct mp_thread {
     uint64_t id;        /* its pthread_t */
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
-    uint32_t cell_count, lock_cell_count, dense_count;
-    uint64_t baseline_due, resumed; /* when the last discounted stretch ended */
+    uint32_t cell_count, dense_count;
+    uint64_t resumed;               /* when the last discounted stretch ended */
     uint64_t overhead;              /* all such stretches */
     uint64_t left_start, left_slot; /* of the latest call that ended with its frames still there */
-    uint64_t drained;               /* the ring position that the trace has reached */
-    uint32_t drain_lock, watched_calls;
-    mp_ref backlog, older_holds;
     /* These mean something only inside the process. */
-    mp_ref slow_work, watch, counting, overhead_log;
+    mp_ref overhead_log;
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
     uint64_t accounted_at_reset, overhead_at_reset;
+    struct mp_slow_of_thread slow;
+    struct mp_trace_of_thread trace;
+    struct mp_events_of_thread events;
+    struct mp_locks_of_thread locks;
     _Alignas(MP_LINE) struct mp_frame root;
-    _Alignas(MP_LINE) struct mp_held held[MP_HELD_SLOTS];
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
     struct mp_record ring[MP_RING_SLOTS];
 };
@@ -257,57 +194,6 @@ struct mp_site {
     uint32_t inside; /* 1 + the outermost idle function that it was seen in, or 0 */
     struct mp_address frames[];
 };
-
-enum mp_lock_kind {
-    MP_KIND_MUTEX,
-    MP_KIND_RWLOCK,
-    MP_KIND_SPINLOCK,
-    MP_KIND_USER,
-    MP_KIND_CONDITION,
-    MP_KIND_BARRIER,
-    MP_KIND_SEMAPHORE,
-    MP_KIND_FUTEX,
-};
-
-/* One life of a lock, from its initialisation or first use to its destruction. */
-struct mp_lock {
-    mp_ref next;
-    uint32_t id;
-    uint64_t address;
-    mp_ref next_in_chain, site, module, cells, contention;
-    uint8_t kind, initialised, retired, partial;
-    uint64_t users; /* of a user's lock, whose word we cannot read: writers high, readers low */
-};
-
-struct mp_blame {
-    uint32_t holder; /* a site, with 1 added for a reader; 0 while the slot is free */
-    uint32_t holds;
-    uint64_t ticks;
-};
-
-/* Exists from a lock's first contended acquisition. Its waiting is on mp_recorded_at()'s clock. */
-struct mp_contention {
-    uint64_t waiting; /* the waiters' number, under their starts less their ends */
-    uint64_t blamed;  /* how much of all waiting so far has been charged to someone */
-    uint64_t last_release;
-    uint32_t last_holder;
-    uint32_t owed; /* a waiter has given up since the last release */
-    struct mp_blame unknown;
-    struct mp_blame blame[MP_BLAME_SLOTS];
-};
-
-enum { MP_WAITER_COUNT_BITS = 16 };
-
-static inline uint64_t mp_waiter_count(uint64_t waiting)
-{
-    return waiting & ((1 << MP_WAITER_COUNT_BITS) - 1);
-}
-
-/* Modulo 2^48. */
-static inline uint64_t mp_all_waiting(uint64_t waiting, uint64_t now)
-{
-    return mp_waiter_count(waiting) * now - (waiting >> MP_WAITER_COUNT_BITS);
-}
 
 struct mp_interval {
     uint64_t sum, max;
@@ -361,8 +247,7 @@ struct mp_state {
     mp_ref host, dump_path, selection;
     mp_ref command; /* NUL-separated */
     uint32_t command_size;
-    uint32_t sample, depth, trace_all;
-    uint64_t slow_ns;
+    uint32_t sample, depth;
 
     uint32_t monotonic; /* ticks are nanoseconds of CLOCK_MONOTONIC */
     uint32_t interval_shift;
@@ -372,31 +257,25 @@ struct mp_state {
     uint64_t recorded_at_reset;
     uint64_t probe_ticks, cost_ticks;
 
-    mp_ref threads, modules, sites, locks, notes, unresolved;
+    mp_ref threads, modules, sites, notes, unresolved;
     mp_ref program; /* its module */
     /*
      * Finished threads that share a row. There are two copies of it among the threads, with a tid
      * of 0. The low half is the one to read; the high half, a thread that it already includes.
      */
     uint64_t shared_row;
-    mp_ref exiting; /* counters of threads that are on their way out */
-    mp_ref site_chains, lock_chains;
-    mp_ref next_to_check; /* the thread */
-    uint32_t thread_count, finished_count, function_count;
-    uint32_t timeline_size, locks_overflowed;
+    mp_ref site_chains;
+    uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */
     uint32_t unmeasured_children;
     uint32_t is_private; /* in no file, so that no other process sees it */
-    uint32_t slow_records, switch_logs;
-    uint64_t unwinding_paid_at;
-    uint64_t trace_dropped;
-    mp_ref trace_path;
-    int32_t trace_error;
-    mp_ref counters;
-    uint32_t counter_count;
-    uint32_t crossed; /* a call was in flight at the last reset, or at a stop since */
+    uint32_t crossed;    /* a call was in flight at the last reset, or at a stop since */
     uint32_t switch_count;
     uint64_t switches[MP_SWITCHES_KEPT]; /* a ring: each an age, above a bit that is 1 for a stop */
+    struct mp_locks_of_image locks;
+    struct mp_slow_of_image slow;
+    struct mp_trace_of_image trace;
+    struct mp_events_of_image events;
     mp_ref function_pages[MP_MAX_FUNCTIONS / MP_FUNCTIONS_PER_PAGE];
 };
 

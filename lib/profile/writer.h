@@ -1,9 +1,7 @@
 /* The text of a dump section: lines, fields, quoting and the check sum. Allocates nothing. */
 #pragma once
 
-#include "profile/backlog.h"
 #include "profile/live.h"
-#include "profile/slow.h"
 #include "profile/view.h"
 
 enum { MP_WRITER_BUFFER = 32 * 1024, MP_COARSE_BUCKETS = MP_OCTAVES * MP_COARSE_PER_OCTAVE };

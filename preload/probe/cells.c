@@ -72,7 +72,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     if (site)
         mp_mark_site_if_in_idle_call(thread, mp_at(site));
     if (site && probe != MP_PROBE_CALIBRATION)
-        ++*(lock ? &thread->lock_cell_count : &thread->cell_count);
+        ++*(lock ? &thread->locks.cell_count : &thread->cell_count);
     return open_cell(thread, cell);
 }
 

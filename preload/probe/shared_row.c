@@ -45,10 +45,10 @@ struct identity {
 
 static bool has_room_for(const struct mp_thread *row, struct mp_lock *lock)
 {
-    if (row->lock_cell_count < MOST_LOCK_CELLS || mp_load(&lock->contention))
+    if (row->locks.cell_count < MOST_LOCK_CELLS || mp_load(&lock->contention))
         return true;
     mp_store(&lock->partial, 1);
-    if (!mp_exchange(&mp_state->locks_overflowed, 1))
+    if (!mp_exchange(&mp_state->locks.overflowed, 1))
         mp_note("limit",
                 "there were too many locks to keep apart (%d for the threads that share a row, by "
                 "call site); the rest share an overflow row, except for contended ones",
@@ -78,7 +78,7 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
     cell->lock = is.lock;
     cell->recursion_cell = mp_ref_of(cell);
     cell->time.min = UINT64_MAX;
-    row->lock_cell_count += is.lock != 0;
+    row->locks.cell_count += is.lock != 0;
     mp_push(&row->cells, cell, &cell->next);
     mp_push(chain, cell, &cell->next_in_chain);
     return cell;

@@ -40,7 +40,7 @@ static __attribute__((noinline)) void measure_call_through_stub(void)
 
 static void forget_calls(struct mp_thread *thread)
 {
-    thread->drained = thread->ring_base = thread->ring_head;
+    thread->trace.drained = thread->ring_base = thread->ring_head;
 }
 
 /* Events that take turns on the counters need some milliseconds each. */

@@ -99,8 +99,8 @@ static bool describe_process(void)
     state->rank = mp_settings.rank;
     state->sample = mp_settings.sample;
     state->depth = mp_settings.depth;
-    state->slow_ns = mp_settings.slow_ns;
-    state->trace_all = mp_settings.trace_all;
+    state->slow.threshold_ns = mp_settings.slow_ns;
+    state->trace.wanted = mp_settings.trace_all;
     state->host = mp_store_text(system.nodename);
     state->selection = mp_store_text(mp_settings.functions_given);
     char *copy = mp_allocate_shared(command_size);

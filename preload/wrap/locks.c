@@ -152,11 +152,11 @@ MP_INLINE bool skips_release(uint32_t probe, const void *lock)
     if (mp_unlikely(!mp_thread_is_registered()) || thread->credit <= 0)
         return false;
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
-    uint32_t top = thread->held_count - 1;
-    if (mp_unlikely(top >= MP_HELD_SLOTS || thread->held[top].address != address ||
-                    thread->held[top].since || mp_load(mp_waiters_for(address))))
+    uint32_t top = thread->locks.held_count - 1;
+    if (mp_unlikely(top >= MP_HELD_SLOTS || thread->locks.held[top].address != address ||
+                    thread->locks.held[top].since || mp_load(mp_waiters_for(address))))
         return false;
-    thread->held_count = top;
+    thread->locks.held_count = top;
     return mp_skips(probe);
 }
 

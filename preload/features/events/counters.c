@@ -24,7 +24,7 @@ struct frame_counts {
 
 struct counting {
     uint32_t stage;
-    uint32_t tid, listed; /* for mp_state.exiting */
+    uint32_t tid, listed; /* for mp_state.events.exiting */
     mp_ref next_exiting;
     uint64_t retry_at;           /* if some could not be opened */
     uint64_t own[MP_MAX_EVENTS]; /* the recorder's share so far */
@@ -41,16 +41,16 @@ static void close_in_stage(struct counting *counting, uint32_t stage)
 
 void mp_close_counters(struct mp_thread *thread)
 {
-    if (!thread->counting)
+    if (!thread->events.counting)
         return;
-    close_in_stage(mp_at(thread->counting), OPEN);
-    close_in_stage(mp_at(thread->counting), EXITING);
+    close_in_stage(mp_at(thread->events.counting), OPEN);
+    close_in_stage(mp_at(thread->events.counting), EXITING);
 }
 
 static void list_if_exiting(struct counting *counting)
 {
     if (mp_load(&counting->stage) == EXITING && !mp_exchange(&counting->listed, 1))
-        mp_push(&mp_state->exiting, counting, &counting->next_exiting);
+        mp_push(&mp_state->events.exiting, counting, &counting->next_exiting);
 }
 
 static void close_those_of_gone_threads(void)
@@ -60,7 +60,7 @@ static void close_those_of_gone_threads(void)
     if (mp_fetch_add(&turns_to_wait, -1) > 0)
         return;
     int32_t lingering = 0;
-    for (mp_ref next = mp_exchange(&mp_state->exiting, 0); next;) {
+    for (mp_ref next = mp_exchange(&mp_state->events.exiting, 0); next;) {
         struct counting *counting = mp_at(next);
         next = counting->next_exiting;
         if (mp_load_acquire(&counting->stage) == EXITING &&
@@ -75,9 +75,9 @@ static void close_those_of_gone_threads(void)
 
 void mp_retire_counters(struct mp_thread *thread)
 {
-    if (!thread->counting)
+    if (!thread->events.counting)
         return;
-    struct counting *counting = mp_at(thread->counting);
+    struct counting *counting = mp_at(thread->events.counting);
     uint32_t stage = OPEN;
     close_those_of_gone_threads();
     counting->tid = thread->tid;
@@ -120,7 +120,7 @@ static MP_COLD void reopen(struct mp_thread *thread, struct counting *counting)
 static struct counting *read_counts(struct mp_thread *thread, bool start,
                                     struct mp_event_reading *readings)
 {
-    struct counting *counting = mp_ensure(&thread->counting, sizeof *counting, thread);
+    struct counting *counting = mp_ensure(&thread->events.counting, sizeof *counting, thread);
     for (uint32_t i = 0; i < mp_events.count; i++)
         readings[i] = (struct mp_event_reading){0, MP_NOT_RUNNING};
     if (!counting)

@@ -100,16 +100,16 @@ void mp_events_start_image(void)
                     "permits no more",
                     event->name);
     }
-    mp_state->counters = mp_ref_of(counters);
-    mp_store_release(&mp_state->counter_count, listed);
+    mp_state->events.listed = mp_ref_of(counters);
+    mp_store_release(&mp_state->events.count, listed);
 }
 
 bool mp_events_calibrate(const struct mp_cell *cell, bool through_stub)
 {
     const struct mp_cell_event *events = mp_at(cell->events);
-    struct mp_listed_event *counters = mp_at(mp_state->counters);
+    struct mp_listed_event *counters = mp_at(mp_state->events.listed);
     bool complete = true;
-    for (uint32_t i = 0; cell->events && i < mp_state->counter_count; i++) {
+    for (uint32_t i = 0; cell->events && i < mp_state->events.count; i++) {
         bool counted = events[i].values.min <= events[i].values.max;
         uint64_t least = counted ? events[i].values.min : 0;
         complete &= counted || mp_events.sources[i] != MP_FROM_REGISTER;

@@ -15,9 +15,9 @@ static void forget_waiters(void)
 
 static void thread_reuse(struct mp_thread *thread)
 {
-    if (thread->older_holds)
-        ((struct mp_older_holds *)mp_at(thread->older_holds))->outdated = 1;
-    thread->held_count = 0;
+    if (thread->locks.older_holds)
+        ((struct mp_older_holds *)mp_at(thread->locks.older_holds))->outdated = 1;
+    thread->locks.held_count = 0;
 }
 
 static void drop_call(struct mp_frame *frame)
@@ -29,9 +29,9 @@ static void drop_call(struct mp_frame *frame)
 /* Older holds are kept relative to the thread's total, so they need nothing. */
 static void discount(struct mp_thread *thread, uint64_t ticks, uint64_t now)
 {
-    for (uint32_t i = 0; i < MP_MIN(thread->held_count, (uint32_t)MP_HELD_SLOTS); i++)
-        if (thread->held[i].since)
-            thread->held[i].since = MP_MIN(thread->held[i].since + ticks, now);
+    for (uint32_t i = 0; i < MP_MIN(thread->locks.held_count, (uint32_t)MP_HELD_SLOTS); i++)
+        if (thread->locks.held[i].since)
+            thread->locks.held[i].since = MP_MIN(thread->locks.held[i].since + ticks, now);
 }
 
 static struct mp_cell *cell_of_lock(struct mp_thread *thread, const struct mp_origin *origin,
@@ -41,15 +41,15 @@ static struct mp_cell *cell_of_lock(struct mp_thread *thread, const struct mp_or
     bool contended = detail & MP_DETAIL_CONTENDED;
     struct mp_lock *lock = mp_find_lock_for(address, mp_detail_probe(detail));
     bool matters = contended || (lock && mp_load(&lock->contention));
-    bool full = thread->lock_cell_count >= (matters ? 2 : 1) * MP_MOST_LOCK_ROWS;
+    bool full = thread->locks.cell_count >= (matters ? 2 : 1) * MP_MOST_LOCK_ROWS;
     bool has_room = !full && (matters || !mp_storage_is_tight());
     if (!lock && has_room)
         lock = mp_lock_in_use(address, mp_detail_probe(detail), origin->caller, contended);
     struct mp_cell *cell = lock ? mp_cell_at_site(thread, origin, detail, lock, has_room) : NULL;
     if (!cell && lock && !mp_load(&lock->partial))
         mp_store(&lock->partial, 1);
-    if (!cell && !mp_load(&mp_state->locks_overflowed))
-        mp_store(&mp_state->locks_overflowed, 1);
+    if (!cell && !mp_load(&mp_state->locks.overflowed))
+        mp_store(&mp_state->locks.overflowed, 1);
     if (!cell && !has_room)
         mp_pass_limit(full ? MP_LIMIT_LOCK_ROWS : MP_LIMIT_TIGHT_STATE);
     return cell;

@@ -77,28 +77,28 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
 
 void mp_make_room_for_hold(struct mp_thread *thread)
 {
-    mp_store_older_hold(thread, thread->held[0]);
+    mp_store_older_hold(thread, thread->locks.held[0]);
     for (size_t i = 1; i < MP_HELD_SLOTS; i++)
-        thread->held[i - 1] = thread->held[i];
+        thread->locks.held[i - 1] = thread->locks.held[i];
 }
 
 struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address)
 {
-    uint32_t count = MP_MIN(thread->held_count, (uint32_t)MP_HELD_SLOTS);
+    uint32_t count = MP_MIN(thread->locks.held_count, (uint32_t)MP_HELD_SLOTS);
     for (uint32_t i = count; i-- > 0;) {
-        if (thread->held[i].address != address)
+        if (thread->locks.held[i].address != address)
             continue;
-        struct mp_held found = thread->held[i];
+        struct mp_held found = thread->locks.held[i];
         for (; i + 1 < count; i++)
-            thread->held[i] = thread->held[i + 1];
-        thread->held[i] = found;
-        return &thread->held[i];
+            thread->locks.held[i] = thread->locks.held[i + 1];
+        thread->locks.held[i] = found;
+        return &thread->locks.held[i];
     }
     struct mp_held older;
     if (!mp_take_older_hold(thread, address, &older))
         return NULL;
     mp_begin_hold(older);
-    return &thread->held[(thread->held_count - 1) % MP_HELD_SLOTS];
+    return &thread->locks.held[(thread->locks.held_count - 1) % MP_HELD_SLOTS];
 }
 
 void mp_time_hold_general(struct mp_cell *cell, uint64_t ticks)
@@ -135,7 +135,7 @@ void mp_resume_hold(uintptr_t mutex)
 void mp_resume_latest_hold(void)
 {
     struct mp_thread *thread = mp_self.thread;
-    uint32_t latest = mp_thread_is_registered() ? thread->held_count - 1 : UINT32_MAX;
-    if (latest < MP_HELD_SLOTS && thread->held[latest].flags & MP_HELD_SUSPENDED)
-        resume(&thread->held[latest]);
+    uint32_t latest = mp_thread_is_registered() ? thread->locks.held_count - 1 : UINT32_MAX;
+    if (latest < MP_HELD_SLOTS && thread->locks.held[latest].flags & MP_HELD_SUSPENDED)
+        resume(&thread->locks.held[latest]);
 }

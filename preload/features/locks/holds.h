@@ -18,7 +18,7 @@ void mp_found_taken(struct mp_frame *frame, uintptr_t caller);
 mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t caller, uint64_t end,
                             bool acquired, bool waited);
 
-/* Frees the last place of mp_thread.held. */
+/* Frees the last place of mp_thread.locks.held. */
 void mp_make_room_for_hold(struct mp_thread *thread);
 struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address);
 void mp_time_hold_general(struct mp_cell *cell, uint64_t ticks);
@@ -28,14 +28,14 @@ MP_INLINE void mp_begin_hold(struct mp_held held)
     if (mp_unlikely(!mp_thread_is_registered()))
         return;
     struct mp_thread *thread = mp_self.thread;
-    uint32_t count = thread->held_count;
+    uint32_t count = thread->locks.held_count;
     if (mp_unlikely(count >= MP_HELD_SLOTS)) {
         mp_make_room_for_hold(thread);
         count = MP_HELD_SLOTS - 1;
     }
-    thread->held_count = count + 1;
+    thread->locks.held_count = count + 1;
     mp_compiler_barrier();
-    thread->held[count] = held;
+    thread->locks.held[count] = held;
 }
 
 /* Ends the call, and if it got the lock, begins the hold. `flags` are enum mp_held_flag. */
@@ -62,8 +62,8 @@ MP_INLINE struct mp_held *mp_find_hold(uintptr_t address)
     if (mp_unlikely(!mp_thread_is_registered()))
         return NULL;
     struct mp_thread *thread = mp_self.thread;
-    uint32_t count = thread->held_count;
-    struct mp_held *held = &thread->held[(count - 1) % MP_HELD_SLOTS];
+    uint32_t count = thread->locks.held_count;
+    struct mp_held *held = &thread->locks.held[(count - 1) % MP_HELD_SLOTS];
     if (mp_unlikely(!count || held->address != address))
         held = mp_search_holds(thread, address);
     return held;
@@ -86,7 +86,7 @@ MP_INLINE void mp_end_hold(const struct mp_held *held)
 {
     struct mp_thread *thread = mp_self.thread;
     mp_compiler_barrier();
-    thread->held_count = held - thread->held;
+    thread->locks.held_count = held - thread->locks.held;
 }
 
 /* Adds a hold that lasted until `end` to the histogram of the call that began it. */

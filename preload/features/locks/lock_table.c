@@ -24,7 +24,7 @@ static struct mp_lock *newest_in(mp_ref first, uintptr_t address)
 
 static struct mp_lock *newest_at(uintptr_t address)
 {
-    mp_ref chains = mp_load_acquire(&mp_state->lock_chains);
+    mp_ref chains = mp_load_acquire(&mp_state->locks.chains);
     if (!chains)
         return NULL;
     return newest_in(mp_load_acquire((mp_ref *)mp_at(chains) + mp_hash_word(address, CHAIN_BITS)),
@@ -40,14 +40,14 @@ struct mp_lock *mp_find_lock(uintptr_t address)
 static struct mp_lock *add(uintptr_t address, enum mp_lock_kind kind, uintptr_t caller,
                            bool initialised)
 {
-    mp_ref *chains = mp_ensure(&mp_state->lock_chains, sizeof *chains << CHAIN_BITS, NULL);
+    mp_ref *chains = mp_ensure(&mp_state->locks.chains, sizeof *chains << CHAIN_BITS, NULL);
     struct mp_lock *lock = chains ? mp_allocate_shared(sizeof *lock) : NULL;
     if (!lock)
         return NULL;
     lock->address = address;
     lock->kind = kind;
     lock->initialised = initialised;
-    lock->partial = !initialised && mp_load(&mp_state->locks_overflowed);
+    lock->partial = !initialised && mp_load(&mp_state->locks.overflowed);
     lock->site = mp_deep_site_of_caller(caller);
     lock->module = mp_ref_of(mp_module_at(address & ~MP_USER_LOCK));
     mp_ref *chain = &chains[mp_hash_word(address, CHAIN_BITS)];
@@ -58,7 +58,7 @@ static struct mp_lock *add(uintptr_t address, enum mp_lock_kind kind, uintptr_t 
             return rival;
         lock->next_in_chain = first;
     } while (!mp_compare_exchange(chain, &first, mp_ref_of(lock)));
-    mp_push_listed(&mp_state->locks, lock);
+    mp_push_listed(&mp_state->locks.list, lock);
     return lock;
 }
 
@@ -111,7 +111,7 @@ struct mp_lock *mp_lock_in_use(uintptr_t address, uint32_t probe, uintptr_t call
     struct mp_lock *lock = mp_find_lock_for(address, probe);
     if (lock)
         return lock;
-    if (mp_listed_count(&mp_state->locks) < (contended ? MOST_CONTENDED : MP_MOST_LOCKS))
+    if (mp_listed_count(&mp_state->locks.list) < (contended ? MOST_CONTENDED : MP_MOST_LOCKS))
         return add(address, kind_of(probe), caller, false);
     mp_pass_limit(MP_LIMIT_LOCKS);
     return NULL;
@@ -139,7 +139,7 @@ void mp_lock_initialised(uintptr_t address, enum mp_lock_kind kind, uintptr_t ca
     }
     if (lock && !lock->retired)
         retire(lock);
-    if (mp_listed_count(&mp_state->locks) < MP_MOST_INITIALISED)
+    if (mp_listed_count(&mp_state->locks.list) < MP_MOST_INITIALISED)
         add(address, kind, caller, true);
     else
         mp_pass_limit(MP_LIMIT_INITIALISED);
@@ -154,7 +154,7 @@ void mp_lock_destroyed(uintptr_t address)
 void mp_retire_locks_in(const struct mp_module *module)
 {
     struct mp_view view = mp_own_view();
-    MP_EACH_LINKED (&view, struct mp_lock, lock, mp_state->locks)
+    MP_EACH_LINKED (&view, struct mp_lock, lock, mp_state->locks.list)
         if (lock->module == mp_ref_of(module) && !lock->retired)
             retire(lock);
 }

@@ -72,7 +72,7 @@ static bool add(struct mp_thread *thread, struct mp_older_holds *table, struct m
 
 void mp_store_older_hold(struct mp_thread *thread, struct mp_held held)
 {
-    struct mp_older_holds *table = mp_ensure(&thread->older_holds, sizeof *table, NULL);
+    struct mp_older_holds *table = mp_ensure(&thread->locks.older_holds, sizeof *table, NULL);
     bool stored = false;
     if (table && begin_change(table)) {
         stored = add(thread, table, held);
@@ -85,8 +85,8 @@ void mp_store_older_hold(struct mp_thread *thread, struct mp_held held)
 /* NULL if it has none. */
 static struct mp_older_holds *table_in_use(const struct mp_thread *thread)
 {
-    struct mp_older_holds *table = mp_at(thread->older_holds);
-    return thread->older_holds && table->count && !mp_load(&table->outdated) ? table : NULL;
+    struct mp_older_holds *table = mp_at(thread->locks.older_holds);
+    return thread->locks.older_holds && table->count && !mp_load(&table->outdated) ? table : NULL;
 }
 
 bool mp_take_older_hold(struct mp_thread *thread, uintptr_t address, struct mp_held *held)
@@ -104,8 +104,8 @@ bool mp_take_older_hold(struct mp_thread *thread, uintptr_t address, struct mp_h
 
 bool mp_holds_lock(const struct mp_thread *thread, uintptr_t address)
 {
-    for (uint32_t i = 0; i < MP_MIN(thread->held_count, (uint32_t)MP_HELD_SLOTS); i++)
-        if (thread->held[i].address == address)
+    for (uint32_t i = 0; i < MP_MIN(thread->locks.held_count, (uint32_t)MP_HELD_SLOTS); i++)
+        if (thread->locks.held[i].address == address)
             return true;
     struct mp_older_holds *table = table_in_use(thread);
     return table && !table->changing && *link_to(table, address);
@@ -113,5 +113,5 @@ bool mp_holds_lock(const struct mp_thread *thread, uintptr_t address)
 
 bool mp_holds_any_lock(const struct mp_thread *thread)
 {
-    return thread->held_count || table_in_use(thread);
+    return thread->locks.held_count || table_in_use(thread);
 }

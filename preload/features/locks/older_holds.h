@@ -1,4 +1,4 @@
-/* The holds that have no place in mp_thread.held, which keeps the latest. */
+/* The holds that have no place in mp_thread.locks.held, which keeps the latest. */
 #pragma once
 
 #include "runtime/context.h"

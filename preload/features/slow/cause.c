@@ -62,7 +62,7 @@ static void remember(struct watch *watch, const struct usage *usage)
 
 void mp_take_baseline(struct mp_thread *thread, bool may_stall)
 {
-    struct watch *watch = mp_ensure(&thread->watch, sizeof *watch, thread);
+    struct watch *watch = mp_ensure(&thread->slow.watch, sizeof *watch, thread);
     if (!watch)
         return;
     if (watch->log_wanted && !watch->log_tried && may_stall) {
@@ -127,7 +127,7 @@ static void allow_for_overhead(struct mp_evidence *evidence, uint64_t overhead_n
 struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end,
                               uint64_t duration)
 {
-    struct watch *watch = thread->watch ? mp_at(thread->watch) : NULL;
+    struct watch *watch = thread->slow.watch ? mp_at(thread->slow.watch) : NULL;
     struct mp_evidence evidence;
     uint64_t ns = mp_ns_of_ticks(duration);
     if (!watch || !ns ||
@@ -137,10 +137,10 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t
     allow_for_overhead(&evidence, mp_ns_of_ticks(end - start - duration));
     enum mp_cause_kind kind = judge(&evidence, ns);
     bool long_run = end - mp_state->start_tick > LOG_AFTER_S * mp_state->hz;
-    bool matters = mp_state->slow_ns || (long_run && ns > LOG_FOR_NS);
+    bool matters = mp_state->slow.threshold_ns || (long_run && ns > LOG_FOR_NS);
     if (kind == MP_CAUSE_UNKNOWN && matters && !watch->log_wanted) {
         watch->log_wanted = true;
-        thread->timer_due = thread->baseline_due = 0;
+        thread->timer_due = thread->slow.baseline_due = 0;
     }
     return (struct mp_cause){kind, evidence.switches, evidence.least_faults,
                              MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), duration)};
@@ -148,9 +148,9 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t
 
 void mp_stop_watching(struct mp_thread *thread)
 {
-    if (!thread->watch)
+    if (!thread->slow.watch)
         return;
-    struct watch *watch = mp_at(thread->watch);
+    struct watch *watch = mp_at(thread->slow.watch);
     mp_close_switch_log(&watch->log);
     mp_zero(watch, sizeof *watch);
 }

@@ -1,7 +1,7 @@
 /* Why a call was slow, as far as that can be shown. */
 #pragma once
 
-#include "profile/slow.h"
+#include "profile/state.h"
 
 #include <stdbool.h>
 

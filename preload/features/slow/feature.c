@@ -15,20 +15,20 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
 {
     if (mp_has_deferred_stacks(thread)) {
         frame->flags |= MP_FRAME_GENERAL;
-        if (thread->watched_calls && --thread->watched_calls)
+        if (thread->slow.watched_calls && --thread->slow.watched_calls)
             return 0;
     }
-    if (now < thread->baseline_due)
-        return thread->baseline_due;
+    if (now < thread->slow.baseline_due)
+        return thread->slow.baseline_due;
     /* A release is off the list of holds already, but still has its lock. */
     bool releases = mp_role_of_frame(frame) == MP_ROLE_UNLOCK;
-    if (releases && now < thread->baseline_due + mp_ticks_of_ns(SHORTEST_GAP_NS))
+    if (releases && now < thread->slow.baseline_due + mp_ticks_of_ns(SHORTEST_GAP_NS))
         return 0;
     uint64_t gap = (now - mp_state->start_tick) / BASELINES_PER_AGE;
-    thread->baseline_due = now + MP_MAX(gap, mp_ticks_of_ns(SHORTEST_GAP_NS));
+    thread->slow.baseline_due = now + MP_MAX(gap, mp_ticks_of_ns(SHORTEST_GAP_NS));
     mp_take_baseline(thread, !releases && !mp_holds_any_lock(thread));
     mp_discount_since(thread, now);
-    return thread->baseline_due;
+    return thread->slow.baseline_due;
 }
 
 static bool after_call(struct mp_thread *thread, uint32_t probe)
@@ -49,7 +49,7 @@ static void thread_exit(struct mp_thread *thread)
 static void thread_reuse(struct mp_thread *thread)
 {
     mp_stop_watching(thread);
-    thread->baseline_due = 0;
+    thread->slow.baseline_due = 0;
 }
 
 static void stop(void)

@@ -1,7 +1,7 @@
 /* The measured calls inside a slow one. */
 #pragma once
 
-#include "profile/slow.h"
+#include "profile/state.h"
 
 /*
  * Copies the longest that the ring still has, for `outer`, which has just been pushed. Like

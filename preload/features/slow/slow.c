@@ -45,12 +45,12 @@ static struct mp_slow_call *spare_record(struct slow_work *work)
 {
     if (work->spare)
         return mp_at(work->spare);
-    if (mp_load(&mp_state->slow_records) >= MP_MOST_SLOW_CALLS) {
+    if (mp_load(&mp_state->slow.records) >= MP_MOST_SLOW_CALLS) {
         mp_pass_limit(MP_LIMIT_SLOW_CALLS);
     } else if (mp_storage_is_tight()) {
         mp_pass_limit(MP_LIMIT_TIGHT_STATE);
     } else {
-        mp_fetch_add(&mp_state->slow_records, 1);
+        mp_fetch_add(&mp_state->slow.records, 1);
         work->spare = mp_ref_of(mp_allocate_shared(sizeof(struct mp_slow_call)));
     }
     return work->spare ? mp_at(work->spare) : NULL;
@@ -69,7 +69,7 @@ static uint64_t *least_slow(uint64_t *slots, uint64_t *least)
 {
     uint64_t *place = slots;
     *least = mp_load(place);
-    for (uint32_t i = 1; i < mp_slow_capacity(mp_state) && mp_slot_rank(*least); i++) {
+    for (uint32_t i = 1; i < mp_slow_capacity(&mp_state->slow) && mp_slot_rank(*least); i++) {
         uint64_t slot = mp_load(&slots[i]);
         if (slot < *least) {
             *least = slot;
@@ -105,14 +105,14 @@ static void settle_stack(struct mp_slow_call *call, size_t depth, bool truncated
     if (!depth)
         use_call_site(call);
     uint64_t now = mp_now(), spent = MP_MIN(now - began, mp_ticks_of_ns(BURST_NS / 50));
-    mp_store(&mp_state->unwinding_paid_at,
-             MP_MAX(mp_load(&mp_state->unwinding_paid_at), now) + spent * ONE_PART_IN);
+    mp_store(&mp_state->slow.unwinding_paid_at,
+             MP_MAX(mp_load(&mp_state->slow.unwinding_paid_at), now) + spent * ONE_PART_IN);
 }
 
 static bool may_unwind(uint64_t duration)
 {
     uint64_t credit = mp_ticks_of_ns((uint64_t)BURST_NS * ONE_PART_IN);
-    return mp_load(&mp_state->unwinding_paid_at) < mp_now() + credit ||
+    return mp_load(&mp_state->slow.unwinding_paid_at) < mp_now() + credit ||
            duration >= mp_ticks_of_ns(ALWAYS_UNWIND_NS);
 }
 
@@ -141,7 +141,9 @@ static uintptr_t lock_gained(const struct mp_thread *thread, const struct mp_slo
     enum mp_role role = mp_role_of(probe);
     if (role != MP_ROLE_WAIT)
         return mp_role_has_lock(role) ? mp_lock_key(probe, call->argument) : 0;
-    return thread->held_count ? thread->held[(thread->held_count - 1) % MP_HELD_SLOTS].address : 0;
+    return thread->locks.held_count
+               ? thread->locks.held[(thread->locks.held_count - 1) % MP_HELD_SLOTS].address
+               : 0;
 }
 
 /* Takes a free place, or else that of a call that was less slow. */
@@ -168,7 +170,7 @@ static void defer(struct mp_thread *thread, struct slow_work *work, struct defer
     snapshot->registers.floor = floor;
     *best = wanted;
     mp_store_release(&best->stage, WAITING);
-    thread->watched_calls = WATCHED_CALLS;
+    thread->slow.watched_calls = WATCHED_CALLS;
     thread->timer_due = 0;
 }
 
@@ -177,7 +179,7 @@ static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_reco
 {
     struct mp_cause cause =
         mp_find_cause(thread, record->start, record->start + record->duration, duration);
-    struct slow_work *work = mp_ensure(&thread->slow_work, sizeof *work, thread);
+    struct slow_work *work = mp_ensure(&thread->slow.work, sizeof *work, thread);
     struct mp_slow_call *call = work ? spare_record(work) : NULL;
     if (!call)
         return;
@@ -211,19 +213,20 @@ static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_reco
 uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *call,
                             uint64_t duration)
 {
-    uint64_t threshold = mp_ticks_of_ns(mp_state->slow_ns ? mp_state->slow_ns : SLOW_FROM_NS);
+    uint64_t threshold =
+        mp_ticks_of_ns(mp_state->slow.threshold_ns ? mp_state->slow.threshold_ns : SLOW_FROM_NS);
     if (duration <= threshold || !mp_thread_is_registered())
         return threshold;
     struct mp_function *function =
         mp_function_of(mp_detail_probe(((const struct mp_cell *)mp_at(call->cell))->detail));
-    uint32_t capacity = mp_slow_capacity(mp_state);
+    uint32_t capacity = mp_slow_capacity(&mp_state->slow);
     uint64_t *slots =
         function->listed ? mp_ensure(&function->slow, capacity * sizeof *slots, NULL) : NULL;
     if (!slots)
         return UINT64_MAX;
     uint64_t least;
     least_slow(slots, &least);
-    if (mp_slot_rank(least) && mp_state->slow_ns)
+    if (mp_slot_rank(least) && mp_state->slow.threshold_ns)
         mp_pass_limit(MP_LIMIT_SLOW_PER_FUNCTION);
     if (mp_slow_rank(duration) > mp_slot_rank(least)) {
         struct mp_aside aside;
@@ -239,8 +242,8 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
 
 bool mp_has_deferred_stacks(const struct mp_thread *thread)
 {
-    const struct slow_work *work = mp_at(thread->slow_work);
-    for (size_t i = 0; thread->slow_work && i < MOST_DEFERRED; i++)
+    const struct slow_work *work = mp_at(thread->slow.work);
+    for (size_t i = 0; thread->slow.work && i < MOST_DEFERRED; i++)
         if (mp_load(&work->deferred[i].stage) == WAITING)
             return true;
     return false;
@@ -266,8 +269,8 @@ static void unwind_deferred(struct slow_work *own, const struct deferred *deferr
 
 void mp_unwind_deferred_stacks(struct mp_thread *thread, bool ending)
 {
-    struct slow_work *work = mp_at(thread->slow_work);
-    for (size_t i = 0; thread->slow_work && i < MOST_DEFERRED; i++) {
+    struct slow_work *work = mp_at(thread->slow.work);
+    for (size_t i = 0; thread->slow.work && i < MOST_DEFERRED; i++) {
         struct deferred *deferred = &work->deferred[i];
         uint32_t stage = mp_load(&deferred->stage);
         if (stage != WAITING || (!ending && mp_holds_lock(thread, deferred->lock)) ||

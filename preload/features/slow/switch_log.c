@@ -51,7 +51,7 @@ void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
     /* A filter may answer perf_event_open() by killing the process. */
     if (mp_sys(SYS_prctl, PR_GET_SECCOMP))
         return;
-    if (mp_load(&mp_state->switch_logs) >= MP_MOST_SWITCH_LOGS) {
+    if (mp_load(&mp_state->slow.switch_logs) >= MP_MOST_SWITCH_LOGS) {
         mp_pass_limit(MP_LIMIT_SWITCH_LOGS);
         return;
     }
@@ -61,7 +61,7 @@ void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
         map_log, &(struct request){tid, (1 + DATA_PAGES) * getauxval(AT_PAGESZ)});
     if (!mp_sys_failed(page)) {
         *log = (struct mp_switch_log){(void *)page, mp_now()};
-        mp_fetch_add(&mp_state->switch_logs, 1);
+        mp_fetch_add(&mp_state->slow.switch_logs, 1);
     }
     mp_step_back(&aside);
 }
@@ -72,7 +72,7 @@ void mp_close_switch_log(struct mp_switch_log *log)
         return;
     mp_sys(SYS_munmap, log->page, log->page->data_offset + log->page->data_size);
     log->page = NULL;
-    mp_fetch_add(&mp_state->switch_logs, -1);
+    mp_fetch_add(&mp_state->slow.switch_logs, -1);
 }
 
 struct walk {

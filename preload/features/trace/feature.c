@@ -3,9 +3,9 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "features/locks/older_holds.h"
-#include "profile/backlog.h"
 #include "profile/dump_file.h"
 #include "profile/ring.h"
+#include "profile/trace.h"
 #include "runtime/helper.h"
 #include "runtime/registry.h"
 #include "runtime/storage.h"
@@ -60,9 +60,9 @@ static void start(void)
     if (!stored)
         return;
     bool is_device = mp_after(dump_path, "/dev/") && !mp_after(dump_path, "/dev/shm/");
-    mp_state->trace_error =
+    mp_state->trace.error =
         is_device ? -ENOTDIR : (int)mp_run_with_own_descriptors(join, trace_path);
-    mp_state->trace_path = stored;
+    mp_state->trace.path = stored;
 }
 
 static long append(void *context)
@@ -84,10 +84,10 @@ static void flush_backlog(struct mp_thread *thread, struct mp_backlog *backlog)
     mp_trace_seal(&backlog->heading, mp_state->image, thread->tid);
     long error = mp_run_with_own_descriptors(append, &backlog->heading);
     if (error) {
-        mp_fetch_add(&mp_state->trace_dropped, backlog->count);
-        mp_store(&mp_state->trace_error, (int)error);
+        mp_fetch_add(&mp_state->trace.dropped, backlog->count);
+        mp_store(&mp_state->trace.error, (int)error);
     }
-    mp_store_release(&backlog->progress, mp_backlog_progress(thread->drained, 0));
+    mp_store_release(&backlog->progress, mp_backlog_progress(thread->trace.drained, 0));
     __atomic_fetch_add(&backlog->flushes, 1, __ATOMIC_SEQ_CST);
     backlog->heading.size = backlog->count = 0;
     mp_zero(&backlog->history, sizeof backlog->history);
@@ -111,7 +111,7 @@ static void add(struct mp_backlog *backlog, const struct mp_record *record)
 static void drain_ring(struct mp_thread *thread, struct mp_backlog *backlog)
 {
     uint64_t head = mp_load_acquire(&thread->ring_head);
-    uint64_t at = MP_MAX(thread->drained, thread->ring_base);
+    uint64_t at = MP_MAX(thread->trace.drained, thread->ring_base);
     for (; at < head; at++) {
         struct mp_record record;
         if (backlog && mp_ring_read(thread, at, &record))
@@ -119,9 +119,9 @@ static void drain_ring(struct mp_thread *thread, struct mp_backlog *backlog)
         else if (backlog && head - at < PATIENCE)
             break;
         else
-            mp_fetch_add(&mp_state->trace_dropped, 1);
+            mp_fetch_add(&mp_state->trace.dropped, 1);
     }
-    mp_store(&thread->drained, at);
+    mp_store(&thread->trace.drained, at);
     if (backlog)
         mp_store_release(&backlog->progress, mp_backlog_progress(at, backlog->heading.size));
 }
@@ -129,21 +129,22 @@ static void drain_ring(struct mp_thread *thread, struct mp_backlog *backlog)
 /* Any thread may drain any other. */
 static void drain(struct mp_thread *thread, uint32_t flush_above)
 {
-    if (!mp_state->trace_path || mp_load(&thread->ring_head) == thread->ring_base)
+    if (!mp_state->trace.path || mp_load(&thread->ring_head) == thread->ring_base)
         return;
     uint64_t signals = mp_sys_block_signals();
-    mp_lock_word(&thread->drain_lock);
-    struct mp_backlog *backlog = mp_ensure(&thread->backlog, sizeof *backlog, NULL);
+    mp_lock_word(&thread->trace.drain_lock);
+    struct mp_backlog *backlog = mp_ensure(&thread->trace.backlog, sizeof *backlog, NULL);
     drain_ring(thread, backlog);
     if (backlog && backlog->heading.size > flush_above)
         flush_backlog(thread, backlog);
-    mp_unlock_word(&thread->drain_lock);
+    mp_unlock_word(&thread->trace.drain_lock);
     mp_sys_restore_signals(signals);
 }
 
 static bool after_call(struct mp_thread *thread, uint32_t probe)
 {
-    if (!mp_state->trace_path || thread->ring_head - mp_load(&thread->drained) < MP_RING_SLOTS / 2)
+    if (!mp_state->trace.path ||
+        thread->ring_head - mp_load(&thread->trace.drained) < MP_RING_SLOTS / 2)
         return false;
     /* Writing takes tens of microseconds, so a thread that has a lock puts it off. */
     bool has_lock = mp_holds_any_lock(thread) || mp_role_has_lock(mp_role_of(probe));

@@ -28,7 +28,8 @@ static const char *as_text(void)
     static struct mp_writer writer;
     FILE *stream = fmemopen(text, sizeof text, "w");
     writer = (struct mp_writer){.view = mp_own_view(), .sink = {to_stream, stream}};
-    mp_write_histogram(&writer, histogram);
+    mp_copy_histogram(&writer, histogram);
+    mp_write_histogram_copy(&writer);
     mp_put_end(&writer);
     fclose(stream);
     *strstr(text, "\nend") = '\0';

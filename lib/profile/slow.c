@@ -2,6 +2,7 @@
 #include "profile/section.h"
 
 #include "base/text.h"
+#include "profile/parts.h"
 
 #define AS_NAME(constant, name) name,
 
@@ -46,12 +47,12 @@ static bool copy_call(struct mp_writer *writer, const uint64_t *place)
     return false;
 }
 
-void mp_write_slow_calls(struct mp_writer *writer)
+static void write_calls(struct mp_writer *writer)
 {
     struct mp_view *view = &writer->view;
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++) {
-        uint32_t count = mp_slow_capacity(view->state);
+        uint32_t count = mp_slow_capacity(&view->state->slow);
         const uint64_t *slots =
             mp_view_step(view, mp_load_acquire(&function->slow), count * sizeof *slots);
         for (uint32_t i = 0; slots && i < count; i++)
@@ -59,3 +60,40 @@ void mp_write_slow_calls(struct mp_writer *writer)
                 write_call(writer, &writer->slow_call);
     }
 }
+
+static void write_limits(struct mp_writer *writer)
+{
+    uint32_t capacity = mp_slow_capacity(&writer->view.state->slow);
+    mp_write_limit(
+        writer, MP_LIMIT_SLOW_PER_FUNCTION, "slow",
+        "a function had more than %u calls slower than MONITORPROF_SLOW; only its slowest %u are "
+        "kept",
+        capacity, capacity);
+    mp_write_limit(
+        writer, MP_LIMIT_SLOW_CALLS, "slow",
+        "there is room for %d slow calls in a process, and it is used up: some are missing",
+        MP_MOST_SLOW_CALLS);
+    mp_write_limit(
+        writer, MP_LIMIT_SWITCH_LOGS, "slow",
+        "only %d threads at a time have their context switches logged; in the others, more slow "
+        "calls have no known cause",
+        MP_MOST_SWITCH_LOGS);
+}
+
+/* The records stay in their slots, to be used again. */
+static void reset(struct mp_view *view)
+{
+    const struct mp_function *function;
+    uint32_t count = mp_slow_capacity(&view->state->slow);
+    for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++) {
+        uint64_t *slots = mp_view_at(view, mp_load_acquire(&function->slow), count * sizeof *slots);
+        for (uint32_t i = 0; slots && i < count; i++)
+            __atomic_fetch_and(&slots[i], mp_slow_slot(0, UINT32_MAX), __ATOMIC_ACQ_REL);
+    }
+}
+
+const struct mp_part mp_slow_part = {
+    .write_limits = write_limits,
+    .write_rest = write_calls,
+    .reset = reset,
+};

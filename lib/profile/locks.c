@@ -1,0 +1,162 @@
+/* The `lock`, `blame`, `hold` and `held` records of a section. */
+#include "profile/parts.h"
+#include "profile/recorded.h"
+#include "profile/section.h"
+
+static void write_limits(struct mp_writer *writer)
+{
+    mp_write_limit(
+        writer, MP_LIMIT_LOCK_ROWS, NULL,
+        "there were too many locks to keep apart (%d a thread, by call site); the rest share an "
+        "overflow row, except for contended ones, which have room of their own",
+        MP_MOST_LOCK_ROWS);
+    mp_write_limit(
+        writer, MP_LIMIT_LOCKS, NULL,
+        "there were too many locks to keep apart (%d a process); the rest share an overflow row, "
+        "except for contended ones, which have room of their own",
+        MP_MOST_LOCKS);
+    mp_write_limit(writer, MP_LIMIT_INITIALISED, "locks",
+                   "locks initialised after the first %d are named by where they were first used",
+                   MP_MOST_INITIALISED);
+    mp_write_limit(
+        writer, MP_LIMIT_HOLDERS, "locks",
+        "more than %d sites held one lock while others waited; the waiting that the later ones "
+        "caused is charged to an unknown holder",
+        MP_BLAME_SLOTS);
+    mp_write_limit(
+        writer, MP_LIMIT_HELD, "locks",
+        "a thread held more locks at once than could be followed (%d at most, with those that "
+        "other threads released for it); some holds are missing from the hold times",
+        MP_MOST_HELD);
+}
+
+uint32_t mp_lock_id(const struct mp_writer *writer, mp_ref lock)
+{
+    uint32_t id = mp_id_up_to(writer, lock, MP_MAX_LOCKS - 1);
+    return writer->defined_locks[id / 8] >> (id % 8) & 1 ? id : 0;
+}
+
+static void write_blame(struct mp_writer *writer, const struct mp_lock *lock,
+                        const struct mp_blame *blame)
+{
+    if (!blame->ticks)
+        return;
+    mp_put_line(writer, "blame");
+    mp_put(writer, " lock=%u site=%u ticks=%lu holds=%u", lock->id,
+           mp_site_id(writer, blame->holder & ~1U), blame->ticks, blame->holds);
+    mp_put_number(writer, "shared", blame->holder & 1);
+}
+
+static void write_locks(struct mp_writer *writer)
+{
+    static const char *const kinds[] = {"mutex",     "rwlock",  "spinlock",  "user",
+                                        "condition", "barrier", "semaphore", "futex"};
+    struct mp_view *view = &writer->view;
+    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks.list) {
+        bool ever_taken = lock->cells || lock->contention;
+        if (!ever_taken || lock->id >= MP_MAX_LOCKS)
+            continue;
+        writer->defined_locks[lock->id / 8] |= 1 << (lock->id % 8);
+        mp_put_line(writer, "lock");
+        mp_put(writer, " id=%u address=0x%lx kind=%s", lock->id, lock->address & ~MP_USER_LOCK,
+               kinds[lock->kind % MP_COUNT(kinds)]);
+        mp_put_number(writer, "module", mp_id_up_to(writer, lock->module, writer->last_module));
+        mp_put_number(writer, "site", mp_site_id(writer, lock->site));
+        mp_put_number(writer, "initialised", lock->initialised);
+        mp_put_number(writer, "partial", lock->partial);
+        const struct mp_contention *contention =
+            MP_VIEW(view, struct mp_contention, lock->contention);
+        if (!contention)
+            continue;
+        for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
+            write_blame(writer, lock, &contention->blame[i]);
+        write_blame(writer, lock, &contention->unknown);
+    }
+}
+
+static void write_hold_times(struct mp_writer *writer, const struct mp_cell *cell, bool has_times)
+{
+    (void)has_times;
+    const struct mp_histogram *hold = MP_VIEW(&writer->view, struct mp_histogram, cell->hold);
+    if (hold && mp_copy_histogram(writer, hold)) {
+        mp_put_line(writer, "hold");
+        mp_write_histogram_copy(writer);
+    }
+}
+
+static void write_hold(struct mp_writer *writer, struct mp_held held)
+{
+    if (held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED))
+        return;
+    const struct mp_cell *cell = MP_VIEW(&writer->view, struct mp_cell, held.cell);
+    mp_put_line(writer, "held");
+    mp_put(writer, " address=0x%lx", held.address & ~MP_USER_LOCK);
+    mp_put_number(writer, "lock", cell ? mp_lock_id(writer, cell->lock) : 0);
+    mp_put_number(writer, "site", cell ? mp_site_id(writer, cell->site) : 0);
+    if (!cell)
+        mp_put(writer, " caller=0x%lx", held.caller);
+    mp_put_number(writer, "since", mp_since_start(writer, held.since));
+    mp_put_number(writer, "shared", held.flags & MP_HELD_SHARED);
+}
+
+static void write_held_locks(struct mp_writer *writer, const struct mp_thread *thread)
+{
+    struct mp_view *view = &writer->view;
+    if (view->state->paused)
+        return;
+    const struct mp_older_holds *older =
+        MP_VIEW(view, struct mp_older_holds, thread->locks.older_holds);
+    /* The count bounds the walk, since the owner may be changing the chains. */
+    uint32_t left = older && !mp_load(&older->outdated) ? mp_load(&older->count) : 0;
+    for (size_t i = 0; left && i < MP_COUNT(older->chains); i++) {
+        MP_EACH_LINKED (view, struct mp_older_hold, hold, older->chains[i]) {
+            write_hold(writer, mp_older_hold_now(thread, hold->held));
+            if (!--left)
+                break;
+        }
+    }
+    uint32_t count = mp_load(&thread->locks.held_count);
+    for (uint32_t i = 0; i < MP_MIN(count, (uint32_t)MP_HELD_SLOTS); i++)
+        write_hold(writer, thread->locks.held[i]);
+}
+
+/* While paused, releases went unseen. */
+static void forget_held_locks(struct mp_view *view)
+{
+    MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {
+        struct mp_older_holds *older =
+            MP_VIEW(view, struct mp_older_holds, thread->locks.older_holds);
+        if (older)
+            mp_store(&older->outdated, 1);
+        mp_store(&thread->locks.held_count, 0);
+    }
+    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks.list)
+        mp_store(&lock->users, 0);
+}
+
+static void reset_blame(struct mp_contention *contention, uint64_t recorded)
+{
+    mp_store(&contention->blamed, mp_all_waiting(mp_load(&contention->waiting), recorded));
+    contention->unknown.ticks = contention->unknown.holds = 0;
+    for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
+        contention->blame[i].ticks = contention->blame[i].holds = 0;
+}
+
+static void reset(struct mp_view *view)
+{
+    const struct mp_state *state = view->state;
+    MP_EACH_LINKED (view, struct mp_lock, lock, state->locks.list) {
+        struct mp_contention *contention = MP_VIEW(view, struct mp_contention, lock->contention);
+        if (contention)
+            reset_blame(contention, mp_recorded_at(state, mp_state_now(state)));
+    }
+}
+
+const struct mp_part mp_locks_part = {
+    .write_limits = write_limits,
+    .write_definitions = write_locks,
+    .write_cell = write_hold_times,
+    .write_thread = write_held_locks,
+    .before_resume = forget_held_locks,
+    .reset = reset,
+};
