@@ -42,57 +42,66 @@
 
 #define MP_ALLOC_CATALOG(X) MP_MALLOC_CATALOG(X) MP_NEW_CATALOG(X) MP_DELETE_CATALOG(X)
 
-/* futex_wait and futex_wake are no symbols: they are syscall(SYS_futex, ...) by its operation. */
-#define MP_LOCK_CATALOG(X)                 \
-    X(pthread_mutex_lock, LOCK)            \
-    X(pthread_mutex_trylock, TRYLOCK)      \
-    X(pthread_mutex_timedlock, LOCK)       \
-    X(pthread_mutex_clocklock, LOCK)       \
-    X(pthread_mutex_unlock, UNLOCK)        \
-    X(pthread_rwlock_rdlock, RDLOCK)       \
-    X(pthread_rwlock_tryrdlock, TRYRDLOCK) \
-    X(pthread_rwlock_timedrdlock, RDLOCK)  \
-    X(pthread_rwlock_clockrdlock, RDLOCK)  \
-    X(pthread_rwlock_wrlock, LOCK)         \
-    X(pthread_rwlock_trywrlock, TRYLOCK)   \
-    X(pthread_rwlock_timedwrlock, LOCK)    \
-    X(pthread_rwlock_clockwrlock, LOCK)    \
-    X(pthread_rwlock_unlock, UNLOCK)       \
-    X(pthread_spin_lock, LOCK)             \
-    X(pthread_spin_trylock, TRYLOCK)       \
-    X(pthread_spin_unlock, UNLOCK)         \
-    X(pthread_cond_wait, WAIT)             \
-    X(pthread_cond_timedwait, WAIT)        \
-    X(pthread_cond_clockwait, WAIT)        \
-    X(pthread_cond_signal, WAKE)           \
-    X(pthread_cond_broadcast, WAKE)        \
-    X(pthread_barrier_wait, WAIT)          \
-    X(sem_wait, WAIT)                      \
-    X(sem_trywait, WAKE)                   \
-    X(sem_timedwait, WAIT)                 \
-    X(sem_clockwait, WAIT)                 \
-    X(sem_post, WAKE)                      \
-    X(mtx_lock, LOCK)                      \
-    X(mtx_trylock, TRYLOCK)                \
-    X(mtx_timedlock, LOCK)                 \
-    X(mtx_unlock, UNLOCK)                  \
-    X(cnd_wait, WAIT)                      \
-    X(cnd_timedwait, WAIT)                 \
-    X(cnd_signal, WAKE)                    \
-    X(cnd_broadcast, WAKE)                 \
-    X(futex_wait, WAIT)                    \
-    X(futex_wake, WAKE)
+/*
+ * X(symbol, role, kind of lock). futex_wait and futex_wake are no symbols: they are
+ * syscall(SYS_futex, ...) by its operation.
+ */
+#define MP_LOCK_CATALOG(X)                         \
+    X(pthread_mutex_lock, LOCK, MUTEX)             \
+    X(pthread_mutex_trylock, TRYLOCK, MUTEX)       \
+    X(pthread_mutex_timedlock, LOCK, MUTEX)        \
+    X(pthread_mutex_clocklock, LOCK, MUTEX)        \
+    X(pthread_mutex_unlock, UNLOCK, MUTEX)         \
+    X(pthread_rwlock_rdlock, RDLOCK, RWLOCK)       \
+    X(pthread_rwlock_tryrdlock, TRYRDLOCK, RWLOCK) \
+    X(pthread_rwlock_timedrdlock, RDLOCK, RWLOCK)  \
+    X(pthread_rwlock_clockrdlock, RDLOCK, RWLOCK)  \
+    X(pthread_rwlock_wrlock, LOCK, RWLOCK)         \
+    X(pthread_rwlock_trywrlock, TRYLOCK, RWLOCK)   \
+    X(pthread_rwlock_timedwrlock, LOCK, RWLOCK)    \
+    X(pthread_rwlock_clockwrlock, LOCK, RWLOCK)    \
+    X(pthread_rwlock_unlock, UNLOCK, RWLOCK)       \
+    X(pthread_spin_lock, LOCK, SPINLOCK)           \
+    X(pthread_spin_trylock, TRYLOCK, SPINLOCK)     \
+    X(pthread_spin_unlock, UNLOCK, SPINLOCK)       \
+    X(pthread_cond_wait, WAIT, CONDITION)          \
+    X(pthread_cond_timedwait, WAIT, CONDITION)     \
+    X(pthread_cond_clockwait, WAIT, CONDITION)     \
+    X(pthread_cond_signal, WAKE, CONDITION)        \
+    X(pthread_cond_broadcast, WAKE, CONDITION)     \
+    X(pthread_barrier_wait, WAIT, BARRIER)         \
+    X(sem_wait, WAIT, SEMAPHORE)                   \
+    X(sem_trywait, WAKE, SEMAPHORE)                \
+    X(sem_timedwait, WAIT, SEMAPHORE)              \
+    X(sem_clockwait, WAIT, SEMAPHORE)              \
+    X(sem_post, WAKE, SEMAPHORE)                   \
+    X(mtx_lock, LOCK, MUTEX)                       \
+    X(mtx_trylock, TRYLOCK, MUTEX)                 \
+    X(mtx_timedlock, LOCK, MUTEX)                  \
+    X(mtx_unlock, UNLOCK, MUTEX)                   \
+    X(cnd_wait, WAIT, CONDITION)                   \
+    X(cnd_timedwait, WAIT, CONDITION)              \
+    X(cnd_signal, WAKE, CONDITION)                 \
+    X(cnd_broadcast, WAKE, CONDITION)              \
+    X(futex_wait, WAIT, FUTEX)                     \
+    X(futex_wake, WAKE, FUTEX)
 
 #define MP_CATALOG(X) MP_ALLOC_CATALOG(X) MP_LOCK_CATALOG(X)
 
-#define MP_AS_PROBE(symbol, role) MP_PROBE_##symbol,
+#define MP_AS_PROBE(symbol, ...) MP_PROBE_##symbol,
 /* Probe numbers from MP_CATALOG_SIZE up belong to functions and regions found by name. */
 enum mp_catalog_probe { MP_CATALOG(MP_AS_PROBE) MP_CATALOG_SIZE };
+
+static inline bool mp_has_wrapper(unsigned probe)
+{
+    return probe < MP_CATALOG_SIZE;
+}
 
 struct mp_catalog_entry {
     const char *name;
     const char *set; /* "@alloc" or "@lock" */
     enum mp_role role;
+    enum mp_lock_kind lock_kind;
 };
 
 extern const struct mp_catalog_entry mp_catalog[MP_CATALOG_SIZE];

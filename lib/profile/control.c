@@ -36,8 +36,6 @@ void mp_state_set_paused(struct mp_state *state, bool paused)
         mp_store_release(&state->switch_count, count + 1);
     }
     mp_store(&state->paused, paused);
-    for (size_t i = 0; i < sizeof state->off; i++)
-        mp_store_release(&state->off[i], paused ? 1 : state->off_when_recording[i]);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 

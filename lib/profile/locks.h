@@ -27,17 +27,6 @@ struct mp_older_holds {
     mp_ref chains[1 << MP_OLDER_HOLD_BITS];
 };
 
-enum mp_lock_kind {
-    MP_KIND_MUTEX,
-    MP_KIND_RWLOCK,
-    MP_KIND_SPINLOCK,
-    MP_KIND_USER,
-    MP_KIND_CONDITION,
-    MP_KIND_BARRIER,
-    MP_KIND_SEMAPHORE,
-    MP_KIND_FUTEX,
-};
-
 /* One life of a lock, from its initialisation or first use to its destruction. */
 struct mp_lock {
     mp_ref next;

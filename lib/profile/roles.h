@@ -55,6 +55,17 @@ static inline int mp_role_has_lock(unsigned role)
     return mp_role_takes_lock(role) || role == MP_ROLE_WAIT;
 }
 
+enum mp_lock_kind {
+    MP_KIND_MUTEX,
+    MP_KIND_RWLOCK,
+    MP_KIND_SPINLOCK,
+    MP_KIND_USER,
+    MP_KIND_CONDITION,
+    MP_KIND_BARRIER,
+    MP_KIND_SEMAPHORE,
+    MP_KIND_FUTEX,
+};
+
 enum mp_binding { MP_BINDING_PRELOAD, MP_BINDING_GOT, MP_BINDING_PATCH, MP_BINDING_REGION };
 
 static inline const char *mp_binding_name(unsigned binding)

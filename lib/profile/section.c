@@ -182,8 +182,8 @@ static void define(struct mp_writer *writer, uint32_t probe)
     mp_put_line(writer, "function");
     mp_put(writer, " id=%u", probe);
     mp_put_text(writer, "name",
-                probe < MP_CATALOG_SIZE ? mp_catalog[probe].name
-                                        : mp_view_text(&writer->view, function->name));
+                mp_has_wrapper(probe) ? mp_catalog[probe].name
+                                      : mp_view_text(&writer->view, function->name));
     mp_put_text(writer, "object", mp_view_text(&writer->view, function->object));
     if (function->folder)
         mp_put_text(writer, "folder", mp_view_text(&writer->view, function->folder));
@@ -220,7 +220,7 @@ static void write_functions(struct mp_writer *writer)
     }
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++)
-        if (probe >= MP_CATALOG_SIZE || function->calls_without_cell)
+        if (!mp_has_wrapper(probe) || function->calls_without_cell)
             define(writer, probe);
 }
 

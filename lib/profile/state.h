@@ -31,8 +31,6 @@ enum {
     MP_INTERVAL_BITS = 6,
     MP_INTERVALS_PER_PAGE = 1 << MP_INTERVAL_BITS,
     MP_INTERVAL_PAGES = 32,
-    /* In mp_state.off, the one switch for all functions found by name. */
-    MP_SWITCH_NAMED = MP_CATALOG_SIZE,
 };
 
 /* One thread's calls of one function from inside itself. */
@@ -83,11 +81,6 @@ static inline uint32_t mp_detail_probe(uint64_t detail)
 
 /* In mp_lock.address and mp_held.address: a user's lock may start with a mutex, and is another. */
 #define MP_USER_LOCK (MP_DETAIL_VALUE_MASK + 1)
-
-static inline uint64_t mp_lock_key(uint32_t probe, uint64_t address)
-{
-    return (address & MP_DETAIL_VALUE_MASK) | (probe >= MP_CATALOG_SIZE ? MP_USER_LOCK : 0);
-}
 
 enum mp_frame_flag {
     MP_FRAME_GENERAL = 1,   /* entered under settings that the inline path does not serve */
@@ -206,15 +199,20 @@ struct mp_timeline {
 
 enum mp_idleness { MP_IDLENESS_UNKNOWN, MP_IDLE, MP_NOT_IDLE };
 
+/* The one descriptor of a function, however it was bound. Its index is its probe number. */
 struct mp_function {
-    uint64_t calls_without_cell;         /* calls that found no room for a cell */
-    mp_ref name, object, folder, source; /* the last two may be 0 */
+    uint8_t off;         /* its switch: calls go straight on */
+    uint8_t listed;      /* 0 if measured only for another's sake, or not at all */
+    uint8_t role;        /* enum mp_role, which says what keeps its cells apart */
+    uint8_t lock_kind;   /* enum mp_lock_kind, for a role that has a lock */
+    uint8_t may_recurse; /* then every call has a frame, even if sampling passes over it */
+    uint8_t binding;     /* enum mp_binding */
+    uint8_t idle;        /* enum mp_idleness */
+    uint16_t next_by_name;
+    mp_ref name, object, folder, source; /* the last two may be 0, and a wrapper's name is */
     mp_ref timelines[2];                 /* uncontended, contended */
     mp_ref slow;                         /* see slow.h */
-    uint16_t next_by_name;
-    uint8_t binding, role;
-    uint8_t listed; /* 0 if measured only for another's sake, or not at all */
-    uint8_t idle;   /* enum mp_idleness */
+    uint64_t calls_without_cell;         /* for lack of room */
 };
 
 /* A note, or an unresolved pattern. */
@@ -231,8 +229,7 @@ struct mp_file_id {
 
 struct mp_state {
     uint64_t magic, layout;
-    /* The only lines that every call reads. Nothing on them changes, except by `ctl`. */
-    uint8_t off[MP_SWITCH_NAMED + 1], off_when_recording[MP_SWITCH_NAMED + 1];
+    /* Every call reads this line and its descriptor. Only `ctl` changes it. */
     uint32_t epoch, paused;
 
     _Alignas(MP_LINE) uint32_t used;
@@ -277,6 +274,8 @@ struct mp_state {
     struct mp_trace_of_image trace;
     struct mp_events_of_image events;
     mp_ref function_pages[MP_MAX_FUNCTIONS / MP_FUNCTIONS_PER_PAGE];
+    /* The first pages, which wrappers reach without a look-up. */
+    _Alignas(MP_LINE) struct mp_function first_functions[2 * MP_FUNCTIONS_PER_PAGE];
 };
 
 /* Tells this layout from others. Raise the first number when a change keeps all the sizes. */

@@ -86,7 +86,9 @@ static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour 
     if (mp_unlikely(detour->purpose.factor) &&
         __builtin_mul_overflow(argument, arguments[detour->purpose.factor - 1], &argument))
         argument = UINT64_MAX;
-    if (mp_self.busy || (mp_is_off(MP_SWITCH_NAMED) && !detour->count_only))
+    /* A pause does not hold up the calibration. */
+    bool is_off = mp_is_off(detour->probe) && detour->probe != MP_PROBE_CALIBRATION;
+    if (mp_self.busy || (is_off && !detour->count_only))
         return 0;
     /* A measured function that jumped here has a stub already, which serves both. */
     bool tail = mp_is_return_stub(*return_address);
@@ -112,7 +114,7 @@ uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_addr
     uintptr_t caller = *return_address;
     uint16_t stub = mp_load_acquire(&stub_index[first_place_of(caller)]);
     if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->purpose.role &&
-                  !detour->count_only && !mp_is_off(MP_SWITCH_NAMED) &&
+                  !detour->count_only && !mp_is_off(detour->probe) &&
                   mp_named_enter_inline(detour->probe, MP_ROLE_PLAIN, caller, frame, 0)))
         return stub_address(stub);
     return enter_general(detour, return_address, arguments, frame);

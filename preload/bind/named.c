@@ -5,8 +5,6 @@
 
 bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t argument, bool tail)
 {
-    if (mp_is_off(MP_SWITCH_NAMED))
-        return false;
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
     unsigned options = tail ? MP_ENTER_TAIL : 0;
@@ -38,7 +36,7 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
 
 void mp_named_count(uint32_t probe, uintptr_t caller, uint64_t argument)
 {
-    if (!mp_is_off(MP_SWITCH_NAMED))
+    if (!mp_is_off(probe))
         mp_count_call((struct mp_call){mp_named_detail(probe, mp_role_of(probe), argument), caller,
                                        0, argument});
 }

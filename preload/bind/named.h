@@ -13,7 +13,7 @@
  * Counts a call and starts its clock as the last thing it does. `slot` is where the call's return
  * address lay at entry, and identifies it to mp_named_leave(). `argument` is the size or lock that
  * the probe's role speaks of. `tail` says that a measured call jumped here, so that both return at
- * once. Returns false if there is nothing to do at the exit (paused, or nested too deeply).
+ * once. Returns false if there is nothing to do at the exit (nested too deeply, say).
  */
 bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t argument, bool tail);
 

@@ -51,7 +51,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
 {
     uint32_t probe = mp_detail_probe(detail);
     bool has_recursion = key == NO_SITE && detail == mp_detail(probe, 0);
-    bool needs_other = probe >= MP_CATALOG_SIZE && !has_recursion;
+    bool needs_other = mp_function_of(probe)->may_recurse && !has_recursion;
     struct mp_cell *recursion_cell =
         needs_other ? overflow_cell(thread, mp_detail(probe, 0)) : NULL;
     struct mp_cell *cell =

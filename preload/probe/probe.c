@@ -48,7 +48,7 @@ void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame)
 bool mp_is_wrapper_at(const struct mp_frame *frame, uintptr_t sp)
 {
     return frame->cell && frame->slot - sp < LARGEST_WRAPPER_FRAME &&
-           mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail) < MP_CATALOG_SIZE;
+           mp_has_wrapper(mp_probe_of_frame(frame));
 }
 
 static bool is_only_interrupted(const struct mp_frame *frame)
@@ -123,7 +123,7 @@ static struct mp_thread *thread_for(uint32_t probe)
 {
     if (mp_likely(mp_thread_is_registered()))
         return mp_self.thread;
-    if (!mp_image_is_recording() || mp_is_off(MP_MIN(probe, (uint32_t)MP_SWITCH_NAMED)))
+    if (!mp_image_is_recording() || mp_is_off(probe))
         return NULL;
     struct mp_thread *thread = mp_register_thread();
     if (!thread)
@@ -167,12 +167,12 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     if (!thread)
         return NULL;
     struct mp_frame *parent = parent_of(thread, slot, options & MP_ENTER_TAIL);
-    bool named = probe >= MP_CATALOG_SIZE;
+    bool may_recurse = mp_function_of(probe)->may_recurse;
     bool timed = options & MP_ENTER_ALWAYS_TIMED || mp_sampling_chooses(thread);
     bool clocked = timed || mp_needs_children_clocked(parent);
-    if (!timed && !named)
+    if (!timed && !may_recurse)
         mp_local_add(&thread->skipped[probe], 1);
-    if (!clocked && !named)
+    if (!clocked && !may_recurse)
         return NULL;
 
     /* Unwinding, reading counters and making a cell take long enough to distort an enclosing call.
@@ -184,11 +184,11 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         mp_meter->pause(thread, before);
     struct mp_cell *cell = cell_of(thread, call, parent);
     if (!cell) {
-        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, timed || named);
+        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, timed || may_recurse);
         add_untimed_inner(parent, 1);
         return NULL;
     }
-    if (timed || named)
+    if (timed || may_recurse)
         mp_local_add(timed ? &cell->count : &cell->skipped, 1);
     mp_ref ref = frame_below(thread, parent);
     if (!ref) {
@@ -198,7 +198,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     uint32_t flags =
         (mp_image.inline_stamp ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
     struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
-    if (named)
+    if (may_recurse)
         mp_mark_recursion(frame, cell);
     mp_sampling_follow(thread);
     if (began)
@@ -234,7 +234,7 @@ uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t s
 
 static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
 {
-    uint32_t probe = mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail);
+    uint32_t probe = mp_probe_of_frame(frame);
     bool crossed = mp_load_acquire(&frame->flags) & MP_FRAME_CROSSED;
     if (mp_unlikely(crossed))
         mp_carry_over_reset(thread, frame);

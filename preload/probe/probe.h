@@ -48,14 +48,14 @@ void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame)
 /* Whether the frame is that of a wrapper which has this stack pointer, or one just above. */
 bool mp_is_wrapper_at(const struct mp_frame *frame, uintptr_t sp);
 
-MP_INLINE enum mp_role mp_role_of_frame(const struct mp_frame *frame)
+MP_INLINE uint32_t mp_probe_of_frame(const struct mp_frame *frame)
 {
-    return mp_role_of(mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail));
+    return mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail);
 }
 
-MP_INLINE bool mp_is_off(uint32_t which)
+MP_INLINE enum mp_role mp_role_of_frame(const struct mp_frame *frame)
 {
-    return mp_load(&mp_state->off[which]);
+    return mp_role_of(mp_probe_of_frame(frame));
 }
 
 /* Counts the call if sampling passes over it. */

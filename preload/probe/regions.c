@@ -25,15 +25,15 @@ int monitorprof_recorder_region(const char *name)
 
 static bool is_region(int region)
 {
-    return region == UNRECORDED ||
-           (region > 0 && region < MP_MAX_FUNCTIONS && mp_role_of(region) == MP_ROLE_REGION);
+    return region == UNRECORDED || ((uint32_t)region < mp_load_acquire(&mp_state->function_count) &&
+                                    mp_role_of(region) == MP_ROLE_REGION);
 }
 
 int monitorprof_recorder_begin(int region, void *caller)
 {
     if (!is_region(region))
-        return -EINVAL;
-    if (region == UNRECORDED || mp_is_off(MP_SWITCH_NAMED))
+        return mp_image_is_recording() ? -EINVAL : 0;
+    if (region == UNRECORDED || mp_is_off(region))
         return 0;
     struct mp_frame *frame =
         mp_enter((struct mp_call){mp_detail(region, 0), (uintptr_t)caller, MP_SLOT(), 0}, 0);
@@ -49,13 +49,12 @@ int monitorprof_recorder_end(int region)
 {
     uint64_t end = mp_now_ordered();
     if (!is_region(region))
-        return -EINVAL;
+        return mp_image_is_recording() ? -EINVAL : 0;
     if (!mp_thread_is_registered())
         return 0;
     /* None is open if it began while paused, or before a fork. */
     for (struct mp_frame *frame = mp_at(mp_self.thread->top); frame->up; frame = mp_at(frame->up)) {
-        if (mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail) ==
-            (uint32_t)region) {
+        if (mp_probe_of_frame(frame) == (uint32_t)region) {
             mp_leave_at(frame, frame->slot, end);
             break;
         }

@@ -26,16 +26,14 @@ static __attribute__((noinline)) void measure_empty_call(void)
     mp_leave(frame, call.slot);
 }
 
-/* Neither a pause nor sampling may pass over it. */
+/* Sampling must not pass over it. */
 static __attribute__((noinline)) void measure_call_through_stub(void)
 {
     struct mp_thread *thread = mp_self.thread;
-    uint8_t paused = mp_exchange(&mp_state->off[MP_SWITCH_NAMED], 0);
     int64_t credit = thread->credit;
     thread->credit = 0;
     ((void (*)(void))mp_slot_thunks)();
     thread->credit = credit;
-    mp_store(&mp_state->off[MP_SWITCH_NAMED], paused);
 }
 
 static void forget_calls(struct mp_thread *thread)

@@ -109,6 +109,6 @@ void mp_note_checker(void)
         return;
     /* Regions too. */
     if (!mp_checker.is_sanitizer)
-        mp_state->off[MP_SWITCH_NAMED] = mp_state->off_when_recording[MP_SWITCH_NAMED] = 1;
+        mp_switch_off_functions();
     mp_note("shadowed", "the program ran under %s, %s", mp_checker.name, restriction.effect);
 }

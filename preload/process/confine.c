@@ -47,8 +47,7 @@ static void confined(enum confinement kind, long filter)
                          "that it forbids is left out, such as causes of slow calls");
     } else if (kind == NO_CLOCK) {
         mp_sandbox_add(NULL);
-        for (size_t i = 0; i < sizeof mp_state->off; i++)
-            mp_state->off[i] = mp_state->off_when_recording[i] = 1;
+        mp_switch_off_functions();
         mp_note("limit", "recording stopped when the program forbade itself the clock "
                          "(strict seccomp or PR_SET_TSC); later calls are missing");
     }

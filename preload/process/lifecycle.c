@@ -56,8 +56,7 @@ static void complain(const char *message)
 static void disable(void)
 {
     disabled = true;
-    for (size_t i = 0; i < sizeof mp_blank_state.off; i++)
-        mp_blank_state.off[i] = 1;
+    mp_blank_state.paused = 1;
     mp_state = &mp_blank_state;
 }
 
@@ -181,7 +180,6 @@ static bool start_forked_image(void)
     if (started) {
         mp_state->probe_ticks = parent->probe_ticks;
         mp_state->cost_ticks = parent->cost_ticks;
-        mp_copy(mp_state->off_when_recording, parent->off_when_recording, sizeof parent->off);
         follow_switch(parent);
         mp_clock_measure_rate();
     } else {

@@ -6,11 +6,13 @@
 
 enum { NAME_CHAINS = 4096, MOST_NOTES = 256, LONGEST_NOTE = 512 };
 
-uint8_t mp_roles[MP_MAX_FUNCTIONS];
+_Static_assert(MP_CATALOG_SIZE <= MP_COUNT(mp_state->first_functions), "see mp_is_off()");
+
 bool mp_has_named_unlock;
 
 /* Probe numbers, which a forked child keeps. */
 static uint16_t by_name[NAME_CHAINS];
+static bool switched_off;
 
 static void open_registry(struct mp_aside *aside)
 {
@@ -28,6 +30,9 @@ static void close_registry(const struct mp_aside *aside)
 static struct mp_function *next_function(void)
 {
     uint32_t probe = mp_state->function_count;
+    if (probe < MP_COUNT(mp_state->first_functions) && probe % MP_FUNCTIONS_PER_PAGE == 0)
+        mp_state->function_pages[probe / MP_FUNCTIONS_PER_PAGE] =
+            mp_ref_of(&mp_state->first_functions[probe]);
     if (probe == MP_MAX_FUNCTIONS ||
         !mp_ensure(&mp_state->function_pages[probe / MP_FUNCTIONS_PER_PAGE],
                    sizeof(struct mp_function) * MP_FUNCTIONS_PER_PAGE, NULL))
@@ -78,8 +83,11 @@ bool mp_registry_start(void)
         struct mp_function *function = next_function();
         if (!function)
             return false;
-        if (probe < MP_CATALOG_SIZE)
-            function->role = mp_roles[probe] = mp_catalog[probe].role;
+        if (mp_has_wrapper(probe)) {
+            function->role = mp_catalog[probe].role;
+            function->lock_kind = mp_catalog[probe].lock_kind;
+        }
+        function->may_recurse = probe == MP_PROBE_CALIBRATION;
         mp_state->function_count++;
     }
     return true;
@@ -106,7 +114,10 @@ static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding
     if (!function || !store_name(probe, name))
         return MP_NO_PROBE;
     function->binding = binding;
-    function->role = mp_roles[probe] = role;
+    function->off = switched_off;
+    function->role = role;
+    function->lock_kind = MP_KIND_USER;
+    function->may_recurse = true;
     function->listed = 1;
     function->next_by_name = *chain;
     mp_has_named_unlock |= role == MP_ROLE_UNLOCK;
@@ -128,6 +139,16 @@ uint32_t mp_register_function(const struct mp_function_name *name, enum mp_bindi
         mp_note("limit", "there is room for %d functions, and further ones were not measured",
                 MP_MAX_FUNCTIONS);
     return probe;
+}
+
+void mp_switch_off_functions(void)
+{
+    struct mp_aside aside;
+    open_registry(&aside);
+    switched_off = true;
+    for (uint32_t probe = 0; probe < mp_state->function_count; probe++)
+        mp_store(&mp_function_of(probe)->off, 1);
+    close_registry(&aside);
 }
 
 static void add_remark(mp_ref *list, const char *subject, const char *text)
@@ -203,7 +224,10 @@ bool mp_registry_inherit(struct mp_state *parent)
             return false;
         *to = (struct mp_function){.next_by_name = from->next_by_name,
                                    .binding = from->binding,
+                                   .off = from->off,
                                    .role = from->role,
+                                   .lock_kind = from->lock_kind,
+                                   .may_recurse = from->may_recurse,
                                    .listed = from->listed};
         struct mp_function_name name = {
             mp_view_text(&view, from->name), mp_view_text(&view, from->object),

@@ -1,4 +1,4 @@
-/* What the process measures, and what its report should say. Not for the hot path. */
+/* What the process measures, and what its report should say. */
 #pragma once
 
 #include "runtime/context.h"
@@ -42,13 +42,21 @@ static inline struct mp_function *mp_function_of(uint32_t probe)
     return &page[probe % MP_FUNCTIONS_PER_PAGE];
 }
 
-/* Apart from mp_function, whose line other threads write to. */
-extern MP_HIDDEN uint8_t mp_roles[MP_MAX_FUNCTIONS];
-
 static inline enum mp_role mp_role_of(uint32_t probe)
 {
-    return mp_roles[probe];
+    return mp_function_of(probe)->role;
 }
+
+MP_INLINE bool mp_is_off(uint32_t probe)
+{
+    const struct mp_function *function = __builtin_constant_p(probe) && mp_has_wrapper(probe)
+                                             ? &mp_state->first_functions[probe]
+                                             : mp_function_of(probe);
+    return mp_load(&function->off) || mp_load(&mp_state->paused);
+}
+
+/* For good, and those that are registered later too. */
+void mp_switch_off_functions(void);
 
 /* Whether some named function releases locks. Without one, holders cannot be followed. */
 extern MP_HIDDEN bool mp_has_named_unlock;

@@ -11,7 +11,7 @@
 /* Also while paused: a lock destroyed then must not be taken for its successor later. */
 static bool follows_locks(void)
 {
-    return mp_image_is_recording() && !mp_state->off_when_recording[MP_PROBE_pthread_mutex_unlock];
+    return mp_image_is_recording() && !mp_function_of(MP_PROBE_pthread_mutex_unlock)->off;
 }
 
 static int initialised(int result, const volatile void *lock, enum mp_lock_kind kind,

@@ -59,11 +59,10 @@ static void report_shadowing(const struct link_map *object, const bool *selected
     mp_set_unresolved(mp_next_symbol(first), text);
 }
 
-static bool gives_lock_up(uint32_t probe)
+static bool gives_lock_up(const struct mp_function *function)
 {
-    return mp_catalog[probe].role == MP_ROLE_UNLOCK ||
-           (mp_catalog[probe].role == MP_ROLE_WAIT &&
-            (mp_find(mp_catalog[probe].name, "cond_") || mp_find(mp_catalog[probe].name, "cnd_")));
+    return function->role == MP_ROLE_UNLOCK ||
+           (function->role == MP_ROLE_WAIT && function->lock_kind == MP_KIND_CONDITION);
 }
 
 void mp_select_catalog(void)
@@ -81,11 +80,9 @@ void mp_select_catalog(void)
     mp_state->recorded = mp_recorded_word(0, 0, mp_settings.paused);
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         /* Holds cannot be followed without their ends, so those are measured, but not listed. */
-        bool needed = selected[probe] || (follows_holds && gives_lock_up(probe));
-        mp_state->off_when_recording[probe] = !needed;
-        mp_state->off[probe] = !needed || mp_settings.paused;
+        struct mp_function *function = mp_function_of(probe);
+        function->off = !selected[probe] && !(follows_holds && gives_lock_up(function));
     }
-    mp_state->off[MP_SWITCH_NAMED] = mp_settings.paused;
     const struct link_map *own = mp_own_object();
     for (const struct link_map *at = mp_first_object(); preloaded && at != own; at = at->l_next)
         report_shadowing(at, selected);

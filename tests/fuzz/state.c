@@ -1,10 +1,11 @@
 /* A live state, which the program may have scribbled on: reading it ends, and stays inside it. */
+#include "profile/state.h"
 #include "dump/reader.h"
 #include "fuzz.h"
 #include "model/live_state.h"
 
-/* More than struct mp_state, which mp_live_open() insists on. */
-enum { HEADING = 4096, ALIGNMENT = 64 };
+/* mp_live_open() insists on that much. */
+enum { HEADING = sizeof(struct mp_state), ALIGNMENT = MP_LINE };
 
 static size_t word_in_use(const uint8_t *data, size_t size, unsigned *seed)
 {

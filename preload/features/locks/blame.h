@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "runtime/context.h"
+#include "features/locks/lock_table.h"
 
 enum { MP_WAITER_BITS = 10 };
 

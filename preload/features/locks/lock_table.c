@@ -1,7 +1,6 @@
 #include "features/locks/lock_table.h"
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "probe/sites.h"
 #include "probe/stacks.h"
 #include "runtime/storage.h"
@@ -72,35 +71,10 @@ static void retire(struct mp_lock *lock)
     }
 }
 
-static enum mp_lock_kind kind_by_name(const char *name)
-{
-    static const struct {
-        const char *part;
-        enum mp_lock_kind kind;
-    } kinds[] = {{"rwlock", MP_KIND_RWLOCK},   {"spin", MP_KIND_SPINLOCK},
-                 {"cond", MP_KIND_CONDITION},  {"cnd", MP_KIND_CONDITION},
-                 {"barrier", MP_KIND_BARRIER}, {"sem", MP_KIND_SEMAPHORE},
-                 {"futex", MP_KIND_FUTEX}};
-    for (size_t i = 0; i < MP_COUNT(kinds); i++)
-        if (mp_find(name, kinds[i].part))
-            return kinds[i].kind;
-    return MP_KIND_MUTEX;
-}
-
-static enum mp_lock_kind kind_of(uint32_t probe)
-{
-    static uint8_t known[MP_CATALOG_SIZE]; /* with 1 added */
-    if (probe >= MP_CATALOG_SIZE)
-        return MP_KIND_USER;
-    if (!mp_load(&known[probe]))
-        mp_store(&known[probe], 1 + kind_by_name(mp_catalog[probe].name));
-    return mp_load(&known[probe]) - 1;
-}
-
 struct mp_lock *mp_find_lock_for(uintptr_t address, uint32_t probe)
 {
     struct mp_lock *lock = mp_find_lock(address);
-    if (!lock || lock->kind == kind_of(probe))
+    if (!lock || lock->kind == mp_function_of(probe)->lock_kind)
         return lock;
     retire(lock);
     return NULL;
@@ -112,7 +86,7 @@ struct mp_lock *mp_lock_in_use(uintptr_t address, uint32_t probe, uintptr_t call
     if (lock)
         return lock;
     if (mp_listed_count(&mp_state->locks.list) < (contended ? MOST_CONTENDED : MP_MOST_LOCKS))
-        return add(address, kind_of(probe), caller, false);
+        return add(address, mp_function_of(probe)->lock_kind, caller, false);
     mp_pass_limit(MP_LIMIT_LOCKS);
     return NULL;
 }

@@ -1,7 +1,13 @@
 /* The process's locks, by mp_lock_key(). One that is destroyed or initialised again is new. */
 #pragma once
 
-#include "runtime/context.h"
+#include "runtime/registry.h"
+
+static inline uint64_t mp_lock_key(uint32_t probe, uint64_t address)
+{
+    bool is_users = mp_function_of(probe)->lock_kind == MP_KIND_USER;
+    return (address & MP_DETAIL_VALUE_MASK) | (is_users ? MP_USER_LOCK : 0);
+}
 
 /* NULL if the address has no record, or only a retired one. */
 struct mp_lock *mp_find_lock(uintptr_t address);

@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "features/locks/lock_table.h"
 #include "features/locks/older_holds.h"
 #include "features/slow/cause.h"
 #include "features/slow/inner.h"
