@@ -23,7 +23,6 @@ enum {
 /* Under the thread lock. */
 static struct {
     uint64_t stamp; /* of the image that it describes */
-    uint32_t count;
     bool noted;
     mp_ref next_to_check;
     mp_ref spare;               /* finished threads whose states may be taken */
@@ -104,7 +103,7 @@ static void look_for_finished_threads(void)
 static struct mp_thread *reuse_finished(void)
 {
     /* Not while the last section is written, which would miss the numbers that are being moved. */
-    if (roster.count < MP_KEPT_APART || mp_load(&mp_image.finished))
+    if (mp_state->thread_count < MP_KEPT_APART || mp_load(&mp_image.finished))
         return NULL;
     look_for_finished_threads();
     if (!roster.spare)
@@ -168,7 +167,7 @@ static struct mp_thread *new_thread(void)
         mp_push(&mp_state->threads, thread, &thread->next);
     else
         mp_shared_row_release();
-    roster.count += fresh;
+    mp_store(&mp_state->thread_count, mp_state->thread_count + fresh);
     return thread;
 }
 

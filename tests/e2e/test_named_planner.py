@@ -82,6 +82,13 @@ def test_planning_is_taken_off_the_call_that_opens_a_plugin(work, host):
     assert functions(report)["main"]["total_ns"] <= report["recorded_ns"] - 0.5e9
 
 
+@pytest.mark.parametrize("others", [0, 1])
+def test_other_threads_that_planning_may_hold_up_get_a_note(work, build, others):
+    work.measure(build("binding/threaded_host.c", "-ldl", "-pthread"), others,
+                 library(build, "chooser.c", "libchooser.so"), functions="@alloc,work")
+    assert ("threads that waited for it" in str(work.report()["notes"])) == bool(others)
+
+
 def test_a_program_that_has_given_up_the_clock_can_open_a_plugin(work, build):
     result = work.measure(build("binding/clockless_host.c", "-ldl"),
                           library(build, "chooser.c", "libchooser.so"), functions="work")
