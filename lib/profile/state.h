@@ -1,7 +1,15 @@
 /*
  * The live state of one process image: a shared mapping that the process writes, and that anyone
- * who writes a dump reads. It holds offsets, never pointers, and nothing in it is freed or moved.
- * The layout is private to a release; only dumps are promised to last.
+ * who writes a dump reads. docs/architecture.md defines its terms. The layout is private to a
+ * release; only dumps are promised to last.
+ *
+ * - It holds offsets, never pointers. Records start zeroed, and none is freed or moved.
+ * - A record is whole before an offset to it is stored, so a reader takes no lock, and a kill at
+ *   any instruction leaves it readable. A reader still checks every offset: see view.h.
+ * - A thread's frames, cells and ring have that thread as their one writer, with its signal
+ *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames and forget holds.
+ * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
+ * - Times are ticks. The ring has real ones; cells and holds have the overhead taken off.
  */
 #pragma once
 
@@ -110,29 +118,32 @@ struct mp_frame {
 };
 
 struct mp_thread {
-    int64_t credit;     /* calls that the inline path may yet skip */
+    /* The inline path's line. */
+    int64_t credit;     /* calls that sampling may yet pass over there */
     uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
-    uint64_t ring_head;
-    uint64_t timer_due; /* a call that starts later takes the general path */
-    mp_ref top;
-    uint32_t tid;
-    uint32_t finished;
-    int64_t banked; /* credit put aside while a sampled call needs its children clocked */
-    uint64_t random;
+    uint64_t ring_head; /* calls ever put in the ring */
+    uint64_t timer_due; /* a call that starts later runs the features' timers first */
+    mp_ref top;         /* the innermost open frame, or `root` */
+    uint32_t tid;       /* 0 for the shared row */
+    uint32_t finished;  /* the kernel no longer knows it */
+    int64_t banked;     /* credit put aside while a sampled call needs its children clocked */
+    uint64_t random;    /* for sampling */
+
     uint64_t spare;     /* unused memory: its end in the high half, its start in the low */
     uint64_t earlier;   /* finished threads whose numbers these include */
     uint64_t ring_base; /* where this thread's own records start */
     uint64_t id;        /* its pthread_t */
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
-    uint32_t cell_count, dense_count;
-    uint64_t resumed;               /* when the last discounted stretch ended */
-    uint64_t overhead;              /* all such stretches */
+    uint32_t cell_count, dense_count; /* against their limits */
+    uint64_t resumed;                 /* when the last stretch of overhead ended */
+    uint64_t overhead;                /* all such stretches */
     uint64_t left_start, left_slot; /* of the latest call that ended with its frames still there */
-    /* These mean something only inside the process. */
+    /* These three mean something only inside the process. */
     mp_ref overhead_log;
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
+    /* A wrapper's calls that sampling passed over. They find no cell, to cost next to nothing. */
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
     uint64_t accounted_at_reset, overhead_at_reset;
     struct mp_slow_of_thread slow;
@@ -140,6 +151,7 @@ struct mp_thread {
     struct mp_events_of_thread events;
     struct mp_locks_of_thread locks;
     _Alignas(MP_LINE) struct mp_frame root;
+    /* Its cells by hash: the last one used in each slot, and all of them. */
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
     struct mp_record ring[MP_RING_SLOTS];
 };
@@ -209,7 +221,7 @@ struct mp_function {
     uint8_t binding;     /* enum mp_binding */
     uint8_t idle;        /* enum mp_idleness */
     uint16_t next_by_name;
-    mp_ref name, object, folder, source; /* the last two may be 0, and a wrapper's name is */
+    mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */
     mp_ref timelines[2];                 /* uncontended, contended */
     mp_ref slow;                         /* see slow.h */
     uint64_t calls_without_cell;         /* for lack of room */
