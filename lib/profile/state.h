@@ -9,6 +9,7 @@
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
  *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames and forget holds.
  * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
+ * - Whoever switches a function off clears its cells' `match`: a detour's inline path relies on it.
  * - Times are ticks. The ring has real ones; cells and holds have the overhead taken off.
  */
 #pragma once
@@ -91,7 +92,7 @@ static inline uint32_t mp_detail_probe(uint64_t detail)
 #define MP_USER_LOCK (MP_DETAIL_VALUE_MASK + 1)
 
 enum mp_frame_flag {
-    MP_FRAME_GENERAL = 1,   /* entered under settings that the inline path does not serve */
+    MP_FRAME_GENERAL = 1,   /* must end on the general path, for no other reason given here */
     MP_FRAME_SKIPPED = 2,   /* passed over by sampling; clocked only if its parent needs that */
     MP_FRAME_RECURSIVE = 4, /* inside another call of its function */
     MP_FRAME_WAITING = 8,   /* registered as a waiter on its lock */

@@ -114,7 +114,7 @@ uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_addr
     uintptr_t caller = *return_address;
     uint16_t stub = mp_load_acquire(&stub_index[first_place_of(caller)]);
     if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->purpose.role &&
-                  !detour->count_only && !mp_is_off(detour->probe) &&
+                  !detour->count_only && !mp_load(&mp_state->paused) &&
                   mp_named_enter_inline(detour->probe, MP_ROLE_PLAIN, caller, frame, 0)))
         return stub_address(stub);
     return enter_general(detour, return_address, arguments, frame);

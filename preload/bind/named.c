@@ -8,7 +8,7 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
     unsigned options = tail ? MP_ENTER_TAIL : 0;
-    if (mp_role_waits_for_lock(role) || role == MP_ROLE_UNLOCK)
+    if (mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK)
         return mp_enter_user_lock(call, options);
     return mp_named_enter_inline(probe, role, caller, slot, argument) ||
            mp_enter_general(call.detail, caller, slot, argument, options);

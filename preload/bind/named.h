@@ -30,7 +30,7 @@ MP_INLINE uint64_t mp_named_detail(uint32_t probe, enum mp_role role, uint64_t a
 }
 
 /*
- * mp_named_enter() for a role that neither waits for a lock nor gives one up, while recording.
+ * mp_named_enter() for a role that neither takes a lock nor gives one up, while recording.
  * Returns false, having done nothing, if the call needs the general path.
  */
 MP_INLINE bool mp_named_enter_inline(uint32_t probe, enum mp_role role, uintptr_t caller,
@@ -53,8 +53,7 @@ MP_INLINE void mp_named_leave(uintptr_t slot, uint64_t end, uint64_t result)
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);
     if (mp_likely(frame->slot == slot && !frame->flags &&
-                  ((const struct mp_frame *)mp_at(frame->up))->slot != slot &&
-                  !mp_role_takes_lock(mp_role_of_frame(frame))))
+                  ((const struct mp_frame *)mp_at(frame->up))->slot != slot))
         mp_close_timed(thread, frame, end, 0);
     else
         mp_named_leave_general(slot, end, result);

@@ -148,6 +148,10 @@ void mp_switch_off_functions(void)
     switched_off = true;
     for (uint32_t probe = 0; probe < mp_state->function_count; probe++)
         mp_store(&mp_function_of(probe)->off, 1);
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
+        MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
+            mp_store(&cell->match, 0);
     close_registry(&aside);
 }
 

@@ -52,7 +52,8 @@ MP_INLINE bool mp_is_off(uint32_t probe)
     const struct mp_function *function = __builtin_constant_p(probe) && mp_has_wrapper(probe)
                                              ? &mp_state->first_functions[probe]
                                              : mp_function_of(probe);
-    return mp_load(&function->off) || mp_load(&mp_state->paused);
+    /* One branch for both. */
+    return mp_load(&function->off) | mp_load(&mp_state->paused);
 }
 
 /* For good, and those that are registered later too. */

@@ -48,9 +48,15 @@ struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options)
     uintptr_t address = mp_lock_key(probe, call.argument);
     if (role == MP_ROLE_UNLOCK)
         release(address);
-    else if (join_users(probe, address, call.caller, mp_role_is_reader(role)))
-        return mp_enter_contended(call.detail, call.caller, call.slot, call.argument, options);
-    return mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
+    struct mp_frame *frame =
+        mp_role_waits_for_lock(role) &&
+                join_users(probe, address, call.caller, mp_role_is_reader(role))
+            ? mp_enter_contended(call.detail, call.caller, call.slot, call.argument, options)
+            : mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
+    /* So that the inline path need not ask any call for its role as it ends. */
+    if (frame && role != MP_ROLE_UNLOCK)
+        frame->flags |= MP_FRAME_GENERAL;
+    return frame;
 }
 
 void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
