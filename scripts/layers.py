@@ -4,6 +4,7 @@ Includes may form no cycle between folders. In preload/ they must also follow LA
 the symbols that the built objects take from each other.
 """
 import graphlib
+import json
 import re
 import subprocess
 import sys
@@ -30,35 +31,38 @@ def folder_of(file: Path) -> str:
 
 
 def includes() -> Iterator[Use]:
+    """An include is looked for where the build would, and then where it would not."""
     for top in TOPS:
         for file in sorted((ROOT / top).rglob("*.[chS]")):
             folders = [file.parent, ROOT / top, ROOT / "lib", *(ROOT / top).glob("arch/*"),
-                       *(ROOT / "lib/arch").iterdir()]
-            for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE):
-                found = next((at / name for at in folders if (at / name).exists()), None)
+                       *(ROOT / "lib/arch").iterdir(), *(ROOT / other for other in TOPS)]
+            for mark, name in re.findall(r'^#\s*include (["<])(.+)[">]', file.read_text(), re.M):
+                places = folders if mark == '"' else folders[1:]
+                found = next((at / name for at in places if (at / name).is_file()), None)
                 if found:
                     yield file.relative_to(ROOT), found.resolve().relative_to(ROOT), name
 
 
 def symbols(build: Path) -> Iterator[Use]:
     definers, users = {}, []
-    for source in sorted((ROOT / "preload").rglob("*.[cS]")):
-        name = "_".join(source.relative_to(ROOT / "preload").parts)
-        for built in build.glob(f"preload/*.p/{name}.o"):
-            for line in subprocess.check_output(["nm", "-gP", built], text=True).splitlines():
-                symbol, kind = line.split()[:2]
-                if kind == "U":
-                    users.append((source.relative_to(ROOT), symbol))
-                elif symbol.startswith("mp_") and kind != "V":
-                    definers[symbol] = source.relative_to(ROOT)
-    if not definers:
-        sys.exit(f"{build} has no objects of measure.so")
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if not entry["output"].startswith("preload/"):
+            continue
+        source = (build / entry["file"]).resolve().relative_to(ROOT)
+        listing = subprocess.check_output(["nm", "-gP", build / entry["output"]], text=True)
+        for symbol, kind, *_ in map(str.split, listing.splitlines()):
+            if kind == "U":
+                users.append((source, symbol))
+            elif symbol.startswith("mp_") and kind != "V":
+                definers[symbol] = source
     return ((user, definers[symbol], symbol) for user, symbol in users
             if symbol in definers and symbol not in FROM_ABOVE)
 
 
 def upward(uses: list[Use]) -> Iterator[str]:
     for user, used, what in uses:
+        if used.parts[0] not in (user.parts[0], "lib"):
+            yield f"{user} uses {what} of {used.parts[0]}/, but only lib/ is shared"
         if user.parts[0] != "preload" or used.parts[0] != "preload":
             continue
         unknown = {folder_of(user), folder_of(used)} - set(LAYERS)

@@ -35,7 +35,7 @@ void mp_state_set_paused(struct mp_state *state, bool paused)
         mp_store(&state->switches[count % MP_SWITCHES_KEPT], age << 1 | paused);
         mp_store_release(&state->switch_count, count + 1);
     }
-    mp_store(&state->paused, paused);
+    mp_store_release(&state->paused, paused);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 

@@ -118,7 +118,7 @@ static void write_open_calls(struct mp_writer *writer, const struct mp_thread *t
     }
 }
 
-static void write_heading(struct mp_writer *writer, uint32_t tid, const char *name)
+static void write_thread_line(struct mp_writer *writer, uint32_t tid, const char *name)
 {
     mp_put_line(writer, "thread");
     mp_put(writer, " tid=%u", tid);
@@ -129,7 +129,7 @@ void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread)
 {
     char name[MP_THREAD_NAME_SIZE];
     mp_format(name, sizeof name, "%.*s", (int)sizeof name, thread->name);
-    write_heading(writer, thread->tid, name);
+    write_thread_line(writer, thread->tid, name);
     mp_put_number(writer, "earlier", thread->earlier);
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         uint64_t before = mp_load(&thread->skipped_at_reset[probe]);
@@ -151,7 +151,7 @@ void mp_write_calls_without_cell(struct mp_writer *writer)
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(&writer->view, probe)); probe++) {
         if (function->calls_without_cell && first) {
-            write_heading(writer, 0, "(no room)");
+            write_thread_line(writer, 0, "(no room)");
             first = false;
         }
         if (!first)

@@ -242,7 +242,7 @@ struct mp_file_id {
 
 struct mp_state {
     uint64_t magic, layout;
-    /* Every call reads this line and its descriptor. Only `ctl` changes it. */
+    /* Every call reads this line. Only `ctl` changes it. */
     uint32_t epoch, paused;
 
     _Alignas(MP_LINE) uint32_t used;

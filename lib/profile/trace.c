@@ -14,6 +14,11 @@ static void write_heading(struct mp_writer *writer)
     mp_put_line(writer, "trace");
     mp_put_text(writer, "path", mp_view_text(&writer->view, state->trace.path));
     mp_put(writer, " dropped=%lu", state->trace.dropped);
+}
+
+static void write_limits(struct mp_writer *writer)
+{
+    const struct mp_state *state = writer->view.state;
     if (!state->trace.dropped)
         return;
     const char *why = state->trace.error == -ESTALE ? "it was replaced by another run's"
@@ -56,4 +61,4 @@ uint64_t mp_write_backlog(struct mp_writer *writer, const struct mp_thread *thre
     return mp_backlog_drained(progress);
 }
 
-const struct mp_part mp_trace_part = {.write_heading = write_heading};
+const struct mp_part mp_trace_part = {.write_heading = write_heading, .write_limits = write_limits};

@@ -30,7 +30,7 @@ MP_INLINE uint64_t mp_named_detail(uint32_t probe, enum mp_role role, uint64_t a
 }
 
 /*
- * mp_named_enter() for a role that neither takes a lock nor gives one up, while recording.
+ * mp_named_enter() for a role that neither waits for a lock nor gives one up, while recording.
  * Returns false, having done nothing, if the call needs the general path.
  */
 MP_INLINE bool mp_named_enter_inline(uint32_t probe, enum mp_role role, uintptr_t caller,
@@ -40,6 +40,8 @@ MP_INLINE bool mp_named_enter_inline(uint32_t probe, enum mp_role role, uintptr_
         (struct mp_call){mp_named_detail(probe, role, argument), caller, slot, argument});
     if (mp_unlikely(!frame))
         return false;
+    if (mp_role_takes_lock(role))
+        frame->flags |= MP_FRAME_GENERAL;
     mp_mark_recursion(frame, mp_at(frame->cell));
     mp_start_clock(frame);
     return true;

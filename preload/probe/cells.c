@@ -29,7 +29,7 @@ void mp_clear_cell(struct mp_cell *cell)
         feature->clear_cell(cell);
 }
 
-/* Puts a cell in use, in the present epoch even if `ctl reset` is running right now. */
+/* Puts a cell in use, even if a reset or its function's switching off is under way right now. */
 static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
 {
     uint32_t epoch;
@@ -40,6 +40,8 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
         mp_store_release(&cell->epoch, epoch);
         __atomic_store_n(&cell->match, cell->key, __ATOMIC_SEQ_CST);
     } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));
+    if (__atomic_load_n(&mp_function_of(mp_detail_probe(cell->detail))->off, __ATOMIC_SEQ_CST))
+        mp_store(&cell->match, 0);
     thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
     return cell;
 }

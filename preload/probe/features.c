@@ -2,16 +2,8 @@
 
 #include "runtime/clock.h"
 
-enum { MOST_FEATURES = 8 };
-
-const struct mp_feature *mp_features[MOST_FEATURES + 1];
+const struct mp_feature *const *mp_features;
 const struct mp_meter *mp_meter;
-
-void mp_enable_feature(const struct mp_feature *feature)
-{
-    static size_t count;
-    mp_features[count++] = feature;
-}
 
 uint64_t mp_run_timers(struct mp_frame *frame, uint64_t now)
 {

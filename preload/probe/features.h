@@ -1,7 +1,7 @@
 /*
  * How the probe reaches what is built on it. A feature fills in the hooks that it needs, and the
- * lifecycle enables it. No hook is on the inline path. All but `start` and `fork` may run in a
- * signal handler, and be interrupted by one.
+ * lifecycle enables it. No hook is on the inline path. Any may run in a signal handler, and those
+ * of calls and cells may be interrupted by one.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ struct mp_feature {
 
     /* Before the first call that starts after mp_thread.timer_due. Returns when it is due next. */
     uint64_t (*timer)(struct mp_thread *thread, struct mp_frame *frame, uint64_t now);
-    /* After a call with MP_FRAME_GENERAL. Returns whether it took time worth discounting. */
+    /* After each call on the general path. Returns whether it took time worth discounting. */
     bool (*after_call)(struct mp_thread *thread, uint32_t probe);
     /*
      * After a call that was longer than its cell's ceiling, and some others. `duration` is what its
@@ -49,15 +49,12 @@ struct mp_feature {
     bool (*merge_cell)(struct mp_thread *owner, struct mp_cell *sum, const struct mp_cell *cell);
 };
 
-/* Before the first image starts. Hooks run in the order of enabling. */
-void mp_enable_feature(const struct mp_feature *feature);
-
-/* Ends with NULL. */
-extern MP_HIDDEN const struct mp_feature *mp_features[];
+/* Ends with NULL, and hooks run in its order. The lifecycle sets it before the first image. */
+extern MP_HIDDEN const struct mp_feature *const *mp_features;
 
 /* Runs a statement for each enabled `feature` that has the hook. */
-#define MP_EACH_FEATURE(feature, hook)                                                       \
-    for (const struct mp_feature **at_ = mp_features, *(feature); ((feature) = *at_); at_++) \
+#define MP_EACH_FEATURE(feature, hook)                                                             \
+    for (const struct mp_feature *const *at_ = mp_features, *(feature); ((feature) = *at_); at_++) \
         if ((feature)->hook)
 
 /* Reads something besides the clock around each timed call, which keeps calls off the inline path.

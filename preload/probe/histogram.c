@@ -62,9 +62,9 @@ static MP_COLD void add_dense_part(struct mp_thread *thread, struct mp_histogram
 bool mp_histogram_add_sparse(struct mp_histogram *histogram, uint64_t value)
 {
     uint32_t bucket = mp_bucket_of(value), part = bucket / MP_COARSE_WIDTH % MP_COARSE_PER_OCTAVE;
-    mp_ref row_ref = histogram->octaves[bucket / MP_BUCKETS_PER_OCTAVE];
-    struct mp_octave *octave = mp_at(row_ref);
-    if (mp_unlikely(!row_ref || !octave->leaves[part]))
+    mp_ref octave_ref = histogram->octaves[bucket / MP_BUCKETS_PER_OCTAVE];
+    struct mp_octave *octave = mp_at(octave_ref);
+    if (mp_unlikely(!octave_ref || !octave->leaves[part]))
         return false;
     uint32_t *count = (uint32_t *)mp_at(octave->leaves[part]) + bucket % MP_COARSE_WIDTH;
     mp_local_add(&histogram->sum, value);

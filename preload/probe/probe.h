@@ -1,5 +1,5 @@
 /*
- * The probe: what runs before and after a measured call. The inline path serves the usual call
+ * The probe: what runs before and after a measured call. The inline path serves a known cell
  * under the default settings, and probe.c everything else. There is no guard: each step is safe
  * against a signal handler that makes measured calls of its own, or never returns.
  */

@@ -14,25 +14,32 @@ MP_EXPORT int monitorprof_recorder_end(int region);
 /* Stands for every region while nothing is being recorded. */
 enum { UNRECORDED = MP_PROBE_CALIBRATION };
 
+/* Not in the state: a forked child that is not recorded still has its parent's regions. */
+static uint8_t given[MP_MAX_FUNCTIONS / 8];
+
 int monitorprof_recorder_region(const char *name)
 {
     if (!mp_image_is_recording())
         return UNRECORDED;
     struct mp_function_name full_name = {name, mp_base_name(mp_program_path()), "", ""};
     uint32_t probe = mp_register_function(&full_name, MP_BINDING_REGION, MP_ROLE_REGION);
-    return probe == MP_NO_PROBE ? -ENOSPC : (int)probe;
+    if (probe == MP_NO_PROBE)
+        return -ENOSPC;
+    if (mp_role_of(probe) == MP_ROLE_REGION)
+        __atomic_fetch_or(&given[probe / 8], 1 << probe % 8, __ATOMIC_RELAXED);
+    return (int)probe;
 }
 
 static bool is_region(int region)
 {
-    return region == UNRECORDED || ((uint32_t)region < mp_load_acquire(&mp_state->function_count) &&
-                                    mp_role_of(region) == MP_ROLE_REGION);
+    return region == UNRECORDED ||
+           ((uint32_t)region < MP_MAX_FUNCTIONS && mp_load(&given[region / 8]) >> region % 8 & 1);
 }
 
 int monitorprof_recorder_begin(int region, void *caller)
 {
     if (!is_region(region))
-        return mp_image_is_recording() ? -EINVAL : 0;
+        return -EINVAL;
     if (region == UNRECORDED || mp_is_off(region))
         return 0;
     struct mp_frame *frame =
@@ -49,7 +56,7 @@ int monitorprof_recorder_end(int region)
 {
     uint64_t end = mp_now_ordered();
     if (!is_region(region))
-        return mp_image_is_recording() ? -EINVAL : 0;
+        return -EINVAL;
     if (!mp_thread_is_registered())
         return 0;
     /* None is open if it began while paused, or before a fork. */

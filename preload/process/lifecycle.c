@@ -62,14 +62,19 @@ static void disable(void)
 
 static void enable_features(void)
 {
-    mp_enable_feature(&mp_locks_feature);
-    mp_enable_feature(&mp_slow_feature);
-    if (mp_settings.trace_all)
-        mp_enable_feature(&mp_trace_feature);
-    if (*mp_settings.events) {
+    if (*mp_settings.events)
         mp_events_plan(mp_settings.events, complain);
-        mp_enable_feature(&mp_events_feature);
-    }
+    const struct mp_feature *const wanted[] = {
+        &mp_locks_feature,
+        &mp_slow_feature,
+        mp_settings.trace_all ? &mp_trace_feature : NULL,
+        *mp_settings.events ? &mp_events_feature : NULL,
+    };
+    static const struct mp_feature *enabled[MP_COUNT(wanted) + 1];
+    for (size_t i = 0, count = 0; i < MP_COUNT(wanted); i++)
+        if (wanted[i])
+            enabled[count++] = wanted[i];
+    mp_features = enabled;
 }
 
 static bool inline_path_serves_settings(void)

@@ -148,6 +148,7 @@ void mp_switch_off_functions(void)
     switched_off = true;
     for (uint32_t probe = 0; probe < mp_state->function_count; probe++)
         mp_store(&mp_function_of(probe)->off, 1);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
         MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)

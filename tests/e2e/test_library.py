@@ -60,6 +60,11 @@ def test_regions_appear_in_the_report_as_functions_do(work, program, preloaded):
     assert ("malloc" in found) == preloaded
 
 
+def test_region_ids_are_checked_even_if_nothing_is_recorded(work, program):
+    result = work.run(program, env={**RELATIVE, **work.preloaded("no/such/folder")})
+    assert "cannot write MONITORPROF_OUTPUT" in result.stderr
+
+
 def test_regions_that_cannot_be_recorded_say_so(work, moved, program):
     (moved / "lib/measure.so").unlink()
     result = work.run(program, env={**RELATIVE, "MONITORPROF_OUTPUT": "out.txt"}, status=1)

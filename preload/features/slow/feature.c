@@ -28,7 +28,9 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
     thread->slow.baseline_due = now + MP_MAX(gap, mp_ticks_of_ns(SHORTEST_GAP_NS));
     mp_take_baseline(thread, !releases && !mp_holds_any_lock(thread));
     mp_discount_since(thread, now);
-    return thread->slow.baseline_due;
+    /* A signal handler may have deferred a stack meanwhile. */
+    return mp_has_deferred_stacks(thread) && thread->slow.watched_calls ? 0
+                                                                        : thread->slow.baseline_due;
 }
 
 static bool after_call(struct mp_thread *thread, uint32_t probe)

@@ -25,7 +25,7 @@ int main(void)
     for (int i = 0; i < 5; i++)
         if (serve_request(outer, inner))
             return 2;
-    if (mp_region("request", &err) != outer || mp_region_begin(-1) >= 0)
+    if (mp_region("request", &err) != outer || mp_region_begin(-1) >= 0 || mp_region_end(9999) >= 0)
         return 3;
     printf("%s %d %s\n", mp_version(), mp_regions_recorded(), mp_group_event_name(group, 0));
     mp_group_free(group);
