@@ -1,16 +1,11 @@
 """The last commit, built and installed as users do it. Every build takes warnings for errors."""
 import json
 import os
-import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from installing import HERE, ROOT, build, need, pass_the_cases, run, script
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 USE = """
     export MONITORPROF_FUNCTIONS=@alloc,take_stock
     LD_PRELOAD=measure.so MONITORPROF_OUTPUT=out.txt "$1" >&2
@@ -18,45 +13,6 @@ USE = """
     cc "$2" -o uses_library $(pkg-config --cflags --libs monitorprof) && ./uses_library >&2
     monitorprof report out.txt --format json
 """
-
-
-def run(*command, cwd=None, env=None, status=0):
-    result = subprocess.run([str(word) for word in command], cwd=cwd, text=True,
-                            env={**os.environ, **{k: str(v) for k, v in (env or {}).items()}},
-                            capture_output=True)
-    assert status in (None, result.returncode), result.stdout[-6000:] + result.stderr[-3000:]
-    return result
-
-
-def need(program):
-    return shutil.which(program) or pytest.skip(f"{program} is not installed")
-
-
-def script(path, text):
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return path
-
-
-def build(source, folder, *options, env=None):
-    run("meson", "setup", folder, source, "-Dwerror=true", *options, env=env)
-    assert "warning:" not in run("ninja", "-C", folder).stdout
-
-
-def pass_the_cases(prefix, *launcher, env=None):
-    result = run(*launcher, sys.executable, "-m", "pytest", "-q", "tests/e2e/test_abi.py",
-                 "tests/e2e/test_cases.py", cwd=ROOT,
-                 env={"MONITORPROF_PREFIX": prefix, **(env or {})})
-    print(result.stdout)  # for its skips
-
-
-@pytest.fixture(scope="session")
-def clone(tmp_path_factory):
-    if not (ROOT / ".git").exists():
-        pytest.skip("this is no git checkout")
-    folder = tmp_path_factory.mktemp("clone")
-    run("git", "clone", "--quiet", ROOT, folder)
-    return folder
 
 
 @pytest.fixture(scope="session")
@@ -158,44 +114,6 @@ def test_the_other_builds_have_no_warnings(clone, tmp_path, compiler, kind):
     if not os.environ.get("ALL_BUILDS"):
         pytest.skip("set ALL_BUILDS=1 to run this")
     build(clone, tmp_path, f"--buildtype={kind}", env={"CC": need(compiler)})
-
-
-def test_the_oldest_glibc_and_kernel_pass_the_cases(clone, tmp_path):
-    toolchain = Path(os.environ.get("OLDEST_TOOLCHAIN", "/dev/null"))
-    if not toolchain.is_dir():
-        pytest.skip("conda-forge's glibc 2.28 needs x86-64, micromamba and scripts/test-install")
-    [old] = toolchain.glob("*-conda-linux-gnu/sysroot/lib64")
-    gcc, gxx = (shlex.quote(str(toolchain / f"bin/{old.parts[-3]}-{name}"))
-                for name in ("gcc", "g++"))
-
-    # All our code meets the old headers and symbols. The other libraries are this machine's, which
-    # is why the commands still start with its loader.
-    ours = run("cc", "-print-multiarch").stdout.strip()
-    compiler = script(
-        tmp_path / "builds",
-        f'exec {gcc} "$@" -idirafter /usr/include -idirafter /usr/include/{ours}'
-        f" -L{old} -L{old.parent}/usr/lib64 -L/usr/lib/{ours} -Wl,--allow-shlib-undefined")
-    build(clone, tmp_path / "build", "--buildtype=debug", f"--prefix={tmp_path}", "--libdir=lib",
-          "-Dtests=disabled", env={"CC": compiler})
-    run("meson", "install", "-C", tmp_path / "build")
-
-    # The measured programs, and so measure.so, run on the old loader and libraries.
-    tools = tmp_path / "tools"
-    tools.mkdir()
-    for name, real in {"cc": gcc, "gcc": gcc, "c++": gxx, "g++": gxx}.items():
-        script(tools / name, f'exec {real} "$@" -Wl,-rpath,{old},-I{old}/ld-linux-x86-64.so.2 '
-               "-Wl,--no-as-needed -lpthread -ldl -lrt -lm")
-    (tmp_path / "version.c").write_text(
-        "#include <gnu/libc-version.h>\n#include <stdio.h>\n"
-        "int main(void) { puts(gnu_get_libc_version()); }\n")
-    run(tools / "cc", "version.c", cwd=tmp_path)
-    assert run(tmp_path / "a.out").stdout == "2.28\n"
-    run("cc", HERE / "oldest_kernel.c", "-o", tmp_path / "oldest_kernel")
-    pass_the_cases(tmp_path, tmp_path / "oldest_kernel",
-                   env={"PATH": f"{tools}:{os.environ['PATH']}"})
-    counted = run(tmp_path / "oldest_kernel", "sh", "-c", 'sleep 3 & "$0" stat -e task-clock -p $!',
-                  tmp_path / "bin/monitorprof")
-    assert "task-clock" in counted.stderr
 
 
 def test_configuring_for_musl_says_that_it_does_not_work(clone, tmp_path):
