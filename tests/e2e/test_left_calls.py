@@ -60,9 +60,17 @@ def test_so_does_an_operator_new_that_throws(work, thrown, unwinder):
 
 
 @pytest.mark.parametrize("settings", [{"depth": 4}, {"trace": "all"}, {"clock": "monotonic"},
-                                      {"events": "page-faults"}, {"functions": "*"}], ids=str)
+                                      {"events": "page-faults"}], ids=str)
 def test_it_does_so_under_any_settings(work, thrown, settings):
     measure_within_bounds(work, "leaves", thrown(), "plain", **settings)
+
+
+def test_it_does_so_with_every_function_selected(work, thrown):
+    # The program's clock inside also sees the overhead of measuring its sleep, which is discounted.
+    _, outside = map(int, work.measure(thrown(), "plain", functions="*").stdout.split())
+    leaves = functions(work.report())["leaves"]
+    assert leaves["calls"] == leaves["timed"] == ROUNDS
+    assert ROUNDS * 3 * MS * 0.999 <= leaves["total_ns"] <= outside * 1.001
 
 
 def test_gdb_walks_through_stubs_that_llvms_libunwind_has_passed(work, thrown):

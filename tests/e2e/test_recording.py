@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from harness import MEASURE, ROOT, functions
 
-CATALOG = re.findall(r"X\((\w+), [A-Z]+\)", (ROOT / "lib/profile/catalog.h").read_text())
+CATALOG = re.findall(r"X\((\w+), [A-Z]+[,)]", (ROOT / "lib/profile/catalog.h").read_text())
 
 
 @pytest.fixture
