@@ -17,6 +17,7 @@ static __attribute__((noinline)) uintptr_t find_key(void)
 {
     struct mp_aside aside;
     struct mp_registers registers;
+    registers.values[MP_ARCH_SP] = 0; /* the analyzer cannot see that assembly sets it */
     jmp_buf buffer;
     mp_step_aside(&aside);
     (void)_setjmp(buffer);

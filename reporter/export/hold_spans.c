@@ -28,6 +28,7 @@ struct mp_holder {
 static struct mp_holder *holder_of(struct mp_hold_spans *spans, const struct mp_trace_call *call)
 {
     struct mp_holder *holder, wanted = {.key = {call->image, call->tid}};
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding */
     HASH_FIND(hh, spans->holders, &wanted.key, sizeof wanted.key, holder);
     if (!holder) {
         holder = mp_allocate(1, sizeof *holder);

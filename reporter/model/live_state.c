@@ -92,7 +92,7 @@ static void add_unannounced_in(struct mp_dump_source *source, const char *place,
         uint64_t image = 0;
         if (!rest || !mp_parse_number(rest, 16, &image))
             continue;
-        struct mp_found_state state;
+        struct mp_found_state state = {0};
         int error = open_state(source, place, file->d_name, image, false, &state);
         if (error && is_lookalike(source, folder, file->d_name, error))
             continue;

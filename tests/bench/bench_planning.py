@@ -70,7 +70,7 @@ def rustc() -> None:
     if not shutil.which("rustc"):
         print("\nrustc is not installed")
         return
-    command = [Path(run(["rustc", "--print", "sysroot"]).strip()) / "bin/rustc", "-V"]
+    command = [run(["rustc", "--print", "sysroot"]).strip() + "/bin/rustc", "-V"]
     settings = ["@lock", "@alloc,@lock", "rustc_driver_impl::main", "*"]
     times = best_of(ROUNDS, {"none": partial(cpu_ms, command, {}),
                              **{f"`{setting}`": partial(cpu_ms, command,

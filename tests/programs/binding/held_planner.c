@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifndef PLANNER
+#define PLANNER "planner"
+#endif
+
 int main(int argc, char **argv)
 {
     (void)argc;

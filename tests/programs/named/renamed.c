@@ -19,6 +19,7 @@ int main(int argc, char **argv)
         sum += read(fd, buffer, size) + pread(fd, buffer, size, 0) + poll(none, size / 40, 0);
         close(fd);
         sum += (long)fread(buffer, 2, size, zeros);
+        /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.strcpy): it is what is measured */
         strcpy(buffer, argv[argc - 1]);
         sum += strtol(buffer, NULL, 10) + sscanf(buffer, "%d", &number);
         sum += snprintf(buffer, size, "%d", i);
