@@ -30,7 +30,7 @@ static void print_overview(struct mp_prose prose, const struct mp_diff *diff, co
     if (mp_diff_knows_noise(diff))
         mp_table_column(table, "verdict", MP_LEFT);
     size_t count = most ? MP_MIN(most, rows->count) : rows->count;
-    for (const struct mp_diff_row *row = rows->items; row < rows->items + count; row++) {
+    for (const struct mp_diff_row *row = rows->items; row && row < rows->items + count; row++) {
         mp_table_row(table, MP_PLAIN);
         mp_table_cell(table, "%s", row->series->readable);
         for (size_t i = 0; i < MP_COUNT(shown); i++) {

@@ -115,6 +115,8 @@ static void pool_unmatched(struct entry *first, const struct entry *end, mp_stri
 
 static void match(entries *all, mp_strings *notes)
 {
+    if (!all->count)
+        return;
     MP_SORT(*all, compare_entries);
     struct entry *end = all->items + all->count;
     for (struct entry *first = all->items, *next = first; first < end; first = next) {

@@ -75,6 +75,8 @@ static void qualify(place first, place end, bool among_objects)
 
 void mp_tell_namesakes_apart(struct mp_profile *profile)
 {
+    if (!profile->functions.count)
+        return;
     MP_SORT(profile->functions, compare_functions);
     place end = profile->functions.items + profile->functions.count;
     for (place first = profile->functions.items, last; first < end; first = last) {
