@@ -229,7 +229,7 @@ def test_objects(work, past):
         shutil.copy(work.path / "plugin.so", work.path / name)
     work.measure(program, *names, functions="@alloc,-malloc,-calloc,-realloc,-free")
     assert work.calls()["valloc"] == len(names)
-    expect_note(work, past, "more than 4096 objects", others=["4096 a thread"])
+    expect_note(work, past, "more than 4096 objects", others=["4096 a thread", "2048 objects"])
 
 
 @pytest.mark.parametrize("past", [long(0), long(1)], ids=["at", "past"])

@@ -51,7 +51,9 @@ void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
     /* A filter may answer perf_event_open() by killing the process. */
     if (mp_sys(SYS_prctl, PR_GET_SECCOMP))
         return;
-    if (mp_load(&mp_state->slow.switch_logs) >= MP_MOST_SWITCH_LOGS) {
+    /* Claimed first: opening takes long enough for every thread to get here meanwhile. */
+    if (mp_fetch_add(&mp_state->slow.switch_logs, 1) >= MP_MOST_SWITCH_LOGS) {
+        mp_fetch_add(&mp_state->slow.switch_logs, -1);
         mp_pass_limit(MP_LIMIT_SWITCH_LOGS);
         return;
     }
@@ -59,10 +61,10 @@ void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
     mp_step_aside(&aside);
     long page = mp_run_with_own_descriptors(
         map_log, &(struct request){tid, (1 + DATA_PAGES) * getauxval(AT_PAGESZ)});
-    if (!mp_sys_failed(page)) {
+    if (mp_sys_failed(page))
+        mp_fetch_add(&mp_state->slow.switch_logs, -1);
+    else
         *log = (struct mp_switch_log){(void *)page, mp_now()};
-        mp_fetch_add(&mp_state->slow.switch_logs, 1);
-    }
     mp_step_back(&aside);
 }
 

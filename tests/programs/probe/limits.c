@@ -185,11 +185,15 @@ static pthread_barrier_t all_logged;
 /* Short sleeps in a busy thread have no known cause, which asks for a log. */
 static void *sleep_amid_work(void *unused)
 {
-    for (int i = 0; i < 40; i++) {
+    /* In turns, since a call that is preempted for long has a known cause. */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    for (int i = 0; i < 20; i++) {
         for (long long until = now_ns() + 2000 * 1000; now_ns() < until;)
             continue;
         slow_call(0);
     }
+    pthread_mutex_unlock(&turn);
     pthread_barrier_wait(&all_logged);
     return unused;
 }
