@@ -16,9 +16,9 @@ struct mp_feature {
     void (*fork)(void);
     /* An image has its state, and no thread records into it yet. */
     void (*start)(void);
-    /* Its section is about to be written. If that was for an exec that fails, calls go on. */
-    void (*stop)(void);
 
+    /* The section is about to be written. If that was for an exec that fails, calls go on. */
+    void (*thread_stop)(struct mp_thread *thread);
     /* On a thread that is ending, though it may make more calls. */
     void (*thread_exit)(struct mp_thread *thread);
     /* A new thread is taking over the state of one that has gone. */

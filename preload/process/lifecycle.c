@@ -264,8 +264,10 @@ bool mp_finish_image(enum mp_ending ending)
     if (mine) {
         mp_image.finished = true;
         mp_refresh_thread_names();
-        MP_EACH_FEATURE (feature, stop)
-            feature->stop();
+        struct mp_view view = mp_own_view();
+        MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
+            MP_EACH_FEATURE (feature, thread_stop)
+                feature->thread_stop(thread);
         mp_clock_measure_rate();
         mp_state->end_tick = mp_now_ordered();
         mp_store_release(&mp_state->ending, ending);

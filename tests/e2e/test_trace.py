@@ -1,5 +1,6 @@
 """MONITORPROF_TRACE=all keeps every call, or says how many it could not."""
-from collections import defaultdict
+import platform
+from collections import Counter, defaultdict
 
 import pytest
 from records import recent_calls, records, traced_calls
@@ -77,6 +78,14 @@ def test_a_program_with_no_descriptor_left_is_traced(trace):
 
 def test_other_threads_never_find_a_descriptor_number_taken(trace):
     assert lengths_of_sequences(trace("watched_descriptors")) == [200000]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it steps with the x86 trap flag")
+def test_calls_after_an_abandoned_one_reach_the_trace_at_the_end(build, work):
+    work.measure(build("inside/stacks.c"), "jump_at_each_step", trace="all", functions="work_*")
+    calls = Counter(call.image for call in traced_calls(work.path / "out.txt.trace"))
+    assert set(calls.values()) == {7, 8}
+    assert dropped(work) > 0
 
 
 def test_calls_that_a_signal_handler_abandons_do_not_stop_the_trace(build, work):

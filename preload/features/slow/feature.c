@@ -54,15 +54,13 @@ static void thread_reuse(struct mp_thread *thread)
     thread->slow.baseline_due = 0;
 }
 
-static void stop(void)
+static void thread_stop(struct mp_thread *thread)
 {
-    struct mp_view view = mp_own_view();
-    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
-        mp_unwind_deferred_stacks(thread, true);
+    mp_unwind_deferred_stacks(thread, true);
 }
 
 const struct mp_feature mp_slow_feature = {
-    .stop = stop,
+    .thread_stop = thread_stop,
     .thread_exit = thread_exit,
     .thread_reuse = thread_reuse,
     .timer = timer,

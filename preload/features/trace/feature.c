@@ -17,6 +17,8 @@ enum {
     FULL = MP_BACKLOG_SIZE - MP_RING_SLOTS * MP_TRACE_CALL_SIZE,
     /* A record that is still not whole this far back was abandoned by a longjmp. */
     PATIENCE = MP_RING_SLOTS * 3 / 4,
+    /* In the end only the latest is waited for, or those behind it would never be written. */
+    FINAL_PATIENCE = 2,
 };
 
 /* The state has a copy for readers. What we open does not depend on a file that can change. */
@@ -108,7 +110,7 @@ static void add(struct mp_backlog *backlog, const struct mp_record *record)
     backlog->count++;
 }
 
-static void drain_ring(struct mp_thread *thread, struct mp_backlog *backlog)
+static void drain_ring(struct mp_thread *thread, struct mp_backlog *backlog, uint64_t patience)
 {
     uint64_t head = mp_load_acquire(&thread->ring_head);
     uint64_t at = MP_MAX(thread->trace.drained, thread->ring_base);
@@ -116,7 +118,7 @@ static void drain_ring(struct mp_thread *thread, struct mp_backlog *backlog)
         struct mp_record record;
         if (backlog && mp_ring_read(thread, at, &record))
             add(backlog, &record);
-        else if (backlog && head - at < PATIENCE)
+        else if (backlog && head - at < patience)
             break;
         else
             mp_fetch_add(&mp_state->trace.dropped, 1);
@@ -134,7 +136,7 @@ static void drain(struct mp_thread *thread, uint32_t flush_above)
     uint64_t signals = mp_sys_block_signals();
     mp_lock_word(&thread->trace.drain_lock);
     struct mp_backlog *backlog = mp_ensure(&thread->trace.backlog, sizeof *backlog, NULL);
-    drain_ring(thread, backlog);
+    drain_ring(thread, backlog, flush_above ? PATIENCE : FINAL_PATIENCE);
     if (backlog && backlog->heading.size > flush_above)
         flush_backlog(thread, backlog);
     mp_unlock_word(&thread->trace.drain_lock);
@@ -157,17 +159,10 @@ static void flush_thread(struct mp_thread *thread)
     drain(thread, 0);
 }
 
-static void stop(void)
-{
-    struct mp_view view = mp_own_view();
-    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
-        flush_thread(thread);
-}
-
 const struct mp_feature mp_trace_feature = {
     .sees_every_call = true,
     .start = start,
-    .stop = stop,
+    .thread_stop = flush_thread,
     .thread_reuse = flush_thread,
     .after_call = after_call,
 };

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #define CALLS(name, call)   \
     PLANTED void name(void) \
@@ -240,6 +241,45 @@ static void jumps(void)
     NO_TAIL_CALL();
 }
 
+#ifdef __x86_64__
+static volatile int steps_left;
+
+static void on_step(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    const greg_t trap_flag = 0x100;
+    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= trap_flag;
+    if (!steps_left--)
+        siglongjmp(escape, 1);
+}
+
+static volatile int round_number;
+
+CALLS(work_trap, kill(getpid(), round_number == 3 ? SIGTRAP : 0))
+
+/*
+ * Each child leaves one of eight calls an instruction later than the one before. The last one gets
+ * past the call, or dies of a step where the probe has blocked signals.
+ */
+static void jump_at_each_step(void)
+{
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+    for (int status = 0; !status; steps_left++, wait(&status)) {
+        if (fork())
+            continue;
+        for (; round_number < 8; round_number++) {
+            if (sigsetjmp(escape, 1))
+                continue;
+            work_trap();
+            if (round_number == 3)
+                syscall(SYS_exit_group, 1);
+        }
+        exit(0);
+    }
+}
+#endif
+
 CALLS(shim, free(malloc(100)))
 CALLS(left, shim())
 CALLS(right, shim())
@@ -270,6 +310,9 @@ int main(int argc, char **argv)
                                                 {"in_handler", in_handler},
                                                 {"interrupted_anywhere", interrupted_anywhere},
                                                 {"jumps", jumps},
+#ifdef __x86_64__
+                                                {"jump_at_each_step", jump_at_each_step},
+#endif
                                                 {"two_paths", two_paths},
                                                 {NULL, NULL}};
     return run_scenario(scenarios, argc, argv);
