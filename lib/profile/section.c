@@ -38,7 +38,9 @@ static void write_process(struct mp_writer *writer, bool running)
     if (state->rank >= 0)
         mp_put(writer, " rank=%d", state->rank);
     const char *unfinished = running ? "running" : "killed";
-    const char *finished = state->ending == MP_ENDING_EXEC ? "exec" : "exit";
+    const char *finished = state->ending == MP_ENDING_EXEC     ? "exec"
+                           : state->ending == MP_ENDING_DETACH ? "detach"
+                                                               : "exit";
     mp_put(writer, " end=%s", state->ending == MP_ENDING_NONE ? unfinished : finished);
 
     mp_put_line(writer, "command");

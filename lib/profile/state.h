@@ -221,6 +221,7 @@ struct mp_function {
     uint8_t may_recurse; /* then every call has a frame, even if sampling passes over it */
     uint8_t binding;     /* enum mp_binding */
     uint8_t idle;        /* enum mp_idleness */
+    uint8_t is_added;    /* bound for a `ctl add` that has yet to switch it on */
     uint16_t next_by_name;
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */
     mp_ref timelines[2];                 /* uncontended, contended */
@@ -234,7 +235,7 @@ struct mp_remark {
     mp_ref text; /* 0 if taken back */
 };
 
-enum mp_ending { MP_ENDING_NONE, MP_ENDING_EXIT, MP_ENDING_EXEC };
+enum mp_ending { MP_ENDING_NONE, MP_ENDING_EXIT, MP_ENDING_EXEC, MP_ENDING_DETACH };
 
 struct mp_file_id {
     uint64_t device, inode, owner;
@@ -278,8 +279,9 @@ struct mp_state {
     uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */
     uint32_t unmeasured_children;
-    uint32_t is_private; /* in no file, so that no other process sees it */
-    uint32_t crossed;    /* a call was in flight at the last reset, or at a stop since */
+    uint32_t is_attached; /* by `attach`, in this process or the one that forked it */
+    uint32_t is_private;  /* in no file, so that no other process sees it */
+    uint32_t crossed;     /* a call was in flight at the last reset, or at a stop since */
     uint32_t switch_count;
     uint64_t switches[MP_SWITCHES_KEPT]; /* a ring: each an age, above a bit that is 1 for a stop */
     struct mp_locks_of_image locks;

@@ -79,6 +79,11 @@ static bool has_name(const struct mp_function *function, const struct mp_functio
 
 bool mp_registry_start(void)
 {
+    /* From an earlier visit. Reading an untouched page costs no memory. */
+    for (size_t i = 0; i < NAME_CHAINS; i++)
+        if (by_name[i])
+            by_name[i] = 0;
+    mp_has_named_unlock = false;
     for (uint32_t probe = 0; probe <= MP_PROBE_CALIBRATION; probe++) {
         struct mp_function *function = next_function();
         if (!function)

@@ -13,6 +13,7 @@ struct mp_settings {
     uint64_t sample, depth;
     uint64_t slow_ns; /* 0: keep the slowest few */
     bool trace_all, paused, monotonic;
+    bool attached;        /* no variable's: the settings came from `monitorprof attach` */
     bool no_return_stubs; /* no variable's: named functions are then counted and not timed */
     int rank;             /* -1 outside a job */
 };

@@ -70,8 +70,8 @@ void mp_select_catalog(void)
     bool preloaded = mp_is_preloaded(), selected[MP_CATALOG_SIZE], follows_holds = false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         const char *path = path_of(mp_next[probe], &(struct mp_object){0});
-        selected[probe] =
-            preloaded && mp_patterns_select_catalog(mp_settings.functions, probe, path);
+        selected[probe] = (preloaded || mp_settings.attached) &&
+                          mp_patterns_select_catalog(mp_settings.functions, probe, path);
         if (selected[probe])
             mp_list_catalog_function(probe, path ? path : "");
         follows_holds |= selected[probe] && mp_role_takes_lock(mp_catalog[probe].role);

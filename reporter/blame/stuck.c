@@ -240,7 +240,7 @@ void mp_stuck_add(void *stuck, const struct mp_section *section)
     MP_EACH (node, graph.nodes) {
         if (node->waiting && node->mark == UNSEEN)
             search_from(&graph, node);
-        if (section->end == MP_END_RUNNING || section->end == MP_END_KILLED)
+        if (section->end != MP_END_EXIT && section->end != MP_END_EXEC)
             add_in_flight(&graph, node->thread);
     }
     free(graph.nodes.items);

@@ -192,7 +192,7 @@ struct mp_dump_span {
 };
 
 /* MP_END_LOST: only a `live` line is left of the process, so it has `image`, `pid` and no data. */
-enum mp_end { MP_END_EXIT, MP_END_EXEC, MP_END_RUNNING, MP_END_KILLED, MP_END_LOST };
+enum mp_end { MP_END_EXIT, MP_END_EXEC, MP_END_DETACH, MP_END_RUNNING, MP_END_KILLED, MP_END_LOST };
 
 struct mp_section {
     const char *source; /* the path of the dump */
@@ -309,6 +309,6 @@ static inline double mp_dump_row_calls(const struct mp_dump_row *row)
 
 static inline const char *mp_end_name(enum mp_end end)
 {
-    static const char *const names[] = {"exit", "exec", "running", "killed", "lost"};
+    static const char *const names[] = {"exit", "exec", "detach", "running", "killed", "lost"};
     return names[end];
 }

@@ -150,5 +150,5 @@ static inline bool mp_role_is_idle(enum mp_role role)
 
 static inline bool mp_process_is_complete(const struct mp_process *process)
 {
-    return process->end == MP_END_EXIT || process->end == MP_END_EXEC;
+    return process->end < MP_END_RUNNING;
 }

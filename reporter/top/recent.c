@@ -192,7 +192,7 @@ void mp_recent_add(struct mp_recent *recent, const struct mp_section *section)
     image->tallies.count = section->function_count;
     MP_SORT(image->tallies, by_id);
     /* An exec that fails takes the image up again. */
-    image->ended = section->end == MP_END_EXIT || section->end == MP_END_KILLED;
+    image->ended = section->end != MP_END_RUNNING && section->end != MP_END_EXEC;
     if (image->ended)
         forget(image);
 }
