@@ -6,6 +6,7 @@
 /* X(name, summary) */
 #define MP_COMMANDS(X)                                             \
     X(record, "run a command under measure.so")                    \
+    X(attach, "record a process that is running")                  \
     X(report, "calls, time and percentiles per function")          \
     X(locks, "which locks were waited for, and who held them")     \
     X(slow, "the slowest calls, with their stacks")                \

@@ -139,8 +139,10 @@ static bool lead_through_padding(struct draft *draft, const struct mp_instructio
         uint8_t code[MP_LONGEST_SEQUENCE];
         size_t edit_count = draft->edit_count;
         if (add_edit(draft, island, code, mp_arch_write_jump(code, island, target, size)) &&
-            lead(draft, branch, island))
+            lead(draft, branch, island)) {
+            draft->edits[edit_count].is_island = true;
             return true;
+        }
         draft->edit_count = edit_count;
     }
     return false;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "patterns/patterns.h"
+#include "visit/journal.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,7 +24,8 @@ struct mp_detour {
 struct mp_plan_edit {
     uint64_t address;
     uint8_t length;
-    uint8_t before[11], after[12];
+    uint8_t before[MP_LONGEST_EDIT], after[MP_LONGEST_EDIT];
+    bool is_island;
 };
 
 struct mp_plan_list {
@@ -44,7 +46,7 @@ struct mp_plan_function {
     bool indirect, count_only, is_loader_hook;
     bool has_own_row;   /* a wrapper calls it, but the patch counts under `name` */
     bool slots_suffice; /* every call to it comes through a relocation or dlsym() */
-    bool past_limit;    /* set by measure.so when it has no probe number left */
+    bool is_settled;    /* set by measure.so if it is bound already, or no probe number is left */
 };
 
 struct mp_plan_object {

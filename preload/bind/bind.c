@@ -8,13 +8,16 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/deep_binding.h"
+#include "bind/journal.h"
 #include "bind/loaded.h"
+#include "bind/redirects.h"
 #include "bind/request.h"
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
 #include "probe/overhead.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
+#include "runtime/next.h"
 #include "runtime/registry.h"
 #include "runtime/sandbox.h"
 #include "runtime/settings.h"
@@ -47,16 +50,44 @@ static bool may_have_other_threads(void)
                : tasks.st_nlink > links_with_one_thread;
 }
 
+static bool has_pattern_by_name(const char *patterns, const struct mp_loaded *object)
+{
+    for (struct mp_pattern pattern; mp_patterns_next(&patterns, &pattern);)
+        if (mp_pattern_is_by_name(&pattern) &&
+            (!object || mp_pattern_matches_object(&pattern, object->mapped.path)))
+            return true;
+    return false;
+}
+
+static bool consider_for(const char *patterns, struct mp_loaded *object)
+{
+    object->is_wanted |= has_pattern_by_name(patterns, object);
+    object->is_wanted |= mp_patterns_select_set(patterns, MP_SET_ALLOC, object->mapped.path) &&
+                         mp_has_own_allocator(&object->mapped);
+    object->is_new = false;
+    return object->is_wanted;
+}
+
 /* Takes note of a new object. Returns whether any pattern may match in it. */
 static bool consider(struct mp_loaded *object)
 {
-    const char *cursor = mp_settings.functions;
-    for (struct mp_pattern pattern; !object->is_wanted && mp_patterns_next(&cursor, &pattern);)
-        object->is_wanted = mp_pattern_is_by_name(&pattern) &&
-                            mp_pattern_matches_object(&pattern, object->mapped.path);
-    object->is_wanted |= mp_has_own_allocator(&object->mapped);
-    object->is_new = false;
-    return object->is_wanted;
+    return consider_for(mp_settings.functions, object);
+}
+
+static bool program_has_own_allocator(void)
+{
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+        if (mp_dynamic_symbol(mp_first_object(), mp_catalog[probe].name) &&
+            mp_patches_own_definition(probe))
+            return true;
+    return false;
+}
+
+static void watch_new_objects(void)
+{
+    hears_objects_start = !mp_dynamic_symbol(mp_first_object(), "__gmon_start__");
+    mp_store_release(&asks_by_name, has_pattern_by_name(mp_settings.functions, NULL));
+    mp_store_release(&looks_at_new_objects, true);
 }
 
 /* Not if it has no start files, or was linked with -init to start with a function of its own. */
@@ -70,13 +101,8 @@ static bool will_announce_itself(const struct mp_loaded *object)
 
 void mp_bind_start(void)
 {
-    const char *cursor = mp_settings.functions;
-    bool by_name = false, has_own_allocator = false;
-    for (struct mp_pattern pattern; mp_patterns_next(&cursor, &pattern);)
-        by_name |= mp_pattern_is_by_name(&pattern);
-    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-        has_own_allocator |= mp_dynamic_symbol(mp_first_object(), mp_catalog[probe].name) &&
-                             mp_patches_own_definition(probe);
+    bool by_name = has_pattern_by_name(mp_settings.functions, NULL);
+    bool has_own_allocator = program_has_own_allocator();
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_loaded_refresh();
@@ -93,10 +119,40 @@ void mp_bind_start(void)
         object->may_be_running = threaded;
     if (wanted)
         mp_bind_wanted(true);
-    hears_objects_start = !mp_dynamic_symbol(mp_first_object(), "__gmon_start__");
-    mp_store_release(&asks_by_name, by_name);
-    mp_store_release(&looks_at_new_objects, true);
+    watch_new_objects();
     mp_step_back(&aside);
+}
+
+void mp_bind_join_running(void)
+{
+    MP_EACH_LOADED (object)
+        object->is_initialised = object->may_have_run = true;
+    watch_new_objects();
+    if (!hears_objects_start)
+        mp_note("shadowed",
+                "objects that are opened later are not measured: the program was built with -pg");
+}
+
+bool mp_bind_choose(const char *patterns)
+{
+    bool wanted = false;
+    MP_EACH_LOADED (object) {
+        object->is_wanted = object->is_program && program_has_own_allocator() &&
+                            mp_patterns_select_set(patterns, MP_SET_ALLOC, object->mapped.path);
+        wanted |= consider_for(patterns, object);
+    }
+    return wanted;
+}
+
+void mp_bind_stop(void)
+{
+    mp_store(&asks_by_name, false);
+    mp_store(&looks_at_new_objects, false);
+}
+
+static bool is_binding(void)
+{
+    return mp_image_is_recording() && mp_load(&mp_state->ending) != MP_ENDING_DETACH;
 }
 
 static void bind_opened(void)
@@ -128,7 +184,7 @@ static void step_back_discounted(struct mp_aside *aside, uint64_t began)
  */
 void mp_bind_objects_changed(void)
 {
-    if (!asks_by_name || _r_debug.r_state != RT_CONSISTENT || !mp_image_is_recording())
+    if (!asks_by_name || _r_debug.r_state != RT_CONSISTENT || !is_binding())
         return;
     uint64_t began = start_of_overhead();
     struct mp_aside aside;
@@ -164,8 +220,11 @@ static struct mp_loaded *find_starting(uintptr_t address)
 
 static void object_starts(uintptr_t address)
 {
+    mp_journal_begin_change();
     struct mp_loaded *starting = find_starting(address);
-    if (starting)
+    mp_journal_end_change();
+    mp_apply_redirects();
+    if (starting && mp_is_preloaded())
         mp_wrap_deep_bindings(starting);
     bool wanted = false;
     MP_EACH_LOADED (object) {
@@ -195,7 +254,7 @@ MP_EXPORT void __gmon_start__(void)
         return;
     uintptr_t caller = mp_real_caller((uintptr_t)__builtin_return_address(0));
     const struct mp_loaded *object = mp_loaded_at(caller);
-    if ((object && object->is_permanent) || mp_is_own_code(caller) || !mp_image_is_recording())
+    if ((object && object->is_permanent) || mp_is_own_code(caller) || !is_binding())
         return;
     uint64_t began = start_of_overhead();
     struct mp_aside aside;

@@ -82,6 +82,9 @@ static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour 
                                                          uintptr_t *return_address,
                                                          const uint64_t *arguments, uintptr_t frame)
 {
+    /* It has outlived the image that bound it. */
+    if (detour->probe == MP_NO_PROBE)
+        return 0;
     uint64_t argument = detour->purpose.argument ? arguments[detour->purpose.argument - 1] : 0;
     if (mp_unlikely(detour->purpose.factor) &&
         __builtin_mul_overflow(argument, arguments[detour->purpose.factor - 1], &argument))

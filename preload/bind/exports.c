@@ -29,7 +29,8 @@ static uintptr_t choose_next(const Elf64_Rela *relocation, uintptr_t value, cons
 static int rebind_to_next(struct dl_phdr_info *info, size_t size, void *wrappers)
 {
     (void)size;
-    mp_rebind(&(struct mp_loaded){.mapped = mp_object_listed(info)}, choose_next, wrappers);
+    mp_rebind(&(struct mp_loaded){.mapped = mp_object_listed(info)}, choose_next, wrappers,
+              MP_FOR_GOOD);
     return 0;
 }
 
@@ -51,7 +52,7 @@ void mp_withdraw_exports(bool (*is_unwanted)(uint32_t index))
         /* The loader passes over a symbol with no value. */
         mp_overwrite_slot(&own, &symbol->st_value, 0);
     }
-    if (any)
+    if (any && mp_is_preloaded())
         dl_iterate_phdr(rebind_to_next, wrappers);
 }
 
@@ -72,5 +73,5 @@ static uintptr_t choose_past(const Elf64_Rela *relocation, uintptr_t value, cons
 void mp_import_past(const struct link_map *interceptor)
 {
     struct mp_loaded own = own_object();
-    mp_rebind(&own, choose_past, interceptor);
+    mp_rebind(&own, choose_past, interceptor, MP_FOR_GOOD);
 }

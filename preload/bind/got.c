@@ -1,20 +1,24 @@
 #include "bind/got.h"
 
+#include "arch_relocations.h"
 #include "base/text.h"
 #include "bind/listing.h"
 #include "bind/pages.h"
+#include "bind/redirects.h"
 #include "bind/slots.h"
 #include "bind/stubs.h"
 #include "runtime/registry.h"
 
 static const char unchangeable[] = "the system does not let its symbol table be changed";
+static const char changed_on_disk[] = "its object has changed on disk since it was loaded";
 static const char no_detour[] = "at most 1024 functions can be measured without a patch";
 _Static_assert(MP_SLOT_THUNKS == 1024, "the message names the limit");
 
-struct mp_detour mp_slot_detours[MP_SLOT_THUNKS];
+struct mp_detour mp_slot_detours[MP_SLOT_THUNKS + 1];
 
 /* The function or the resolver behind each detour; 0 for a free one. */
 static uintptr_t originals[MP_SLOT_THUNKS];
+static bool is_for_calls[MP_SLOT_THUNKS];
 
 static uintptr_t thunk_of(const struct mp_detour *detour)
 {
@@ -30,6 +34,7 @@ static struct mp_detour *claim_detour(uintptr_t original, struct mp_detour conte
             continue;
         contents.self = (uintptr_t)&mp_slot_detours[i];
         mp_slot_detours[i] = contents;
+        is_for_calls[i] = false;
         return &mp_slot_detours[i];
     }
     return NULL;
@@ -39,8 +44,8 @@ static struct mp_detour *claim_detour(uintptr_t original, struct mp_detour conte
 static uintptr_t thunk_for_resolved(struct mp_detour *first, uintptr_t code)
 {
     uintptr_t resolver = originals[first - mp_slot_detours], unresolved = resolver;
-    if (!code)
-        return 0;
+    if (!code || first->probe == MP_NO_PROBE)
+        return code;
     mp_compare_exchange(&first->resume, &unresolved, code);
     for (size_t i = 0; i < MP_SLOT_THUNKS; i++)
         if (mp_load(&originals[i]) == resolver && mp_load(&mp_slot_detours[i].resume) == code)
@@ -85,7 +90,7 @@ static const char *find_obstacle(const struct mp_loaded *object, const char *rep
         const Elf64_Sym *symbol = export_of(object, reply, function, i);
         const Elf64_Phdr *segment = mp_loaded_segment(object, PT_LOAD, (uintptr_t)symbol);
         if (!segment || symbol->st_value + object->mapped.bias != function->address)
-            return "its object has changed on disk since it was loaded";
+            return changed_on_disk;
         if ((segment->p_flags & PF_X) && mp_rehearse_code_change(object))
             return unchangeable;
     }
@@ -108,6 +113,23 @@ static bool point_exports(struct mp_loaded *object, const char *reply,
     return true;
 }
 
+/* NULL if there is no detour left, or no probe number, which sets `is_settled`. */
+static struct mp_detour *list_with_detour(const char *reply, struct mp_plan_function *function,
+                                          uintptr_t resume)
+{
+    struct mp_detour *detour =
+        claim_detour(function->address, (struct mp_detour){.resume = resume,
+                                                           .purpose = function->purpose,
+                                                           .count_only = function->count_only});
+    if (!detour)
+        return NULL;
+    detour->probe = mp_list_function(reply, function, MP_BINDING_GOT);
+    function->is_settled = detour->probe == MP_NO_PROBE;
+    if (function->is_settled)
+        mp_store(&originals[detour - mp_slot_detours], 0);
+    return function->is_settled ? NULL : detour;
+}
+
 const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
                             struct mp_plan_function *function)
 {
@@ -115,17 +137,9 @@ const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
     const char *obstacle = find_obstacle(object, reply, function);
     if (obstacle)
         return obstacle;
-    struct mp_detour *detour =
-        claim_detour(function->address, (struct mp_detour){.resume = function->address,
-                                                           .purpose = function->purpose,
-                                                           .count_only = function->count_only});
+    struct mp_detour *detour = list_with_detour(reply, function, function->address);
     if (!detour)
-        return no_detour;
-    detour->probe = mp_list_function(reply, function, MP_BINDING_GOT);
-    if (detour->probe == MP_NO_PROBE) {
-        mp_store(&originals[detour - mp_slot_detours], 0);
-        return NULL;
-    }
+        return function->is_settled ? NULL : no_detour;
     uintptr_t thunk = thunk_of(detour);
     /* The resolver still runs when it would have: it may depend on a constructor. */
     if (!point_exports(object, reply, function,
@@ -135,6 +149,57 @@ const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
     function->thunk = thunk;
     function->edits.count = 0;
     return NULL;
+}
+
+const char *mp_got_redirect_calls(struct mp_loaded *object, const char *reply,
+                                  struct mp_plan_function *function)
+{
+    for (size_t i = 0; i < function->exports.count; i++) {
+        const Elf64_Sym *symbol = export_of(object, reply, function, i);
+        if (!mp_loaded_segment(object, PT_LOAD, (uintptr_t)symbol) ||
+            symbol->st_value + object->mapped.bias != function->address)
+            return changed_on_disk;
+    }
+    if (function->indirect && !object->is_initialised)
+        return "its resolver may need a constructor that had not run; 'monitorprof ctl FILE add' "
+               "takes it in";
+    uintptr_t code =
+        function->indirect ? mp_arch_call_resolver(function->address) : function->address;
+    struct mp_detour *detour = list_with_detour(reply, function, code);
+    if (!detour)
+        return function->is_settled ? NULL : no_detour;
+    is_for_calls[detour - mp_slot_detours] = true;
+    const char *names = mp_loaded_table(object, DT_STRTAB);
+    for (size_t i = 0; i < function->exports.count; i++)
+        if (!mp_redirect_calls(names + export_of(object, reply, function, i)->st_name, code,
+                               thunk_of(detour)))
+            return no_detour;
+    function->detour = (uintptr_t)detour;
+    function->thunk = thunk_of(detour);
+    function->edits.count = 0;
+    return NULL;
+}
+
+uint32_t mp_got_probe_of(uintptr_t function)
+{
+    for (size_t i = 0; i < MP_SLOT_THUNKS; i++)
+        if (originals[i] == function && mp_slot_detours[i].probe != MP_NO_PROBE)
+            return mp_slot_detours[i].probe;
+    return MP_NO_PROBE;
+}
+
+void mp_got_switch_off(void)
+{
+    for (size_t i = 0; i < MP_SLOT_THUNKS; i++)
+        if (originals[i])
+            mp_store(&mp_slot_detours[i].probe, MP_NO_PROBE);
+}
+
+void mp_got_release(void)
+{
+    for (size_t i = 0; i < MP_SLOT_THUNKS; i++)
+        if (is_for_calls[i])
+            originals[i] = 0;
 }
 
 void mp_got_forget(const struct mp_loaded *object)

@@ -14,6 +14,18 @@
 const char *mp_got_redirect(struct mp_loaded *object, const char *reply,
                             struct mp_plan_function *function);
 
+/* The same where pointers must keep their values. Takes effect with mp_apply_redirects(). */
+const char *mp_got_redirect_calls(struct mp_loaded *object, const char *reply,
+                                  struct mp_plan_function *function);
+
+/* The probe number of a function that has such a thunk, or MP_NO_PROBE. */
+uint32_t mp_got_probe_of(uintptr_t function);
+
+/* At the end of an image: thunks pass their calls straight on. */
+void mp_got_switch_off(void);
+/* Frees those that only slots led to, once no thread is in them. */
+void mp_got_release(void);
+
 /* The thunk for what a redirected IFUNC has resolved to. */
 uintptr_t mp_got_thunk_for_resolved(const struct mp_plan_function *function, uintptr_t code);
 

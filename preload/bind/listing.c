@@ -37,3 +37,10 @@ uint32_t mp_list_function(const char *reply, const struct mp_plan_function *func
                                     reply + function->source};
     return mp_register_function(&name, binding, function->purpose.role);
 }
+
+uint32_t mp_probe_of_planned(const char *reply, const struct mp_plan_function *function)
+{
+    return function->catalog != MP_CATALOG_SIZE && !function->has_own_row
+               ? function->catalog
+               : mp_list_function(reply, function, function->binding);
+}

@@ -9,3 +9,6 @@ void mp_begin_listing(const struct mp_loaded *object);
 /* As mp_register_function(). */
 uint32_t mp_list_function(const char *reply, const struct mp_plan_function *function,
                           enum mp_binding binding);
+
+/* For a function that gets a patch: the same, or its wrapper's if it is counted with that. */
+uint32_t mp_probe_of_planned(const char *reply, const struct mp_plan_function *function);

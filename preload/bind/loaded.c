@@ -4,6 +4,8 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/got.h"
+#include "bind/journal.h"
+#include "bind/redirects.h"
 #include "loader/dynamic.h"
 #include "runtime/registry.h"
 
@@ -92,9 +94,19 @@ struct mp_loaded *mp_loaded_at(uintptr_t address)
 static void forget(struct mp_loaded *object)
 {
     mp_got_forget(object);
+    mp_forget_redirects(&object->mapped);
+    mp_journal_forget(&object->mapped);
     if (object->thunk_area_size)
         mp_sys(SYS_munmap, object->thunk_area, object->thunk_area_size);
     object->in_use = false;
+    object->request = NULL;
+}
+
+void mp_loaded_clear(void)
+{
+    mp_store(&mp_loaded_count, 0);
+    seen = (struct listing){0};
+    is_full = false;
 }
 
 void mp_loaded_renew(struct mp_loaded *object)
@@ -200,7 +212,9 @@ void mp_loaded_refresh(void)
     struct listing now;
     dl_iterate_phdr(read_counts, &now);
     if (now.removals != seen.removals) {
+        mp_journal_begin_change();
         forget_removed();
+        mp_journal_end_change();
         seen.removals = now.removals;
     }
     if (now.additions != seen.additions) {

@@ -8,8 +8,8 @@ enum { MP_MOST_LOADED = 2048 };
 
 struct mp_loaded {
     struct mp_object mapped;               /* with a path for the program too */
-    uintptr_t thunk_area, thunk_area_size; /* for its stubs */
-    uintptr_t frames;                      /* their .eh_frame_hdr, or 0 */
+    uintptr_t thunk_area, thunk_area_size; /* set aside for a plan; the journal has those in use */
+    uint64_t redirected;                   /* see redirects.c */
     /* One change that was made to it, by which to tell it from a fresh copy in the same place. */
     struct mp_plan_edit witness;
     uint64_t arrival;           /* the same for objects that came together, higher for later ones */
@@ -19,7 +19,8 @@ struct mp_loaded {
     bool may_have_run;   /* its constructors, before it was bound */
     bool may_be_running; /* on another thread */
     bool lost_changes;   /* its code has been mapped afresh */
-    struct mp_loaded *successor; /* in the loader's list, when that was last walked */
+    struct mp_loaded *successor;      /* in the loader's list, when that was last walked */
+    const struct mp_request *request; /* that has yet to be carried out for it */
     /* While a reply is being carried out. */
     const struct mp_plan_object *plan;
 };
@@ -34,6 +35,9 @@ extern size_t mp_loaded_count;
 
 /* Forgets objects that are gone, and adds the others with `is_new` set. */
 void mp_loaded_refresh(void);
+
+/* Forgets all of them, gone or not. Their edits and thunks stay in the journal. */
+void mp_loaded_clear(void);
 
 /* Treats an object as new: it is a fresh copy in the place of one that was closed. */
 void mp_loaded_renew(struct mp_loaded *object);
@@ -59,3 +63,9 @@ bool mp_loaded_holds(const struct mp_loaded *object, uintptr_t address, const vo
 
 /* A part of the planner's reply. */
 #define MP_PLAN_ITEMS(type, reply, list) ((type *)((reply) + (list).offset))
+
+#define MP_EACH_PLANNED(function, object, reply)                                         \
+    for (struct mp_plan_function * (function) =                                          \
+             MP_PLAN_ITEMS(struct mp_plan_function, reply, (object)->plan->functions),   \
+                                   *end_ = (function) + (object)->plan->functions.count; \
+         (function) < end_; (function)++)

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "bind/journal.h"
 #include "runtime/sandbox.h"
 #include "runtime/warn.h"
 
@@ -69,10 +70,15 @@ long mp_seal_thunk_area(struct mp_loaded *object, size_t size)
 {
     size_t kept = page_above(size);
     long error = kept ? mp_sys(SYS_mprotect, object->thunk_area, kept, PROT_READ | PROT_EXEC) : 0;
+    uint64_t frames = kept && object->plan->frames ? object->thunk_area + object->plan->frames : 0;
+    if (kept && !error &&
+        !mp_journal_area(
+            (struct mp_thunk_area){object->thunk_area, kept, object->mapped.start, frames}))
+        error = -ENOSPC;
     kept = error ? 0 : kept;
     if (kept < object->thunk_area_size)
         mp_sys(SYS_munmap, object->thunk_area + kept, object->thunk_area_size - kept);
-    object->thunk_area_size = kept;
+    object->thunk_area_size = 0;
     mp_arch_code_changed(object->thunk_area, object->thunk_area + kept);
     return error;
 }
@@ -97,12 +103,17 @@ static long try_making_code(int fd)
     return error;
 }
 
+bool mp_may_make_code(void)
+{
+    return mp_survives(SYS_mprotect, 0, 0, PROT_READ | PROT_EXEC);
+}
+
 /* SELinux decides apart on anonymous memory and on a file's changed pages. */
 long mp_rehearse_code_change(const struct mp_loaded *object)
 {
     if (object->may_be_running)
         return -EBUSY;
-    if (!mp_survives(SYS_mprotect, 0, 0, PROT_READ | PROT_EXEC))
+    if (!mp_may_make_code())
         return -EPERM;
     int fd = mp_sys_open(object->mapped.path, O_RDONLY, 0);
     if (fd < 0)

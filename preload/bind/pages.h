@@ -6,7 +6,10 @@
 /* Maps the object's thunk area, writable and within a jump of it; none if there is no place. */
 void mp_reserve_thunk_area(struct mp_loaded *object);
 
-/* Keeps its first `size` bytes and makes them code. Returns 0 or a negative errno. */
+/*
+ * Makes its first `size` bytes code, and enters them in the journal; unmaps the rest. Returns 0 or
+ * a negative errno.
+ */
 long mp_seal_thunk_area(struct mp_loaded *object, size_t size);
 
 /*
@@ -22,6 +25,9 @@ long mp_rehearse_code_change(const struct mp_loaded *object);
  */
 long mp_open_segment(const struct mp_loaded *object, const Elf64_Phdr *segment);
 void mp_close_segment(struct mp_loaded *object, const Elf64_Phdr *segment);
+
+/* Whether the process would survive making memory executable. */
+bool mp_may_make_code(void);
 
 /* Writes a word, in a read-only segment too, but opens no RELRO. Returns 0 or a negative errno. */
 long mp_change_word(struct mp_loaded *object, uintptr_t address, uintptr_t value);

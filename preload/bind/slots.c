@@ -3,6 +3,7 @@
 #include "arch_relocations.h"
 #include "base/text.h"
 #include "bind/got.h"
+#include "bind/journal.h"
 #include "bind/pages.h"
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
@@ -196,10 +197,12 @@ static void rewrite_by_symbol(struct importer *importer, uintptr_t slot, const c
 {
     uintptr_t value = *(const loose_word *)slot;
     const struct mp_plan_function *function = function_at(value, false);
-    if (function && (is_call || !function->edits.count))
-        store(importer, slot, function->thunk);
-    else
+    if (!function || (function->edits.count && !is_call))
         store(importer, slot, thunk_by_name(importer, name, value));
+    /* A patch's thunk goes at a detach. Others stay, since the program may keep pointers to them.
+     */
+    else if (!function->edits.count || mp_journal_slot(slot, function->thunk))
+        store(importer, slot, function->thunk);
 }
 
 static void rewrite_relative(struct importer *importer, uintptr_t slot, const Elf64_Sxword *addend)

@@ -32,9 +32,9 @@ MP_HIDDEN extern const char mp_detour_entry[];
 /* A function of one instruction. In a patched function, the jump back takes its share. */
 MP_HIDDEN extern const char mp_bare_return[];
 
-/* Thunk k passes on mp_slot_detours[k]. */
+/* Thunk k passes on mp_slot_detours[k]. One more follows them, for the calibration. */
 MP_HIDDEN extern const char mp_slot_thunks[];
-MP_HIDDEN extern struct mp_detour mp_slot_detours[MP_SLOT_THUNKS];
+MP_HIDDEN extern struct mp_detour mp_slot_detours[MP_SLOT_THUNKS + 1];
 
 /*
  * `return_address` is where that lies, and `frame` identifies the call to mp_detour_leave().

@@ -1,5 +1,5 @@
 /* Shows the unwind tables of the objects' stubs to libgcc's unwinder, and follows its progress. */
-#include "bind/loaded.h"
+#include "bind/journal.h"
 #include "bind/stubs.h"
 #include "loader/dynamic.h"
 #include "nonlocal/nonlocal.h"
@@ -51,12 +51,12 @@ int mp_find_object_or_stubs(void *address, struct mp_found_object *found)
         notice_stub((uintptr_t)address, next);
     if (!next(address, found))
         return 0;
-    MP_EACH_LOADED (object) {
-        uintptr_t thunk_area = object->thunk_area, frames = object->frames;
-        if ((uintptr_t)address < thunk_area || (uintptr_t)address >= frames ||
-            next((void *)object->mapped.start, found))
+    MP_EACH_THUNK_AREA (area) {
+        uintptr_t start = area->start, frames = area->frames;
+        if ((uintptr_t)address < start || (uintptr_t)address >= frames ||
+            next((void *)area->object, found))
             continue;
-        found->map_start = (void *)thunk_area;
+        found->map_start = (void *)start;
         found->map_end = found->eh_frame = (void *)frames;
         return 0;
     }

@@ -5,7 +5,7 @@
 
 #include <sys/auxv.h>
 
-enum { VERSION_HIDDEN = 0x8000 };
+enum { VERSION_HIDDEN = 0x8000, FIRST_VERSION = VER_NDX_GLOBAL + 1 };
 
 const void *mp_dynamic_address(const struct link_map *object, long tag)
 {
@@ -24,14 +24,22 @@ struct tables {
     const char *strings;
     const ElfW(Half) * versions;
     bool seeks_import;
+    ElfW(Half) version; /* the number of the one that is sought, or 0 for the default */
 };
+
+static bool has_version(const struct tables *tables, uint32_t index)
+{
+    ElfW(Half) version = tables->versions ? tables->versions[index] : VER_NDX_GLOBAL;
+    if (!tables->version || version <= VER_NDX_GLOBAL)
+        return !(version & VERSION_HIDDEN);
+    return (version & ~VERSION_HIDDEN) == tables->version;
+}
 
 static bool matches(const struct tables *tables, uint32_t index, const char *name)
 {
     const ElfW(Sym) *symbol = &tables->symbols[index];
     return (symbol->st_shndx == SHN_UNDEF) == tables->seeks_import &&
-           mp_equal(tables->strings + symbol->st_name, name) &&
-           !(tables->versions && tables->versions[index] & VERSION_HIDDEN);
+           mp_equal(tables->strings + symbol->st_name, name) && has_version(tables, index);
 }
 
 static uint32_t search_gnu_hash(const struct tables *tables, const uint32_t *table,
@@ -67,11 +75,12 @@ static uint32_t search_sysv_hash(const struct tables *tables, const uint32_t *ta
     return index;
 }
 
-static const ElfW(Sym) * look_up(const struct link_map *object, const char *name, bool seeks_import)
+static const ElfW(Sym) *
+    look_up(const struct link_map *object, const char *name, bool seeks_import, ElfW(Half) version)
 {
     struct tables tables = {mp_dynamic_address(object, DT_SYMTAB),
                             mp_dynamic_address(object, DT_STRTAB),
-                            mp_dynamic_address(object, DT_VERSYM), seeks_import};
+                            mp_dynamic_address(object, DT_VERSYM), seeks_import, version};
     if (!tables.symbols || !tables.strings)
         return NULL;
     const uint32_t *gnu = mp_dynamic_address(object, DT_GNU_HASH);
@@ -84,12 +93,34 @@ static const ElfW(Sym) * look_up(const struct link_map *object, const char *name
 
 const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *name)
 {
-    return look_up(object, name, false);
+    return look_up(object, name, false, 0);
+}
+
+/* One that no symbol has, if the object defines no such version. */
+static ElfW(Half) number_of_version(const struct link_map *object, const char *version)
+{
+    if (!version || !*version)
+        return version ? FIRST_VERSION : 0;
+    const char *strings = mp_dynamic_address(object, DT_STRTAB);
+    for (const char *at = mp_dynamic_address(object, DT_VERDEF); at;) {
+        const ElfW(Verdef) *defined = (const void *)at;
+        if (mp_equal(strings + ((const ElfW(Verdaux) *)(at + defined->vd_aux))->vda_name, version))
+            return defined->vd_ndx;
+        at = defined->vd_next ? at + defined->vd_next : NULL;
+    }
+    return VERSION_HIDDEN;
 }
 
 void *mp_dynamic_function(const struct link_map *object, const char *name)
 {
-    const ElfW(Sym) *symbol = mp_dynamic_symbol(object, name);
+    return mp_versioned_function(object, name, NULL);
+}
+
+void *mp_versioned_function(const struct link_map *object, const char *name, const char *version)
+{
+    const ElfW(Sym) *symbol = look_up(object, name, false, number_of_version(object, version));
+    if (!symbol && version && !*version)
+        symbol = mp_dynamic_symbol(object, name);
     if (!symbol)
         return NULL;
     void *address = (void *)(object->l_addr + symbol->st_value);
@@ -103,11 +134,11 @@ bool mp_imports(const struct link_map *object, const char *name)
 {
     const uint32_t *gnu = mp_dynamic_address(object, DT_GNU_HASH);
     struct tables tables = {mp_dynamic_address(object, DT_SYMTAB),
-                            mp_dynamic_address(object, DT_STRTAB), NULL, true};
+                            mp_dynamic_address(object, DT_STRTAB), NULL, true, 0};
     for (uint32_t i = gnu && tables.symbols && tables.strings ? gnu[1] : 0; i-- > 1;)
         if (matches(&tables, i, name))
             return true;
-    return look_up(object, name, true);
+    return look_up(object, name, true, 0);
 }
 
 size_t mp_dynamic_number(const struct link_map *object, long tag)

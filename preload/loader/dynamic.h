@@ -20,6 +20,12 @@ const ElfW(Sym) * mp_dynamic_symbol(const struct link_map *object, const char *n
 /* The address of such a function, through its resolver if it has one, or NULL. */
 void *mp_dynamic_function(const struct link_map *object, const char *name);
 
+/* What a reference without a version gets: the first one, if the function is that old. */
+#define MP_OLDEST_VERSION ""
+
+/* The same in a version, which NULL leaves to the default. A definition without one serves all. */
+void *mp_versioned_function(const struct link_map *object, const char *name, const char *version);
+
 bool mp_imports(const struct link_map *object, const char *name);
 bool mp_relocates_symbol(const struct link_map *object, uint32_t index);
 

@@ -70,7 +70,7 @@ static const struct link_map *root_of(const struct link_map *object)
     return object;
 }
 
-void *mp_find_in_local_scope(uintptr_t bias, const char *name)
+void *mp_find_in_local_scope(uintptr_t bias, const char *name, const char *version)
 {
     const struct link_map *own = mp_own_object(), *object = mp_first_object();
     while (object && object->l_addr != bias)
@@ -81,6 +81,38 @@ void *mp_find_in_local_scope(uintptr_t bias, const char *name)
     void *function = NULL;
     for (size_t i = 0; i < scope.count && !function; i++)
         if (scope.objects[i] != own && scope.objects[i] != mp_first_object())
-            function = mp_dynamic_function(scope.objects[i], name);
+            function = mp_versioned_function(scope.objects[i], name, version);
+    return function;
+}
+
+static bool is_needed_by_earlier(const struct link_map *object)
+{
+    const struct link_map *earlier = object->l_prev;
+    while (earlier && !needs(earlier, object))
+        earlier = earlier->l_prev;
+    return earlier;
+}
+
+/* Preloaded objects come before the loader, and the first that was opened is needed by none. */
+const struct link_map *mp_last_initial_object(void)
+{
+    static const struct link_map *last;
+    if (last)
+        return last;
+    const struct link_map *object = mp_first_object();
+    while (object->l_next && object->l_addr != _r_debug.r_ldbase)
+        object = object->l_next;
+    while (object->l_next && is_needed_by_earlier(object->l_next))
+        object = object->l_next;
+    return last = object;
+}
+
+void *mp_find_in_global_scope(const struct link_map *first, const char *name, const char *version)
+{
+    const struct link_map *end = mp_last_initial_object()->l_next;
+    void *function = NULL;
+    for (const struct link_map *at = first; at != end && !function; at = at->l_next)
+        if (at->l_ld != _DYNAMIC)
+            function = mp_versioned_function(at, name, version);
     return function;
 }

@@ -12,8 +12,8 @@ struct mp_feature {
     /* Keeps calls off the inline path, so that each of them comes to `after_call`. */
     bool sees_every_call;
 
-    /* In a forked child, before its image starts. */
-    void (*fork)(void);
+    /* Before an image whose memory has served another: in a forked child, or on a later visit. */
+    void (*forget)(void);
     /* An image has its state, and no thread records into it yet. */
     void (*start)(void);
 
@@ -21,7 +21,7 @@ struct mp_feature {
     void (*thread_stop)(struct mp_thread *thread);
     /* On a thread that is ending, though it may make more calls. */
     void (*thread_exit)(struct mp_thread *thread);
-    /* A new thread is taking over the state of one that has gone. */
+    /* The thread's state is out of use: a new thread takes it over, or all of it is released. */
     void (*thread_reuse)(struct mp_thread *thread);
     void (*module_unloaded)(const struct mp_module *module);
 

@@ -4,6 +4,7 @@
 #include "probe/probe.h"
 #include "probe/recursion.h"
 #include "runtime/registry.h"
+#include "runtime/settings.h"
 
 #include <errno.h>
 
@@ -19,7 +20,8 @@ static uint8_t given[MP_MAX_FUNCTIONS / 8];
 
 int monitorprof_recorder_region(const char *name)
 {
-    if (!mp_image_is_recording())
+    /* The program keeps a region's number for longer than a visit lasts. */
+    if (!mp_image_is_recording() || mp_settings.attached)
         return UNRECORDED;
     struct mp_function_name full_name = {name, mp_base_name(mp_program_path()), "", ""};
     uint32_t probe = mp_register_function(&full_name, MP_BINDING_REGION, MP_ROLE_REGION);
@@ -40,7 +42,7 @@ int monitorprof_recorder_begin(int region, void *caller)
 {
     if (!is_region(region))
         return -EINVAL;
-    if (region == UNRECORDED || mp_is_off(region))
+    if (region == UNRECORDED || mp_settings.attached || mp_is_off(region))
         return 0;
     struct mp_frame *frame =
         mp_enter((struct mp_call){mp_detail(region, 0), (uintptr_t)caller, MP_SLOT(), 0}, 0);

@@ -4,6 +4,7 @@
 #include "loader/object.h"
 #include "probe/sites.h"
 #include "runtime/return_stubs.h"
+#include "runtime/settings.h"
 #include "runtime/storage.h"
 #include "unwind/memory.h"
 
@@ -41,13 +42,17 @@ void mp_stacks_start(void)
     mp_unwinder.find_object = find_object;
     mp_unwinder.own_start = (uintptr_t)__ehdr_start;
     mp_unwinder.own_end = (uintptr_t)_end;
-    first_thread = mp_arch_thread_pointer();
+    first_thread = mp_settings.attached ? 0 : mp_arch_thread_pointer();
 }
 
 static uintptr_t top_of_stack(void)
 {
     uintptr_t self = mp_arch_thread_pointer();
-    return self == first_thread ? (uintptr_t)__libc_stack_end : self;
+    /* Any other has its thread pointer above its stack, even if a fork has made it the leader. */
+    bool is_first = first_thread
+                        ? self == first_thread
+                        : self < (uintptr_t)&self && mp_sys(SYS_gettid, 0) == mp_state->pid;
+    return is_first ? (uintptr_t)__libc_stack_end : self;
 }
 
 struct mp_stack_bounds *mp_own_stack(struct mp_thread *thread)

@@ -6,7 +6,7 @@
 
 extern MP_HIDDEN struct mp_unwinder mp_unwinder;
 
-/* Once a process, on its first thread. */
+/* Once a process, on its first thread unless it is attached to. */
 void mp_stacks_start(void);
 
 struct mp_stack_bounds *mp_own_stack(struct mp_thread *thread);

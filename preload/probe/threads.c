@@ -179,7 +179,8 @@ struct mp_thread *mp_register_thread(void)
     struct mp_thread *thread = aside.stamp == mp_image.stamp ? mp_self.thread : NULL;
     if (!thread) {
         lock_roster();
-        thread = new_thread();
+        /* The image may have been detached since the caller asked. */
+        thread = mp_image.stamp ? new_thread() : NULL;
         mp_unlock_word(&mp_image.thread_lock);
         if (thread) {
             mp_self.thread = thread;

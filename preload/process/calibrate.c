@@ -32,7 +32,7 @@ static __attribute__((noinline)) void measure_call_through_stub(void)
     struct mp_thread *thread = mp_self.thread;
     int64_t credit = thread->credit;
     thread->credit = 0;
-    ((void (*)(void))mp_slot_thunks)();
+    ((void (*)(void))(mp_slot_thunks + (size_t)MP_SLOT_THUNKS * MP_SLOT_THUNK_SIZE))();
     thread->credit = credit;
 }
 
@@ -70,10 +70,10 @@ void mp_calibrate(void)
     }
     forget_calls(thread);
     if (mp_events.count) {
-        /* No function is bound yet, so the first slot thunk is free. */
-        mp_slot_detours[0] = (struct mp_detour){.self = (uintptr_t)mp_slot_detours,
-                                                .resume = (uintptr_t)mp_bare_return,
-                                                .probe = MP_PROBE_CALIBRATION};
+        struct mp_detour *spare = &mp_slot_detours[MP_SLOT_THUNKS];
+        *spare = (struct mp_detour){.self = (uintptr_t)spare,
+                                    .resume = (uintptr_t)mp_bare_return,
+                                    .probe = MP_PROBE_CALIBRATION};
         count_events(thread, false);
         count_events(thread, true);
     }

@@ -98,7 +98,7 @@ void mp_narrow_settings_for_checker(void)
         mp_settings.events = "";
         mp_settings.trace_all = false;
     }
-    mp_exclude_functions(restriction.excluded);
+    mp_add_patterns(restriction.excluded);
     /* A stub would stand for the caller in a sanitizer's reports. */
     mp_settings.no_return_stubs = true;
 }

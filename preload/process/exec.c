@@ -7,8 +7,8 @@
 #include "arch_glibc.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "process/environment.h"
 #include "process/lifecycle.h"
-#include "process/run.h"
 #include "wrap/late.h"
 
 #include <alloca.h>
@@ -17,10 +17,10 @@
 #include <unistd.h>
 
 /* A macro, since the copy lives in the caller's stack frame. */
-#define WITH_RUN(environment)                                                                    \
-    __extension__({                                                                              \
-        size_t size_ = mp_run_environment_size(environment);                                     \
-        size_ ? mp_run_environment(environment, alloca(size_ * sizeof(char *))) : (environment); \
+#define WITH_RUN(environment)                                                                      \
+    __extension__({                                                                                \
+        size_t size_ = mp_child_environment_size(environment);                                     \
+        size_ ? mp_child_environment(environment, alloca(size_ * sizeof(char *))) : (environment); \
     })
 
 MP_EXPORT void _exit(int status)

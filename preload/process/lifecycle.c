@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "bind/bind.h"
 #include "bind/exports.h"
+#include "bind/patch.h"
+#include "bind/redirects.h"
+#include "bind/running.h"
 #include "features/events/events.h"
 #include "features/events/feature.h"
 #include "features/locks/feature.h"
@@ -16,10 +19,12 @@
 #include "probe/threads.h"
 #include "process/calibrate.h"
 #include "process/checker.h"
+#include "process/environment.h"
 #include "process/output.h"
 #include "process/run.h"
 #include "process/shell.h"
 #include "profile/live.h"
+#include "profile/recorded.h"
 #include "runtime/clock.h"
 #include "runtime/next.h"
 #include "runtime/registry.h"
@@ -27,6 +32,7 @@
 #include "runtime/settings.h"
 #include "runtime/storage.h"
 #include "runtime/warn.h"
+#include "wrap/late.h"
 #include "wrap/select.h"
 
 #include <stdlib.h>
@@ -71,9 +77,12 @@ static void enable_features(void)
         *mp_settings.events ? &mp_events_feature : NULL,
     };
     static const struct mp_feature *enabled[MP_COUNT(wanted) + 1];
-    for (size_t i = 0, count = 0; i < MP_COUNT(wanted); i++)
+    size_t count = 0;
+    for (size_t i = 0; i < MP_COUNT(wanted); i++)
         if (wanted[i])
             enabled[count++] = wanted[i];
+    enabled[count] = NULL;
+    mp_meter = NULL;
     mp_features = enabled;
 }
 
@@ -119,6 +128,17 @@ static void on_quick_exit(void)
     mp_finish_image(MP_ENDING_EXIT);
 }
 
+/* No visitor will come for a child that has no image, so it restores itself. */
+static void leave_child_alone(void)
+{
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    mp_unbind();
+    mp_restore_code();
+    mp_storage_release();
+    mp_step_back(&aside);
+}
+
 static void in_forked_child(void)
 {
     /* Before Linux 4.14 the kernel has not wiped it. */
@@ -126,26 +146,12 @@ static void in_forked_child(void)
         mp_zero(&mp_image, offsetof(struct mp_image, finished) + sizeof mp_image.finished);
     mp_shells_forked();
     /* Now, while the child has one thread and before it can drop its privileges. */
-    mp_image_is_recording();
+    if (!mp_image_is_recording() && (mp_settings.attached || mp_run.steering == MP_DETACHED))
+        leave_child_alone();
 }
 
-static bool start_process(char *const *arguments, char *const *environment)
+static bool begin_first_image(char *const *arguments)
 {
-    mp_find_checker();
-    mp_find_next_functions();
-    mp_sys(SYS_madvise, &mp_image, sizeof mp_image, MADV_WIPEONFORK);
-    /* A setuid program must not take a path from whoever ran it. */
-    if (getauxval(AT_SECURE))
-        return false;
-    mp_sandbox_start();
-    mp_warnings_start();
-    mp_objects_start();
-    mp_run_start(environment);
-    pthread_atfork(NULL, NULL, in_forked_child);
-    mp_read_settings(environment, complain);
-    mp_narrow_settings_for_checker();
-    if (mp_run.steering != MP_NOT_STEERED)
-        mp_settings.paused = mp_run.steering == MP_STOPPED;
     mp_output_start(arguments);
     mp_stacks_start();
     enable_features();
@@ -154,15 +160,49 @@ static bool start_process(char *const *arguments, char *const *environment)
         return false;
     for (unsigned i = 0; i < complaint_count; i++)
         mp_note("setting", "%s", complaints[i]);
+    complaint_count = 0;
     if (no_counter)
         mp_note("clock", "calls were timed with clock_gettime, which costs more: %s", no_counter);
     mp_select_catalog();
     mp_note_checker();
+    return true;
+}
+
+/* None of this can be taken back, so it is done once for all visits. */
+static void watch_forks_and_exits(void)
+{
+    static bool watching;
+    if (watching)
+        return;
+    watching = true;
+    mp_sys(SYS_madvise, &mp_image, sizeof mp_image, MADV_WIPEONFORK);
+    pthread_atfork(NULL, NULL, in_forked_child);
     mp_threads_start();
-    /* Registered before the loader's own handler, so it runs after every destructor. */
+    /* If preloaded, this comes before the loader's own handler, so it runs after every destructor.
+     */
     on_exit(at_exit, NULL);
     at_quick_exit(on_quick_exit);
-    return true;
+}
+
+static bool start_process(char *const *arguments, char *const *environment)
+{
+    mp_find_checker();
+    mp_find_next_functions();
+    /* A setuid program must not take a path from whoever ran it. */
+    if (getauxval(AT_SECURE))
+        return false;
+    mp_sandbox_start();
+    mp_warnings_start();
+    mp_objects_start();
+    mp_run_start(environment);
+    if (mp_run.steering == MP_DETACHED)
+        return false;
+    watch_forks_and_exits();
+    mp_read_settings(environment, complain);
+    mp_narrow_settings_for_checker();
+    if (mp_run.steering != MP_NOT_STEERED)
+        mp_settings.paused = mp_run.steering == MP_STOPPED;
+    return begin_first_image(arguments);
 }
 
 /* `ctl` switches the parent first, and may get to this child in the middle of the copy. */
@@ -179,19 +219,28 @@ static bool start_forked_image(void)
 {
     struct mp_state *parent = mp_state;
     mp_storage_forked();
-    MP_EACH_FEATURE (feature, fork)
-        feature->fork();
-    bool started = begin_image(parent);
+    MP_EACH_FEATURE (feature, forget)
+        feature->forget();
+    if (mp_load(&parent->ending) == MP_ENDING_DETACH)
+        mp_run.steering = MP_DETACHED;
+    bool started = mp_run.steering != MP_DETACHED && begin_image(parent);
     if (started) {
         mp_state->probe_ticks = parent->probe_ticks;
         mp_state->cost_ticks = parent->cost_ticks;
         follow_switch(parent);
         mp_clock_measure_rate();
-    } else {
+    } else if (mp_run.steering != MP_DETACHED) {
         mp_fetch_add(&parent->unmeasured_children, 1);
     }
     mp_storage_abandon(parent);
     return started;
+}
+
+void mp_calibrate_image(void)
+{
+    if (!mp_checker.name || mp_checker.is_sanitizer)
+        mp_calibrate();
+    mp_clock_measure_rate();
 }
 
 static MP_COLD void start(char *const *arguments, char *const *environment)
@@ -212,11 +261,8 @@ static MP_COLD void start(char *const *arguments, char *const *environment)
     mp_unlock_word(&mp_image.start_lock);
     errno = errno_before;
     mp_step_back(&aside);
-    if (first && !disabled) {
-        if (!mp_checker.name || mp_checker.is_sanitizer)
-            mp_calibrate();
-        mp_clock_measure_rate();
-    }
+    if (first && !disabled)
+        mp_calibrate_image();
 }
 
 bool mp_image_is_recording(void)
@@ -237,10 +283,29 @@ static bool is_unwanted_export(uint32_t index)
     return mp_glibc_lacks(index) || mp_checker_rules_out(index);
 }
 
+static bool is_missing_from_program(uint32_t index)
+{
+    return !mp_next[index];
+}
+
+/* measure.so joins the global scope, for __gmon_start__(), but must add no other name to it. */
+static void await_visit(void)
+{
+    process_started = true;
+    disable();
+    mp_find_next_functions();
+    mp_find_wrappers();
+    mp_withdraw_exports(is_missing_from_program);
+}
+
 /* Linked with -z initfirst, so this runs before libc's own has set `environ`. */
 __attribute__((constructor)) static void at_load(int count, char **arguments, char **environment)
 {
     (void)count;
+    if (mp_was_opened_by_visitor()) {
+        await_visit();
+        return;
+    }
     start(arguments, environment);
     if (!mp_is_preloaded())
         return;
@@ -253,6 +318,16 @@ __attribute__((constructor)) static void at_load(int count, char **arguments, ch
     mp_start_address_sanitizer();
 }
 
+static void stop_threads_and_clock(void)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
+        MP_EACH_FEATURE (feature, thread_stop)
+            feature->thread_stop(thread);
+    mp_clock_measure_rate();
+    mp_state->end_tick = mp_now_ordered();
+}
+
 bool mp_finish_image(enum mp_ending ending)
 {
     if (disabled || !mp_image.stamp || mp_state->pid != mp_sys(SYS_getpid, 0))
@@ -260,22 +335,91 @@ bool mp_finish_image(enum mp_ending ending)
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_lock_word(&mp_image.finish_lock);
-    bool mine = !mp_image.finished;
+    /* Whoever detaches writes the section, and may do so from outside at any moment. */
+    uint32_t none = MP_ENDING_NONE;
+    bool mine = !mp_image.finished && mp_load(&mp_state->ending) == none;
     if (mine) {
         mp_image.finished = true;
         mp_refresh_thread_names();
-        struct mp_view view = mp_own_view();
-        MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
-            MP_EACH_FEATURE (feature, thread_stop)
-                feature->thread_stop(thread);
-        mp_clock_measure_rate();
-        mp_state->end_tick = mp_now_ordered();
-        mp_store_release(&mp_state->ending, ending);
-        mp_output_finish();
+        stop_threads_and_clock();
+        mine = mp_compare_exchange(&mp_state->ending, &none, ending);
     }
+    if (mine)
+        mp_output_finish();
     mp_unlock_word(&mp_image.finish_lock);
     mp_step_back(&aside);
     return mine;
+}
+
+const char *mp_begin_visit(char *const *arguments, char *const *settings, const char *library)
+{
+    static char obstacle[200];
+    if (mp_checker.name)
+        return "it runs under a sanitizer or valgrind";
+    mp_sandbox_start();
+    mp_objects_start();
+    mp_run_join(settings);
+    mp_read_settings(settings, complain);
+    mp_settings.attached = true;
+    mp_settings.library = library;
+    mp_pass_on_settings(settings);
+    watch_forks_and_exits();
+    /* Nobody has watched dlclose() since the last visit. */
+    mp_forget_unloaded();
+    if (!begin_first_image(arguments)) {
+        mp_storage_release();
+        if (!mp_output_state_problem())
+            return "it cannot write to the dump";
+        mp_format(obstacle, sizeof obstacle,
+                  "it cannot make a file for its live state (%s); set MONITORPROF_STATE_DIR to a "
+                  "folder that it may write to",
+                  mp_output_state_problem());
+        return obstacle;
+    }
+    MP_EACH_FEATURE (feature, forget)
+        feature->forget();
+    mp_state->paused = 1;
+    mp_state->recorded = mp_recorded_word(0, 0, true);
+    mp_note("attached",
+            "calls that were under way when it was attached to are not counted, nor are "
+            "calls to allocators and locks through pointers from dlsym(); a lock that "
+            "was held then has no known holder until it is taken again");
+    if (!library)
+        mp_note("attached",
+                "programs that it executes are not measured: measure.so is out of its reach");
+    mp_image.finished = false;
+    open_image();
+    mp_store_release(&disabled, false);
+    return NULL;
+}
+
+void mp_end_visit(void)
+{
+    mp_unbind();
+    if (disabled)
+        return;
+    mp_run.steering = MP_DETACHED;
+    mp_lock_word(&mp_image.finish_lock);
+    mp_store(&disabled, true);
+    /* Under this lock, no thread can register with the stamp that follows. */
+    mp_lock_word(&mp_image.thread_lock);
+    mp_store(&mp_image.inline_stamp, 0);
+    mp_store(&mp_image.stamp, 0);
+    mp_unlock_word(&mp_image.thread_lock);
+    if (!mp_image.finished) {
+        stop_threads_and_clock();
+        mp_store_release(&mp_state->ending, MP_ENDING_DETACH);
+    }
+    mp_unlock_word(&mp_image.finish_lock);
+}
+
+void mp_release_visit(void)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
+        MP_EACH_FEATURE (feature, thread_reuse)
+            feature->thread_reuse(thread);
+    mp_storage_release();
 }
 
 void mp_resume_image(void)

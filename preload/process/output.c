@@ -34,6 +34,8 @@ static bool has_changed_root(void)
 
 static int open_dump(struct mp_dump_file *dump)
 {
+    if (mp_run.dump_is_out_of_reach)
+        return -EACCES;
     bool jailed = has_changed_root();
     int error = mp_dump_open(dump_path, !jailed, MP_ANY_FILE, dump);
     return jailed && error ? -EACCES : error;
@@ -50,7 +52,7 @@ static bool is_shm_scarce(void)
 void mp_output_start(char *const *arguments)
 {
     mp_sys(SYS_newfstatat, AT_FDCWD, "/", &root_at_start, 0);
-    for (; arguments && *arguments && command_size < sizeof command; arguments++) {
+    for (command_size = 0; arguments && *arguments && command_size < sizeof command; arguments++) {
         mp_format(command + command_size, sizeof command - command_size, "%s", *arguments);
         command_size += mp_length(command + command_size) + 1;
     }
@@ -66,12 +68,18 @@ struct mp_state *mp_output_create_state(void)
         state_error = is_shm_scarce() ? -ENOSPC : mp_storage_create(state_path, &state);
     if (state_error) {
         *state_path = '\0';
-        if (mp_storage_create(NULL, &state))
+        /* A visitor finds the process again by that file. */
+        if (mp_settings.attached || mp_storage_create(NULL, &state))
             return NULL;
     }
     state->image = image;
     state->is_private = state_error != 0;
     return state;
+}
+
+const char *mp_output_state_problem(void)
+{
+    return state_error ? mp_error_text(state_error) : NULL;
 }
 
 static void remove_state_file(void)
@@ -97,6 +105,7 @@ static bool describe_process(void)
     state->pid = mp_sys(SYS_getpid, 0);
     state->parent = mp_sys(SYS_getppid, 0);
     state->rank = mp_settings.rank;
+    state->is_attached = mp_settings.attached;
     state->sample = mp_settings.sample;
     state->depth = mp_settings.depth;
     state->slow.threshold_ns = mp_settings.slow_ns;

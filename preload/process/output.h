@@ -8,6 +8,8 @@ void mp_output_start(char *const *arguments);
 
 /* A new state, in a file if possible and otherwise in memory. NULL if there is not even that. */
 struct mp_state *mp_output_create_state(void);
+/* Why the latest is in no file, or NULL. */
+const char *mp_output_state_problem(void);
 
 /*
  * Describes the process in mp_state and names it in the dump, which the first process of a run

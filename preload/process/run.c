@@ -33,7 +33,7 @@ static bool inherit(const char *value)
         if (!value || *value++ != ':')
             return false;
     }
-    if (!fields[0] || fields[2] != output_hash || fields[6] > MP_STOPPED)
+    if (!fields[0] || fields[2] != output_hash || fields[6] > MP_DETACHED)
         return false;
     mp_run.id = fields[0];
     mp_run.started_us = fields[1];
@@ -44,10 +44,25 @@ static bool inherit(const char *value)
     return mp_format(mp_run.folder, sizeof mp_run.folder, "%s", value);
 }
 
-void mp_run_start(char *const *environment)
+static void hash_output(char *const *environment)
 {
     const char *output = mp_environment_value(environment, "MONITORPROF_OUTPUT");
     output_hash = mp_hash_text(output ? output : "");
+}
+
+void mp_run_join(char *const *environment)
+{
+    hash_output(environment);
+    mp_run.steering = MP_NOT_STEERED;
+    mp_run.inherited = true;
+    mp_run.warned = false;
+    mp_format(mp_run.folder, sizeof mp_run.folder, "/");
+    mp_run_update_variable();
+}
+
+void mp_run_start(char *const *environment)
+{
+    hash_output(environment);
     mp_run.inherited = inherit(mp_environment_value(environment, VARIABLE));
     if (!mp_run.inherited) {
         mp_run.id = mp_random_id();
@@ -69,44 +84,12 @@ void mp_run_update_variable(void)
 }
 
 /* In place, since other threads may be starting programs with the variable. */
-static void pass_on_steering(void)
+void mp_run_pass_on_steering(void)
 {
     bool paused = mp_load(&mp_state->paused);
-    if (mp_state == &mp_blank_state || (!mp_run.steering && paused == mp_settings.paused))
-        return;
-    mp_run.steering = paused ? MP_STOPPED : MP_STARTED;
+    if (mp_run.steering == MP_DETACHED || mp_load(&mp_state->ending) == MP_ENDING_DETACH)
+        mp_run.steering = MP_DETACHED;
+    else if (mp_state != &mp_blank_state && (mp_run.steering || paused != mp_settings.paused))
+        mp_run.steering = paused ? MP_STOPPED : MP_STARTED;
     mp_store(steering_digit, (char)('0' + mp_run.steering));
-}
-
-char *mp_run_entry(char *const *environment)
-{
-    const char *value = mp_environment_value(environment, VARIABLE);
-    return value ? (char *)value - sizeof VARIABLE : NULL;
-}
-
-size_t mp_run_environment_size(char *const *environment)
-{
-    const char *preload = mp_environment_value(environment, "LD_PRELOAD");
-    const char *present = mp_run_entry(environment);
-    if (!*mp_run_variable || !preload || !mp_find(preload, "measure"))
-        return 0;
-    pass_on_steering();
-    if (present && mp_equal(present, mp_run_variable))
-        return 0;
-    size_t count = 0;
-    while (environment[count])
-        count++;
-    return count + 2;
-}
-
-char **mp_run_environment(char *const *environment, char **copy)
-{
-    const char *present = mp_run_entry(environment);
-    size_t count = 0;
-    for (; *environment; environment++)
-        copy[count++] = *environment == present ? mp_run_variable : *environment;
-    if (!present)
-        copy[count++] = mp_run_variable;
-    copy[count] = NULL;
-    return copy;
 }

@@ -7,7 +7,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
-#include "process/run.h"
+#include "process/environment.h"
 #include "runtime/context.h"
 #include "wrap/late.h"
 
@@ -25,8 +25,8 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int runs_handler);
 /* Never unmapped, since another thread may be in getenv(). */
 static char **lent;
 static size_t room;
-/* While there is a loan: the program's array, and the entry in it that ours stands in for. */
-static char **own, *displaced;
+/* While there is a loan: the program's array, and the entries in it that ours stand in for. */
+static char **own, *displaced[MP_MOST_ADDED_VARIABLES];
 
 /* This thread's share of mp_image.shells. */
 static __thread uint8_t own_shells;
@@ -44,11 +44,12 @@ static bool make_room(size_t count)
     return true;
 }
 
-/* Copies without our entry. Writes only what differs, since `to` may be read-only. */
+/* Copies without our entries. Writes only what differs, since `to` may be read-only. */
 static void copy_back(char *const *from, char **to)
 {
     for (;; from++) {
-        char *entry = *from == mp_run_variable ? displaced : *from;
+        int added = mp_added_variable(*from);
+        char *entry = added < 0 ? *from : displaced[added];
         if (*from && !entry)
             continue;
         if (*to != entry)
@@ -81,16 +82,16 @@ static void lend(void)
 {
     mp_image.shells++;
     own_shells++;
-    if (!mp_run_environment_size(environ))
+    if (!mp_child_environment_size(environ))
         return;
     end_loan();
     char **present = environ;
-    size_t count = mp_run_environment_size(present);
+    size_t count = mp_child_environment_size(present);
     if (!count || !make_room(count))
         return;
-    displaced = mp_run_entry(present);
+    mp_find_displaced(present, displaced);
     own = present;
-    mp_compare_exchange(&environ, &present, mp_run_environment(present, lent));
+    mp_compare_exchange(&environ, &present, mp_child_environment(present, lent));
 }
 
 static void take_back(void)
@@ -122,7 +123,7 @@ static void under_lock(void *step)
 static bool needs_loan(void)
 {
     char **present = environ;
-    return mp_run_environment_size(present) || mp_run_entry(present) == mp_run_variable;
+    return mp_child_environment_size(present) || mp_has_added_variable(present);
 }
 
 /* With signals blocked, so that no handler can jump out between the two steps. */

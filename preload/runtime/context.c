@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include "base/sys.h"
+#include "visit/mailbox.h"
 
 #include <linux/futex.h>
 
@@ -15,17 +16,19 @@ void mp_step_aside(struct mp_aside *aside)
     if (aside->was_busy)
         return;
     mp_self.signals = mp_sys_block_signals();
+    aside->mark = MP_ASIDE_MARK ^ (uintptr_t)&aside->mark;
     aside->stamp = mp_self.stamp;
     mp_self.stamp = MP_UNREGISTERED;
     mp_self.busy = true;
     mp_arch_save_vectors(&aside->vectors);
 }
 
-void mp_step_back(const struct mp_aside *aside)
+void mp_step_back(struct mp_aside *aside)
 {
     if (aside->was_busy)
         return;
     mp_arch_restore_vectors(&aside->vectors);
+    aside->mark = 0;
     mp_self.busy = false;
     mp_self.stamp = aside->stamp;
     mp_sys_restore_signals(mp_self.signals);

@@ -74,11 +74,12 @@ static inline void mp_pass_limit(enum mp_limit limit)
 struct mp_aside {
     struct mp_vectors vectors;
     uint64_t stamp;
+    volatile uint64_t mark; /* see MP_ASIDE_MARK */
     bool was_busy;
 };
 
 void mp_step_aside(struct mp_aside *aside);
-void mp_step_back(const struct mp_aside *aside);
+void mp_step_back(struct mp_aside *aside);
 
 /* For rare events, with signals blocked. */
 void mp_lock_word(uint32_t *word);

@@ -3,6 +3,8 @@
 #include "arch_glibc.h"
 #include "base/text.h"
 #include "loader/dynamic.h"
+#include "loader/scope.h"
+#include "visit/mailbox.h"
 
 #include <dlfcn.h>
 
@@ -19,6 +21,22 @@ const char *mp_next_symbol(uint32_t index)
     return index < MP_CATALOG_SIZE ? mp_catalog[index].name : others[index - MP_CATALOG_SIZE];
 }
 
+const char *mp_next_version(uint32_t index)
+{
+#ifdef MP_FIRST_VERSION
+    if (index >= MP_FIRST_OLD && index < MP_NEXT_COUNT)
+        return MP_FIRST_VERSION;
+#endif
+    (void)index;
+    return NULL;
+}
+
+bool mp_was_opened_by_visitor(void)
+{
+    const struct link_map *own = mp_own_object();
+    return own && !mp_is_preloaded() && mp_find(own->l_name, MP_VISITOR_MARK);
+}
+
 bool mp_is_preloaded(void)
 {
     const struct link_map *own = mp_own_object();
@@ -33,13 +51,21 @@ void *mp_first_after_us(const char *name)
 {
     const struct link_map *own = mp_own_object();
     void *function = NULL;
-    for (const struct link_map *at = own ? own->l_next : NULL; at && !function; at = at->l_next)
-        function = mp_dynamic_function(at, name);
+    const struct link_map *before = mp_was_opened_by_visitor() ? mp_first_object() : own;
+    for (const struct link_map *at = before ? before->l_next : NULL; at && !function;
+         at = at->l_next)
+        function = at == own ? NULL : mp_dynamic_function(at, name);
     return function;
 }
 
 void mp_find_next_functions(void)
 {
+    if (mp_was_opened_by_visitor()) {
+        for (uint32_t index = 0; index < MP_NEXT_COUNT; index++)
+            mp_next[index] = mp_find_in_global_scope(mp_first_object()->l_next,
+                                                     mp_next_symbol(index), mp_next_version(index));
+        return;
+    }
     /* Asked for a name that is not there, dlsym() would allocate a message and set dlerror(). */
     for (uint32_t index = 0; index < MP_FIRST_OLD; index++)
         if (mp_is_preloaded() && mp_first_after_us(mp_next_symbol(index)))
@@ -63,6 +89,14 @@ void mp_next_replace(uintptr_t entry, uintptr_t resume)
             patched_entries[probe] = entry;
             mp_store(&mp_next[probe], (void *)resume);
         }
+    }
+}
+
+void mp_next_restore(void)
+{
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
+        mp_store(&mp_next[probe], (void *)mp_next_entry(probe));
+        patched_entries[probe] = 0;
     }
 }
 

@@ -74,12 +74,14 @@ enum {
 /* NULL for a function that was not there at the start, such as operator new in a C program. */
 extern MP_HIDDEN void *mp_next[MP_NEXT_COUNT];
 
-/* False if libmonitorprof loaded measure.so, for regions alone. */
+/* False if `attach` opened measure.so, or libmonitorprof did, for regions alone. */
 bool mp_is_preloaded(void);
+bool mp_was_opened_by_visitor(void);
 
 void mp_find_next_functions(void);
 
-/* The first definition after measure.so's among all objects, found without the loader's help. */
+/* The first definition after a preloaded measure.so's among all objects, without the loader's help.
+ */
 void *mp_first_after_us(const char *name);
 
 /* Whether it is a function of a later glibc than the program's. */
@@ -88,11 +90,16 @@ bool mp_glibc_lacks(uint32_t index);
 /* The function at `entry` has been patched: wrappers reach it at `resume` from now on. */
 void mp_next_replace(uintptr_t entry, uintptr_t resume);
 
+/* Undoes that for all of them, before the patches go. */
+void mp_next_restore(void);
+
 /* Where the function of a catalog's wrapper starts, patched or not; 0 if it was not there. */
 uintptr_t mp_next_entry(uint32_t probe);
 
 /* The name that a slot of mp_next is looked up by. */
 const char *mp_next_symbol(uint32_t index);
+/* And the version, or NULL for the default. */
+const char *mp_next_version(uint32_t index);
 
 /* Exports mp_new_SYMBOL as the default version of `symbol`, and mp_old_SYMBOL as the first. */
 #define MP_TWO_VERSIONS(symbol, version)                            \

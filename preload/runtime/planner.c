@@ -7,6 +7,7 @@
 #include "runtime/context.h"
 #include "runtime/helper.h"
 #include "runtime/sandbox.h"
+#include "runtime/settings.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -33,8 +34,8 @@ struct launch {
 /* The name under which measure.so was loaded may be relative, or a link from another folder. */
 static void find_planner(void)
 {
-    Dl_info self;
-    if (!dladdr(planner_path, &self))
+    Dl_info self = {.dli_fname = mp_settings.library};
+    if (!mp_settings.attached && !dladdr(planner_path, &self))
         return;
     char link[32];
     int fd = mp_sys_open(self.dli_fname, O_PATH, 0);
@@ -180,6 +181,12 @@ static void collect(struct launch *launch, struct mp_planner_reply *reply)
 
 static void ask(struct launch *launch, struct mp_planner_reply *reply)
 {
+    if (mp_settings.attached && !mp_settings.library) {
+        mp_format(reply->failure, sizeof reply->failure,
+                  "the planner is out of the process's reach; for functions, 'monitorprof ctl FILE "
+                  "add' makes up for it");
+        return;
+    }
     uint64_t filters = seccomp_filters(launch->stacks);
     if (!planner_path[0]) {
         find_planner();

@@ -20,7 +20,7 @@ static void open_registry(struct mp_aside *aside)
     mp_lock_word(&mp_image.registry_lock);
 }
 
-static void close_registry(const struct mp_aside *aside)
+static void close_registry(struct mp_aside *aside)
 {
     mp_unlock_word(&mp_image.registry_lock);
     mp_step_back(aside);

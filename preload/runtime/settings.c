@@ -58,6 +58,7 @@ static const char *value_of(const struct reader *reader, const char *name)
         return NULL;
     char *copy = copies + copied;
     mp_copy(copy, value, length);
+    copy[length] = '\0';
     copied += length + 1;
     return copy;
 }
@@ -176,6 +177,8 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
 {
     const struct reader *reader = &(struct reader){environment, complain};
     struct mp_settings *settings = &mp_settings;
+    mp_zero(settings, sizeof *settings);
+    copied = 0;
     settings->output = read_output(reader);
     settings->state_dir = value_of(reader, "MONITORPROF_STATE_DIR");
     settings->functions = settings->functions_given = read_functions(reader);
@@ -190,10 +193,16 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->rank = read_rank(environment);
 }
 
-void mp_exclude_functions(const char *patterns)
+bool mp_add_patterns(const char *patterns)
 {
-    static char narrowed[sizeof copies];
-    mp_format(narrowed, sizeof narrowed, "%s%s%s", mp_settings.functions,
-              *mp_settings.functions ? "," : "", patterns);
-    mp_settings.functions = narrowed;
+    static char longer[sizeof copies];
+    const char *before = mp_settings.functions;
+    /* The default would lapse with the first pattern that asks for something. */
+    bool spells_default = mp_patterns_imply_default(before) && !mp_patterns_imply_default(patterns);
+    const char *between = spells_default ? "," MP_DEFAULT_PATTERNS "," : *before ? "," : "";
+    if (mp_length(before) + mp_length(between) + mp_length(patterns) >= sizeof longer)
+        return false;
+    mp_format(longer, sizeof longer, "%s%s%s", before, between, patterns);
+    mp_settings.functions = longer;
+    return true;
 }

@@ -8,23 +8,25 @@
 
 struct mp_settings {
     const char *output, *state_dir;          /* as given; state_dir is NULL for the default */
-    const char *functions, *functions_given; /* with and without mp_exclude_functions() */
+    const char *functions, *functions_given; /* with and without mp_add_patterns() */
     const char *events;                      /* "" for none */
     uint64_t sample, depth;
     uint64_t slow_ns; /* 0: keep the slowest few */
     bool trace_all, paused, monotonic;
-    bool attached;        /* no variable's: the settings came from `monitorprof attach` */
+    bool attached; /* no variable's: the settings came from `monitorprof attach` */
+    /* If so: the path by which the process can reach measure.so and the planner, or NULL. */
+    const char *library;
     bool no_return_stubs; /* no variable's: named functions are then counted and not timed */
     int rank;             /* -1 outside a job */
 };
 
 extern MP_HIDDEN struct mp_settings mp_settings;
 
-/* Complains about each wrong value, and uses the default in its place. */
+/* Replaces all settings. Complains about each wrong value, and uses the default in its place. */
 void mp_read_settings(char *const *environment, void (*complain)(const char *message));
 
-/* Adds patterns that leave functions out. */
-void mp_exclude_functions(const char *patterns);
+/* Adds patterns at the end of `functions`. Returns false, with no change, if they do not fit. */
+bool mp_add_patterns(const char *patterns);
 
 /* The value of a variable as it stands in `environment`, or NULL. */
 const char *mp_environment_value(char *const *environment, const char *name);

@@ -49,7 +49,7 @@ static char *lonely_address(void)
 {
     uintptr_t here = (uintptr_t)&mp_image;
     char *address = (char *)((here - here / 128) & ~(uintptr_t)(MP_LARGEST_PAGE - 1));
-    return address == (char *)mp_state ? address - MP_STATE_LIMIT : address;
+    return address == (char *)mp_state || address == abandoned ? address - MP_STATE_LIMIT : address;
 }
 
 static int create_file(const char *path)
@@ -132,6 +132,18 @@ void mp_storage_abandon(struct mp_state *inherited)
            MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     abandoned = inherited;
     abandoned_size = inherited_size;
+}
+
+void mp_storage_release(void)
+{
+    struct mp_state *state = mp_state;
+    mp_blank_state.paused = 1;
+    mp_store_release(&mp_state, &mp_blank_state);
+    if (state == &mp_blank_state)
+        return;
+    /* A wrapper that finds itself switched off may just have loaded the old address. */
+    mp_storage_forked();
+    mp_storage_abandon(state);
 }
 
 int mp_storage_refile(const char *path)

@@ -1,4 +1,4 @@
-/* The memory of the live state. All of it starts zeroed, and none is given back. */
+/* The memory of the live state. All of it starts zeroed, and it is only given back whole. */
 #pragma once
 
 #include "runtime/context.h"
@@ -18,6 +18,9 @@ void mp_storage_map_whole(void);
 void mp_storage_forked(void);
 size_t mp_storage_inherited_size(void);
 void mp_storage_abandon(struct mp_state *inherited);
+
+/* Lets go of mp_state, which no thread is using any more, and so of its file. */
+void mp_storage_release(void);
 
 /* Puts a state whose file was removed into a new one. No other thread may be running. */
 int mp_storage_refile(const char *path);

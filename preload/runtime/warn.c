@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "profile/dump_file.h"
+#include "runtime/settings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,8 +18,9 @@ void mp_warnings_start(void)
 void mp_warn(const char *format, ...)
 {
     struct stat now = {0};
-    if (mp_sys(SYS_fstat, STDERR_FILENO, &now) || now.st_dev != stderr_at_start.st_dev ||
-        now.st_ino != stderr_at_start.st_ino)
+    /* Nobody who attaches is watching it, and it may be a service's log. */
+    if (mp_settings.attached || mp_sys(SYS_fstat, STDERR_FILENO, &now) ||
+        now.st_dev != stderr_at_start.st_dev || now.st_ino != stderr_at_start.st_ino)
         return;
     char line[512] = "monitorprof: ";
     size_t length = mp_length(line);

@@ -44,7 +44,7 @@ static int search_scope(struct dl_phdr_info *info, size_t size, void *context)
     struct mp_object caller;
     search->in_object = mp_object_at(search->caller, &caller);
     if (search->in_object) {
-        search->function = mp_find_in_local_scope(caller.bias, search->name);
+        search->function = mp_find_in_local_scope(caller.bias, search->name, NULL);
         uintptr_t chunk = search->caller >> CHUNK_BITS;
         if (chunk > caller.start >> CHUNK_BITS && chunk < caller.end >> CHUNK_BITS)
             search->stretch_bits = CHUNK_BITS;

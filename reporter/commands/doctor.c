@@ -1,3 +1,4 @@
+#include "attach/visit.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
@@ -13,17 +14,20 @@
 #include <monitorprof/events.h>
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { TOPIC_WIDTH = 20, LEAST_STATE_ROOM = 32 << 20 };
 
 static const struct mp_usage usage = {
-    .operands = "[PROGRAM]",
+    .operands = "[PROGRAM|PID]",
     .summary = "Checks the clock, the probe's cost, the room for live state and the counters; and, "
-               "given a PROGRAM, whether it can be profiled.",
+               "given a PROGRAM, whether it can be profiled, or given a PID, whether it can be "
+               "attached to.",
     .examples = "  monitorprof doctor\n"
-                "  monitorprof doctor ./prog\n",
+                "  monitorprof doctor ./prog\n"
+                "  monitorprof doctor 4107\n",
     .most = 1};
 
 __attribute__((format(printf, 3, 4))) static void say(bool good, const char *topic,
@@ -130,16 +134,32 @@ static void check_program(const char *path)
     free(obstacle);
 }
 
+static void check_process(int pid)
+{
+    char *refusal = mp_find_refusal(pid, false);
+    if (refusal)
+        say(false, "process", "cannot attach to %d: %s", pid, refusal);
+    else
+        say(true, "process", "%d can be attached to", pid);
+    free(refusal);
+}
+
 int mp_command_doctor(int argc, char **argv)
 {
     struct mp_operands program = mp_parse_options(&usage, argc, argv, NULL);
     char *path = program.count ? mp_find_program(program.items[0]) : NULL;
-    if (program.count && !path && access(program.items[0], F_OK))
+    const char *word = program.count ? program.items[0] : "";
+    bool is_missing = program.count && !path && access(word, F_OK);
+    bool is_pid = is_missing && *word && !word[strspn(word, "0123456789")];
+    int pid = is_pid ? (int)mp_option_number("PID", word, 1, INT_MAX) : 0;
+    if (is_missing && !is_pid)
         mp_die("no such program: %s", program.items[0]);
     check_measure();
     check_state_folder();
     check_counters();
-    if (program.count)
+    if (is_pid)
+        check_process(pid);
+    else if (program.count)
         check_program(path ? path : program.items[0]);
     free(path);
     return MP_EXIT_DONE;

@@ -32,6 +32,7 @@ struct mp_dump_index {
     MP_VECTOR(struct mp_dump_entry) entries;
     MP_VECTOR(uint64_t) keys; /* of its `live` lines */
     uint64_t run;             /* that began the file; 0 in a snapshot or a merge */
+    char *states;             /* the folder that its `attached` line names, or NULL */
     bool foreign;             /* the scan failed because this is some other kind of file */
     bool original;            /* the `Processor clock:` format: every section has its `text` */
 };

@@ -55,6 +55,25 @@ static void scan_header(struct scan *scan, const char *rest)
         mp_lines_fail(&scan->lines, "damaged: expected 'monitorprof dump %d'", MP_DUMP_VERSION);
 }
 
+static void scan_key(struct scan *scan)
+{
+    uint64_t key = mp_field_number(&scan->fields, "key");
+    size_t known = scan->index->keys.count;
+    if (key && (!known || scan->index->keys.items[known - 1] != key))
+        *MP_PUSH(scan->index->keys) = key;
+}
+
+static void scan_attached(struct scan *scan, char *rest)
+{
+    mp_fields_split(&scan->fields, rest);
+    scan_key(scan);
+    const char *states = mp_field_text(&scan->fields, "states");
+    if (states && !scan->index->states)
+        scan->index->states = mp_strdup(states);
+    if (!scan->lines.whole)
+        forgive(scan);
+}
+
 static void scan_live(struct scan *scan, char *rest)
 {
     struct mp_dump_entry *entry = add_entry(scan, MP_ENTRY_LIVE);
@@ -62,10 +81,7 @@ static void scan_live(struct scan *scan, char *rest)
     mp_fields_split(&scan->fields, rest);
     entry->image = mp_field_number(&scan->fields, "image");
     entry->pid = mp_field_number(&scan->fields, "pid");
-    uint64_t key = mp_field_number(&scan->fields, "key");
-    size_t known = scan->index->keys.count;
-    if (key && (!known || scan->index->keys.items[known - 1] != key))
-        *MP_PUSH(scan->index->keys) = key;
+    scan_key(scan);
     const char *state = mp_field_text(&scan->fields, "state");
     if (state)
         entry->state = mp_strdup(state);
@@ -152,6 +168,8 @@ static void scan_line(struct scan *scan)
         scan_header(scan, rest);
     else if (scan->section)
         scan_inside(scan);
+    else if ((rest = mp_after_keyword(text, "attached")))
+        scan_attached(scan, rest);
     else
         scan_outside(scan);
 }
@@ -195,5 +213,6 @@ void mp_dump_index_free(struct mp_dump_index *index)
     }
     free(index->entries.items);
     free(index->keys.items);
+    free(index->states);
     *index = (struct mp_dump_index){0};
 }

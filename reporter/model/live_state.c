@@ -84,13 +84,22 @@ static bool is_lookalike(const struct mp_dump_source *source, DIR *folder, const
            !may_be_theirs;
 }
 
+/* `attach` writes the line for those that it finds. */
+static bool is_announced(const struct mp_dump_source *source, uint64_t image)
+{
+    MP_EACH (entry, source->index.entries)
+        if (entry->kind == MP_ENTRY_LIVE && entry->image == image && source->index.states)
+            return true;
+    return false;
+}
+
 static void add_unannounced_in(struct mp_dump_source *source, const char *place, const char *prefix)
 {
     DIR *folder = opendir(*place ? place : ".");
     for (struct dirent *file; folder && (file = readdir(folder));) {
         const char *rest = mp_after(file->d_name, prefix);
         uint64_t image = 0;
-        if (!rest || !mp_parse_number(rest, 16, &image))
+        if (!rest || !mp_parse_number(rest, 16, &image) || is_announced(source, image))
             continue;
         struct mp_found_state state = {0};
         int error = open_state(source, place, file->d_name, image, false, &state);
@@ -114,7 +123,7 @@ static void add_unannounced_in(struct mp_dump_source *source, const char *place,
 void mp_add_unannounced(struct mp_dump_source *source)
 {
     uint64_t run = source->index.run;
-    const char *known = NULL;
+    const char *known = source->index.states;
     MP_EACH (entry, source->index.entries)
         if (!known && entry->kind == MP_ENTRY_LIVE && entry->state && *entry->state)
             known = entry->state;

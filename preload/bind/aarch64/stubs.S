@@ -145,7 +145,7 @@ END(mp_detour_exit)
 FUNCTION(mp_slot_thunks)
     .cfi_startproc
     .set .Ldetour, 0
-    .rept MP_SLOT_THUNKS
+    .rept MP_SLOT_THUNKS + 1
     LANDING
     adrp x16, mp_slot_detours + .Ldetour
     add x16, x16, :lo12:mp_slot_detours + .Ldetour

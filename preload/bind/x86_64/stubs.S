@@ -139,7 +139,7 @@ END(mp_return_stubs)
 FUNCTION(mp_slot_thunks)
     .cfi_startproc
     .set .Ldetour, 0
-    .rept MP_SLOT_THUNKS
+    .rept MP_SLOT_THUNKS + 1
     pushq mp_slot_detours + .Ldetour(%rip)
     .cfi_def_cfa_offset 16
     jmp mp_detour_entry

@@ -43,7 +43,9 @@ static enum mp_event_source source_of(const struct mp_thread_event *event)
 void mp_events_plan(const char *list, void (*complain)(const char *message))
 {
     static struct mp_thread_event whole_list;
-    struct mp_planner_reply reply;
+    static struct mp_planner_reply reply;
+    mp_planner_release(&reply);
+    mp_events.count = 0;
     const char *arguments[] = {NULL, "events", list, NULL};
     bool permitted = mp_survives(SYS_perf_event_open, 0, 0, -1);
     if (!permitted)

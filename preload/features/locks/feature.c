@@ -81,7 +81,7 @@ static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struc
 }
 
 const struct mp_feature mp_locks_feature = {
-    .fork = forget_waiters,
+    .forget = forget_waiters,
     .thread_reuse = thread_reuse,
     .module_unloaded = mp_retire_locks_in,
     .drop_call = drop_call,

@@ -1,0 +1,27 @@
+/* Starts recording processes that are running. */
+#pragma once
+
+#include "common/memory.h"
+#include "model/live_state.h"
+
+#include <stdbool.h>
+
+struct mp_attachment {
+    int pid;
+    const char *output;    /* as MONITORPROF_OUTPUT */
+    mp_strings *variables; /* "MONITORPROF_NAME=value" for the other settings; this adds to them */
+    bool with_descendants, despite_seccomp, starts_paused;
+
+    /* Set by mp_attach(), for the caller to free. */
+    char *dump;
+    char *root; /* the process's, if that is not ours; it lasts as long as this command */
+};
+
+/* Exits with a message, and with the process as it was, if it cannot. */
+void mp_attach(struct mp_attachment *attachment);
+
+/*
+ * For `ctl add`: binds these too, and marks their descriptors with `is_added`. Returns false after
+ * a message.
+ */
+bool mp_bind_in_process(const struct mp_found_state *state, const char *patterns);

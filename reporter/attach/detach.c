@@ -1,0 +1,98 @@
+#include "attach/detach.h"
+
+#include "attach/apart.h"
+#include "attach/images.h"
+#include "attach/visit.h"
+#include "base/compiler.h"
+#include "cli/messages.h"
+#include "profile/section.h"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { MOST_PASSES = 8, DYING_US = 1000, DYING_TRIES = 50 };
+
+struct tally {
+    size_t found, failed;
+};
+
+/* From here on it writes no section, binds nothing, and its children are left alone. */
+static void mark(struct mp_running_image *image, void *tally)
+{
+    struct mp_state *state = mp_state_of(&image->found);
+    uint32_t none = MP_ENDING_NONE;
+    if (mp_load(&state->ending) == none)
+        state->end_tick = mp_state_now(state);
+    mp_compare_exchange(&state->ending, &none, MP_ENDING_DETACH);
+    ((struct tally *)tally)->found++;
+}
+
+/* A process that is ending cannot be visited, and needs nothing more. */
+static bool lets_go_of_state(const struct mp_live *live)
+{
+    for (int tries = 0; tries < DYING_TRIES; tries++, usleep(DYING_US))
+        if (!flock(live->fd, LOCK_SH | LOCK_NB))
+            return true;
+    return false;
+}
+
+static void leave(struct mp_running_image *image, void *context)
+{
+    struct mp_live *live = &image->found.live;
+    struct mp_state *state = mp_state_of(&image->found);
+    if (mp_load(&state->ending) != MP_ENDING_DETACH)
+        return;
+    int pid = mp_pid_of(&image->found);
+    char *failure =
+        pid ? mp_leave_process(pid, state->image)
+            : mp_strdup("it cannot be found among the processes that this user may trace");
+    if (failure && !lets_go_of_state(live)) {
+        mp_live_set_recording(live, false);
+        mp_message(
+            "process %u records nothing more, but its code and slots may not be restored: %s. "
+            "A later attach and detach does that",
+            pid ? (unsigned)pid : state->pid, failure);
+        ((struct tally *)context)->failed++;
+    }
+    free(failure);
+    char *text = mp_state_text(&image->found);
+    if (text)
+        mp_fold_state(image->source, &image->found, text);
+    free(text);
+}
+
+bool mp_detach_here(const char *path, bool says_if_none)
+{
+    struct tally tally = {0};
+    /* Children may have been forked before their parents were marked. */
+    for (int pass = 0; pass == 0 || (tally.found && !tally.failed && pass < MOST_PASSES); pass++) {
+        char *error = NULL;
+        tally.found = 0;
+        int refused = mp_each_running(path, mark, &tally, &error);
+        if (error)
+            mp_message("%s", error);
+        free(error);
+        if (!pass && !refused && !tally.found && says_if_none)
+            mp_message("no process of %s is being recorded here", path);
+        tally.failed += refused != 0;
+        if (tally.found)
+            mp_each_running(path, leave, &tally, NULL);
+    }
+    return !tally.failed;
+}
+
+struct job {
+    const char *path;
+    bool says_if_none;
+};
+
+static bool detach(void *context)
+{
+    const struct job *job = context;
+    return mp_detach_here(job->path, job->says_if_none);
+}
+
+bool mp_detach(const char *path, bool says_if_none)
+{
+    return mp_run_apart(detach, &(struct job){path, says_if_none});
+}

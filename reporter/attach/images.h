@@ -1,0 +1,25 @@
+/* The running processes of a dump. */
+#pragma once
+
+#include "model/live_state.h"
+#include "profile/state.h"
+
+struct mp_running_image {
+    const struct mp_dump_source *source;
+    struct mp_found_state found; /* writable */
+};
+
+static inline struct mp_state *mp_state_of(const struct mp_found_state *found)
+{
+    return (struct mp_state *)found->live.base;
+}
+
+/*
+ * Visits those of a file or folder. Returns how many states could not be opened, after a message
+ * for each, or -1 if it is no dump; then `error`, unless that is NULL, is for the caller to free.
+ */
+int mp_each_running(const char *path, void (*visit)(struct mp_running_image *image, void *context),
+                    void *context, char **error);
+
+/* The id by which we know its process, in whatever namespace that is; 0 if none can be found. */
+int mp_pid_of(const struct mp_found_state *found);

@@ -1,0 +1,81 @@
+#include "attach/plan.h"
+
+#include "base/compiler.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Among the planner's arguments, with its own name as the first: see planner/requests.h. */
+enum { PROGRAM = 5, FIRST_OBJECT = 7, LARGEST_QUESTION = 16 << 20 };
+
+/* The planner reads only files that the process has mapped, whatever that asks for. */
+static mp_strings translate(const struct mp_visit *visit, const char *question, size_t size)
+{
+    mp_strings arguments = {0};
+    *MP_PUSH(arguments) =
+        mp_sprintf("%.*smonitorprof/planner", (int)(mp_base_name(visit->measure) - visit->measure),
+                   visit->measure);
+    *MP_PUSH(arguments) = mp_strdup("functions");
+    for (const char *at = question + strlen(question) + 1; at < question + size;
+         at += strlen(at) + 1) {
+        size_t index = arguments.count;
+        bool is_file =
+            index == PROGRAM || (index >= FIRST_OBJECT && (index - FIRST_OBJECT) % 2 == 0);
+        char *path = is_file ? mp_path_to_mapped(&visit->target, at) : mp_strdup(at);
+        *MP_PUSH(arguments) =
+            path ? path : mp_sprintf("/proc/%d/map_files/%s", visit->target.pid, mp_base_name(at));
+    }
+    *MP_PUSH(arguments) = NULL;
+    return arguments;
+}
+
+static bool run_planner(struct mp_target *target, char *const *arguments, int output)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    int pid, status = 0;
+    /* With no environment it asks no debuginfod server. */
+    int error = posix_spawn(&pid, arguments[0], &actions, NULL, arguments, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    if (error)
+        return mp_fail(target, "cannot run %s: %s", arguments[0], strerror(error));
+    waitpid(pid, &status, 0);
+    return !status || mp_fail(target, "%s failed with status %d", arguments[0], status);
+}
+
+static bool hand_over(struct mp_visit *visit, int reply)
+{
+    struct mp_letter *letter = &visit->mailbox.letter;
+    size_t size = letter->buffer_size = lseek(reply, 0, SEEK_END);
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, reply, 0);
+    if (bytes == MAP_FAILED)
+        return mp_fail(&visit->target, "the plan cannot be read: %s", strerror(errno));
+    bool handed = mp_take_step(visit, MP_STEP_MAKE_ROOM, NULL, 0) &&
+                  (mp_poke(&visit->target, letter->buffer, bytes, size) ||
+                   mp_fail(&visit->target, "it has ended"));
+    munmap(bytes, size);
+    return handed;
+}
+
+bool mp_plan_for(struct mp_visit *visit)
+{
+    struct mp_target *target = &visit->target;
+    const struct mp_letter *letter = &visit->mailbox.letter;
+    size_t size = MP_MIN(letter->buffer_size, LARGEST_QUESTION);
+    char *question = mp_allocate(size + 1, 1);
+    bool asked = mp_peek(target, letter->buffer, question, size) || mp_fail(target, "it has ended");
+    mp_target_refresh(target);
+    mp_strings arguments = translate(visit, question, size);
+    int reply = memfd_create("monitorprof-plan", MFD_CLOEXEC);
+    bool planned = asked && run_planner(target, arguments.items, reply) && hand_over(visit, reply);
+    if (reply >= 0)
+        close(reply);
+    mp_strings_free(&arguments);
+    free(question);
+    return planned;
+}

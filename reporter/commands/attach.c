@@ -1,0 +1,139 @@
+#include "attach/attach.h"
+#include "attach/detach.h"
+#include "base/compiler.h"
+#include "cli/clock.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "commands.h"
+#include "commands/recording.h"
+#include "remote/procfs.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { FOR = MP_FIRST_OWN_OPTION, STAY, DESCENDANTS, DESPITE_SECCOMP };
+
+static const double look_every_ns = 50e6;
+
+struct settings {
+    struct mp_recording recording;
+    struct mp_attachment attachment;
+    double duration_ns;
+    bool stays;
+};
+
+static void take(void *context, int key, char *value)
+{
+    struct settings *settings = context;
+    if (key == FOR)
+        settings->duration_ns = mp_option_duration("--for", value, 1e9);
+    else if (key == STAY)
+        settings->stays = true;
+    else if (key == DESCENDANTS)
+        settings->attachment.with_descendants = true;
+    else if (key == DESPITE_SECCOMP)
+        settings->attachment.despite_seccomp = true;
+    else
+        mp_take_recording_option(&settings->recording, key, value);
+}
+
+static const struct mp_usage usage = {
+    .operands = "PID",
+    .summary = "Records a running process until TIME is up, Ctrl-C, or its end; then restores it "
+               "and prints the report.",
+    .examples = "  monitorprof attach 4107 --for 10s\n"
+                "  monitorprof attach 4107 -f '@io,CommitTransaction' --descendants\n"
+                "  monitorprof attach 4107 --stay -o live.txt; monitorprof top live.txt\n",
+    .options =
+        (const struct argp_option[]){
+            MP_RECORDING_OPTIONS,
+            {"for", FOR, "TIME", 0, "Detach after this long", 0},
+            {"stay", STAY, NULL, 0, "Return at once; record until 'monitorprof ctl FILE detach'",
+             0},
+            {"descendants", DESCENDANTS, NULL, 0, "Attach to its running descendants too", 0},
+            {"despite-seccomp", DESPITE_SECCOMP, NULL, 0,
+             "Go on though it has a seccomp filter, which must not kill for unknown calls", 0},
+            {0}},
+    .take = take,
+    .least = 1,
+    .most = 1};
+
+/* The process has an environment of its own, so the settings in ours go with the options. */
+static mp_strings gather_variables(const struct mp_recording *recording)
+{
+    static const char *const names[] = {"FUNCTIONS", "EVENTS", "SAMPLE", "SLOW",
+                                        "DEPTH",     "TRACE",  "START",  "CLOCK"};
+    mp_strings variables = {0};
+    for (size_t i = 0; i < MP_COUNT(names); i++) {
+        const char *value = mp_recording_setting(recording, names[i]);
+        if (value)
+            *MP_PUSH(variables) = mp_sprintf("MONITORPROF_%s=%s", names[i], value);
+    }
+    return variables;
+}
+
+static void await_end(const struct settings *settings, const sigset_t *endings, uint64_t started)
+{
+    double deadline_ns = mp_now_ns() + settings->duration_ns, left_ns;
+    while (mp_start_time(settings->attachment.pid) == started &&
+           (left_ns = deadline_ns - mp_now_ns()) > 0 &&
+           sigtimedwait(endings, NULL,
+                        &(struct timespec){0, (long)MP_MIN(left_ns, look_every_ns)}) < 0) {
+    }
+}
+
+static int record_and_report(const struct settings *settings, const sigset_t *endings,
+                             uint64_t started)
+{
+    const struct mp_attachment *attachment = &settings->attachment;
+    if (!settings->recording.quiet)
+        mp_message("recording process %d in %s; Ctrl-C ends it", attachment->pid, attachment->dump);
+    await_end(settings, endings, started);
+    bool detached = mp_detach(attachment->dump, false);
+    /* Reading also recovers what a killed process has left. */
+    mp_strings dumps = {(char **)&attachment->dump, 1, 1};
+    if (!mp_conclude(&(struct mp_conclusion){.dumps = &dumps,
+                                             .sysroot = attachment->root,
+                                             .out = settings->recording.quiet ? NULL : stdout}))
+        mp_warn("nothing was recorded in %s", attachment->dump);
+    return detached ? MP_EXIT_DONE : MP_EXIT_BAD_INPUT;
+}
+
+int mp_command_attach(int argc, char **argv)
+{
+    struct settings settings = {.duration_ns = INFINITY};
+    struct mp_operands operands = mp_parse_options(&usage, argc, argv, &settings);
+    if (settings.stays && isfinite(settings.duration_ns))
+        mp_die("--for and --stay do not go together");
+    mp_strings variables = gather_variables(&settings.recording);
+    const char *start = mp_recording_setting(&settings.recording, "START");
+    struct mp_attachment *attachment = &settings.attachment;
+    attachment->pid = (int)mp_option_number("PID", operands.items[0], 1, INT_MAX);
+    attachment->output = mp_recording_output(&settings.recording);
+    attachment->variables = &variables;
+    attachment->starts_paused = start && strcasestr(start, "paused");
+
+    /* One that comes while attaching is acted on after it. */
+    sigset_t endings;
+    sigemptyset(&endings);
+    for (const int *number = (const int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0}; *number; number++)
+        sigaddset(&endings, *number);
+    sigprocmask(SIG_BLOCK, &endings, NULL);
+    /* A reader that has left must not keep us from detaching. */
+    signal(SIGPIPE, SIG_IGN);
+    uint64_t started = mp_start_time(attachment->pid);
+    mp_attach(attachment);
+    int status = MP_EXIT_DONE;
+    if (!settings.stays)
+        status = record_and_report(&settings, &endings, started);
+    else if (!settings.recording.quiet)
+        mp_message("recording process %d until 'monitorprof ctl %s detach'", attachment->pid,
+                   attachment->dump);
+    free(attachment->dump);
+    free(attachment->root);
+    mp_strings_free(&variables);
+    mp_strings_free(&settings.recording.variables);
+    return status;
+}

@@ -1,0 +1,57 @@
+/* What `record` and `attach` share: their options, and the report at the end. */
+#pragma once
+
+#include "common/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum {
+    MP_OPTION_SAMPLE = 0x100,
+    MP_OPTION_SLOW,
+    MP_OPTION_DEPTH,
+    MP_OPTION_TRACE,
+    MP_OPTION_PAUSED,
+    MP_FIRST_OWN_OPTION,
+};
+
+/* clang-format off */
+#define MP_RECORDING_OPTIONS                                                                      \
+    {"functions", 'f', "PATTERNS", 0, "What to measure (@alloc,@lock)", 0},                       \
+    {"events", 'e', "EVENTS", 0, "Counters to read around each call", 0},                         \
+    {"output", 'o', "FILE", 0, "The dump (monitorprof.txt); may hold %p, %h, %e, %r and %t", 0},  \
+    {"quiet", 'q', NULL, 0, "Print no report", 0},                                                \
+    {"sample", MP_OPTION_SAMPLE, "N", 0, "Time one call in N, and still count them all", 0},      \
+    {"slow", MP_OPTION_SLOW, "TIME", 0, "Keep the stacks of calls slower than this", 0},          \
+    {"depth", MP_OPTION_DEPTH, "N", 0, "Tell callers apart by N frames", 0},                      \
+    {"trace", MP_OPTION_TRACE, NULL, 0, "Keep a record of every call", 0},                        \
+    {"paused", MP_OPTION_PAUSED, NULL, 0, "Record nothing until 'monitorprof ctl FILE start'", 0}
+/* clang-format on */
+
+struct mp_recording {
+    mp_strings variables; /* "MONITORPROF_NAME=value", one for each name */
+    const char *output;
+    bool quiet;
+};
+
+/* A `take` for those options. */
+void mp_take_recording_option(void *recording, int key, char *value);
+
+/* The value that the options, or else the environment, give MONITORPROF_NAME; or NULL. */
+const char *mp_recording_setting(const struct mp_recording *recording, const char *name);
+
+/* The path of the dump, with its placeholders. */
+const char *mp_recording_output(const struct mp_recording *recording);
+
+/* Which sections are reported, and how. */
+struct mp_conclusion {
+    const mp_strings *dumps;
+    uint64_t since_ns; /* of the real-time clock */
+    int child;         /* with several dumps: the one of ours whose run it is */
+    const char *sysroot;
+    FILE *out; /* NULL only reads them, which recovers what killed processes have left */
+};
+
+/* Returns false if the dumps could be read, and hold no such section. */
+bool mp_conclude(const struct mp_conclusion *conclusion);
