@@ -17,12 +17,12 @@ subdir('compare')
 subdir('export')
 subdir('html')
 subdir('stat')
+subdir('recording')
 subdir('remote')
 subdir('attach')
 
 command_sources = files(
-  'commands/attach.c', 'commands/recording.c',
-  'commands/compare.c', 'commands/ctl.c', 'commands/diff.c', 'commands/doctor.c',
+  'commands/attach.c', 'commands/compare.c', 'commands/ctl.c', 'commands/diff.c', 'commands/doctor.c',
   'commands/export.c', 'commands/list.c', 'commands/locks.c', 'commands/merge.c',
   'commands/record.c', 'commands/report.c', 'commands/slow.c', 'commands/stat.c',
   'commands/symbols.c', 'commands/top.c',

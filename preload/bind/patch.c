@@ -137,13 +137,19 @@ const char *mp_patch_object(struct mp_loaded *object, char *reply, bool is_runni
                : forbidden;
 }
 
+static bool is_moot(const struct mp_edit *edit, const void *unused)
+{
+    (void)unused;
+    return !mp_edit_is_code(edit) || !mp_edit_is_in_place(edit);
+}
+
 void mp_restore_code(void)
 {
+    /* First, since asking calls into libc, which cannot run while its segment is open. */
+    mp_journal_drop_if(is_moot, NULL);
     struct mp_loaded *open_object = NULL;
     const Elf64_Phdr *open = NULL;
     MP_EACH_EDIT (edit) {
-        if (!mp_edit_is_code(edit) || !mp_edit_is_in_place(edit))
-            continue;
         struct mp_loaded *object = mp_loaded_at(edit->address);
         const Elf64_Phdr *segment = mp_loaded_segment(object, PT_LOAD, edit->address);
         if (segment != open) {

@@ -10,5 +10,5 @@
  */
 const char *mp_patch_object(struct mp_loaded *object, char *reply, bool is_running);
 
-/* Undoes the journal's edits of code. No other thread may be running. */
+/* Undoes the journal's edits of code, after those of slots. No other thread may be running. */
 void mp_restore_code(void);

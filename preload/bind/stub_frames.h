@@ -37,14 +37,16 @@
 #define DW_OP_lit(n) (0x30 + (n))
 #define DW_OP_breg(n) (0x70 + (n))
 #define DW_OP_bregx 0x92
-#define DW_OP_deref_size 0x94
 #define DW_EH_PE_pcrel_sdata4 0x1b
 #define DW_EH_PE_indirect 0x80
 
 /* mp_stub_modes lies 2^18 bytes after mp_return_sites. This turns an entry into bits of its mode. */
 #define MODES_SHIFT 18
-#define MODE(bits) DW_OP_plus_uconst, 0x80, 0x80, 0x10, DW_OP_deref_size, 1, DW_OP_lit(bits), DW_OP_and
-#define MODE_SIZE 8
+#define MODE(bits) DW_OP_plus_uconst, 0x80, 0x80, 0x10, DW_OP_deref, DW_OP_lit(bits), DW_OP_and
+#define MODE_SIZE 7
+/* Not DW_OP_deref_size: in the rule for a CFA, that crashes libdw. */
+#define DEREF_32 DW_OP_deref, DW_OP_const4u, 0xff, 0xff, 0xff, 0xff, DW_OP_and
+#define DEREF_32_SIZE 7
 #define ALIGN_DOWN(bytes) DW_OP_const1s, (256 - (bytes)), DW_OP_and
 #define ALIGN_DOWN_SIZE 3
 

@@ -168,13 +168,13 @@ static bool load(struct mp_target *target, const char *path, struct mp_loan *loa
         mp_poke(target, errno_place, &error, sizeof error);
     /* Only measure.so can finish a write that the stop has cut short. */
     if (opened && mp_was_cut_short(target, &loan->tracee) && mp_objects_read(target))
-        mp_find_mailbox(target, path, &(struct mp_mailbox){0});
+        mp_find_mailbox(target, &(struct mp_mailbox){0});
     mp_give_back(loan);
     return opened && mp_objects_read(target);
 }
 
-bool mp_load_measure(struct mp_target *target, const char *path)
+bool mp_load_measure(struct mp_target *target)
 {
     static struct mp_loan loan;
-    return mp_range_of_measure(target).end || load(target, path, &loan);
+    return mp_range_of_measure(target).end || load(target, target->measure, &loan);
 }

@@ -7,4 +7,4 @@
 bool mp_is_in_reach(const struct mp_target *target, const char *path);
 
 /* Does nothing if any build of it is there. */
-bool mp_load_measure(struct mp_target *target, const char *path);
+bool mp_load_measure(struct mp_target *target);

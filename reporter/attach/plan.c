@@ -16,9 +16,9 @@ enum { PROGRAM = 5, FIRST_OBJECT = 7, LARGEST_QUESTION = 16 << 20 };
 static mp_strings translate(const struct mp_visit *visit, const char *question, size_t size)
 {
     mp_strings arguments = {0};
-    *MP_PUSH(arguments) =
-        mp_sprintf("%.*smonitorprof/planner", (int)(mp_base_name(visit->measure) - visit->measure),
-                   visit->measure);
+    *MP_PUSH(arguments) = mp_sprintf(
+        "%.*smonitorprof/planner",
+        (int)(mp_base_name(visit->target.measure) - visit->target.measure), visit->target.measure);
     *MP_PUSH(arguments) = mp_strdup("functions");
     for (const char *at = question + strlen(question) + 1; at < question + size;
          at += strlen(at) + 1) {

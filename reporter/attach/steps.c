@@ -12,12 +12,12 @@ enum { MOST_EDITS = 1 << 22, MOST_AREAS = 1 << 16, MOST_PAUSE_US = 500 };
 
 static const double patience_ns = 10e9;
 
-uint64_t mp_find_mailbox(struct mp_target *target, const char *measure, struct mp_mailbox *copy)
+uint64_t mp_find_mailbox(struct mp_target *target, struct mp_mailbox *copy)
 {
     if (!mp_range_of_measure(target).end)
         return mp_fail(target, "it cannot load measure.so; if its glibc is older than this "
                                "machine's, use the portable build");
-    if (!mp_is_measure_of_build(target, measure))
+    if (!mp_is_copy_of(target, mp_range_of_measure(target).start, target->measure))
         return mp_fail(target, "it has another build of measure.so, which cannot be unloaded; use "
                                "the monitorprof of that build");
     uint64_t address = mp_find_symbol(target, MP_OBJECT_MEASURE, MP_MAILBOX_SYMBOL).address;

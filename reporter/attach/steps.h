@@ -6,13 +6,12 @@
 
 struct mp_visit {
     struct mp_target target;
-    char *measure;             /* our own file */
     uint64_t address;          /* of the mailbox... */
     struct mp_mailbox mailbox; /* ...and a copy, with the latest letter */
 };
 
 /* Returns its address, or 0. */
-uint64_t mp_find_mailbox(struct mp_target *target, const char *measure, struct mp_mailbox *copy);
+uint64_t mp_find_mailbox(struct mp_target *target, struct mp_mailbox *copy);
 
 /* Sends the letter, and `text` unless that is NULL. Then the copy has the answer. */
 bool mp_take_step(struct mp_visit *visit, enum mp_step step, const char *text, size_t size);

@@ -16,10 +16,13 @@ enum { LONGEST_COMMAND = 4096 };
 static bool arrive(struct mp_visit *visit, int pid, uint64_t image, bool may_load)
 {
     struct mp_target *target = &visit->target;
-    *visit = (struct mp_visit){.target.memory = -1, .measure = mp_find_measure()};
-    if ((target->failure = mp_find_refusal_to_trace(pid)) || !mp_target_open(target, pid) ||
-        !mp_prepare_loans(target) || (may_load && !mp_load_measure(target, visit->measure)) ||
-        !(visit->address = mp_find_mailbox(target, visit->measure, &visit->mailbox)))
+    *visit = (struct mp_visit){.target.memory = -1};
+    static char *measure;
+    measure = measure ? measure : mp_find_measure();
+    if ((target->failure = mp_find_refusal_to_trace(pid)) ||
+        !mp_target_open(target, pid, measure) || !mp_prepare_loans(target) ||
+        (may_load && !mp_load_measure(target)) ||
+        !(visit->address = mp_find_mailbox(target, &visit->mailbox)))
         return false;
     visit->mailbox.letter = (struct mp_letter){.image = image};
     return true;
@@ -30,7 +33,6 @@ static char *depart(struct mp_visit *visit)
     char *failure = visit->target.failure;
     visit->target.failure = NULL;
     mp_target_close(&visit->target);
-    free(visit->measure);
     return failure;
 }
 
@@ -60,7 +62,8 @@ static char *compose(const struct mp_visit *visit, const struct mp_visit_terms *
     FILE *out = open_memstream(&text, size);
     if (!out)
         mp_out_of_memory();
-    fprintf(out, "%s%c", mp_is_in_reach(&visit->target, visit->measure) ? visit->measure : "", 0);
+    fprintf(out, "%s%c",
+            mp_is_in_reach(&visit->target, visit->target.measure) ? visit->target.measure : "", 0);
     for (char *const *setting = terms->settings; *setting; setting++)
         fprintf(out, "%s%c", *setting, 0);
     size_t length = 0;

@@ -5,7 +5,8 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
-#include "commands/recording.h"
+#include "recording/conclusion.h"
+#include "recording/options.h"
 #include "remote/procfs.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+#include "attach/detach.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
@@ -69,6 +70,8 @@ int mp_command_ctl(int argc, char **argv)
 {
     char *output = NULL;
     struct mp_operands operands = mp_parse_options(&usage, argc, argv, &output);
+    if (!strcmp(operands.items[1], "detach"))
+        return mp_detach(operands.items[0], true) ? MP_EXIT_DONE : MP_EXIT_BAD_INPUT;
     enum action action =
         mp_option_choice("ctl FILE", operands.items[1], "start|stop|reset|snapshot");
     if (action == SNAPSHOT) {

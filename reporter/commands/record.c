@@ -1,9 +1,10 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
-#include "commands/recording.h"
 #include "launch/launch.h"
 #include "launch/obstacles.h"
+#include "recording/conclusion.h"
+#include "recording/options.h"
 
 #include <errno.h>
 #include <glob.h>

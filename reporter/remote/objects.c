@@ -3,7 +3,6 @@
 #include "base/compiler.h"
 #include "base/text.h"
 
-#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -32,7 +31,10 @@ static int find_elf(Dwfl_Module *module, void **user, const char *name, Dwarf_Ad
     const struct object *object = *user;
     if (*name != '/')
         return dwfl_linux_proc_find_elf(module, user, name, base, file_name, elf);
-    char *path = mp_path_to_mapped(object->target, name);
+    const struct mp_target *target = object->target;
+    char *path = object->kind == MP_OBJECT_MEASURE && mp_is_copy_of(target, base, target->measure)
+                     ? mp_strdup(target->measure)
+                     : mp_path_to_mapped(target, name);
     int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     free(path);
     return fd >= 0 ? fd : dwfl_linux_proc_find_elf(module, user, "/" REMOVED, base, file_name, elf);
@@ -208,37 +210,12 @@ uint64_t mp_find_in_libc(const struct mp_target *target, const char *bytes, size
     return libc ? find_in_code(libc, bytes, size) : 0;
 }
 
-static const struct object *find_measure(const struct mp_target *target)
+struct mp_range mp_range_of_measure(const struct mp_target *target)
 {
     MP_EACH (object, target->objects->all)
         if ((*object)->is_loaded && (*object)->kind == MP_OBJECT_MEASURE)
-            return *object;
-    return NULL;
-}
-
-struct mp_range mp_range_of_measure(const struct mp_target *target)
-{
-    const struct object *measure = find_measure(target);
-    return measure ? measure->range : (struct mp_range){0};
-}
-
-bool mp_is_measure_of_build(const struct mp_target *target, const char *path)
-{
-    const struct object *measure = find_measure(target);
-    GElf_Addr unused;
-    const unsigned char *theirs;
-    const void *ours;
-    int size = measure && dwfl_module_getelf(measure->module, &unused)
-                   ? dwfl_module_build_id(measure->module, &theirs, &unused)
-                   : 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    bool same = size > 0 && elf && dwelf_elf_gnu_build_id(elf, &ours) == size &&
-                !memcmp(ours, theirs, size);
-    elf_end(elf);
-    if (fd >= 0)
-        close(fd);
-    return same;
+            return (*object)->range;
+    return (struct mp_range){0};
 }
 
 static int add_frame(Dwfl_Frame *frame, void *context)

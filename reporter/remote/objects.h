@@ -40,8 +40,6 @@ uint64_t mp_find_in_libc(const struct mp_target *target, const char *bytes, size
 
 /* Empty if it is not loaded. */
 struct mp_range mp_range_of_measure(const struct mp_target *target);
-/* Whether that has the build id of this file. */
-bool mp_is_measure_of_build(const struct mp_target *target, const char *path);
 
 enum { MP_MOST_REMOTE_FRAMES = 512 };
 

@@ -124,10 +124,23 @@ static const char *judge_libc(const struct walk *walk, size_t first, size_t end)
     return is_start ? NULL : "in a coroutine, or a function that libc has called";
 }
 
+/* Wrappers and return stubs stand between frames that belong together. */
+static void leave_out_stubs(struct walk *walk)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < walk->stack.count; i++) {
+        struct mp_remote_frame frame = walk->stack.frames[i];
+        if (frame.is_interrupted || !mp_is_in_own_code(walk->target, frame.pc))
+            walk->stack.frames[kept++] = frame;
+    }
+    walk->stack.count = kept;
+}
+
 static const char *judge_frames(struct walk *walk)
 {
     const struct mp_target *target = walk->target;
     mp_unwind_remote(target, walk->tracee->tid, &walk->stack);
+    leave_out_stubs(walk);
     if (!walk->stack.count)
         return "where its stack cannot be read";
     /* A program that is its own allocator is only known to be outside of it while it waits. */

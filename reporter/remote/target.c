@@ -12,11 +12,12 @@
 /* The ELF header, the segments and mostly the build id. */
 enum { TELLING_BYTES = 1024, LOCK_PAUSE_US = 2000, LOCK_TRIES = 30 * 1000 };
 
-bool mp_target_open(struct mp_target *target, int pid)
+bool mp_target_open(struct mp_target *target, int pid, const char *measure)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/mem", pid);
-    *target = (struct mp_target){.pid = pid, .memory = open(path, O_RDWR | O_CLOEXEC)};
+    *target = (struct mp_target){
+        .pid = pid, .measure = measure, .memory = open(path, O_RDWR | O_CLOEXEC)};
     if (target->memory < 0)
         return mp_fail(target, "its memory cannot be opened: %s", strerror(errno));
     for (int tries = 0; flock(target->memory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; tries++) {
@@ -80,21 +81,26 @@ bool mp_is_in_own_code(const struct mp_target *target, uint64_t address)
     return false;
 }
 
-/* Devices differ between an overlay and what is under it, so the first bytes decide. */
-static bool is_mapped(const struct mp_target *target, const char *path)
+bool mp_is_copy_of(const struct mp_target *target, uint64_t start, const char *path)
 {
-    struct stat file;
     char ours[TELLING_BYTES], theirs[TELLING_BYTES];
-    int fd = stat(path, &file) || !S_ISREG(file.st_mode)
-                 ? -1
-                 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
     ssize_t size = read(fd, ours, sizeof ours);
     close(fd);
+    return size > 0 && mp_peek(target, start, theirs, size) && !memcmp(ours, theirs, size);
+}
+
+/* Devices differ between an overlay and what is under it, so the first bytes decide. */
+static bool is_mapped(const struct mp_target *target, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) || !S_ISREG(file.st_mode))
+        return false;
     MP_EACH (mapping, target->mappings)
-        if (size > 0 && !mapping->offset && mapping->inode == file.st_ino &&
-            mp_peek(target, mapping->start, theirs, size) && !memcmp(ours, theirs, size))
+        if (!mapping->offset && mapping->inode == file.st_ino &&
+            mp_is_copy_of(target, mapping->start, path))
             return true;
     return false;
 }

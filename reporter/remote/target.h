@@ -15,6 +15,7 @@ static inline bool mp_range_holds(struct mp_range range, uint64_t address)
 struct mp_target {
     int pid;
     int memory; /* it leads nowhere after an exec, so no stale address is ever written to */
+    const char *measure; /* our own file of measure.so */
     char *status;
     mp_mappings mappings;
     struct mp_objects *objects;
@@ -32,7 +33,7 @@ struct mp_target {
  * Waits for any other visitor to finish. Returns false, with `failure` set, if there is no leave.
  * Close it in either case.
  */
-bool mp_target_open(struct mp_target *target, int pid);
+bool mp_target_open(struct mp_target *target, int pid, const char *measure);
 void mp_target_close(struct mp_target *target);
 
 /* Reads `status` and `mappings` again. */
@@ -50,6 +51,9 @@ bool mp_poke(const struct mp_target *target, uint64_t address, const void *bytes
 bool mp_is_same_image(const struct mp_target *target);
 
 bool mp_is_in_own_code(const struct mp_target *target, uint64_t address);
+
+/* Whether the object that starts there is a copy of that file. */
+bool mp_is_copy_of(const struct mp_target *target, uint64_t start, const char *path);
 
 /*
  * A path of ours, for the caller to free, to a file that it knows by `path` and has mapped. NULL if

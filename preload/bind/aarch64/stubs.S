@@ -88,11 +88,11 @@ END(mp_detour_entry)
 #define OR_ELSE_PC_SIZE 7
 #define BLR_X16 0x00, 0x02, 0x3f, 0xd6
 #define STUB_ENTRY DW_OP_breg(RA), 0, DW_OP_lit(16), DW_OP_shl, DW_OP_lit(21), DW_OP_shr, \
-    DW_OP_lit(5), DW_OP_shl, DW_OP_dup, DW_OP_plus_uconst, RETURNED - 4, DW_OP_deref_size, 4, \
+    DW_OP_lit(5), DW_OP_shl, DW_OP_dup, DW_OP_plus_uconst, RETURNED - 4, DEREF_32, \
     DW_OP_const4u, BLR_X16, DW_OP_eq, OR_ELSE_PC, ALIGN_DOWN(MP_RETURN_STUB_SIZE), \
     DW_OP_plus_uconst, RETURNED, DW_OP_dup, DW_OP_plus_uconst, DISTANCE - RETURNED, \
-    DW_OP_deref_size, 4, DW_OP_plus
-#define STUB_ENTRY_SIZE (19 + OR_ELSE_PC_SIZE + ALIGN_DOWN_SIZE + 8)
+    DEREF_32, DW_OP_plus
+#define STUB_ENTRY_SIZE (23 + OR_ELSE_PC_SIZE + ALIGN_DOWN_SIZE + 2 * DEREF_32_SIZE)
 #define STUB_STACK DW_OP_breg(SP), 0
 #define STUB_STACK_SIZE 2
 #define SPLIT_PC DW_OP_breg(RA), 0, DW_OP_dup, DW_OP_lit(MP_STUB_SPLIT), DW_OP_and, OR_ELSE_PC

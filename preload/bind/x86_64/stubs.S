@@ -104,8 +104,8 @@ END(mp_detour_exit)
 #define PUSHED 10
 
 #define STUB_ENTRY DW_OP_breg(RA), 0, ALIGN_DOWN(16), DW_OP_dup, DW_OP_plus_uconst, DISTANCE, \
-    DW_OP_deref_size, 4, DW_OP_plus, DW_OP_plus_uconst, PUSHED
-#define STUB_ENTRY_SIZE 13
+    DEREF_32, DW_OP_plus, DW_OP_plus_uconst, PUSHED
+#define STUB_ENTRY_SIZE (11 + DEREF_32_SIZE)
 #define STUB_STACK DW_OP_breg(SP), 0, DW_OP_breg(RA), 0, DW_OP_lit(15), DW_OP_and, \
     DW_OP_lit(PUSHED), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
 #define STUB_STACK_SIZE 11

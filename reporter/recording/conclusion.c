@@ -1,84 +1,12 @@
-#include "commands/recording.h"
+#include "recording/conclusion.h"
 
-#include "base/text.h"
 #include "blame/views.h"
 #include "cli/messages.h"
-#include "cli/options.h"
-#include "model/filter.h"
 #include "model/inputs.h"
 #include "model/namesakes.h"
 #include "report/report.h"
 
 #include <unistd.h>
-
-static char **find_variable(const struct mp_recording *recording, const char *name)
-{
-    MP_EACH (variable, recording->variables) {
-        const char *rest = *variable ? mp_after(*variable + strlen("MONITORPROF_"), name) : NULL;
-        if (rest && *rest == '=')
-            return variable;
-    }
-    return NULL;
-}
-
-static void set(struct mp_recording *recording, const char *name, const char *value)
-{
-    char **variable = find_variable(recording, name);
-    variable = variable ? variable : MP_PUSH(recording->variables);
-    free(*variable);
-    *variable = mp_sprintf("MONITORPROF_%s=%s", name, value);
-}
-
-const char *mp_recording_setting(const struct mp_recording *recording, const char *name)
-{
-    char **variable = find_variable(recording, name), *whole = mp_sprintf("MONITORPROF_%s", name);
-    const char *value = variable ? strchr(*variable, '=') + 1 : getenv(whole);
-    free(whole);
-    return value;
-}
-
-const char *mp_recording_output(const struct mp_recording *recording)
-{
-    const char *output = recording->output ? recording->output : getenv("MONITORPROF_OUTPUT");
-    return output && *output ? output : "monitorprof.txt";
-}
-
-void mp_take_recording_option(void *context, int key, char *value)
-{
-    struct mp_recording *recording = context;
-    switch (key) {
-    case 'f':
-        mp_check_patterns("--functions", value);
-        set(recording, "FUNCTIONS", value);
-        break;
-    case 'e':
-        set(recording, "EVENTS", value);
-        break;
-    case 'o':
-        recording->output = value;
-        break;
-    case MP_OPTION_SAMPLE:
-        mp_option_number("--sample", value, 1, UINT32_MAX);
-        set(recording, "SAMPLE", value);
-        break;
-    case MP_OPTION_SLOW:
-        mp_option_duration("--slow", value, 0);
-        set(recording, "SLOW", value);
-        break;
-    case MP_OPTION_DEPTH:
-        mp_option_number("--depth", value, 1, UINT32_MAX);
-        set(recording, "DEPTH", value);
-        break;
-    case MP_OPTION_TRACE:
-        set(recording, "TRACE", "all");
-        break;
-    case MP_OPTION_PAUSED:
-        set(recording, "START", "paused");
-        break;
-    default:
-        recording->quiet = true;
-    }
-}
 
 struct gathering {
     uint64_t since_ns, pid;

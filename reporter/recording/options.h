@@ -1,11 +1,9 @@
-/* What `record` and `attach` share: their options, and the report at the end. */
+/* The options that `record` and `attach` share. */
 #pragma once
 
 #include "common/memory.h"
 
 #include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
 
 enum {
     MP_OPTION_SAMPLE = 0x100,
@@ -43,15 +41,3 @@ const char *mp_recording_setting(const struct mp_recording *recording, const cha
 
 /* The path of the dump, with its placeholders. */
 const char *mp_recording_output(const struct mp_recording *recording);
-
-/* Which sections are reported, and how. */
-struct mp_conclusion {
-    const mp_strings *dumps;
-    uint64_t since_ns; /* of the real-time clock */
-    int child;         /* with several dumps: the one of ours whose run it is */
-    const char *sysroot;
-    FILE *out; /* NULL only reads them, which recovers what killed processes have left */
-};
-
-/* Returns false if the dumps could be read, and hold no such section. */
-bool mp_conclude(const struct mp_conclusion *conclusion);

@@ -1,0 +1,1 @@
+reporter_sources += files('conclusion.c', 'options.c')
