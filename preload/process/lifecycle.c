@@ -168,13 +168,9 @@ static bool begin_first_image(char *const *arguments)
     return true;
 }
 
-/* None of this can be taken back, so it is done once for all visits. */
+/* None of this can be taken back. */
 static void watch_forks_and_exits(void)
 {
-    static bool watching;
-    if (watching)
-        return;
-    watching = true;
     mp_sys(SYS_madvise, &mp_image, sizeof mp_image, MADV_WIPEONFORK);
     pthread_atfork(NULL, NULL, in_forked_child);
     mp_threads_start();
@@ -296,6 +292,8 @@ static void await_visit(void)
     mp_find_next_functions();
     mp_find_wrappers();
     mp_withdraw_exports(is_missing_from_program);
+    /* Now, since it may allocate, and later steps may come on a thread that is inside malloc. */
+    watch_forks_and_exits();
 }
 
 /* Linked with -z initfirst, so this runs before libc's own has set `environ`. */
@@ -363,7 +361,6 @@ const char *mp_begin_visit(char *const *arguments, char *const *settings, const 
     mp_settings.attached = true;
     mp_settings.library = library;
     mp_pass_on_settings(settings);
-    watch_forks_and_exits();
     /* Nobody has watched dlclose() since the last visit. */
     mp_forget_unloaded();
     if (!begin_first_image(arguments)) {

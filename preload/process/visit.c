@@ -151,13 +151,14 @@ static pthread_mutex_t *find_loader_lock(void)
 /* Not for long: its holder may be waiting for something that this thread has. */
 static enum mp_answer take_step_under(pthread_mutex_t *lock, struct mp_letter *letter)
 {
+    __typeof__(pthread_mutex_timedlock) *take = mp_next[MP_PROBE_pthread_mutex_timedlock];
+    __typeof__(pthread_mutex_unlock) *give_up = mp_next[MP_PROBE_pthread_mutex_unlock];
     uint64_t ns = mp_sys_clock_ns(CLOCK_REALTIME) + LOCK_PATIENCE_NS;
-    if (pthread_mutex_timedlock(lock,
-                                &(struct timespec){(long)(ns / NS_PER_S), (long)(ns % NS_PER_S)}))
+    if (take(lock, &(struct timespec){(long)(ns / NS_PER_S), (long)(ns % NS_PER_S)}))
         return MP_ANSWER_AGAIN;
     /* At 2, this thread was inside the loader. */
     enum mp_answer answer = lock->__data.__count == 1 ? take_step(letter) : MP_ANSWER_AGAIN;
-    pthread_mutex_unlock(lock);
+    give_up(lock);
     return answer;
 }
 
@@ -169,9 +170,12 @@ static enum mp_answer answer(struct mp_letter *letter)
     struct mp_aside aside;
     mp_step_aside(&aside);
     int errno_before = errno;
-    lock = lock ? lock : find_loader_lock();
+    /* There is no real function if measure.so was opened for its regions. */
+    if (!lock && mp_next[MP_PROBE_pthread_mutex_timedlock])
+        lock = find_loader_lock();
     enum mp_answer result =
-        lock ? take_step_under(lock, letter) : fail(letter, "its loader is not one that is known");
+        lock ? take_step_under(lock, letter)
+             : fail(letter, "it records regions only, or its loader is not one that is known");
     errno = errno_before;
     mp_step_back(&aside);
     if (letter->step == MP_STEP_BEGIN && result == MP_ANSWER_DONE)

@@ -79,11 +79,14 @@ static void attach_descendants(struct job *job)
         if (*pid == getpid() || *pid == getppid() || mp_has_pid(&job->known, *pid) ||
             mp_is_orphaned())
             continue;
-        *MP_PUSH(job->known) = *pid;
         job->found_more = true;
         char *failure = mp_find_refusal(*pid, job->terms.despite_seccomp);
         failure = failure ? failure : mp_begin_recording(*pid, &job->terms);
-        if (failure && mp_start_time(*pid))
+        /* If not, it has just been forked by one that is recorded, and the next pass finds it. */
+        bool is_settled = !failure || !strstr(failure, job->terms.dump);
+        if (is_settled)
+            *MP_PUSH(job->known) = *pid;
+        if (failure && is_settled && mp_start_time(*pid))
             mp_warn("descendant %d is not measured: %s", *pid, failure);
         free(failure);
     }
@@ -147,9 +150,8 @@ static bool bind_more(void *context)
     const struct addition *addition = context;
     const struct mp_state *state = mp_state_of(addition->state);
     int pid = mp_pid_of(addition->state);
-    char *failure =
-        pid ? mp_bind_more(pid, state->image, addition->patterns)
-            : mp_strdup("it cannot be found among the processes that this user may trace");
+    char *failure = pid ? mp_bind_more(pid, state->image, addition->patterns)
+                        : mp_explain_no_pid(addition->state);
     if (failure)
         mp_message("cannot bind functions in process %u, which takes leave to trace it: %s",
                    pid ? (unsigned)pid : state->pid, failure);

@@ -43,19 +43,18 @@ static void leave(struct mp_running_image *image, void *context)
     if (mp_load(&state->ending) != MP_ENDING_DETACH)
         return;
     int pid = mp_pid_of(&image->found);
-    char *failure =
-        pid ? mp_leave_process(pid, state->image)
-            : mp_strdup("it cannot be found among the processes that this user may trace");
-    if (failure && !lets_go_of_state(live)) {
+    char *failure = pid ? mp_leave_process(pid, state->image) : mp_explain_no_pid(&image->found);
+    bool is_left = failure && !lets_go_of_state(live);
+    if (is_left) {
         mp_live_set_recording(live, false);
-        mp_message(
-            "process %u records nothing more, but its code and slots may not be restored: %s. "
-            "A later attach and detach does that",
-            pid ? (unsigned)pid : state->pid, failure);
+        mp_message("process %u records nothing more, but is not restored: %s. Then repeat "
+                   "'monitorprof ctl FILE detach'",
+                   pid ? (unsigned)pid : state->pid, failure);
         ((struct tally *)context)->failed++;
     }
     free(failure);
-    char *text = mp_state_text(&image->found);
+    /* Its state is how it is found again. */
+    char *text = is_left ? NULL : mp_state_text(&image->found);
     if (text)
         mp_fold_state(image->source, &image->found, text);
     free(text);

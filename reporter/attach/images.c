@@ -1,5 +1,6 @@
 #include "attach/images.h"
 
+#include "attach/visit.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "remote/procfs.h"
@@ -70,4 +71,15 @@ int mp_pid_of(const struct mp_found_state *found)
         pid = pid || !owns(*other, found) ? pid : *other;
     free(all.items);
     return pid;
+}
+
+char *mp_explain_no_pid(const struct mp_found_state *found)
+{
+    int pid = (int)mp_live_pid(&found->live);
+    mp_mappings mappings = mp_mappings_of(pid);
+    char *refusal = !mappings.count && mp_start_time(pid) ? mp_find_refusal(pid, true) : NULL;
+    mp_mappings_free(&mappings);
+    return refusal ? refusal
+                   : mp_strdup("it is not among the processes that this user may trace; run this "
+                               "as root, outside of any container");
 }

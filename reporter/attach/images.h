@@ -23,3 +23,5 @@ int mp_each_running(const char *path, void (*visit)(struct mp_running_image *ima
 
 /* The id by which we know its process, in whatever namespace that is; 0 if none can be found. */
 int mp_pid_of(const struct mp_found_state *found);
+/* Why none can, for the caller to free. */
+char *mp_explain_no_pid(const struct mp_found_state *found);

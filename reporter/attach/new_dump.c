@@ -67,9 +67,10 @@ char *mp_output_variable(const char *dump)
 static void refuse_to_replace(struct mp_running_image *image, void *unused)
 {
     (void)unused;
-    mp_die("process %u is being recorded in %s; choose another file with -o, or end that with "
-           "'monitorprof ctl FILE detach'",
-           mp_live_pid(&image->found.live), image->source->path);
+    if (mp_state_of(&image->found)->ending != MP_ENDING_DETACH)
+        mp_die("process %u is being recorded in %s; choose another file with -o, or end that with "
+               "'monitorprof ctl FILE detach'",
+               mp_live_pid(&image->found.live), image->source->path);
 }
 
 static char *attached_line(const struct mp_visit_terms *terms, int pid, const char *states)

@@ -80,10 +80,12 @@ static bool is_in_restartable_sequence(const struct mp_target *target,
            tracee->registers.rip - sequence.start < sequence.size;
 }
 
-static bool loader_is_busy(const struct mp_target *target)
+/* Steps try the loader's lock themselves, but wait for the next: that of its list of objects. */
+static bool loader_is_busy(const struct mp_target *target, enum mp_need need)
 {
-    pthread_mutex_t lock;
-    return !mp_peek(target, target->loader_lock, &lock, sizeof lock) || lock.__data.__lock;
+    pthread_mutex_t locks[2];
+    return !mp_peek(target, target->loader_lock, locks, sizeof locks) || locks[1].__data.__lock ||
+           (need == MP_NEED_LIBC && locks[0].__data.__lock);
 }
 
 struct walk {
@@ -173,8 +175,8 @@ const char *mp_find_hazard(const struct mp_target *target, const struct mp_trace
     static struct walk walk;
     if (mp_is_in_own_code(target, tracee->registers.rip))
         return "inside measure.so";
-    if (need == MP_NEED_LIBC && loader_is_busy(target))
-        return "in a process that is opening or closing a library";
+    if (loader_is_busy(target, need))
+        return "in a process whose loader was busy";
     if (mp_stack_room(target, tracee) < NEEDED_STACK)
         return "on a small stack, or one that is not its own";
     if (is_in_restartable_sequence(target, tracee))
