@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOPS = ["lib", "planner", "preload", "reporter"]
+PROCESSORS = {folder.name: folder for folder in (ROOT / "lib/arch").iterdir()}
 # Lowest first, as in docs/architecture.md.
 LAYERS = [f"preload/{folder}" for folder in (
     "loader arch runtime probe features/locks features/events features/slow features/trace "
@@ -26,8 +27,7 @@ Use = tuple[Path, Path, str]
 
 def folder_of(file: Path) -> str:
     """What differs by processor counts with the folder that it serves."""
-    processors = {folder.name for folder in (ROOT / "lib/arch").iterdir()}
-    return "/".join(part for part in file.parts[:-1] if part not in processors)
+    return "/".join(part for part in file.parts[:-1] if part not in PROCESSORS)
 
 
 def includes() -> Iterator[Use]:
@@ -35,7 +35,7 @@ def includes() -> Iterator[Use]:
     for top in TOPS:
         for file in sorted((ROOT / top).rglob("*.[chS]")):
             folders = [file.parent, ROOT / top, ROOT / "lib", *(ROOT / top).glob("arch/*"),
-                       *(ROOT / "lib/arch").iterdir(), *(ROOT / other for other in TOPS)]
+                       *PROCESSORS.values(), *(ROOT / other for other in TOPS)]
             for mark, name in re.findall(r'^#\s*include (["<])(.+)[">]', file.read_text(), re.M):
                 places = folders if mark == '"' else folders[1:]
                 found = next((at / name for at in places if (at / name).is_file()), None)

@@ -8,12 +8,10 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
     unsigned options = tail ? MP_ENTER_TAIL : 0;
-    bool follows_holds = mp_role_waits_for_lock(role) || role == MP_ROLE_UNLOCK;
-    if (!follows_holds && mp_named_enter_inline(probe, role, caller, slot, argument))
-        return true;
-    return follows_holds || mp_role_takes_lock(role)
-               ? mp_enter_user_lock(call, options)
-               : mp_enter_general(call.detail, caller, slot, argument, options);
+    if (mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK)
+        return mp_enter_user_lock(call, options);
+    return mp_try_enter_named(call) ||
+           mp_enter_general(call.detail, caller, slot, argument, options);
 }
 
 void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)

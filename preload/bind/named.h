@@ -6,7 +6,6 @@
 #pragma once
 
 #include "probe/probe.h"
-#include "probe/recursion.h"
 #include "runtime/registry.h"
 
 /*
@@ -30,21 +29,14 @@ MP_INLINE uint64_t mp_named_detail(uint32_t probe, enum mp_role role, uint64_t a
 }
 
 /*
- * mp_named_enter() for a role that neither waits for a lock nor gives one up, while recording.
+ * mp_named_enter() for a role that neither takes a lock nor gives one up, while recording.
  * Returns false, having done nothing, if the call needs the general path.
  */
 MP_INLINE bool mp_named_enter_inline(uint32_t probe, enum mp_role role, uintptr_t caller,
                                      uintptr_t slot, uint64_t argument)
 {
-    struct mp_frame *frame = mp_open_inline(
+    return mp_try_enter_named(
         (struct mp_call){mp_named_detail(probe, role, argument), caller, slot, argument});
-    if (mp_unlikely(!frame))
-        return false;
-    if (mp_role_takes_lock(role))
-        frame->flags |= MP_FRAME_GENERAL;
-    mp_mark_recursion(frame, mp_at(frame->cell));
-    mp_start_clock(frame);
-    return true;
 }
 
 /* Ends the calls entered at `slot`. `end` is an ordered reading of the clock. */

@@ -1,6 +1,7 @@
 #include "probe/idle_sites.h"
 
 #include "patterns/sets.h"
+#include "probe/probe.h"
 #include "runtime/registry.h"
 
 static bool is_idle(struct mp_function *function)
@@ -21,7 +22,7 @@ void mp_mark_site_if_in_idle_call(const struct mp_thread *thread, struct mp_site
     for (const struct mp_frame *frame = mp_at(thread->top); frame->up; frame = mp_at(frame->up)) {
         if (!frame->cell)
             continue;
-        uint32_t probe = mp_detail_probe(((const struct mp_cell *)mp_at(frame->cell))->detail);
+        uint32_t probe = mp_probe_of_frame(frame);
         if (mp_function_of(probe)->listed && is_idle(mp_function_of(probe)))
             inside = probe + 1;
     }

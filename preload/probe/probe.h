@@ -9,6 +9,7 @@
 #include "probe/features.h"
 #include "probe/histogram.h"
 #include "probe/overhead.h"
+#include "probe/recursion.h"
 #include "profile/ring.h"
 #include "runtime/clock.h"
 #include "runtime/registry.h"
@@ -121,6 +122,17 @@ MP_INLINE struct mp_frame *mp_enter(struct mp_call call, unsigned options)
     struct mp_frame *frame = mp_open_inline(call);
     if (mp_unlikely(!frame))
         return mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
+    mp_start_clock(frame);
+    return frame;
+}
+
+/* The inline path for a function that may recurse. NULL, with nothing done, for the general one. */
+MP_INLINE struct mp_frame *mp_try_enter_named(struct mp_call call)
+{
+    struct mp_frame *frame = mp_open_inline(call);
+    if (mp_unlikely(!frame))
+        return NULL;
+    mp_mark_recursion(frame, mp_at(frame->cell));
     mp_start_clock(frame);
     return frame;
 }

@@ -27,9 +27,9 @@ void mp_sandbox_start(void)
 
 static bool filters_forbid(long number, const long arguments[6])
 {
+    if (mp_load(&forbids_all))
+        return true;
     uint32_t count = mp_load(&filter_count);
-    if (!count || mp_load(&forbids_all))
-        return count;
     struct seccomp_data call;
     call.nr = (int)number;
     call.arch = __ehdr_start.e_machine | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE;

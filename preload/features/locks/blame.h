@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "features/locks/lock_table.h"
+#include "probe/probe.h"
 
 enum { MP_WAITER_BITS = 10 };
 
@@ -20,8 +21,7 @@ MP_INLINE uint32_t *mp_waiters_for(uintptr_t address)
 /* The lock that an open acquisition is after. */
 static inline uintptr_t mp_lock_wanted(const struct mp_frame *frame)
 {
-    const struct mp_cell *cell = mp_at(frame->cell);
-    return mp_lock_key(mp_detail_probe(cell->detail), frame->argument);
+    return mp_lock_key(mp_probe_of_frame(frame), frame->argument);
 }
 
 /* For a contended acquisition whose frame has just been opened. Restarts its clock. */

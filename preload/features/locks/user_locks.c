@@ -46,13 +46,18 @@ struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options)
     uint32_t probe = mp_detail_probe(call.detail);
     enum mp_role role = mp_role_of(probe);
     uintptr_t address = mp_lock_key(probe, call.argument);
+    struct mp_frame *frame = NULL;
+    bool contended = false;
     if (role == MP_ROLE_UNLOCK)
         release(address);
-    struct mp_frame *frame =
-        mp_role_waits_for_lock(role) &&
-                join_users(probe, address, call.caller, mp_role_is_reader(role))
-            ? mp_enter_contended(call.detail, call.caller, call.slot, call.argument, options)
-            : mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
+    else if (mp_role_waits_for_lock(role))
+        contended = join_users(probe, address, call.caller, mp_role_is_reader(role));
+    else
+        frame = mp_try_enter_named(call);
+    if (contended)
+        frame = mp_enter_contended(call.detail, call.caller, call.slot, call.argument, options);
+    else if (!frame)
+        frame = mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
     /* So that the inline path need not ask any call for its role as it ends. */
     if (frame && role != MP_ROLE_UNLOCK)
         frame->flags |= MP_FRAME_GENERAL;
