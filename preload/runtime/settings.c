@@ -196,4 +196,5 @@ void mp_exclude_functions(const char *patterns)
     mp_format(narrowed, sizeof narrowed, "%s%s%s", mp_settings.functions,
               *mp_settings.functions ? "," : "", patterns);
     mp_settings.functions = narrowed;
+    mp_settings.excluded = patterns;
 }

@@ -9,9 +9,10 @@
 struct mp_settings {
     const char *output, *state_dir;          /* as given; state_dir is NULL for the default */
     const char *functions, *functions_given; /* with and without mp_exclude_functions() */
+    const char *excluded;                    /* by that, or NULL */
     const char *events;                      /* "" for none */
-    uint64_t sample, depth;
-    uint64_t slow_ns; /* 0: keep the slowest few */
+    uint64_t depth;
+    uint64_t sample, slow_ns; /* what a state starts with: `ctl set` changes them there */
     bool trace_all, paused, monotonic;
     bool attached;        /* no variable's: the settings came from `monitorprof attach` */
     bool no_return_stubs; /* no variable's: named functions are then counted and not timed */
