@@ -94,12 +94,10 @@ void mp_live_reset(struct mp_live *live)
     struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++) {
         mp_store(&function->calls_without_cell, 0);
-        for (size_t i = 0; i < MP_COUNT(function->timelines); i++) {
-            struct mp_timeline *timeline =
-                MP_VIEW(&view, struct mp_timeline, function->timelines[i]);
-            if (timeline)
+        mp_store(&function->measured, mp_recorded_afresh(function->measured));
+        for (size_t i = 0; i < MP_COUNT(function->timelines); i++)
+            MP_EACH_LINKED (&view, struct mp_timeline, timeline, function->timelines[i])
                 reset_timeline(&view, timeline);
-        }
     }
     MP_EACH_PART (part, reset)
         part->reset(&view);

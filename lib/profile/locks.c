@@ -86,7 +86,8 @@ static void write_hold_times(struct mp_writer *writer, const struct mp_cell *cel
 
 static void write_hold(struct mp_writer *writer, struct mp_held held)
 {
-    if (held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED))
+    if (held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) ||
+        writer->view.state->locks.has_stale_holds[(held.address & MP_USER_LOCK) != 0])
         return;
     const struct mp_cell *cell = MP_VIEW(&writer->view, struct mp_cell, held.cell);
     mp_put_line(writer, "held");
@@ -120,7 +121,7 @@ static void write_held_locks(struct mp_writer *writer, const struct mp_thread *t
         write_hold(writer, thread->locks.held[i]);
 }
 
-/* While paused, releases went unseen. */
+/* While paused or switched off, releases went unseen. */
 static void forget_held_locks(struct mp_view *view)
 {
     MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {

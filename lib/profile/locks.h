@@ -77,4 +77,6 @@ struct mp_locks_of_thread {
 struct mp_locks_of_image {
     mp_ref list, chains;
     uint32_t overflowed; /* some lock's calls are in a cell that does not name it */
+    /* For glibc's locks and for users': `ctl remove` has left holds whose ends went unseen. */
+    uint8_t has_stale_holds[2];
 };

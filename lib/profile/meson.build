@@ -2,4 +2,5 @@ section_sources = files('events.c', 'locks.c', 'parts.c', 'section.c', 'section_
                         'section_limits.c', 'section_threads.c', 'section_timeline.c', 'slow.c',
                         'trace.c')
 core_sources += section_sources
-core_sources += files('catalog.c', 'control.c', 'dump_file.c', 'live.c', 'live_fold.c', 'writer.c')
+core_sources += files('catalog.c', 'changes.c', 'control.c', 'dump_file.c', 'live.c', 'live_fold.c',
+                      'writer.c')

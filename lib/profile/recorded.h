@@ -41,3 +41,9 @@ static inline uint64_t mp_recorded_since_reset(const struct mp_state *state, uin
     uint64_t before = mp_load(&state->recorded_at_reset), all = mp_recorded_at(state, tick);
     return all > before ? all - before : 0;
 }
+
+/* The same word with nothing recorded, and its switch as it was. */
+static inline uint64_t mp_recorded_afresh(uint64_t word)
+{
+    return word & 1;
+}

@@ -81,17 +81,22 @@ static void write_settings(struct mp_writer *writer)
     mp_put(writer, " source=%s hz=%lu started_ns=%lu elapsed=%lu",
            state->monotonic ? "monotonic" : MP_ARCH_CLOCK_NAME, state->hz, state->started_ns,
            writer->elapsed);
-    mp_put(writer, " recorded=%lu",
-           mp_recorded_since_reset(state, state->start_tick + writer->elapsed));
+    mp_put(writer, " recorded=%lu", writer->recorded);
     mp_put(writer, " probe=%lu cost=%lu", state->probe_ticks, state->cost_ticks);
     mp_put_number(writer, "reset", mp_since_start(writer, state->reset_tick));
     write_spans(writer);
 
     mp_put_line(writer, "settings");
     mp_put_text(writer, "functions", mp_view_text(&writer->view, state->selection));
-    mp_put(writer, " sample=%u depth=%u slow_ns=%lu trace=%s recording=%u", state->sample,
+    mp_put(writer, " sample=%u depth=%u slow_ns=%lu trace=%s recording=%u", writer->sample,
            state->depth, state->slow.threshold_ns, state->trace.wanted ? "all" : "last",
            !state->paused);
+}
+
+void mp_write_sample(struct mp_writer *writer, uint32_t sample)
+{
+    if (sample != writer->sample)
+        mp_put_number(writer, "sample", sample);
 }
 
 /* The program can overwrite its state, and this is the one text that is written unquoted. */
@@ -193,6 +198,9 @@ static void define(struct mp_writer *writer, uint32_t probe)
         mp_put_text(writer, "source", mp_view_text(&writer->view, function->source));
     mp_put(writer, " binding=%s role=%s", mp_binding_name(function->binding),
            mp_role_name(function->role));
+    if (function->steered)
+        mp_put(writer, " measured=%lu",
+               mp_recorded_ticks(mp_load(&function->measured), writer->recorded));
 }
 
 /* A call that began before a reset has no cell in the section until it returns. */
@@ -222,7 +230,7 @@ static void write_functions(struct mp_writer *writer)
     }
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++)
-        if (!mp_has_wrapper(probe) || function->calls_without_cell)
+        if (!mp_has_wrapper(probe) || function->calls_without_cell || function->steered)
             define(writer, probe);
 }
 
@@ -308,6 +316,8 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     if (state->ending == MP_ENDING_NONE)
         end = running ? mp_state_now(state) : last_sign_of_life(&writer->view);
     writer->elapsed = mp_since_start(writer, end);
+    writer->recorded = mp_recorded_since_reset(state, state->start_tick + writer->elapsed);
+    writer->sample = mp_load(&state->sample);
 
     write_process(writer, running);
     write_settings(writer);

@@ -9,6 +9,8 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink);
 /* The rest is shared by the files that write a section's parts. */
 void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread);
 void mp_write_calls_without_cell(struct mp_writer *writer);
+/* Adds a rate of sampling to the current line, unless it is the section's own. */
+void mp_write_sample(struct mp_writer *writer, uint32_t sample);
 void mp_write_timelines(struct mp_writer *writer);
 /* Takes a copy, for the next function. Returns its count. */
 uint64_t mp_copy_histogram(struct mp_writer *writer, const struct mp_histogram *histogram);
@@ -41,7 +43,7 @@ static inline bool mp_section_defines(const struct mp_writer *writer, uint32_t p
 /* Whether a cell belongs in the section. */
 static inline bool mp_section_has(const struct mp_writer *writer, const struct mp_cell *cell)
 {
-    return cell->epoch == writer->view.state->epoch &&
+    return cell->epoch == writer->view.state->epoch && cell->key != MP_KEY_OF_SKIPPED &&
            mp_section_defines(writer, mp_detail_probe(cell->detail));
 }
 

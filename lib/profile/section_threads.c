@@ -37,6 +37,7 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
         mp_put_number(writer, "size", cell->detail & MP_DETAIL_VALUE_MASK);
     mp_put_number(writer, "lock", mp_lock_id(writer, cell->lock));
     mp_put_number(writer, "contended", (cell->detail & MP_DETAIL_CONTENDED) != 0);
+    mp_write_sample(writer, cell->sample);
     mp_put_number(writer, "count", count);
     mp_put_number(writer, "skipped", cell->skipped);
     mp_put_number(writer, "failed", cell->failed);
@@ -51,12 +52,36 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
         part->write_cell(writer, cell, timed);
 }
 
-static void write_skipped(struct mp_writer *writer, uint32_t probe, uint64_t count)
+static void write_skipped(struct mp_writer *writer, uint32_t probe, uint32_t sample, uint64_t count)
 {
     if (!count || !mp_section_defines(writer, probe))
         return;
     mp_put_line(writer, "skipped");
     mp_put(writer, " function=%u count=%lu", probe, count);
+    mp_write_sample(writer, sample);
+}
+
+/* The cells only divide a thread's own count among the rates, so the sum is exact regardless. */
+static void write_skipped_by_rate(struct mp_writer *writer, const struct mp_thread *thread)
+{
+    uint64_t left[MP_CATALOG_SIZE];
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
+        uint64_t before = mp_load(&thread->skipped_at_reset[probe]);
+        left[probe] = mp_load(&thread->skipped[probe]) - before;
+    }
+    uint32_t sample = mp_load_acquire(&thread->sample);
+    MP_EACH_LINKED (&writer->view, struct mp_cell, cell, thread->cells) {
+        uint32_t probe = mp_detail_probe(cell->detail);
+        if (cell->key != MP_KEY_OF_SKIPPED || cell->epoch != writer->view.state->epoch ||
+            cell->sample == sample || !mp_has_wrapper(probe))
+            continue;
+        uint64_t count = mp_load(&cell->skipped);
+        count = MP_MIN(count, left[probe]);
+        write_skipped(writer, probe, cell->sample, count);
+        left[probe] -= count;
+    }
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+        write_skipped(writer, probe, sample, left[probe]);
 }
 
 void mp_write_call(struct mp_writer *writer, const char *keyword, bool first,
@@ -111,6 +136,7 @@ static void write_open_calls(struct mp_writer *writer, const struct mp_thread *t
         mp_put_line(writer, "open");
         mp_put(writer, " function=%u argument=0x%lx", mp_detail_probe(cell->detail),
                frame->argument);
+        mp_write_sample(writer, cell->sample);
         mp_put_number(writer, "site", mp_site_id(writer, cell->site));
         mp_put_number(writer, "start", MP_MIN(mp_since_start(writer, start), writer->elapsed));
         mp_put_number(writer, "lock", mp_lock_id(writer, cell->lock));
@@ -131,10 +157,7 @@ void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread)
     mp_format(name, sizeof name, "%.*s", (int)sizeof name, thread->name);
     write_thread_line(writer, thread->tid, name);
     mp_put_number(writer, "earlier", thread->earlier);
-    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
-        uint64_t before = mp_load(&thread->skipped_at_reset[probe]);
-        write_skipped(writer, probe, mp_load(&thread->skipped[probe]) - before);
-    }
+    write_skipped_by_rate(writer, thread);
     MP_EACH_LINKED (&writer->view, struct mp_cell, cell, thread->cells)
         if (mp_section_has(writer, cell))
             write_cell(writer, cell);
@@ -155,6 +178,6 @@ void mp_write_calls_without_cell(struct mp_writer *writer)
             first = false;
         }
         if (!first)
-            write_skipped(writer, probe, function->calls_without_cell);
+            write_skipped(writer, probe, writer->sample, function->calls_without_cell);
     }
 }

@@ -1,8 +1,13 @@
 /* The `interval` records of a section. All are widened to the width of the latest. */
 #include "profile/section.h"
 
+/* The calls that share intervals. */
+struct series {
+    uint32_t probe, contended, sample;
+};
+
 struct sum {
-    uint32_t probe, contended;
+    struct series of;
     uint64_t start, width, ticks, max;
 };
 
@@ -29,8 +34,10 @@ static void write_sum(struct mp_writer *writer, struct sum *sum)
         uint64_t lowest = mp_bucket_lowest(coarse * MP_COARSE_WIDTH);
         if (first) {
             mp_put_line(writer, "interval");
-            mp_put(writer, " function=%u start=%lu width=%lu", sum->probe, sum->start, sum->width);
-            mp_put_number(writer, "contended", sum->contended);
+            mp_put(writer, " function=%u start=%lu width=%lu", sum->of.probe, sum->start,
+                   sum->width);
+            mp_put_number(writer, "contended", sum->of.contended);
+            mp_write_sample(writer, sum->of.sample);
             mp_put_line(writer, "time");
             mp_put(writer, " sum=%lu min=%lu max=%lu", sum->ticks, lowest,
                    MP_MAX(sum->max, lowest));
@@ -43,29 +50,28 @@ static void write_sum(struct mp_writer *writer, struct sum *sum)
     sum->ticks = sum->max = 0;
 }
 
-/* Makes `sum` that of the given function and interval, writing it out if it was another's. */
-static void turn_to(struct mp_writer *writer, struct sum *sum, uint32_t probe, bool contended,
-                    uint32_t index)
+/* Makes `sum` that of the given series and interval, writing it out if it was another's. */
+static void turn_to(struct mp_writer *writer, struct sum *sum, struct series of, uint32_t index)
 {
     uint64_t start = interval_start(writer, index) / sum->width * sum->width;
-    if (probe != sum->probe || contended != sum->contended || start != sum->start)
+    if (of.probe != sum->of.probe || of.contended != sum->of.contended ||
+        of.sample != sum->of.sample || start != sum->start)
         write_sum(writer, sum);
-    sum->probe = probe;
-    sum->contended = contended;
+    sum->of = of;
     sum->start = start;
 }
 
-static void add_timeline(struct mp_writer *writer, struct sum *sum, uint32_t probe, bool contended)
+static void add_timeline(struct mp_writer *writer, struct sum *sum, struct series of,
+                         const struct mp_timeline *timeline)
 {
-    const struct mp_view *view = &writer->view;
-    const struct mp_function *function = mp_view_function(view, probe);
-    const struct mp_timeline *timeline =
-        function ? MP_VIEW(view, struct mp_timeline, function->timelines[contended]) : NULL;
-    for (uint32_t index = 0; timeline && index <= latest_interval(writer); index++) {
+    struct mp_view *view = &writer->view;
+    /* This much work for a single step would let a damaged list hold the reader up. */
+    view->steps -= MP_MIN(view->steps, (uint64_t)sizeof *timeline);
+    for (uint32_t index = 0; index <= latest_interval(writer); index++) {
         const struct mp_interval *interval = mp_view_interval(view, timeline, index);
         if (!interval)
             continue;
-        turn_to(writer, sum, probe, contended, index);
+        turn_to(writer, sum, of, index);
         sum->ticks += interval->sum;
         sum->max = MP_MAX(sum->max, interval->max);
         for (size_t octave = 0; octave < MP_OCTAVES; octave++) {
@@ -80,8 +86,9 @@ static void add_timeline(struct mp_writer *writer, struct sum *sum, uint32_t pro
 /* A cell hands its latest interval to the timeline only at its next call. */
 static void add_recent(struct mp_writer *writer, struct sum *sum, const struct mp_cell *cell)
 {
-    turn_to(writer, sum, mp_detail_probe(cell->detail), cell->detail & MP_DETAIL_CONTENDED,
-            MP_MIN(cell->interval, latest_interval(writer)));
+    struct series of = {mp_detail_probe(cell->detail), (cell->detail & MP_DETAIL_CONTENDED) != 0,
+                        cell->sample};
+    turn_to(writer, sum, of, MP_MIN(cell->interval, latest_interval(writer)));
     uint64_t flushed = mp_load_acquire(&cell->flushed_sum);
     sum->ticks += cell->time.sum - flushed;
     sum->max = MP_MAX(sum->max, cell->recent_max);
@@ -104,11 +111,14 @@ void mp_write_timelines(struct mp_writer *writer)
     uint32_t latest = latest_interval(writer);
     uint64_t width = interval_start(writer, latest + 1) - interval_start(writer, latest);
     struct sum sum = {.width = MP_MAX(width, 1)};
-    for (uint32_t probe = 0; mp_view_function(view, probe); probe++) {
+    const struct mp_function *function;
+    for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++) {
         if (!mp_section_defines(writer, probe))
             continue;
-        add_timeline(writer, &sum, probe, false);
-        add_timeline(writer, &sum, probe, true);
+        for (uint32_t contended = 0; contended < MP_COUNT(function->timelines); contended++)
+            MP_EACH_LINKED (view, struct mp_timeline, timeline, function->timelines[contended])
+                add_timeline(writer, &sum, (struct series){probe, contended, timeline->sample},
+                             timeline);
     }
     MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads)
         MP_EACH_LINKED (view, struct mp_cell, cell, thread->cells)

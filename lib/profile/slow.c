@@ -47,23 +47,41 @@ static bool copy_call(struct mp_writer *writer, const uint64_t *place)
     return false;
 }
 
+static uint64_t *slots_of(struct mp_view *view, const struct mp_function *function,
+                          bool has_threshold)
+{
+    return mp_view_step(view, mp_load_acquire(&function->slow[has_threshold]),
+                        mp_slow_capacity(has_threshold) * sizeof(uint64_t));
+}
+
 static void write_calls(struct mp_writer *writer)
 {
     struct mp_view *view = &writer->view;
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++) {
-        uint32_t count = mp_slow_capacity(&view->state->slow);
-        const uint64_t *slots =
-            mp_view_step(view, mp_load_acquire(&function->slow), count * sizeof *slots);
-        for (uint32_t i = 0; slots && i < count; i++)
-            if (copy_call(writer, &slots[i]))
-                write_call(writer, &writer->slow_call);
+        for (size_t kind = 0; kind < MP_COUNT(function->slow); kind++) {
+            const uint64_t *slots = slots_of(view, function, kind);
+            for (uint32_t i = 0; slots && i < mp_slow_capacity(kind); i++)
+                if (copy_call(writer, &slots[i]))
+                    write_call(writer, &writer->slow_call);
+        }
     }
+}
+
+static void write_heading(struct mp_writer *writer)
+{
+    if (!writer->view.state->slow.threshold_changed)
+        return;
+    mp_put_line(writer, "note");
+    mp_put(writer, " kind=setting view=slow");
+    mp_put_text(writer, "text",
+                "'ctl set' changed what counts as a slow call; each call was kept or not by the "
+                "setting of its time");
 }
 
 static void write_limits(struct mp_writer *writer)
 {
-    uint32_t capacity = mp_slow_capacity(&writer->view.state->slow);
+    uint32_t capacity = mp_slow_capacity(true);
     mp_write_limit(
         writer, MP_LIMIT_SLOW_PER_FUNCTION, "slow",
         "a function had more than %u calls slower than MONITORPROF_SLOW; only its slowest %u are "
@@ -84,15 +102,18 @@ static void write_limits(struct mp_writer *writer)
 static void reset(struct mp_view *view)
 {
     const struct mp_function *function;
-    uint32_t count = mp_slow_capacity(&view->state->slow);
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++) {
-        uint64_t *slots = mp_view_at(view, mp_load_acquire(&function->slow), count * sizeof *slots);
-        for (uint32_t i = 0; slots && i < count; i++)
-            __atomic_fetch_and(&slots[i], mp_slow_slot(0, UINT32_MAX), __ATOMIC_ACQ_REL);
+        for (size_t kind = 0; kind < MP_COUNT(function->slow); kind++) {
+            uint64_t *slots = slots_of(view, function, kind);
+            for (uint32_t i = 0; slots && i < mp_slow_capacity(kind); i++)
+                __atomic_fetch_and(&slots[i], mp_slow_slot(0, UINT32_MAX), __ATOMIC_ACQ_REL);
+        }
     }
+    mp_store(&view->state->slow.threshold_changed, 0);
 }
 
 const struct mp_part mp_slow_part = {
+    .write_heading = write_heading,
     .write_limits = write_limits,
     .write_rest = write_calls,
     .reset = reset,

@@ -4,6 +4,8 @@
 #include "profile/buckets.h"
 #include "profile/ref.h"
 
+#include <stdbool.h>
+
 enum { MP_SLOW_FRAMES = 100, MP_SLOW_INNER = 32 };
 
 /* X(constant, name in dumps) */
@@ -42,9 +44,10 @@ struct mp_slow_of_thread {
 };
 
 struct mp_slow_of_image {
-    uint64_t threshold_ns; /* MONITORPROF_SLOW, or 0 */
+    uint64_t threshold_ns; /* MONITORPROF_SLOW or `ctl set slow`, or 0 */
     uint64_t unwinding_paid_at;
     uint32_t records, switch_logs;
+    uint32_t threshold_changed; /* since the reset */
 };
 
 /*
@@ -52,9 +55,9 @@ struct mp_slow_of_image {
  * a slot, so nobody waits and no slot ever shows half a record. A slot holds the record's rank
  * above its offset; rank 0 is free.
  */
-static inline uint32_t mp_slow_capacity(const struct mp_slow_of_image *slow)
+static inline uint32_t mp_slow_capacity(bool has_threshold)
 {
-    return slow->threshold_ns ? 1000 : 8;
+    return has_threshold ? 1000 : 8;
 }
 
 enum { MP_RANK_BITS = 26 };

@@ -7,7 +7,9 @@
  * - A record is whole before an offset to it is stored, so a reader takes no lock, and a kill at
  *   any instruction leaves it readable. A reader still checks every offset: see view.h.
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
- *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames and forget holds.
+ *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames, forget holds, and
+ *   clear `ceiling` and `credit`.
+ * - Calls that were sampled at different rates never share a cell or a timeline.
  * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
  * - Whoever switches a function off clears its cells' `match`: a detour's inline path relies on it.
  * - Times are ticks. The ring has real ones; cells and holds have the overhead taken off.
@@ -32,6 +34,7 @@ enum {
     MP_FUNCTIONS_PER_PAGE = 64,
     MP_MAX_FUNCTIONS = 32768,
     MP_MAX_DEPTH = 16,
+    MP_MAX_SAMPLE = 1000 * 1000 * 1000,
     MP_RING_SLOTS = 256,
     MP_CACHE_BITS = 9,
     MP_THREAD_NAME_SIZE = 16,
@@ -68,11 +71,15 @@ struct mp_cell {
     uint64_t untimed_inner; /* calls directly inside these whose time `inner` lacks */
     uint64_t recent_max, flushed_sum;
     uint32_t interval, epoch;
+    uint32_t sample;
     mp_ref site, lock;
     mp_ref events; /* struct mp_cell_event for each counter */
     mp_ref next, next_in_chain, next_of_lock;
     struct mp_recursion recursion;
 };
+
+/* The key of a cell that only says how many of mp_thread.skipped were passed over at its rate. */
+enum { MP_KEY_OF_SKIPPED = 2 };
 
 /* mp_cell.detail is a size class or a lock's address, under the probe number and a flag. */
 #define MP_DETAIL_VALUE_MASK ((UINT64_C(1) << 48) - 1)
@@ -127,9 +134,11 @@ struct mp_thread {
     mp_ref top;         /* the innermost open frame, or `root` */
     uint32_t tid;       /* 0 for the shared row */
     uint32_t finished;  /* the kernel no longer knows it */
+    uint32_t sample;    /* the state's, when the thread last looked */
     int64_t banked;     /* credit put aside while a sampled call needs its children clocked */
     uint64_t random;    /* for sampling */
 
+    uint32_t changes;   /* the state's, when the thread last looked */
     uint64_t spare;     /* unused memory: its end in the high half, its start in the low */
     uint64_t earlier;   /* finished threads whose numbers these include */
     uint64_t ring_base; /* where this thread's own records start */
@@ -207,26 +216,41 @@ struct mp_interval {
 };
 
 struct mp_timeline {
+    mp_ref next; /* for another rate */
+    uint32_t sample;
     mp_ref pages[MP_INTERVAL_PAGES]; /* each mp_ref[MP_INTERVALS_PER_PAGE] */
 };
 
 enum mp_idleness { MP_IDLENESS_UNKNOWN, MP_IDLE, MP_NOT_IDLE };
 
+/* What `ctl` has last been told to do with a function. */
+enum mp_steered { MP_AS_STARTED, MP_ADDED, MP_REMOVED };
+
+/* Why switching on a wrapper is not enough to measure its function. */
+enum mp_obstacle {
+    MP_NO_OBSTACLE,
+    MP_SHADOWED, /* calls go to a definition that comes before it */
+    MP_RULED_OUT /* by a sanitizer, or because measure.so was merely linked */
+};
+
 /* The one descriptor of a function, however it was bound. Its index is its probe number. */
 struct mp_function {
     uint8_t off;         /* its switch: calls go straight on */
-    uint8_t listed;      /* 0 if measured only for another's sake, or not at all */
+    uint8_t listed;      /* in dumps, even once removed; 0 if never measured for its own sake */
     uint8_t role;        /* enum mp_role, which says what keeps its cells apart */
     uint8_t lock_kind;   /* enum mp_lock_kind, for a role that has a lock */
     uint8_t may_recurse; /* then every call has a frame, even if sampling passes over it */
     uint8_t binding;     /* enum mp_binding */
     uint8_t idle;        /* enum mp_idleness */
     uint8_t is_added;    /* bound for a `ctl add` that has yet to switch it on */
+    uint8_t steered;     /* enum mp_steered */
+    uint8_t obstacle;    /* enum mp_obstacle */
     uint16_t next_by_name;
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */
     mp_ref timelines[2];                 /* uncontended, contended */
-    mp_ref slow;                         /* see slow.h */
-    uint64_t calls_without_cell;         /* for lack of room */
+    mp_ref slow[2];                      /* without and with a threshold: see slow.h */
+    uint64_t measured; /* a word of recorded.h, whose age is the time recorded since the reset */
+    uint64_t calls_without_cell; /* for lack of room */
 };
 
 /* A note, or an unresolved pattern. */
@@ -245,6 +269,7 @@ struct mp_state {
     uint64_t magic, layout;
     /* Every call reads this line. Only `ctl` changes it. */
     uint32_t epoch, paused;
+    uint32_t changes; /* of settings and switches; odd while one is under way */
 
     _Alignas(MP_LINE) uint32_t used;
     uint32_t reserved, out_of_room;
@@ -279,9 +304,10 @@ struct mp_state {
     uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */
     uint32_t unmeasured_children;
-    uint32_t is_attached; /* by `attach`, in this process or the one that forked it */
-    uint32_t is_private;  /* in no file, so that no other process sees it */
-    uint32_t crossed;     /* a call was in flight at the last reset, or at a stop since */
+    uint32_t is_attached;     /* by `attach`, in this process or the one that forked it */
+    uint32_t is_private;      /* in no file, so that no other process sees it */
+    uint32_t is_switched_off; /* for good: measuring would now harm the program */
+    uint32_t crossed;         /* a call was in flight at the last reset, or at a stop since */
     uint32_t switch_count;
     uint64_t switches[MP_SWITCHES_KEPT]; /* a ring: each an age, above a bit that is 1 for a stop */
     struct mp_locks_of_image locks;

@@ -13,7 +13,8 @@ struct mp_writer {
     int error;
     uint32_t check;
     size_t length, column, flushed;
-    uint64_t elapsed;
+    uint64_t elapsed, recorded;
+    uint32_t sample; /* of `settings`: records at that rate do not repeat it */
     /* Higher ids came after their part of the section was written, and so are not defined in it. */
     uint32_t last_module, last_site;
     uint8_t defined[MP_MAX_FUNCTIONS / 8], defined_locks[MP_MAX_LOCKS / 8];

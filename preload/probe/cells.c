@@ -7,17 +7,24 @@
 #include "runtime/registry.h"
 #include "runtime/storage.h"
 
-enum { NO_SITE = 1 };
+enum { NO_SITE = 1, ANY_RATE = 0 };
 
-static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
+static struct mp_cell *newest_at_rate(struct mp_thread *thread, uint64_t key, uint64_t detail,
+                                      uint32_t sample)
 {
     for (mp_ref ref = thread->chains[mp_cell_slot(key, detail)]; ref;) {
         struct mp_cell *cell = mp_at(ref);
-        if (cell->key == key && cell->detail == detail)
+        if (cell->key == key && cell->detail == detail &&
+            (sample == ANY_RATE || cell->sample == sample))
             return cell;
         ref = cell->next_in_chain;
     }
     return NULL;
+}
+
+static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
+{
+    return newest_at_rate(thread, key, detail, thread->sample);
 }
 
 void mp_clear_cell(struct mp_cell *cell)
@@ -29,7 +36,7 @@ void mp_clear_cell(struct mp_cell *cell)
         feature->clear_cell(cell);
 }
 
-/* Puts a cell in use, even if a reset or its function's switching off is under way right now. */
+/* Puts a cell in use, even if `ctl` is resetting, switching or changing the rate right now. */
 static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
 {
     uint32_t epoch;
@@ -40,7 +47,8 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
         mp_store_release(&cell->epoch, epoch);
         __atomic_store_n(&cell->match, cell->key, __ATOMIC_SEQ_CST);
     } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));
-    if (__atomic_load_n(&mp_function_of(mp_detail_probe(cell->detail))->off, __ATOMIC_SEQ_CST))
+    if (__atomic_load_n(&mp_function_of(mp_detail_probe(cell->detail))->off, __ATOMIC_SEQ_CST) ||
+        __atomic_load_n(&mp_state->sample, __ATOMIC_SEQ_CST) != cell->sample)
         mp_store(&cell->match, 0);
     thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
     return cell;
@@ -48,20 +56,30 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
 
 static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail);
 
+/* One serves a function at every rate, since a recursion may outlast a change. */
+static struct mp_cell *recursion_cell_of(struct mp_thread *thread, uint32_t probe, bool may_add)
+{
+    struct mp_cell *cell = newest_at_rate(thread, NO_SITE, mp_detail(probe, 0), ANY_RATE);
+    if (!cell && may_add)
+        cell = overflow_cell(thread, mp_detail(probe, 0));
+    return cell ? mp_at(cell->recursion_cell) : NULL;
+}
+
 static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t detail, mp_ref site,
                            struct mp_lock *lock)
 {
     uint32_t probe = mp_detail_probe(detail);
-    bool has_recursion = key == NO_SITE && detail == mp_detail(probe, 0);
-    bool needs_other = mp_function_of(probe)->may_recurse && !has_recursion;
+    bool may_recurse = mp_function_of(probe)->may_recurse;
+    bool needs_other = may_recurse && !(key == NO_SITE && detail == mp_detail(probe, 0));
     struct mp_cell *recursion_cell =
-        needs_other ? overflow_cell(thread, mp_detail(probe, 0)) : NULL;
+        may_recurse ? recursion_cell_of(thread, probe, needs_other) : NULL;
     struct mp_cell *cell =
         needs_other && !recursion_cell ? NULL : mp_allocate_own(thread, sizeof *cell);
     if (!cell)
         return NULL;
     cell->key = key;
     cell->detail = detail;
+    cell->sample = thread->sample;
     cell->site = site;
     cell->lock = mp_ref_of(lock);
     cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);
@@ -105,6 +123,12 @@ static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail)
     if (!cell)
         cell = reopen(thread, NO_SITE, detail, 0, NULL);
     return cell ? cell : add(thread, NO_SITE, detail, 0, NULL);
+}
+
+struct mp_cell *mp_cell_of_skipped(struct mp_thread *thread, uint32_t probe)
+{
+    struct mp_cell *cell = reopen(thread, MP_KEY_OF_SKIPPED, mp_detail(probe, 0), 0, NULL);
+    return cell ? cell : add(thread, MP_KEY_OF_SKIPPED, mp_detail(probe, 0), 0, NULL);
 }
 
 static mp_ref site_of(const struct mp_origin *origin)

@@ -39,4 +39,7 @@ struct mp_cell *mp_find_cell(struct mp_thread *thread, const struct mp_origin *o
 struct mp_cell *mp_cell_at_site(struct mp_thread *thread, const struct mp_origin *origin,
                                 uint64_t detail, struct mp_lock *lock, bool may_add);
 
+/* See MP_KEY_OF_SKIPPED. For the thread's present rate; NULL if there is no room. */
+struct mp_cell *mp_cell_of_skipped(struct mp_thread *thread, uint32_t probe);
+
 void mp_clear_cell(struct mp_cell *cell);

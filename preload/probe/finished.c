@@ -51,7 +51,8 @@ static void sum_up(const struct mp_thread *thread, struct work *by_function)
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells) {
         uint32_t probe = mp_detail_probe(cell->detail);
-        if (cell->epoch != ranking.epoch || !mp_function_of(probe)->listed)
+        if (cell->epoch != ranking.epoch || cell->key == MP_KEY_OF_SKIPPED ||
+            !mp_function_of(probe)->listed)
             continue;
         /* Holding a lock is time too, and the kind that others wait for. */
         uint64_t held = cell->hold ? ((const struct mp_histogram *)mp_at(cell->hold))->sum : 0;

@@ -2,7 +2,6 @@
 
 #include "loader/object.h"
 #include "probe/crossing.h"
-#include "probe/recursion.h"
 #include "probe/sampling.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
@@ -121,8 +120,10 @@ static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
 /* The calling thread, or NULL. A call that has none to count it is counted here. */
 static struct mp_thread *thread_for(uint32_t probe)
 {
-    if (mp_likely(mp_thread_is_registered()))
+    if (mp_likely(mp_thread_is_registered())) {
+        mp_notice_changes(mp_self.thread);
         return mp_self.thread;
+    }
     if (!mp_image_is_recording() || mp_is_off(probe))
         return NULL;
     struct mp_thread *thread = mp_register_thread();
@@ -196,7 +197,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         return NULL;
     }
     uint32_t flags =
-        (mp_image.inline_stamp ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
+        (mp_load(&mp_image.inline_stamp) ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
     struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
     if (may_recurse)
         mp_mark_recursion(frame, cell);

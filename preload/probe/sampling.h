@@ -7,25 +7,34 @@
 
 #include "runtime/context.h"
 
+/* Before any thread of an image registers. The rate aside, may the inline path serve its calls? */
+void mp_allow_inline_path(bool allowed);
+
+/* For a new thread, with signals blocked. Its state may have been another's. */
+void mp_sampling_begin(struct mp_thread *thread, uint64_t seed);
+
+MP_COLD void mp_take_up_changes(struct mp_thread *thread);
+
+/* `ctl` sends each thread's next call down the general path, which starts with this. */
+static inline void mp_notice_changes(struct mp_thread *thread)
+{
+    if (mp_unlikely(thread->changes != mp_load(&mp_state->changes)))
+        mp_take_up_changes(thread);
+}
+
+/* Notes which of the calls that the thread has passed over belong to its present rate. */
+void mp_book_skipped(struct mp_thread *thread);
+
 /* Uniform from 0 to 2(N-1): on average N-1 calls are passed over for each that is timed. */
 static inline int64_t mp_sampling_gap(struct mp_thread *thread)
 {
     thread->random = thread->random * UINT64_C(6364136223846793005) + 1442695040888963407;
-    return (int64_t)((thread->random >> 32) * (2 * (uint64_t)mp_state->sample - 1) >> 32);
-}
-
-/* As if the thread came upon a gap already under way; else its first calls would be favoured. */
-static inline void mp_sampling_begin(struct mp_thread *thread, uint64_t seed)
-{
-    thread->random = seed * UINT64_C(0x9e3779b97f4a7c15);
-    int64_t first = mp_sampling_gap(thread), second = mp_sampling_gap(thread);
-    thread->credit = MP_MIN(first, second);
-    thread->banked = 0;
+    return (int64_t)((thread->random >> 32) * (2 * (uint64_t)thread->sample - 1) >> 32);
 }
 
 static inline bool mp_sampling_chooses(struct mp_thread *thread)
 {
-    if (mp_state->sample == 1)
+    if (thread->sample == 1)
         return true;
     int64_t *left = thread->banked > 0 ? &thread->banked : &thread->credit;
     bool chosen = *left <= 0;
@@ -41,7 +50,7 @@ static inline bool mp_needs_children_clocked(const struct mp_frame *frame)
 /* After the top frame has changed: opens or closes the inline path for skipped calls. */
 static inline void mp_sampling_follow(struct mp_thread *thread)
 {
-    if (mp_state->sample == 1)
+    if (thread->sample == 1)
         return;
     int64_t left = thread->credit + thread->banked;
     bool closed = mp_needs_children_clocked(mp_at(thread->top));

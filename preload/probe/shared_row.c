@@ -10,6 +10,7 @@
 #include "probe/features.h"
 #include "probe/histogram.h"
 #include "probe/recursion.h"
+#include "probe/sampling.h"
 #include "probe/timeline.h"
 #include "profile/section.h"
 #include "runtime/clock.h"
@@ -27,6 +28,7 @@ static struct mp_thread *first_copy(void)
     struct mp_thread *copies = mp_allocate_shared(2 * sizeof *copies);
     for (int i = 0; copies && i < 2; i++) {
         copies[i].finished = 1;
+        copies[i].sample = mp_load(&mp_state->sample);
         mp_push(&mp_state->threads, &copies[i], &copies[i].next);
     }
     return copies;
@@ -41,6 +43,7 @@ static void show(const struct mp_thread *copy, const struct mp_thread *hidden)
 struct identity {
     uint64_t key, detail;
     mp_ref site, lock;
+    uint32_t sample;
 };
 
 static bool has_room_for(const struct mp_thread *row, struct mp_lock *lock)
@@ -62,13 +65,13 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
     for (mp_ref ref = *chain; ref;) {
         struct mp_cell *cell = mp_at(ref);
         if (cell->key == is.key && cell->detail == is.detail && cell->site == is.site &&
-            cell->lock == is.lock)
+            cell->lock == is.lock && cell->sample == is.sample)
             return cell;
         ref = cell->next_in_chain;
     }
     if (is.lock && !has_room_for(row, mp_at(is.lock)))
-        return cell_for(row,
-                        (struct identity){is.key, is.detail & ~MP_DETAIL_VALUE_MASK, is.site, 0});
+        return cell_for(row, (struct identity){is.key, is.detail & ~MP_DETAIL_VALUE_MASK, is.site,
+                                               0, is.sample});
     struct mp_cell *cell = mp_allocate_own(row, sizeof *cell);
     if (!cell)
         return NULL;
@@ -76,6 +79,7 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
     cell->detail = is.detail;
     cell->site = is.site;
     cell->lock = is.lock;
+    cell->sample = is.sample;
     cell->recursion_cell = mp_ref_of(cell);
     cell->time.min = UINT64_MAX;
     row->locks.cell_count += is.lock != 0;
@@ -86,8 +90,8 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
 
 static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
 {
-    struct mp_cell *sum =
-        cell_for(row, (struct identity){cell->key, cell->detail, cell->site, cell->lock});
+    struct mp_cell *sum = cell_for(
+        row, (struct identity){cell->key, cell->detail, cell->site, cell->lock, cell->sample});
     if (!sum)
         return false;
     if (sum->epoch != cell->epoch) {
@@ -143,6 +147,8 @@ bool mp_shared_row_absorb(struct mp_thread *thread)
     /* That is for good, so a copy that was left half done is never used again. */
     struct mp_thread *copies = mp_load(&mp_state->out_of_room) ? NULL : first_copy();
     uint32_t epoch = mp_load(&mp_state->epoch);
+    if (copies && copies->sample != thread->sample)
+        mp_book_skipped(thread);
     if (!copies || !add_thread(&copies[1], thread, epoch))
         return false;
     show(&copies[1], thread);

@@ -5,11 +5,23 @@
 #include "runtime/registry.h"
 #include "runtime/storage.h"
 
-static struct mp_interval *interval_of(const struct mp_cell *cell)
+static struct mp_timeline *timeline_of(const struct mp_cell *cell)
 {
     struct mp_function *function = mp_function_of(mp_detail_probe(cell->detail));
-    struct mp_timeline *timeline = mp_ensure(
-        &function->timelines[(cell->detail & MP_DETAIL_CONTENDED) != 0], sizeof *timeline, NULL);
+    mp_ref *link = &function->timelines[(cell->detail & MP_DETAIL_CONTENDED) != 0];
+    struct mp_timeline *timeline;
+    for (; (timeline = mp_ensure(link, sizeof *timeline, NULL)); link = &timeline->next) {
+        uint32_t sample = mp_load(&timeline->sample);
+        if ((!sample && mp_compare_exchange(&timeline->sample, &sample, cell->sample)) ||
+            sample == cell->sample)
+            break;
+    }
+    return timeline;
+}
+
+static struct mp_interval *interval_of(const struct mp_cell *cell)
+{
+    struct mp_timeline *timeline = timeline_of(cell);
     mp_ref *page = timeline ? mp_ensure(&timeline->pages[cell->interval / MP_INTERVALS_PER_PAGE],
                                         sizeof *page * MP_INTERVALS_PER_PAGE, NULL)
                             : NULL;

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/changes.h"
+#include "profile/recorded.h"
 #include "runtime/storage.h"
 
 enum { NAME_CHAINS = 4096, MOST_NOTES = 256, LONGEST_NOTE = 512 };
@@ -12,7 +14,6 @@ bool mp_has_named_unlock;
 
 /* Probe numbers, which a forked child keeps. */
 static uint16_t by_name[NAME_CHAINS];
-static bool switched_off;
 
 static void open_registry(struct mp_aside *aside)
 {
@@ -98,11 +99,9 @@ bool mp_registry_start(void)
     return true;
 }
 
-void mp_list_catalog_function(uint32_t probe, const char *path)
+void mp_place_catalog_function(uint32_t probe, const char *path)
 {
-    struct mp_function *function = mp_function_of(probe);
-    mp_store_release(&function->object, store_place(probe, mp_base_name(path)));
-    function->listed = 1;
+    mp_store_release(&mp_function_of(probe)->object, store_place(probe, mp_base_name(path)));
 }
 
 static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding binding,
@@ -119,7 +118,7 @@ static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding
     if (!function || !store_name(probe, name))
         return MP_NO_PROBE;
     function->binding = binding;
-    function->off = switched_off;
+    function->off = mp_state->is_switched_off;
     function->role = role;
     function->lock_kind = MP_KIND_USER;
     function->may_recurse = true;
@@ -128,6 +127,11 @@ static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding
     mp_has_named_unlock |= role == MP_ROLE_UNLOCK;
     mp_store_release(&mp_state->function_count, probe + 1);
     *chain = probe;
+    /* `ctl remove` may have switched off the function that releases its locks. */
+    if (mp_role_takes_lock(role) && mp_load(&mp_state->changes)) {
+        struct mp_view view = mp_own_view();
+        mp_settle_switches(&view);
+    }
     return probe;
 }
 
@@ -150,7 +154,7 @@ void mp_switch_off_functions(void)
 {
     struct mp_aside aside;
     open_registry(&aside);
-    switched_off = true;
+    __atomic_store_n(&mp_state->is_switched_off, 1, __ATOMIC_SEQ_CST);
     for (uint32_t probe = 0; probe < mp_state->function_count; probe++)
         mp_store(&mp_function_of(probe)->off, 1);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -227,6 +231,7 @@ bool mp_registry_inherit(struct mp_state *parent)
     struct mp_view view = mp_view_of(parent, mp_storage_inherited_size());
     uint32_t count = parent->function_count > MP_PROBE_CALIBRATION + 1 ? functions_known_here()
                                                                        : parent->function_count;
+    mp_state->is_switched_off = parent->is_switched_off;
     for (uint32_t probe = 0; probe < count; probe++) {
         const struct mp_function *from = mp_view_function(&view, probe);
         struct mp_function *to = next_function();
@@ -238,7 +243,10 @@ bool mp_registry_inherit(struct mp_state *parent)
                                    .role = from->role,
                                    .lock_kind = from->lock_kind,
                                    .may_recurse = from->may_recurse,
-                                   .listed = from->listed};
+                                   .listed = from->listed,
+                                   .steered = from->steered,
+                                   .obstacle = from->obstacle,
+                                   .measured = mp_recorded_afresh(from->measured)};
         struct mp_function_name name = {
             mp_view_text(&view, from->name), mp_view_text(&view, from->object),
             mp_view_text(&view, from->folder), mp_view_text(&view, from->source)};

@@ -31,8 +31,8 @@ void mp_set_unresolved(const char *pattern, const char *reason);
 
 /* Enters the catalog in a new state. */
 bool mp_registry_start(void);
-/* Lists a function of the catalog in dumps, as measured in the object at `path`. */
-void mp_list_catalog_function(uint32_t probe, const char *path);
+/* Says that a function of the catalog is in the object at `path`. */
+void mp_place_catalog_function(uint32_t probe, const char *path);
 /* In a forked child: takes over the parent's functions and remarks, without their numbers. */
 bool mp_registry_inherit(struct mp_state *parent);
 

@@ -4,6 +4,7 @@
 #include "loader/dynamic.h"
 #include "loader/object.h"
 #include "patterns/patterns.h"
+#include "profile/changes.h"
 #include "profile/recorded.h"
 #include "runtime/next.h"
 #include "runtime/registry.h"
@@ -34,8 +35,11 @@ static void report_shadowing(const struct link_map *object, const bool *selected
 {
     uint32_t first = MP_CATALOG_SIZE, count = 0;
     for (uint32_t probe = MP_CATALOG_SIZE; probe-- > 0;) {
-        if (selected[probe] && mp_dynamic_symbol(object, mp_next_symbol(probe)) &&
-            (*object->l_name || !mp_patches_own_definition(probe))) {
+        if (!mp_dynamic_symbol(object, mp_next_symbol(probe)))
+            continue;
+        if (!selected[probe] && !mp_function_of(probe)->obstacle)
+            mp_function_of(probe)->obstacle = MP_SHADOWED;
+        if (selected[probe] && (*object->l_name || !mp_patches_own_definition(probe))) {
             first = probe;
             count++;
         }
@@ -59,21 +63,18 @@ static void report_shadowing(const struct link_map *object, const bool *selected
     mp_set_unresolved(mp_next_symbol(first), text);
 }
 
-static bool gives_lock_up(const struct mp_function *function)
-{
-    return function->role == MP_ROLE_UNLOCK ||
-           (function->role == MP_ROLE_WAIT && function->lock_kind == MP_KIND_CONDITION);
-}
-
 void mp_select_catalog(void)
 {
     bool preloaded = mp_is_preloaded(), selected[MP_CATALOG_SIZE], follows_holds = false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         const char *path = path_of(mp_next[probe], &(struct mp_object){0});
-        selected[probe] = (preloaded || mp_settings.attached) &&
-                          mp_patterns_select_catalog(mp_settings.functions, probe, path);
-        if (selected[probe])
-            mp_list_catalog_function(probe, path ? path : "");
+        bool allowed = (preloaded || mp_settings.attached) &&
+                       mp_patterns_select_catalog(mp_settings.excluded, probe, path);
+        selected[probe] = allowed && mp_patterns_select_catalog(mp_settings.functions, probe, path);
+        /* Also if it is not selected, for `ctl add`. */
+        mp_place_catalog_function(probe, path ? path : "");
+        mp_function_of(probe)->listed = selected[probe];
+        mp_function_of(probe)->obstacle = allowed ? MP_NO_OBSTACLE : MP_RULED_OUT;
         follows_holds |= selected[probe] && mp_role_takes_lock(mp_catalog[probe].role);
     }
     mp_state->paused = mp_settings.paused;
@@ -81,7 +82,7 @@ void mp_select_catalog(void)
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         /* Holds cannot be followed without their ends, so those are measured, but not listed. */
         struct mp_function *function = mp_function_of(probe);
-        function->off = !selected[probe] && !(follows_holds && gives_lock_up(function));
+        function->off = !selected[probe] && !(follows_holds && mp_gives_lock_up(function));
     }
     const struct link_map *own = mp_own_object();
     for (const struct link_map *at = mp_first_object(); preloaded && at != own; at = at->l_next)
@@ -92,9 +93,11 @@ void mp_found_late(uint32_t probe, const void *function)
 {
     struct mp_object object;
     const char *path = path_of(function, &object);
-    if (!path || !mp_function_of(probe)->listed)
+    if (!path)
         return;
-    mp_note_shared_allocator(&object);
-    if (!*(const char *)mp_at(mp_function_of(probe)->object))
-        mp_list_catalog_function(probe, path);
+    const struct mp_function *known = mp_function_of(probe);
+    if (known->listed)
+        mp_note_shared_allocator(&object);
+    if (!known->object || !*(const char *)mp_at(known->object))
+        mp_place_catalog_function(probe, path);
 }

@@ -66,15 +66,20 @@ static bool swap_in(struct slow_work *work, uint64_t *place, uint64_t slot, uint
     return true;
 }
 
-static uint64_t *least_slow(uint64_t *slots, uint64_t *least)
+struct slots {
+    uint64_t *items;
+    uint32_t count;
+};
+
+static uint64_t *least_slow(struct slots slots, uint64_t *least)
 {
-    uint64_t *place = slots;
+    uint64_t *place = slots.items;
     *least = mp_load(place);
-    for (uint32_t i = 1; i < mp_slow_capacity(&mp_state->slow) && mp_slot_rank(*least); i++) {
-        uint64_t slot = mp_load(&slots[i]);
+    for (uint32_t i = 1; i < slots.count && mp_slot_rank(*least); i++) {
+        uint64_t slot = mp_load(&slots.items[i]);
         if (slot < *least) {
             *least = slot;
-            place = &slots[i];
+            place = &slots.items[i];
         }
     }
     return place;
@@ -175,7 +180,7 @@ static void defer(struct mp_thread *thread, struct slow_work *work, struct defer
     thread->timer_due = 0;
 }
 
-static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_record *record,
+static void keep(struct mp_thread *thread, struct slots slots, const struct mp_record *record,
                  uint64_t duration)
 {
     struct mp_cause cause =
@@ -214,20 +219,22 @@ static void keep(struct mp_thread *thread, uint64_t *slots, const struct mp_reco
 uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *call,
                             uint64_t duration)
 {
-    uint64_t threshold =
-        mp_ticks_of_ns(mp_state->slow.threshold_ns ? mp_state->slow.threshold_ns : SLOW_FROM_NS);
+    /* Read once, since `ctl` may change it. */
+    uint64_t chosen_ns = mp_load(&mp_state->slow.threshold_ns);
+    uint64_t threshold = mp_ticks_of_ns(chosen_ns ? chosen_ns : SLOW_FROM_NS);
     if (duration <= threshold || !mp_thread_is_registered())
         return threshold;
     struct mp_function *function =
         mp_function_of(mp_detail_probe(((const struct mp_cell *)mp_at(call->cell))->detail));
-    uint32_t capacity = mp_slow_capacity(&mp_state->slow);
-    uint64_t *slots =
-        function->listed ? mp_ensure(&function->slow, capacity * sizeof *slots, NULL) : NULL;
-    if (!slots)
+    struct slots slots = {.count = mp_slow_capacity(chosen_ns)};
+    if (function->listed)
+        slots.items =
+            mp_ensure(&function->slow[chosen_ns != 0], slots.count * sizeof *slots.items, NULL);
+    if (!slots.items)
         return UINT64_MAX;
     uint64_t least;
     least_slow(slots, &least);
-    if (mp_slot_rank(least) && mp_state->slow.threshold_ns)
+    if (mp_slot_rank(least) && chosen_ns)
         mp_pass_limit(MP_LIMIT_SLOW_PER_FUNCTION);
     if (mp_slow_rank(duration) > mp_slot_rank(least)) {
         struct mp_aside aside;

@@ -1,0 +1,89 @@
+/* How a thread takes up a rate of sampling: at its start, and after `ctl set`. */
+#include "probe/sampling.h"
+
+#include "probe/cells.h"
+#include "probe/overhead.h"
+#include "runtime/clock.h"
+
+static bool inline_path_allowed;
+
+void mp_allow_inline_path(bool allowed)
+{
+    inline_path_allowed = allowed;
+}
+
+void mp_book_skipped(struct mp_thread *thread)
+{
+    uint32_t epoch = mp_load(&mp_state->epoch);
+    uint64_t left[MP_CATALOG_SIZE];
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+        left[probe] = thread->skipped[probe] - mp_load(&thread->skipped_at_reset[probe]);
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells) {
+        uint32_t probe = mp_detail_probe(cell->detail);
+        if (cell->key == MP_KEY_OF_SKIPPED && cell->epoch == epoch &&
+            cell->sample != thread->sample)
+            left[probe] = mp_excess(left[probe], cell->skipped);
+    }
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
+        struct mp_cell *cell = left[probe] ? mp_cell_of_skipped(thread, probe) : NULL;
+        if (cell && cell->epoch == epoch)
+            cell->skipped = left[probe];
+    }
+}
+
+/* As if the thread came upon a gap already under way; else its first calls would be favoured. */
+static void draw_first_gap(struct mp_thread *thread)
+{
+    int64_t first = mp_sampling_gap(thread), second = mp_sampling_gap(thread);
+    thread->credit = MP_MIN(first, second);
+    thread->banked = 0;
+}
+
+static void turn_to_rate(struct mp_thread *thread, uint32_t sample)
+{
+    mp_book_skipped(thread);
+    /* `ctl` may not have got to them yet. */
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
+        mp_store(&cell->match, 0);
+    mp_store_release(&thread->sample, sample);
+    draw_first_gap(thread);
+    mp_sampling_follow(thread);
+}
+
+/* Until a change is complete, other threads may have cells of the old rate within reach. */
+static void follow_state(struct mp_thread *thread)
+{
+    do {
+        thread->changes = mp_load_acquire(&mp_state->changes);
+        uint32_t sample = mp_load(&mp_state->sample);
+        if (sample != thread->sample)
+            turn_to_rate(thread, sample);
+        bool serves = inline_path_allowed && sample == 1 && thread->changes % 2 == 0;
+        uint64_t stamp = serves ? mp_load(&mp_image.stamp) : 0;
+        if (mp_load(&mp_image.inline_stamp) != stamp)
+            __atomic_store_n(&mp_image.inline_stamp, stamp, __ATOMIC_SEQ_CST);
+    } while (thread->changes != __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST));
+}
+
+void mp_sampling_begin(struct mp_thread *thread, uint64_t seed)
+{
+    thread->random = seed * UINT64_C(0x9e3779b97f4a7c15);
+    follow_state(thread);
+    draw_first_gap(thread);
+}
+
+void mp_take_up_changes(struct mp_thread *thread)
+{
+    uint64_t began = mp_now();
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    /* A signal handler may have forked. */
+    bool is_own = aside.stamp == mp_image.stamp && thread == mp_self.thread;
+    if (is_own)
+        follow_state(thread);
+    mp_step_back(&aside);
+    if (is_own)
+        mp_discount_since(thread, began);
+}
