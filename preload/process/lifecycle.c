@@ -11,6 +11,7 @@
 #include "features/trace/feature.h"
 #include "loader/object.h"
 #include "probe/features.h"
+#include "probe/sampling.h"
 #include "probe/sites.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
@@ -19,6 +20,7 @@
 #include "process/output.h"
 #include "process/run.h"
 #include "process/shell.h"
+#include "profile/changes.h"
 #include "profile/live.h"
 #include "runtime/clock.h"
 #include "runtime/next.h"
@@ -81,7 +83,7 @@ static bool inline_path_serves_settings(void)
 {
     MP_EACH_FEATURE (feature, sees_every_call)
         return false;
-    return mp_settings.sample == 1 && !mp_clock_is_monotonic && mp_settings.depth == 1 && !mp_meter;
+    return !mp_clock_is_monotonic && mp_settings.depth == 1 && !mp_meter;
 }
 
 static bool begin_image(struct mp_state *parent)
@@ -104,7 +106,7 @@ static bool begin_image(struct mp_state *parent)
 /* From here on, threads may register. */
 static void open_image(void)
 {
-    mp_image.inline_stamp = inline_path_serves_settings() ? last_stamp + 1 : 0;
+    mp_allow_inline_path(inline_path_serves_settings());
     mp_store_release(&mp_image.stamp, ++last_stamp);
 }
 
@@ -186,6 +188,7 @@ static bool start_forked_image(void)
         mp_state->probe_ticks = parent->probe_ticks;
         mp_state->cost_ticks = parent->cost_ticks;
         follow_switch(parent);
+        mp_inherit_changes(mp_own_view(), mp_view_of(parent, mp_storage_inherited_size()));
         mp_clock_measure_rate();
     } else {
         mp_fetch_add(&parent->unmeasured_children, 1);

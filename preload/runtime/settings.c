@@ -4,7 +4,7 @@
 #include "patterns/patterns.h"
 #include "profile/state.h"
 
-enum { MOST_SAMPLE = 1000 * 1000 * 1000, SHOWN = 40 };
+enum { SHOWN = 40 };
 
 struct mp_settings mp_settings;
 
@@ -181,7 +181,7 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->functions = settings->functions_given = read_functions(reader);
     const char *events = value_of(reader, "MONITORPROF_EVENTS");
     settings->events = events ? events : "";
-    settings->sample = read_count(reader, "MONITORPROF_SAMPLE", MOST_SAMPLE);
+    settings->sample = read_count(reader, "MONITORPROF_SAMPLE", MP_MAX_SAMPLE);
     settings->depth = read_count(reader, "MONITORPROF_DEPTH", MP_MAX_DEPTH);
     settings->slow_ns = read_slow(reader);
     settings->trace_all = read_choice(reader, "MONITORPROF_TRACE", "last", "all");

@@ -8,10 +8,13 @@
 #include <dlfcn.h>
 #include <threads.h>
 
-/* Also while paused: a lock destroyed then must not be taken for its successor later. */
+/* Also while paused or removed: a lock destroyed then must not be taken for its successor later. */
 static bool follows_locks(void)
 {
-    return mp_image_is_recording() && !mp_function_of(MP_PROBE_pthread_mutex_unlock)->off;
+    if (!mp_image_is_recording())
+        return false;
+    const struct mp_function *unlock = mp_function_of(MP_PROBE_pthread_mutex_unlock);
+    return !unlock->off || (unlock->measured && !mp_state->is_switched_off);
 }
 
 static int initialised(int result, const volatile void *lock, enum mp_lock_kind kind,

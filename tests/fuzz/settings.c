@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(text);
 
     REQUIRE(*mp_settings.output && *mp_settings.functions && mp_settings.events);
-    REQUIRE(mp_settings.sample >= 1 && mp_settings.sample <= MOST_SAMPLE);
+    REQUIRE(mp_settings.sample >= 1 && mp_settings.sample <= MP_MAX_SAMPLE);
     REQUIRE(mp_settings.depth >= 1 && mp_settings.depth <= MP_MAX_DEPTH);
     REQUIRE(mp_settings.rank >= -1);
     return 0;
