@@ -193,20 +193,22 @@ static char *describe_contention(const struct mp_tracked_lock *lock, const char 
     return text;
 }
 
-static double total_recorded_ns(const struct mp_profile *profile)
+/* Over all processes, for what was measured for `measured_ns` of the run. */
+static double total_recorded_ns(const struct mp_profile *profile, double measured_ns)
 {
     double total_ns = 0;
     MP_EACH (process, profile->processes)
         total_ns += process->recorded_ns;
-    return total_ns;
+    return measured_ns < profile->recorded_ns ? total_ns * measured_ns / profile->recorded_ns
+                                              : total_ns;
 }
 
 static void find_contention(struct mp_findings *findings, const struct mp_profile *profile)
 {
-    const char *span = mp_span_word(profile->partial);
+    const char *span = mp_span_word(profile->partial || findings->locks->partly_measured);
     size_t found = 0;
     size_t others = 0;
-    double others_ns = 0;
+    double others_ns = 0, unmeasured_ns = profile->recorded_ns;
     MP_EACH (lock, findings->locks->locks) {
         double wait_ns = mp_lock_wait_ns(&(*lock)->all);
         if (is_long_wait(wait_ns, (*lock)->recorded_ns) && found++ < MOST_LOCKS) {
@@ -214,13 +216,15 @@ static void find_contention(struct mp_findings *findings, const struct mp_profil
         } else if (wait_ns > 0) {
             others++;
             others_ns += wait_ns;
+            unmeasured_ns = fmin(unmeasured_ns, (*lock)->seen_in.unmeasured_ns);
         }
     }
-    if (others > 1 && is_long_wait(others_ns, total_recorded_ns(profile)))
+    double measured_ns = profile->recorded_ns - unmeasured_ns;
+    if (others > 1 && is_long_wait(others_ns, total_recorded_ns(profile, measured_ns)))
         add(findings, "contention", "locks --by site",
             mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a %s of %s.",
                        mp_show_ns(others_ns).text, others, found ? " more" : "", span,
-                       mp_show_ns(profile->recorded_ns).text));
+                       mp_show_ns(measured_ns).text));
     MP_EACH (item, findings->locks->waits) {
         const struct mp_wait *wait = *item;
         if (is_long_wait(wait->time.sum, wait->recorded_ns) && found++ < MOST_LOCKS)
@@ -235,7 +239,7 @@ static void find_contention(struct mp_findings *findings, const struct mp_profil
 /* Each call's own reading of the clock is left out, or any loop of quick calls would qualify. */
 static void find_allocation(struct mp_findings *findings, const struct mp_profile *profile)
 {
-    double net_ns = 0, longest_ns = 0;
+    double net_ns = 0, longest_ns = 0, measured_ns = 0;
     uint64_t calls = 0;
     bool estimated = false;
     MP_EACH (item, profile->functions) {
@@ -247,17 +251,19 @@ static void find_allocation(struct mp_findings *findings, const struct mp_profil
         net_ns += fmax(self_ns - profile->probe_ns * mp_stats_calls(stats), 0);
         longest_ns += stats->time.max;
         estimated |= stats->estimated;
+        measured_ns = fmax(measured_ns, (*item)->measured_ns);
     }
     /* One stalled call is an outlier, not a habit. */
     double steady_ns = net_ns - longest_ns;
     if (steady_ns >= LEAST_ALLOCATION_NS &&
-        steady_ns >= LEAST_ALLOCATION_SHARE * total_recorded_ns(profile))
+        steady_ns >= LEAST_ALLOCATION_SHARE * total_recorded_ns(profile, measured_ns))
         add(findings, "allocation", "report --by caller",
             mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe, in a %s "
                        "of %s.",
                        mp_show_count(calls).text, estimated ? "about " : "",
-                       mp_show_ns(net_ns).text, mp_span_word(profile->partial),
-                       mp_show_ns(profile->recorded_ns).text));
+                       mp_show_ns(net_ns).text,
+                       mp_span_word(profile->partial || measured_ns < profile->recorded_ns),
+                       mp_show_ns(measured_ns).text));
 }
 
 /* A lock's tail is its contention, which has a finding of its own. */

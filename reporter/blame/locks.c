@@ -93,16 +93,21 @@ static const struct mp_stack *find_wrapper(const struct mp_locks *locks)
     return longest && longest->stack->frames[longest->stack->caller].shim ? longest->stack : NULL;
 }
 
+static double measured_ns(const struct mp_seen_in *seen_in, double recorded_ns)
+{
+    return MP_MAX(recorded_ns - seen_in->unmeasured_ns, seen_in->longest_ns);
+}
+
 void mp_locks_finish(struct mp_locks *locks)
 {
     mp_symbolizer_label(locks->symbolizer);
     double recorded_ns = mp_recorded_ns(&locks->spans);
     MP_EACH (wait, locks->waits)
         if ((*wait)->seen_in.several)
-            (*wait)->recorded_ns = recorded_ns;
+            (*wait)->recorded_ns = measured_ns(&(*wait)->seen_in, recorded_ns);
     MP_EACH (lock, locks->locks) {
         if ((*lock)->seen_in.several)
-            (*lock)->recorded_ns = recorded_ns;
+            (*lock)->recorded_ns = measured_ns(&(*lock)->seen_in, recorded_ns);
         finish_lock(*lock);
         locks->acquisitions += (*lock)->all.acquisitions;
         locks->contended += (*lock)->all.contended;

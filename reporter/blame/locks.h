@@ -9,6 +9,8 @@
 struct mp_seen_in {
     uint64_t image; /* the latest */
     bool several;
+    double unmeasured_ns; /* the most that one of them recorded while its functions were off */
+    double longest_ns;    /* that one of them measured it for */
 };
 
 /* How a lock was used: by everyone, by its readers or its writers, or from one site. */
@@ -44,7 +46,7 @@ struct mp_tracked_lock {
     bool overflow, gil;
     size_t instances;
     struct mp_seen_in seen_in;
-    double recorded_ns; /* of its process; of the run, if it was in several */
+    double recorded_ns; /* while measured: of its process, or of the run if it was in several */
     struct mp_lock_use all, readers, writers;
     MP_VECTOR(struct mp_lock_site *) waiters; /* the longest wait first */
     MP_VECTOR(struct mp_lock_site *) holders; /* the most waiting caused first, then by hold time */
@@ -80,9 +82,12 @@ struct mp_locks {
     MP_VECTOR(struct mp_wait *) waits;         /* the same */
     double acquisitions, wait_ns;              /* totals */
     uint64_t contended;
-    uint64_t processes, sample, depth;
+    uint64_t processes, depth;
+    struct mp_rates rates;
     bool partly_recorded;           /* some process was paused or reset */
     bool locks_left_out;            /* MONITORPROF_FUNCTIONS did not have all of @lock */
+    bool locks_added;               /* the same, but `ctl` has changed that since */
+    bool partly_measured;           /* `ctl` added or removed a lock function while recording */
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
     mp_strings notes;               /* on limits that were passed */
     mp_recorded_spans spans;

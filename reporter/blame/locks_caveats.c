@@ -1,7 +1,6 @@
 #include "blame/views.h"
+#include "common/units.h"
 #include "symbols/shims.h"
-
-#include <inttypes.h>
 
 mp_strings mp_locks_caveats(const struct mp_locks *locks)
 {
@@ -18,6 +17,13 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     if (locks->locks_left_out)
         *MP_PUSH(caveats) = mp_strdup("MONITORPROF_FUNCTIONS did not include @lock, so only the "
                                       "lock functions that it named were measured.");
+    if (locks->locks_added)
+        *MP_PUSH(caveats) = mp_strdup("MONITORPROF_FUNCTIONS did not include @lock, so only the "
+                                      "lock functions that it or 'ctl add' chose were measured.");
+    if (locks->partly_measured)
+        *MP_PUSH(caveats) = mp_strdup(
+            "After 'ctl add' or 'ctl remove', lock functions were measured for only part of the "
+            "recording. A lock's figures are of that part, and holds from before it are not seen.");
     if (locks->partly_recorded)
         *MP_PUSH(caveats) = mp_strdup(
             "A wait that crossed 'ctl stop' or 'ctl reset' counts only for its part inside the "
@@ -38,11 +44,11 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             "locks share one row, and a lock marked partial may have further uses in that row.");
     MP_EACH (note, locks->notes)
         *MP_PUSH(caveats) = mp_strdup(*note);
-    if (locks->sample > 1)
-        *MP_PUSH(caveats) = mp_sprintf("One call in %" PRIu64 " was timed, and figures marked ~ "
+    if (locks->rates.most > 1)
+        *MP_PUSH(caveats) = mp_sprintf("One call in %s was timed, and figures marked ~ "
                                        "are scaled up from those. Every contended acquisition was "
                                        "timed.",
-                                       locks->sample);
+                                       mp_show_range(locks->rates.least, locks->rates.most).text);
     *MP_PUSH(caveats) = mp_strdup(
         "Not visible: locks that only spin on atomics or enter the kernel without libc (Go, "
         "libgomp), and glibc's internal locks (malloc, stdio). Waiting for those counts as time in "

@@ -10,6 +10,8 @@
 struct known_lock {
     double waited_ticks;
     uint64_t waits, attempts;
+    bool has_rows;
+    uint64_t unmeasured; /* the least among the functions of its rows */
     struct mp_tracked_lock *entry;
     bool is_gil;
 };
@@ -32,11 +34,15 @@ static bool is_wanted(const struct gathering *g, const struct mp_dump_lock *lock
     return known_of(g, lock)->waited_ticks * g->tick_ns >= g->locks->options.least_wait_ns;
 }
 
-static void see_in(const struct gathering *g, struct mp_seen_in *seen_in, double *recorded_ns)
+static void see_in(const struct gathering *g, struct mp_seen_in *seen_in, uint64_t unmeasured,
+                   double *recorded_ns)
 {
     seen_in->several |= seen_in->image && seen_in->image != g->section->image;
     seen_in->image = g->section->image;
-    *recorded_ns = g->section->clock.recorded * g->tick_ns;
+    seen_in->unmeasured_ns = MP_MAX(seen_in->unmeasured_ns, unmeasured * g->tick_ns);
+    *recorded_ns =
+        (g->section->clock.recorded - MP_MIN(unmeasured, g->section->clock.recorded)) * g->tick_ns;
+    seen_in->longest_ns = MP_MAX(seen_in->longest_ns, *recorded_ns);
 }
 
 /* Takes over both strings. */
@@ -64,7 +70,7 @@ static struct mp_tracked_lock *overflow_entry(const struct gathering *g)
     if (!entry->kind)
         entry->kind = mp_strdup("overflow");
     entry->overflow = true;
-    see_in(g, &entry->seen_in, &entry->recorded_ns);
+    see_in(g, &entry->seen_in, known_of(g, NULL)->unmeasured, &entry->recorded_ns);
     return entry;
 }
 
@@ -98,7 +104,7 @@ static struct mp_tracked_lock *named_entry(const struct gathering *g,
     entry->pid = entry->pid == section->pid ? entry->pid : 0;
     entry->address = entry->address == lock->address ? entry->address : 0;
     entry->partial |= lock->partial;
-    see_in(g, &entry->seen_in, &entry->recorded_ns);
+    see_in(g, &entry->seen_in, known_of(g, lock)->unmeasured, &entry->recorded_ns);
     return entry;
 }
 
@@ -130,14 +136,14 @@ static struct mp_lock_site *site_of(const struct gathering *g, const struct mp_d
 
 static bool is_shared_out(const struct mp_dump_row *row)
 {
-    return !row->contended && row->function->unkeyed;
+    return row->sampling->unkeyed;
 }
 
 static void add_attempts(const struct gathering *g, const struct mp_dump_row *row)
 {
     enum mp_role role = row->function->role;
     struct mp_lock_use *use = &site_of(g, row->lock, row->site, mp_role_is_reader(role))->use;
-    double weight = mp_dump_weight(row->function, row->contended);
+    double weight = mp_dump_weight(row->sampling);
     uint64_t failed = MP_MIN(row->failed, row->count);
     use->acquisitions += mp_dump_row_calls(row) - failed;
     use->acquisitions_estimated |= is_shared_out(row);
@@ -196,10 +202,10 @@ static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
         HASH_ADD_KEYPTR(hh, g->locks->wait_table, identity, strlen(identity), wait);
         *MP_PUSH(g->locks->waits) = wait;
     }
-    double weight = mp_dump_weight(row->function, row->contended);
+    double weight = mp_dump_weight(row->sampling);
     wait->calls += mp_dump_row_calls(row);
     wait->estimated |= weight > 1;
-    see_in(g, &wait->seen_in, &wait->recorded_ns);
+    see_in(g, &wait->seen_in, row->function->unmeasured, &wait->recorded_ns);
     mp_distribution_add(&wait->time, &row->time, g->tick_ns, weight);
 }
 
@@ -209,7 +215,7 @@ static void add_gil_wait(const struct gathering *g, const struct mp_dump_row *ro
     known->is_gil = true;
     known->waits += mp_dump_row_calls(row);
     mp_distribution_add(&site_of(g, row->lock, row->site, false)->use.wait, &row->time, g->tick_ns,
-                        mp_dump_weight(row->function, row->contended));
+                        mp_dump_weight(row->sampling));
 }
 
 /* Taking the GIL and dropping it each lock its mutex once. A long wait is several short ones. */
@@ -245,8 +251,11 @@ static void sum_waits(const struct gathering *g, const struct mp_dump_thread *th
             continue;
         struct known_lock *known = known_of(g, row->lock);
         known->attempts += mp_dump_row_calls(row);
+        if (!known->has_rows || row->function->unmeasured < known->unmeasured)
+            known->unmeasured = row->function->unmeasured;
+        known->has_rows = true;
         if (row->contended || row->function->role == MP_ROLE_WAIT)
-            known->waited_ticks += row->time.sum * mp_dump_weight(row->function, row->contended);
+            known->waited_ticks += row->time.sum * mp_dump_weight(row->sampling);
     }
     for (const struct mp_dump_open *open = thread->open; open; open = open->next)
         if (is_waiting(open))
@@ -282,15 +291,28 @@ static bool leaves_locks_out(const struct mp_section *section)
     return !included;
 }
 
+static void note_selection(struct mp_locks *locks, const struct mp_section *section)
+{
+    bool steered = false;
+    for (const struct mp_dump_function *each = section->functions; each; each = each->next) {
+        if (!mp_role_has_lock(each->role))
+            continue;
+        steered |= each->steered;
+        locks->partly_measured |= each->unmeasured > 0;
+    }
+    locks->locks_left_out |= !steered && leaves_locks_out(section);
+    locks->locks_added |= steered && leaves_locks_out(section);
+}
+
 void mp_locks_add(void *context, const struct mp_section *section)
 {
     struct mp_locks *locks = context;
     if (section->end == MP_END_LOST)
         return;
     locks->processes++;
-    locks->sample = MP_MAX(locks->sample, section->settings.sample);
+    mp_rates_add(&locks->rates, mp_section_rates(section));
     locks->depth = MP_MAX(locks->depth, section->settings.depth);
-    locks->locks_left_out |= leaves_locks_out(section);
+    note_selection(locks, section);
     locks->partly_recorded |= mp_section_is_partial(section);
     mp_recorded_add(&locks->spans, section);
     mp_gather_limit_notes(&locks->notes, section, "locks");

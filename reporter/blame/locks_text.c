@@ -171,7 +171,8 @@ static void print_detail(FILE *out, const struct mp_locks *locks,
     char *label = label_of(locks, lock);
     mp_print_heading(out, "%s: %s of waiting in a %s of %s", label,
                      mp_show_ns(mp_lock_wait_ns(&lock->all)).text,
-                     mp_span_word(locks->partly_recorded), mp_show_ns(lock->recorded_ns).text);
+                     mp_span_word(locks->partly_recorded || lock->seen_in.unmeasured_ns > 0),
+                     mp_show_ns(lock->recorded_ns).text);
     free(label);
     if (lock->all.failed)
         fprintf(out, "  Attempts that failed or timed out: %s\n",

@@ -116,6 +116,8 @@ static void add_functions(struct mp_slow *slow, const struct mp_section *section
         if (!each->calls && !called[each->index].name)
             continue;
         called[each->index] = *each;
+        /* Or, having no figures here, it would be dropped as never called. */
+        called[each->index].steered = false;
         called[each->index].next = bare.functions;
         bare.functions = &called[each->index];
     }

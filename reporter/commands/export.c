@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "commands.h"
 #include "export/formats.h"
+#include "model/coverage.h"
 #include "model/filter.h"
 #include "model/inputs.h"
 #include "model/namesakes.h"
@@ -141,6 +142,10 @@ static void choose_functions(const struct job *job)
     if (job->format == PPROF || (job->format == FOLDED && !job->by_calls))
         MP_EACH (function, profile->functions)
             warn_if_untimed(*function);
+    mp_strings partly = mp_coverage_sentences(profile);
+    MP_EACH (sentence, partly)
+        mp_warn("%s", *sentence);
+    mp_strings_free(&partly);
 }
 
 static void write_format(FILE *out, struct job *job)

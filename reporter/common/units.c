@@ -82,6 +82,15 @@ struct mp_shown mp_show_size_class(unsigned size_class)
     return shown;
 }
 
+struct mp_shown mp_show_range(uint64_t least, uint64_t most)
+{
+    struct mp_shown shown;
+    int length = snprintf(shown.text, sizeof shown.text, "%" PRIu64, least);
+    if (most != least)
+        snprintf(shown.text + length, sizeof shown.text - length, " to %" PRIu64, most);
+    return shown;
+}
+
 struct mp_shown mp_show_number(double number)
 {
     struct mp_shown shown;

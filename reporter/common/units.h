@@ -14,6 +14,7 @@ struct mp_shown mp_show_amount(double amount);           /* 0.25, 12, 1.23k, 45.
 struct mp_shown mp_show_bytes(double bytes);             /* 16 B, 4 KiB, 1.50 MiB */
 struct mp_shown mp_show_percent(double share);           /* 0.123 gives 12.3% */
 struct mp_shown mp_show_size_class(unsigned size_class); /* 17-32 B, 2-4 KiB */
+struct mp_shown mp_show_range(uint64_t least, uint64_t most); /* 10 to 100, or 10 */
 
 /* For programs: three decimals, or six digits if that is more, and no trailing zeros. */
 struct mp_shown mp_show_number(double number);

@@ -93,6 +93,10 @@ static void add_notes(struct mp_diff *diff, double threshold)
     if (strcmp(before->patterns, after->patterns) != 0)
         *MP_PUSH(diff->notes) = mp_sprintf("The sides measured different functions: '%s' and '%s'.",
                                            before->patterns, after->patterns);
+    MP_EACH (note, before->partly_measured)
+        *MP_PUSH(diff->notes) = mp_sprintf("Before: %s", *note);
+    MP_EACH (note, after->partly_measured)
+        *MP_PUSH(diff->notes) = mp_sprintf("After: %s", *note);
     MP_EACH (note, after->notes)
         *MP_PUSH(diff->notes) = mp_strdup(*note);
     if (before->incomplete || after->incomplete)
@@ -111,7 +115,7 @@ struct mp_diff *mp_diff_new(struct mp_runs *before, struct mp_runs *after, doubl
     struct mp_diff *diff = mp_allocate(1, sizeof *diff);
     *diff = (struct mp_diff){.before = before, .after = after};
     add_rows(diff, &diff->rows, before->functions, after->functions,
-             !strcmp(before->patterns, after->patterns));
+             !strcmp(before->patterns, after->patterns) && !before->steered && !after->steered);
     MP_EACH (row, diff->rows) {
         double level = MP_FALSE_ALARM_RATE / (double)diff->rows.count;
         judge(row, threshold, level);

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "cli/messages.h"
 #include "diff/matching.h"
+#include "model/coverage.h"
 #include "model/inputs.h"
 #include "model/namesakes.h"
 #include "symbols/symbolizer.h"
@@ -164,6 +165,9 @@ static void add_run(struct mp_runs *runs, const struct mp_profile *profile)
 {
     MP_EACH (process, profile->processes)
         runs->incomplete += !mp_process_is_complete(process);
+    runs->steered |= profile->steered;
+    if (!runs->partly_measured.count)
+        runs->partly_measured = mp_coverage_sentences(profile);
     MP_EACH (each, profile->functions) {
         const struct mp_measured *function = *each;
         struct mp_series *series = series_of(runs, function);
@@ -274,6 +278,7 @@ void mp_runs_free(struct mp_runs *runs)
     free_series(runs->functions);
     mp_strings_free(&runs->allocators);
     mp_strings_free(&runs->notes);
+    mp_strings_free(&runs->partly_measured);
     free(runs->patterns);
     free(runs->path);
     free(runs);

@@ -26,6 +26,8 @@ struct mp_runs {
     char *patterns;              /* MONITORPROF_FUNCTIONS of the first process */
     mp_strings allocators;       /* the objects whose malloc was called */
     mp_strings notes;            /* on how names were matched */
+    mp_strings partly_measured;  /* sentences on that, for the first run that has any */
+    bool steered;                /* `ctl` added or removed functions, so `patterns` is not all */
     size_t incomplete;           /* processes that were killed or still running */
     double probe_ns;             /* the median over the runs, or NAN */
 };

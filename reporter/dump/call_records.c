@@ -23,6 +23,27 @@ static void count_calls(struct mp_parser *parser, struct mp_dump_function *funct
         mp_lines_fail(&parser->lines, "damaged: the calls add up to more than 64 bits hold");
 }
 
+/* For the current line's rate, which is the section's unless it says otherwise. */
+static struct mp_dump_sampling *sampling_of(struct mp_parser *parser,
+                                            struct mp_dump_function *function, bool contended)
+{
+    struct mp_section *section = &parser->section;
+    uint64_t rate = number(parser, "sample");
+    rate = rate ? rate : section->settings.sample;
+    mp_rates_add(&section->rates, (struct mp_rates){rate, rate});
+    uint64_t sample = contended ? 0 : rate;
+    struct mp_dump_sampling *sampling = function->samplings;
+    while (sampling && sampling->sample != sample)
+        sampling = sampling->next;
+    if (!sampling) {
+        sampling = mp_parser_new(parser, sizeof *sampling);
+        *sampling = (struct mp_dump_sampling){
+            .next = function->samplings, .index = section->sampling_count++, .sample = sample};
+        function->samplings = sampling;
+    }
+    return sampling;
+}
+
 static void read_skipped(struct mp_parser *parser)
 {
     struct mp_dump_skipped *skipped = APPEND(parser, skipped);
@@ -33,7 +54,10 @@ static void read_skipped(struct mp_parser *parser)
     skipped->count = number(parser, "count");
     count_calls(parser, function, skipped->count);
     function->skipped += skipped->count;
-    function->unkeyed += skipped->count;
+    struct mp_dump_sampling *sampling = sampling_of(parser, function, false);
+    skipped->sampling = sampling;
+    sampling->skipped += skipped->count;
+    sampling->unkeyed += skipped->count;
 }
 
 static void read_calls(struct mp_parser *parser)
@@ -59,7 +83,10 @@ static void read_calls(struct mp_parser *parser)
     count_calls(parser, function, row->count);
     count_calls(parser, function, row->skipped);
     function->skipped += row->skipped;
-    function->sampled += row->contended ? 0 : row->count;
+    struct mp_dump_sampling *sampling = sampling_of(parser, function, row->contended);
+    row->sampling = sampling;
+    sampling->sampled += row->count;
+    sampling->skipped += row->contended ? 0 : row->skipped;
     parser->time = &row->time;
     parser->hold = &row->hold;
     parser->tail.event = &row->events;
@@ -125,13 +152,15 @@ static void count_across_reset(struct mp_parser *parser, const struct mp_dump_op
 {
     struct mp_dump_function *function = function_of(parser);
     struct mp_dump_row *row = APPEND(parser, row);
+    struct mp_dump_sampling *sampling = sampling_of(parser, function, open->contended);
     *row = (struct mp_dump_row){.function = function,
+                                .sampling = sampling,
                                 .site = open->site,
                                 .lock = open->lock,
                                 .contended = open->contended,
                                 .count = 1};
     count_calls(parser, function, 1);
-    function->sampled += !row->contended;
+    sampling->sampled++;
 }
 
 static void read_open(struct mp_parser *parser)
@@ -176,8 +205,12 @@ static void read_held(struct mp_parser *parser)
 static void read_interval(struct mp_parser *parser)
 {
     struct mp_dump_interval *interval = APPEND(parser, interval);
-    interval->function = function_of(parser);
+    struct mp_dump_function *function = function_of(parser);
+    if (!function)
+        return;
+    interval->function = function;
     interval->contended = number(parser, "contended");
+    interval->sampling = sampling_of(parser, function, interval->contended);
     interval->start = number(parser, "start");
     interval->width = number(parser, "width");
     if (!interval->width)

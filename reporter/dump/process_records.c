@@ -112,6 +112,9 @@ static void read_function(struct mp_parser *parser)
     function->object = text(parser, "object");
     function->folder = text(parser, "folder");
     function->source = text(parser, "source");
+    uint64_t recorded = parser->section.clock.recorded, measured = number(parser, "measured");
+    function->steered = has(parser, "measured");
+    function->unmeasured = function->steered ? recorded - MP_MIN(measured, recorded) : 0;
     for (unsigned binding = 0; binding <= MP_BINDING_REGION; binding++)
         if (!strcmp(raw(parser, "binding"), mp_binding_name(binding)))
             function->binding = binding;

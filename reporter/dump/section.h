@@ -52,6 +52,16 @@ struct mp_dump_module {
     bool removed;
 };
 
+/* A function's calls that were sampled at one rate, summed over the section. */
+struct mp_dump_sampling {
+    struct mp_dump_sampling *next;
+    size_t index;     /* over all functions */
+    uint64_t sample;  /* 0 for contended calls, which are all timed */
+    uint64_t sampled; /* the `count` of rows */
+    uint64_t skipped; /* in rows and in `skipped` records */
+    uint64_t unkeyed; /* in `skipped` records alone */
+};
+
 struct mp_dump_function {
     struct mp_dump_function *next;
     size_t index;
@@ -60,11 +70,10 @@ struct mp_dump_function {
     const char *identity; /* those four, a line each: equal for one function in any section */
     enum mp_binding binding;
     enum mp_role role;
-    /* Summed over the section. */
-    uint64_t calls;   /* exact */
-    uint64_t sampled; /* the `count` of rows that are not contended */
-    uint64_t skipped; /* in rows and in `skipped` records */
-    uint64_t unkeyed; /* in `skipped` records alone */
+    bool steered;            /* by `ctl add` or `remove` */
+    uint64_t unmeasured;     /* recorded ticks in which it was switched off */
+    uint64_t calls, skipped; /* summed over the section */
+    struct mp_dump_sampling *samplings;
 };
 
 struct mp_dump_frame {
@@ -114,6 +123,7 @@ struct mp_dump_event {
 struct mp_dump_row {
     struct mp_dump_row *next;
     const struct mp_dump_function *function; /* never NULL, here and below */
+    const struct mp_dump_sampling *sampling; /* likewise */
     const struct mp_dump_site *site;
     const struct mp_dump_lock *lock;
     unsigned size_class; /* 0: none */
@@ -126,6 +136,7 @@ struct mp_dump_row {
 struct mp_dump_skipped {
     struct mp_dump_skipped *next;
     const struct mp_dump_function *function;
+    const struct mp_dump_sampling *sampling;
     uint64_t count;
 };
 
@@ -169,6 +180,7 @@ struct mp_dump_thread {
 struct mp_dump_interval {
     struct mp_dump_interval *next;
     const struct mp_dump_function *function;
+    const struct mp_dump_sampling *sampling;
     bool contended;
     uint64_t start, width;
     struct mp_dump_histogram time;
@@ -193,6 +205,18 @@ struct mp_dump_span {
 
 /* MP_END_LOST: only a `live` line is left of the process, so it has `image`, `pid` and no data. */
 enum mp_end { MP_END_EXIT, MP_END_EXEC, MP_END_DETACH, MP_END_RUNNING, MP_END_KILLED, MP_END_LOST };
+
+/* The rates at which calls were sampled. All zeros is none yet. */
+struct mp_rates {
+    uint64_t least, most;
+};
+
+static inline void mp_rates_add(struct mp_rates *rates, struct mp_rates more)
+{
+    if (more.least && (!rates->least || more.least < rates->least))
+        rates->least = more.least;
+    rates->most = MP_MAX(rates->most, more.most);
+}
 
 struct mp_section {
     const char *source; /* the path of the dump */
@@ -223,6 +247,7 @@ struct mp_section {
         uint64_t dropped;
     } trace;
 
+    struct mp_rates rates; /* of its calls: see mp_section_rates() */
     struct mp_dump_counter *counters;
     struct mp_dump_remark *notes, *unresolved;
     struct mp_dump_module *modules;
@@ -232,7 +257,7 @@ struct mp_section {
     struct mp_dump_thread *threads;
     struct mp_dump_interval *intervals;
     struct mp_dump_slow *slow;
-    size_t counter_count, module_count, function_count, site_count, lock_count;
+    size_t counter_count, module_count, function_count, sampling_count, site_count, lock_count;
     bool marks_idle_sites; /* earlier releases did not */
 };
 
@@ -242,6 +267,12 @@ typedef void mp_section_visitor(void *context, const struct mp_section *section)
 static inline double mp_section_ns(const struct mp_section *section, double ticks)
 {
     return ticks * 1e9 / (double)section->clock.hz;
+}
+
+static inline struct mp_rates mp_section_rates(const struct mp_section *section)
+{
+    uint64_t sample = section->settings.sample;
+    return section->rates.most ? section->rates : (struct mp_rates){sample, sample};
 }
 
 /* Whether it was paused or reset, so that it covers less than the life of its process. */
@@ -291,20 +322,18 @@ static inline bool mp_dump_row_is_inside_idle(const struct mp_dump_row *row)
 }
 
 /* How many calls each timed call of a row or an interval stands for: 1 without sampling. */
-static inline double mp_dump_weight(const struct mp_dump_function *function, bool contended)
+static inline double mp_dump_weight(const struct mp_dump_sampling *sampling)
 {
-    if (contended || !function->sampled)
-        return 1;
-    return 1 + (double)function->skipped / (double)function->sampled;
+    return sampling->sampled ? 1 + (double)sampling->skipped / (double)sampling->sampled : 1;
 }
 
-/* A row's calls, with its share of the function's `unkeyed` ones: exact if there are none. */
+/* A row's calls, with its share of the `unkeyed` ones: exact if there are none. */
 static inline double mp_dump_row_calls(const struct mp_dump_row *row)
 {
     double calls = (double)row->count + (double)row->skipped;
-    if (row->contended || !row->function->sampled)
+    if (!row->sampling->sampled)
         return calls;
-    return calls + (double)row->function->unkeyed * row->count / (double)row->function->sampled;
+    return calls + (double)row->sampling->unkeyed * row->count / (double)row->sampling->sampled;
 }
 
 static inline const char *mp_end_name(enum mp_end end)

@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "common/files.h"
+#include "common/units.h"
 #include "model/copies.h"
 #include "symbols/sites.h"
 
@@ -171,7 +172,7 @@ void mp_call_log_add(void *context, const struct mp_section *section)
         .reset = section->clock.reset,
         .elapsed = section->clock.elapsed,
         .dropped = section->trace.dropped,
-        .sample = section->settings.sample,
+        .rates = mp_section_rates(section),
         .rank = section->rank,
         .running = section->end == MP_END_RUNNING,
         .host = mp_strdup(section->host),
@@ -180,9 +181,11 @@ void mp_call_log_add(void *context, const struct mp_section *section)
     image->shown_pid = unique_pid(log, image);
     HASH_ADD(hh, log->images, image, sizeof image->image, image);
     for (const struct mp_dump_function *function = section->functions; function;
-         function = function->next)
+         function = function->next) {
         if (function->calls)
             add_function(image, function);
+        image->lacks_holds |= function->steered && mp_changes_holds(function->role, function->name);
+    }
     for (const struct mp_dump_lock *lock = section->locks; lock && log->symbolizer;
          lock = lock->next)
         add_lock(image, lock->address, mp_lock_name(log->symbolizer, section, lock));
@@ -210,7 +213,7 @@ size_t mp_call_log_choose(struct mp_call_log *log, const struct mp_profile *prof
     qsort(chosen, count, size, by_identity);
     size_t untraced = 0;
     for (struct mp_log_image *image = log->images; image; image = image->hh.next) {
-        image->shows_holds = image->sample <= 1 && !image->dropped;
+        image->shows_holds = image->rates.most <= 1 && !image->dropped && !image->lacks_holds;
         for (struct mp_log_name *name = image->functions; name; name = name->hh.next) {
             const struct mp_measured *wanted = &(struct mp_measured){
                 .identity = (char *)mp_joined_identity(log->copies, name->identity)};
@@ -284,20 +287,20 @@ void mp_call_log_replay(struct mp_call_log *log, mp_call_visitor *visit, void *c
     for (const struct mp_log_trace *trace = log->traces; trace; trace = trace->hh.next)
         if (trace->path)
             replay_trace(log, trace, replay);
-    uint64_t dropped = 0, sample = 1;
+    uint64_t dropped = 0;
+    struct mp_rates rates = {0};
     for (const struct mp_log_image *image = log->images; image; image = image->hh.next) {
         dropped += image->dropped;
-        sample = MP_MAX(sample, image->sample);
+        mp_rates_add(&rates, image->rates);
         if (!image->trace)
             MP_EACH (recent, image->recent)
                 offer(replay, image, recent);
     }
     if (dropped)
         mp_warn("the trace lacks %" PRIu64 " calls that could not be written", dropped);
-    if (sample > 1)
-        mp_warn("only the timed calls are here: one in %" PRIu64
-                ", and those that waited for a lock",
-                sample);
+    if (rates.most > 1)
+        mp_warn("only the timed calls are here: one in %s, and those that waited for a lock",
+                mp_show_range(rates.least, rates.most).text);
 }
 
 static void free_names(struct mp_log_name *table)

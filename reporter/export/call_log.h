@@ -30,10 +30,12 @@ struct mp_log_thread {
 };
 
 struct mp_log_image {
-    uint64_t image, run, pid, hz, started_ns, reset, elapsed, dropped, sample;
+    uint64_t image, run, pid, hz, started_ns, reset, elapsed, dropped;
+    struct mp_rates rates;
     int64_t rank;
     bool running;
     bool has_calls;   /* of a chosen function */
+    bool lacks_holds; /* `ctl` added or removed a function that takes or releases locks */
     bool shows_holds; /* none of the calls that take or release a lock is left out */
     char *host, *program;
     struct mp_log_trace *trace; /* NULL if only its rings are left */

@@ -115,7 +115,7 @@ static void add_by_call(struct mp_profile *profile, const struct mp_section *sec
     /* With no sampled row to share them out to, these calls still have to add up. */
     struct label label = {"(not sampled)", NULL, by == MP_BY_SIZE ? UINT64_MAX : 0};
     for (const struct mp_dump_skipped *skipped = thread->skipped; skipped; skipped = skipped->next)
-        if (!skipped->function->sampled &&
+        if (!skipped->sampling->sampled &&
             (by == MP_BY_CALLER || mp_role_has_size(skipped->function->role)))
             mp_stats_add_skipped(stats_for(profile, skipped->function, by, label), skipped);
 }

@@ -31,6 +31,13 @@ void mp_breakdown_round(struct mp_breakdown *breakdown);
 void mp_breakdown_sort(struct mp_breakdown *breakdown, const enum mp_measure *measure);
 void mp_breakdown_free(struct mp_breakdown *breakdown);
 
+/* coverage.c */
+void mp_add_coverage(struct mp_measured *function, const struct mp_section *section,
+                     const struct mp_dump_function *from);
+/* Once the profile knows its recorded time. Drops the functions of which there is nothing to say.
+ */
+void mp_finish_coverage(struct mp_profile *profile);
+
 /* timeline.c */
 /* Serves MP_BY_TIME and the window. */
 void mp_add_intervals(struct mp_profile *profile, const struct mp_section *section);

@@ -138,6 +138,7 @@ static void add_renaming(struct mp_copies *copies, const char *recorded, const c
 static void absorb(struct mp_measured *to, struct mp_measured *from)
 {
     mp_stats_merge(&to->stats, &from->stats);
+    to->measured_ns = MP_MAX(to->measured_ns, from->measured_ns);
     mp_stats_free(&from->stats); /* or its time would count as filtered out */
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
         mp_breakdown_merge(&to->by[by], &from->by[by]);

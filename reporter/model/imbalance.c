@@ -102,7 +102,7 @@ struct mp_imbalances mp_find_imbalances(const struct mp_profile *profile)
         if (ranks.count < 2 || !(*function)->ranks.count || !(*function)->stats.time.count)
             continue;
         add_up(&ranks, *function);
-        result.items[result.count] = weigh(&ranks, profile->recorded_ns);
+        result.items[result.count] = weigh(&ranks, (*function)->measured_ns);
         result.items[result.count++].function = *function;
     }
     free(ranks.items);

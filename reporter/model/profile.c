@@ -48,6 +48,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
         .parent = section->parent,
         .started_ns = section->clock.started_ns,
         .sample = section->settings.sample,
+        .rates = mp_section_rates(section),
         .trace_dropped = section->trace.dropped,
         .rank = section->rank,
         .host = mp_strdup(section->host),
@@ -104,7 +105,7 @@ static void add_thread(struct mp_profile *profile, const struct mp_section *sect
         mp_stats_add_row(&function->stats, section, row);
         add_rank_share(function, section, row->count + row->skipped,
                        ((double)row->time.sum - (double)row->recursive) *
-                           mp_dump_weight(row->function, row->contended));
+                           mp_dump_weight(row->sampling));
     }
     for (const struct mp_dump_skipped *skipped = thread->skipped; skipped;
          skipped = skipped->next) {
@@ -130,8 +131,10 @@ void mp_profile_add(void *context, const struct mp_section *section)
 
     builder->counterparts = mp_allocate(section->function_count, sizeof(struct mp_measured *));
     for (const struct mp_dump_function *function = section->functions; function;
-         function = function->next)
+         function = function->next) {
         builder->counterparts[function->index] = function_for(profile, function);
+        mp_add_coverage(builder->counterparts[function->index], section, function);
+    }
     if (profile->options.windowed || profile->options.by[MP_BY_TIME])
         mp_add_intervals(profile, section);
     if (!profile->options.windowed)
@@ -197,10 +200,8 @@ void mp_profile_finish(struct mp_profile *profile)
     profile->recorded_ns = profile->partial ? mp_recorded_ns(&builder->spans) : profile->elapsed_ns;
     free(builder->spans.items);
     spread_idleness(profile);
-    MP_EACH (function, profile->functions)
-        if (profile->partial)
-            (*function)->stats.coverage =
-                profile->recorded_ns > 0 ? MP_PART_RECORDED : MP_NONE_RECORDED;
+    HASH_CLEAR(hh, builder->functions);
+    mp_finish_coverage(profile);
     mp_finish_remarks(profile);
     mp_label_timelines(profile);
     mp_tell_namesakes_apart(profile);
@@ -209,7 +210,6 @@ void mp_profile_finish(struct mp_profile *profile)
             mp_breakdown_round(&(*function)->by[by]);
     MP_SORT(profile->processes, compare_processes);
     mp_profile_sort(profile, &(enum mp_measure){MP_TOTAL});
-    HASH_CLEAR(hh, builder->functions);
     free(builder);
     profile->builder = NULL;
 }

@@ -59,6 +59,7 @@ struct mp_measured {
     enum mp_role role;
     struct mp_stats stats;
     struct mp_breakdown by[MP_BY_COUNT];
+    double measured_ns; /* the part of the profile's `recorded_ns` in which it was switched on */
     MP_VECTOR(struct mp_rank_share) ranks; /* see model/imbalance.h */
     char *identity;
     UT_hash_handle hh;
@@ -66,7 +67,8 @@ struct mp_measured {
 
 struct mp_process {
     uint64_t image, run, pid, parent, started_ns, sample, trace_dropped;
-    int64_t rank; /* -1 outside a job */
+    struct mp_rates rates; /* which differ from `sample` after `ctl set` */
+    int64_t rank;          /* -1 outside a job */
     char *host, *clock;
     mp_strings command;
     enum mp_end end;
@@ -91,6 +93,7 @@ struct mp_profile {
     double elapsed_ns;        /* of the longest run */
     double recorded_ns;       /* the same, less what was paused or reset: what shares are of */
     bool partial;             /* some of it was */
+    bool steered;             /* `ctl` added or removed functions */
     double filtered_ns;       /* self time of the functions that filters took away */
     bool filtered_idle;       /* some of it was idle */
     /* Slot n of MP_BY_TIME starts n * slot_ns into the run. Slots without calls are left out. */
@@ -146,6 +149,11 @@ static inline bool mp_by_works_in_window(enum mp_by by)
 static inline bool mp_role_is_idle(enum mp_role role)
 {
     return role == MP_ROLE_WAIT || role == MP_ROLE_SLEEP;
+}
+
+static inline bool mp_is_partly_measured(const struct mp_measured *function)
+{
+    return function->stats.unmeasured_ns > 0;
 }
 
 static inline bool mp_process_is_complete(const struct mp_process *process)

@@ -22,25 +22,25 @@ static struct mp_event_stats *event_named(struct mp_stats *stats, const char *na
     return event;
 }
 
-static void add_skipped(struct mp_stats *stats, const struct mp_dump_function *function,
+static void add_skipped(struct mp_stats *stats, const struct mp_dump_sampling *sampling,
                         uint64_t count)
 {
     stats->calls += count;
     stats->estimated |= count > 0;
-    if (!function->sampled)
+    if (!sampling->sampled)
         stats->unpicked += (double)count;
 }
 
 void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
                       const struct mp_dump_row *row)
 {
-    double weight = mp_dump_weight(row->function, row->contended);
+    double weight = mp_dump_weight(row->sampling);
     double scale = mp_section_ns(section, 1);
     double self_ns = (double)row->self * scale * weight;
     double recursive_ns = (double)row->recursive * scale * weight;
 
     stats->calls += row->count;
-    add_skipped(stats, row->function, row->skipped);
+    add_skipped(stats, row->sampling, row->skipped);
     stats->estimated |= weight > 1;
     stats->failed += row->failed;
     stats->untimed += row->count - MP_MIN(row->count, row->time.count);
@@ -76,7 +76,7 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
 
 void mp_stats_add_skipped(struct mp_stats *stats, const struct mp_dump_skipped *skipped)
 {
-    add_skipped(stats, skipped->function, skipped->count);
+    add_skipped(stats, skipped->sampling, skipped->count);
 }
 
 void mp_stats_share_skipped(struct mp_stats *stats, const struct mp_dump_row *row)
@@ -87,7 +87,7 @@ void mp_stats_share_skipped(struct mp_stats *stats, const struct mp_dump_row *ro
 void mp_stats_add_interval(struct mp_stats *stats, const struct mp_section *section,
                            const struct mp_dump_interval *interval)
 {
-    double weight = mp_dump_weight(interval->function, interval->contended);
+    double weight = mp_dump_weight(interval->sampling);
     stats->calls += interval->time.count;
     stats->shared_calls += (double)interval->time.count * (weight - 1);
     stats->contended += interval->contended ? interval->time.count : 0;
@@ -110,6 +110,8 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->recursive_ns += from->recursive_ns;
     to->calls_inside_idle += from->calls_inside_idle;
     to->inside_idle_ns += from->inside_idle_ns;
+    to->steered |= from->steered;
+    to->unmeasured_ns = fmax(to->unmeasured_ns, from->unmeasured_ns);
     to->unpicked += from->unpicked;
     to->picked += from->picked;
     to->picked_ns += from->picked_ns;
@@ -168,6 +170,7 @@ const char *mp_stats_untimed_reason(const struct mp_stats *stats)
 {
     static const char *const uncalled[] = {[MP_ALL_RECORDED] = "never called",
                                            [MP_PART_RECORDED] = "not called while recording",
+                                           [MP_PART_MEASURED] = "not called while it was measured",
                                            [MP_NONE_RECORDED] = "nothing was recorded"};
     if (stats->time.count)
         return NULL;

@@ -10,7 +10,7 @@ struct mp_event_stats {
     uint64_t missed;
 };
 
-enum mp_coverage { MP_ALL_RECORDED, MP_PART_RECORDED, MP_NONE_RECORDED };
+enum mp_coverage { MP_ALL_RECORDED, MP_PART_RECORDED, MP_PART_MEASURED, MP_NONE_RECORDED };
 
 struct mp_stats {
     uint64_t calls;      /* known exactly */
@@ -25,6 +25,9 @@ struct mp_stats {
     uint64_t calls_inside_idle; /* timed ones */
     double inside_idle_ns;      /* of the total: what may be part of another idle call's */
     enum mp_coverage coverage;  /* of the run; known for a whole function only */
+    /* Likewise: whether `ctl` added or removed it, and the most that a process missed of it. */
+    bool steered;
+    double unmeasured_ns;
     /* Calls in processes where sampling picked none, and the sampled calls that price them. */
     double unpicked, picked, picked_ns, picked_self_ns;
     MP_VECTOR(struct mp_event_stats) events;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "common/units.h"
 #include "elf/demangle.h"
+#include "model/coverage.h"
 
 #include <ctype.h>
 
@@ -130,7 +131,7 @@ mp_strings mp_caveats(const struct mp_profile *profile)
         add_unresolved(&all, pattern);
     MP_EACH (note, profile->notes)
         add_note(&all, note, profile->processes.count);
-    mp_strings sentences = {0};
+    mp_strings sentences = mp_coverage_sentences(profile);
     for (struct group *group = all; group; group = group->hh.next) {
         if (group->members.count > 1 && mp_after(group->after, depends))
             mp_append(&group->before, "each of ");

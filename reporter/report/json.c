@@ -120,6 +120,10 @@ static void add_process(json_object *list, const struct mp_process *process)
         mp_json_number(entry, "reset_ns", process->reset_ns);
     mp_json_string(entry, "clock", process->clock);
     mp_json_count(entry, "sample", process->sample);
+    if (process->rates.least != process->sample || process->rates.most != process->sample) {
+        mp_json_count(entry, "least_sample", process->rates.least);
+        mp_json_count(entry, "most_sample", process->rates.most);
+    }
     mp_json_bool(entry, "recording", process->recording);
     if (process->trace_dropped)
         mp_json_count(entry, "trace_dropped", process->trace_dropped);
@@ -176,6 +180,8 @@ json_object *mp_report_json(const struct mp_profile *profile,
             mp_json_string(entry, "qualifier", function->qualifier);
         mp_json_string(entry, "binding", mp_binding_name(function->binding));
         mp_json_string(entry, "role", mp_role_name(function->role));
+        if (mp_is_partly_measured(function))
+            mp_json_number(entry, "measured_ns", function->measured_ns);
         add_stats(entry, &function->stats, options);
         add_uncounted(entry, profile, &function->stats);
         add_breakdowns(entry, profile, function, options);

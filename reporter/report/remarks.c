@@ -123,7 +123,12 @@ static void print_objects(FILE *out, const struct mp_profile *profile)
 
 static bool is_uncalled(const struct mp_stats *stats)
 {
-    return !mp_stats_calls(stats);
+    return !mp_stats_calls(stats) && stats->coverage != MP_PART_MEASURED;
+}
+
+static bool is_uncalled_while_measured(const struct mp_stats *stats)
+{
+    return !mp_stats_calls(stats) && stats->coverage == MP_PART_MEASURED;
 }
 
 /* Calls that could not be timed have a sentence of their own. */
@@ -154,6 +159,7 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
 {
     char *passed_over = list_functions(profile, was_passed_over);
     char *uncalled = list_functions(profile, is_uncalled);
+    char *unseen = list_functions(profile, is_uncalled_while_measured);
     if (passed_over)
         mp_print_wrapped(out, 2, "No times for %s: no call was picked for timing.", passed_over);
     if (profile->partial && !(profile->recorded_ns > 0))
@@ -164,27 +170,34 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
                          : profile->partial        ? "Not called while recording"
                                                    : "Never called",
                          uncalled);
+    if (unseen)
+        mp_print_wrapped(
+            out, 2, "%s while measured: %s.",
+            profile->options.windowed ? "No timed calls in this stretch" : "Not called", unseen);
+    free(unseen);
     free(passed_over);
     free(uncalled);
 }
 
 static void print_settings(FILE *out, const struct mp_profile *profile)
 {
-    uint64_t sample = 1, dropped = 0;
+    struct mp_rates rates = {0};
+    uint64_t dropped = 0;
     double reset_ns = 0;
     bool paused = false;
     MP_EACH (process, profile->processes) {
-        sample = MP_MAX(sample, process->sample);
+        if (process->end != MP_END_LOST)
+            mp_rates_add(&rates, process->rates);
         dropped += process->trace_dropped;
         reset_ns = fmax(reset_ns, process->reset_ns);
         paused |= !process->recording;
     }
-    if (sample > 1)
-        mp_print_wrapped(
-            out, 2,
-            "One call in %" PRIu64
-            " was timed. ~ marks an estimate; percentiles and maxima are those of the sample.",
-            sample);
+    if (rates.most > 1)
+        mp_print_wrapped(out, 2,
+                         "One call in %s was timed%s. ~ marks an estimate; percentiles and maxima "
+                         "are those of the sample.",
+                         mp_show_range(rates.least, rates.most).text,
+                         rates.least < rates.most ? ", each weighted by its own rate" : "");
     if (reset_ns > 0)
         mp_print_wrapped(out, 2, "Counts start at a reset, %s after the process did.",
                          mp_show_ns(reset_ns).text);

@@ -129,8 +129,6 @@ static void add_groups(struct sheet *sheet, const struct mp_breakdown *breakdown
 static void print_table(FILE *out, struct sheet *sheet, unsigned columns)
 {
     const struct mp_profile *profile = sheet->profile;
-    double span_ns = profile->options.windowed ? profile->covered_to_ns - profile->covered_from_ns
-                                               : profile->recorded_ns;
     sheet->table = mp_table_new();
     sheet->columns = columns;
     add_columns(sheet);
@@ -143,6 +141,9 @@ static void print_table(FILE *out, struct sheet *sheet, unsigned columns)
             mp_table_line(sheet->table, MP_DIM, "idle, waiting for something to do:");
         mp_table_row(sheet->table, sheet->by < MP_BY_COUNT ? MP_BOLD : MP_PLAIN);
         mp_table_cell(sheet->table, "%s", function->readable);
+        double span_ns = profile->options.windowed
+                             ? profile->covered_to_ns - profile->covered_from_ns
+                             : function->measured_ns;
         add_numbers(sheet, &function->stats,
                     (double)mp_stats_calls(&function->stats) * 1e9 / span_ns);
         if (columns & PERCENTILES && sheet->with_object)

@@ -5,17 +5,17 @@
 
 typedef MP_VECTOR(struct mp_dump_bucket) buckets;
 
-/* A function's totals in one snapshot. Arrays are indexed by whether the calls were contended. */
+/* The totals of a function's calls at one rate of sampling, in one snapshot. */
 struct tally {
-    uint64_t id, calls, sampled, skipped;
-    uint64_t sum[2], max[2];
-    buckets buckets[2];
+    uint64_t id, sample;
+    uint64_t sampled, skipped, sum, max;
+    buckets buckets;
 };
 
 struct mp_recent_image {
     uint64_t image, reset;
     bool ended;
-    MP_VECTOR(struct tally) tallies; /* by id */
+    MP_VECTOR(struct tally) tallies; /* by id and rate */
     UT_hash_handle hh;
 };
 
@@ -44,7 +44,7 @@ static int by_index(const void *left, const void *right)
 static int by_id(const void *left, const void *right)
 {
     const struct tally *a = left, *b = right;
-    return MP_COMPARE(a->id, b->id);
+    return a->id != b->id ? MP_COMPARE(a->id, b->id) : MP_COMPARE(a->sample, b->sample);
 }
 
 static void join_equal_buckets(buckets *list)
@@ -62,27 +62,28 @@ static void join_equal_buckets(buckets *list)
     list->items = mp_reallocate(list->items, list->capacity, sizeof *list->items);
 }
 
-/* One for each function, by its index. */
+/* One for each sampling, by its index. */
 static struct tally *tally_section(const struct mp_section *section)
 {
-    struct tally *tallies = mp_allocate(section->function_count + 1, sizeof *tallies);
+    struct tally *tallies = mp_allocate(section->sampling_count + 1, sizeof *tallies);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         for (const struct mp_dump_row *row = thread->rows; row; row = row->next) {
-            struct tally *tally = &tallies[row->function->index];
-            tally->sum[row->contended] += row->time.sum;
-            tally->max[row->contended] = MP_MAX(tally->max[row->contended], row->time.max);
+            struct tally *tally = &tallies[row->sampling->index];
+            tally->sum += row->time.sum;
+            tally->max = MP_MAX(tally->max, row->time.max);
             for (size_t i = 0; i < row->time.bucket_count; i++)
-                *MP_PUSH(tally->buckets[row->contended]) = row->time.buckets[i];
+                *MP_PUSH(tally->buckets) = row->time.buckets[i];
         }
     for (const struct mp_dump_function *function = section->functions; function;
          function = function->next) {
-        struct tally *tally = &tallies[function->index];
-        tally->id = function->id;
-        tally->calls = function->calls;
-        tally->sampled = function->sampled;
-        tally->skipped = function->skipped;
-        join_equal_buckets(&tally->buckets[false]);
-        join_equal_buckets(&tally->buckets[true]);
+        for (const struct mp_dump_sampling *each = function->samplings; each; each = each->next) {
+            struct tally *tally = &tallies[each->index];
+            tally->id = function->id;
+            tally->sample = each->sample;
+            tally->sampled = each->sampled;
+            tally->skipped = each->skipped;
+            join_equal_buckets(&tally->buckets);
+        }
     }
     return tallies;
 }
@@ -93,14 +94,13 @@ static uint64_t growth(uint64_t now, uint64_t before)
 }
 
 static void add_difference(struct mp_distribution *to, const struct tally *now,
-                           const struct tally *before, bool contended, double tick_ns)
+                           const struct tally *before, double tick_ns)
 {
-    const buckets *old = &before->buckets[contended];
+    const buckets *old = &before->buckets;
     buckets grown = {0};
-    struct mp_dump_histogram difference = {.sum =
-                                               growth(now->sum[contended], before->sum[contended])};
+    struct mp_dump_histogram difference = {.sum = growth(now->sum, before->sum)};
     size_t at = 0;
-    MP_EACH (bucket, now->buckets[contended]) {
+    MP_EACH (bucket, now->buckets) {
         while (at < old->count && old->items[at].index < bucket->index)
             at++;
         bool existed = at < old->count && old->items[at].index == bucket->index;
@@ -115,10 +115,10 @@ static void add_difference(struct mp_distribution *to, const struct tally *now,
     difference.bucket_count = grown.count;
     difference.min = mp_bucket_lowest(grown.items[0].index);
     difference.max = mp_bucket_highest(grown.items[grown.count - 1].index);
-    difference.max = MP_MAX(MP_MIN(difference.max, now->max[contended]), difference.min);
-    struct mp_dump_function window = {.sampled = growth(now->sampled, before->sampled),
+    difference.max = MP_MAX(MP_MIN(difference.max, now->max), difference.min);
+    struct mp_dump_sampling window = {.sampled = growth(now->sampled, before->sampled),
                                       .skipped = growth(now->skipped, before->skipped)};
-    mp_distribution_add(to, &difference, tick_ns, mp_dump_weight(&window, contended));
+    mp_distribution_add(to, &difference, tick_ns, mp_dump_weight(&window));
     free(grown.items);
 }
 
@@ -147,17 +147,14 @@ static void add_function(struct mp_recent *recent, const struct mp_section *sect
         entry->identity = mp_strdup(function->identity);
         HASH_ADD_KEYPTR(hh, recent->functions, entry->identity, strlen(entry->identity), entry);
     }
-    entry->calls += growth(now->calls, before->calls);
-    add_difference(&entry->time, now, before, false, mp_section_ns(section, 1));
-    add_difference(&entry->time, now, before, true, mp_section_ns(section, 1));
+    entry->calls += growth(now->sampled + now->skipped, before->sampled + before->skipped);
+    add_difference(&entry->time, now, before, mp_section_ns(section, 1));
 }
 
 static void forget(struct mp_recent_image *image)
 {
-    MP_EACH (tally, image->tallies) {
-        free(tally->buckets[false].items);
-        free(tally->buckets[true].items);
-    }
+    MP_EACH (tally, image->tallies)
+        free(tally->buckets.items);
     free(image->tallies.items);
     memset(&image->tallies, 0, sizeof image->tallies);
 }
@@ -180,16 +177,18 @@ void mp_recent_add(struct mp_recent *recent, const struct mp_section *section)
     struct tally *tallies = tally_section(section);
     for (const struct mp_dump_function *function = section->functions;
          function && recent->window_ns > 0; function = function->next) {
-        const struct tally *now = &tallies[function->index], *before = NULL;
-        if (image->tallies.count)
-            before = bsearch(now, image->tallies.items, image->tallies.count, sizeof *now, by_id);
-        if (now->calls)
+        for (const struct mp_dump_sampling *each = function->samplings; each; each = each->next) {
+            const struct tally *now = &tallies[each->index], *before = NULL;
+            if (image->tallies.count)
+                before =
+                    bsearch(now, image->tallies.items, image->tallies.count, sizeof *now, by_id);
             add_function(recent, section, function, now, before ? before : &nothing);
+        }
     }
     forget(image);
     image->reset = section->clock.reset;
     image->tallies.items = tallies;
-    image->tallies.count = section->function_count;
+    image->tallies.count = section->sampling_count;
     MP_SORT(image->tallies, by_id);
     /* An exec that fails takes the image up again. */
     image->ended = section->end != MP_END_RUNNING && section->end != MP_END_EXEC;

@@ -3,6 +3,7 @@
 #include "blame/views.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/coverage.h"
 #include "model/namesakes.h"
 #include "render/table.h"
 #include "report/report.h"
@@ -23,7 +24,7 @@ struct line {
 static struct line line_of(const struct mp_watch *watch, const struct mp_measured *function)
 {
     const struct mp_distribution *time = &function->stats.time;
-    double calls = mp_stats_calls(&function->stats), window_ns = watch->profile->recorded_ns;
+    double calls = mp_stats_calls(&function->stats), window_ns = function->measured_ns;
     struct line line = {.function = function, .values[MP_TOP_CALLS] = calls};
     if (watch->running) {
         const struct mp_recent_function *recent = mp_recent_of(&watch->recent, function->identity);
@@ -124,6 +125,10 @@ void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sor
     print_status(out, watch);
     mp_deadlocks_text(out, watch->findings->stuck);
     print_functions(out, watch, sort, columns);
+    mp_strings partly = mp_coverage_sentences(watch->profile);
+    MP_EACH (sentence, partly)
+        mp_print_wrapped(out, 2, "%s", *sentence);
+    mp_strings_free(&partly);
     mp_in_flight_text(out, watch->findings->stuck, 0);
 }
 

@@ -11,9 +11,11 @@ static struct mp_recent recent;
 static const struct mp_recent_function *snapshot(uint64_t quick, uint64_t slow, uint64_t reset)
 {
     struct mp_dump_bucket buckets[] = {{mp_bucket_of(QUICK), quick}, {mp_bucket_of(SLOW), slow}};
+    struct mp_dump_sampling sampling = {.sample = 1, .sampled = quick + slow};
     struct mp_dump_function function = {
-        .identity = "f", .calls = quick + slow, .sampled = quick + slow};
+        .identity = "f", .calls = quick + slow, .samplings = &sampling};
     struct mp_dump_row row = {.function = &function,
+                              .sampling = &sampling,
                               .time = {.count = quick + slow,
                                        .sum = quick * QUICK + slow * SLOW,
                                        .min = QUICK,
@@ -24,6 +26,7 @@ static const struct mp_recent_function *snapshot(uint64_t quick, uint64_t slow, 
                                  .clock = {.hz = SECOND, .reset = reset},
                                  .functions = &function,
                                  .function_count = 1,
+                                 .sampling_count = 1,
                                  .threads = &(struct mp_dump_thread){.rows = &row}};
     mp_recent_begin(&recent, recent.taken_ns + SECOND);
     mp_recent_add(&recent, &section);
