@@ -1,0 +1,1 @@
+reporter_sources += files('functions.c', 'processes.c', 'settings.c')

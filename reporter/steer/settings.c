@@ -1,0 +1,108 @@
+#include "steer/settings.h"
+
+#include "cli/messages.h"
+#include "profile/changes.h"
+#include "steer/processes.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+#include <time.h>
+
+enum setting { SAMPLE, SLOW, SETTINGS };
+enum { GAP_ROUNDS = 3, GAP_PAUSE_NS = 5 * 1000 * 1000 };
+
+/* As MONITORPROF_SLOW's. */
+#define LONGEST_SLOW_NS (UINT32_MAX * 1e9)
+
+static const char separators[] = " \t\r\n,";
+
+struct changes {
+    bool given[SETTINGS];
+    uint64_t values[SETTINGS];
+};
+
+static uint64_t read_slow(const char *value)
+{
+    double ns;
+    if (!strcasecmp(value, "default"))
+        return 0;
+    if (!mp_read_duration(value, 0, &ns) || ns > LONGEST_SLOW_NS)
+        mp_die("slow takes a time such as 50us or 2ms, or 'default', not '%s'", value);
+    return (uint64_t)fmax(round(ns), 1);
+}
+
+static char *trimmed(const char *from, const char *to)
+{
+    from += MP_MIN(strspn(from, separators), (size_t)(to - from));
+    while (to > from && strchr(separators, to[-1]))
+        to--;
+    return mp_sprintf("%.*s", (int)(to - from), from);
+}
+
+static void take(struct changes *changes, const char *name, const char *value)
+{
+    static const char prefix[] = "MONITORPROF_";
+    if (!strncasecmp(name, prefix, strlen(prefix)))
+        name += strlen(prefix);
+    enum setting setting = mp_option_choice("set", name, "sample|slow");
+    if (changes->given[setting])
+        mp_die("%s is given twice", name);
+    changes->given[setting] = true;
+    changes->values[setting] =
+        setting == SAMPLE ? mp_option_number("sample", value, 1, MP_MAX_SAMPLE) : read_slow(value);
+}
+
+/* Where the word before `equals` starts, which is not before `from`. */
+static const char *name_before(const char *from, const char *equals)
+{
+    while (equals > from && isspace((unsigned char)equals[-1]))
+        equals--;
+    while (equals > from && !strchr(separators, equals[-1]))
+        equals--;
+    return equals;
+}
+
+/* Blanks may stand anywhere, as in `slow = 2 ms`, so a value runs up to the next name. */
+static void parse(const char *text, struct changes *changes)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        mp_die("set takes NAME=VALUE, such as sample=100 or slow=2ms, not '%s'", text);
+    while (equals) {
+        const char *next = strchr(equals + 1, '=');
+        const char *end = next ? name_before(equals + 1, next) : equals + strlen(equals);
+        char *name = trimmed(text, equals), *value = trimmed(equals + 1, end);
+        take(changes, name, value);
+        free(name);
+        free(value);
+        text = end;
+        equals = next;
+    }
+}
+
+static bool apply(void *context, struct mp_found_state *state, bool again)
+{
+    (void)again;
+    const struct changes *changes = context;
+    struct mp_view view = mp_view_of(state->live.base, state->live.size);
+    bool changed = changes->given[SAMPLE] && mp_change_sample(view, changes->values[SAMPLE]);
+    changed |= changes->given[SLOW] && mp_change_slow(view, changes->values[SLOW]);
+    for (int round = 0; round < GAP_ROUNDS && mp_end_old_gaps(view); round++)
+        nanosleep(&(struct timespec){.tv_nsec = GAP_PAUSE_NS}, NULL);
+    return changed;
+}
+
+bool mp_steer_settings(char *path, struct mp_operands words)
+{
+    char *text = mp_strdup("");
+    MP_EACH (word, words)
+        mp_append(&text, "%s%s", *text ? " " : "", *word);
+    struct changes changes = {0};
+    parse(text, &changes);
+    free(text);
+    bool reached_all = mp_steer_processes(path, apply, &changes);
+    puts("Programs that are executed later go by MONITORPROF_SAMPLE and MONITORPROF_SLOW.");
+    return reached_all;
+}
