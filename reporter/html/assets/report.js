@@ -63,18 +63,18 @@ function ranksSection(rows) {
 /** @param {RunReport} report */
 function reportNotes(report) {
   const { processes, probe_ns, cost_ns, window, untimed, caveats, warnings } = report;
-  const rates = processes.filter(({ sample }) => sample)
-    .flatMap(({ sample = 1, least_sample, most_sample }) => [least_sample ?? sample, most_sample ?? sample]);
-  const sample = mostOf(rates);
-  const least = rates.reduce((a, b) => Math.min(a, b), sample);
+  const sample = mostOf(processes.map((process) => process.most_sample ?? process.sample ?? 1));
+  const least = processes.reduce(
+    (low, process) => Math.min(low, process.least_sample ?? process.sample ?? low), sample);
+  const rates = least < sample ? `${least} to ${sample}` : sample;
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
   return [
     probe_ns == null ? "Times include the probe, whose cost the input does not give."
       : `Times include the probe: an empty call reads as ${showTime(probe_ns)}. `
         + `Measuring adds ${showTime(cost_ns)} to each timed call.`,
     "Totals add up all threads, so they can exceed the run time.",
-    sample > 1 ? `One call in ${least < sample ? `${least} to ` : ""}${sample} was timed. ~ marks an `
-      + "estimate; percentiles and maxima are those of the sample." : "",
+    sample > 1 ? `One call in ${rates} was timed. ~ marks an estimate; percentiles and maxima are `
+      + "those of the sample." : "",
     reset > 0 ? `Counts start at a reset, ${showTime(reset)} after the process did.` : "",
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",
     window ? "Locks, slowest calls and findings cover the whole run." : "",
