@@ -139,6 +139,7 @@ static void absorb(struct mp_measured *to, struct mp_measured *from)
 {
     mp_stats_merge(&to->stats, &from->stats);
     to->measured_ns = MP_MAX(to->measured_ns, from->measured_ns);
+    to->gone_ns = MP_MAX(to->gone_ns, from->gone_ns);
     mp_stats_free(&from->stats); /* or its time would count as filtered out */
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
         mp_breakdown_merge(&to->by[by], &from->by[by]);

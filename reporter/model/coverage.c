@@ -11,6 +11,9 @@ enum { NAMES_LISTED = 5, MOST_SENTENCES = 6 };
 void mp_add_coverage(struct mp_measured *function, const struct mp_section *section,
                      const struct mp_dump_function *from)
 {
+    double ended_ns = section->offset_ns + mp_section_ns(section, (double)section->clock.elapsed);
+    function->gone_ns =
+        section->end == MP_END_RUNNING ? INFINITY : fmax(function->gone_ns, ended_ns);
     if (!from->steered)
         return;
     double unmeasured_ns = mp_section_ns(section, (double)from->unmeasured);
@@ -36,6 +39,9 @@ void mp_finish_coverage(struct mp_profile *profile)
     mp_profile_filter(profile, is_worth_showing, NULL);
     MP_EACH (each, profile->functions) {
         struct mp_measured *function = *each;
+        /* Programs that were executed after `ctl add` went on without it. */
+        if (function->stats.steered)
+            function->stats.unmeasured_ns += fmax(profile->elapsed_ns - function->gone_ns, 0);
         /* `ctl` switches all processes at once, so the one that missed most saw every gap. */
         function->measured_ns =
             mp_is_partly_measured(function)

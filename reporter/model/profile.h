@@ -60,6 +60,7 @@ struct mp_measured {
     struct mp_stats stats;
     struct mp_breakdown by[MP_BY_COUNT];
     double measured_ns; /* the part of the profile's `recorded_ns` in which it was switched on */
+    double gone_ns;     /* when the last process that has it ended; infinite while one runs */
     MP_VECTOR(struct mp_rank_share) ranks; /* see model/imbalance.h */
     char *identity;
     UT_hash_handle hh;

@@ -151,8 +151,8 @@ def test_slow_applies_from_then_on(start):
 
 
 @pytest.mark.parametrize("words", [
-    ["Sample=10", "SLOW=2MS"], [" sample = 10 , slow = 2 ms "], ["sample", "=", "10", "slow=2", "ms"],
-    ["MONITORPROF_SLOW=0.002s", "sample=10"]])
+    ["Sample=10", "SLOW=2MS"], [" sample = 10 , slow = 2 ms "],
+    ["sample", "=", "10", "slow=2", "ms"], ["MONITORPROF_SLOW=0.002s", "sample=10"]])
 def test_settings_as_people_type_them(start, words):
     program = start()
     assert "executed later" in program.ctl("set", *words)
@@ -168,7 +168,8 @@ def test_bad_input_changes_nothing(start):
             (["set", "sample=5", "slow=7"], "such as 50us"), (["set", "sample=5=6"], "from 1 to"),
             (["set", "sample=5", "sample=6"], "twice"), (["remove"], "takes the functions"),
             (["remove", "@alloc,@none"], "the sets are"), (["add", " , "], "takes the functions"),
-            (["remove", "no_such"], "matches no function"), (["stop", "now"], "nothing may follow")]:
+            (["remove", "no_such"], "matches no function"),
+            (["stop", "now"], "nothing may follow")]:
         assert complaint in program.ctl(*words, status=2)
     snapshot = program.ctl("snapshot")
     assert " sample=1 depth=1 slow_ns=0 trace=last recording=1" in snapshot
@@ -236,6 +237,16 @@ def test_children_inherit(start):
     assert found["calloc"]["calls"] == 10000 and found["calloc"]["timed"] < 2000
     assert found["other"]["calls"] == 0
     assert (program.work.path / "out.txt").read_text().count("slow_ns=3000000") == 3
+
+
+def test_what_an_exec_drops_is_not_measured_from_then_on(start):
+    program = start(functions="spin", start="paused")
+    program.ctl("add", "calloc")
+    program.ctl("start")
+    program.do("small 5", "exec", "small 50", "spin 1 200000000")
+    report = program.finish()
+    calloc = functions(report)["calloc"]
+    assert calloc["calls"] == 5 and 0 < calloc["measured_ns"] <= report["recorded_ns"] - 200e6
 
 
 LOCKS = [("@lock", "pthread_mutex_unlock", "turn"),

@@ -134,6 +134,8 @@ static void serve(void)
             return;
         if (!strcmp(order, "descend")) {
             descend(count);
+        } else if (!strcmp(order, "exec")) {
+            execl("/proc/self/exe", "obedient", (char *)NULL);
         } else if (!strcmp(order, "fork")) {
             if (!fork()) {
                 serve();
