@@ -55,16 +55,20 @@ static void turn_to_rate(struct mp_thread *thread, uint32_t sample)
 /* Until a change is complete, other threads may have cells of the old rate within reach. */
 static void follow_state(struct mp_thread *thread)
 {
+    uint64_t image;
     do {
+        /* Detaching clears it, and must not be undone from here. */
+        image = mp_load(&mp_image.stamp);
         thread->changes = mp_load_acquire(&mp_state->changes);
         uint32_t sample = mp_load(&mp_state->sample);
         if (sample != thread->sample)
             turn_to_rate(thread, sample);
         bool serves = inline_path_allowed && sample == 1 && thread->changes % 2 == 0;
-        uint64_t stamp = serves ? mp_load(&mp_image.stamp) : 0;
+        uint64_t stamp = serves ? image : 0;
         if (mp_load(&mp_image.inline_stamp) != stamp)
             __atomic_store_n(&mp_image.inline_stamp, stamp, __ATOMIC_SEQ_CST);
-    } while (thread->changes != __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST));
+    } while (thread->changes != __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) ||
+             image != __atomic_load_n(&mp_image.stamp, __ATOMIC_SEQ_CST));
 }
 
 void mp_sampling_begin(struct mp_thread *thread, uint64_t seed)
