@@ -14,6 +14,7 @@
 #include "features/trace/feature.h"
 #include "loader/object.h"
 #include "probe/features.h"
+#include "probe/sampling.h"
 #include "probe/sites.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
@@ -23,6 +24,7 @@
 #include "process/output.h"
 #include "process/run.h"
 #include "process/shell.h"
+#include "profile/changes.h"
 #include "profile/live.h"
 #include "profile/recorded.h"
 #include "runtime/clock.h"
@@ -90,7 +92,7 @@ static bool inline_path_serves_settings(void)
 {
     MP_EACH_FEATURE (feature, sees_every_call)
         return false;
-    return mp_settings.sample == 1 && !mp_clock_is_monotonic && mp_settings.depth == 1 && !mp_meter;
+    return !mp_clock_is_monotonic && mp_settings.depth == 1 && !mp_meter;
 }
 
 static bool begin_image(struct mp_state *parent)
@@ -113,7 +115,7 @@ static bool begin_image(struct mp_state *parent)
 /* From here on, threads may register. */
 static void open_image(void)
 {
-    mp_image.inline_stamp = inline_path_serves_settings() ? last_stamp + 1 : 0;
+    mp_allow_inline_path(inline_path_serves_settings());
     mp_store_release(&mp_image.stamp, ++last_stamp);
 }
 
@@ -224,6 +226,7 @@ static bool start_forked_image(void)
         mp_state->probe_ticks = parent->probe_ticks;
         mp_state->cost_ticks = parent->cost_ticks;
         follow_switch(parent);
+        mp_inherit_changes(mp_own_view(), mp_view_of(parent, mp_storage_inherited_size()));
         mp_clock_measure_rate();
     } else if (mp_run.steering != MP_DETACHED) {
         mp_fetch_add(&parent->unmeasured_children, 1);
@@ -377,10 +380,9 @@ const char *mp_begin_visit(char *const *arguments, char *const *settings, const 
         feature->forget();
     mp_state->paused = 1;
     mp_state->recorded = mp_recorded_word(0, 0, true);
-    mp_note("attached",
-            "calls that were under way when it was attached to are not counted, nor are "
-            "calls to allocators and locks through pointers from dlsym(); a lock that "
-            "was held then has no known holder until it is taken again");
+    mp_note("attached", "calls that were under way at the attach are not counted, nor are those to "
+                        "allocators and locks from the loader or through pointers from dlsym(); a "
+                        "lock that was held then has no known holder until it is taken again");
     if (!library)
         mp_note("attached",
                 "programs that it executes are not measured: measure.so is out of its reach");

@@ -21,7 +21,7 @@ struct mp_attachment {
 void mp_attach(struct mp_attachment *attachment);
 
 /*
- * For `ctl add`: binds these too, and marks their descriptors with `is_added`. Returns false after
- * a message.
+ * For `ctl add`: binds these too, and marks their descriptors with `is_added`. Returns NULL, or why
+ * not for the caller to free.
  */
-bool mp_bind_in_process(const struct mp_found_state *state, const char *patterns);
+char *mp_bind_in_process(const struct mp_found_state *state, const char *patterns);

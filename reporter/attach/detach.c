@@ -7,10 +7,7 @@
 #include "cli/messages.h"
 #include "profile/section.h"
 
-#include <sys/file.h>
-#include <unistd.h>
-
-enum { MOST_PASSES = 8, DYING_US = 1000, DYING_TRIES = 50 };
+enum { MOST_PASSES = 8 };
 
 struct tally {
     size_t found, failed;
@@ -27,15 +24,6 @@ static void mark(struct mp_running_image *image, void *tally)
     ((struct tally *)tally)->found++;
 }
 
-/* A process that is ending cannot be visited, and needs nothing more. */
-static bool lets_go_of_state(const struct mp_live *live)
-{
-    for (int tries = 0; tries < DYING_TRIES; tries++, usleep(DYING_US))
-        if (!flock(live->fd, LOCK_SH | LOCK_NB))
-            return true;
-    return false;
-}
-
 static void leave(struct mp_running_image *image, void *context)
 {
     struct mp_live *live = &image->found.live;
@@ -44,7 +32,7 @@ static void leave(struct mp_running_image *image, void *context)
         return;
     int pid = mp_pid_of(&image->found);
     char *failure = pid ? mp_leave_process(pid, state->image) : mp_explain_no_pid(&image->found);
-    bool is_left = failure && !lets_go_of_state(live);
+    bool is_left = failure && !mp_lets_go_of_state(&image->found);
     if (is_left) {
         mp_live_set_recording(live, false);
         mp_message("process %u records nothing more, but is not restored: %s. Then repeat "

@@ -7,15 +7,18 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 static bool visit_entry(const struct mp_dump_source *source, const struct mp_dump_entry *entry,
-                        void (*visit)(struct mp_running_image *, void *), void *context)
+                        void (*visit)(struct mp_running_image *, void *), void *context,
+                        bool complains)
 {
     struct mp_running_image image = {.source = source};
     int error = mp_find_state(source, entry, true, &image.found);
     /* The state of a process that has ended is gone. */
-    if (error && error != -ENOENT)
-        mp_message("process %" PRIu64 ": its live state %s", entry->pid,
+    if (error && error != -ENOENT && complains)
+        mp_message("cannot steer process %" PRIu64 ": its live state %s", entry->pid,
                    mp_state_problem(entry, error));
     if (error)
         return error == -ENOENT;
@@ -36,7 +39,7 @@ int mp_each_running(const char *path, void (*visit)(struct mp_running_image *ima
     MP_EACH (source, sources)
         MP_EACH (entry, source->index.entries)
             if (refused >= 0 && entry->kind == MP_ENTRY_LIVE)
-                refused += !visit_entry(source, entry, visit, context);
+                refused += !visit_entry(source, entry, visit, context, error);
     mp_sources_free(&sources);
     mp_inputs_release(&inputs);
     return refused;
@@ -82,4 +85,13 @@ char *mp_explain_no_pid(const struct mp_found_state *found)
     return refusal ? refusal
                    : mp_strdup("it is not among the processes that this user may trace; run this "
                                "as root, outside of any container");
+}
+
+bool mp_lets_go_of_state(const struct mp_found_state *found)
+{
+    const int tries = 50, pause_us = 1000;
+    for (int i = 0; i < tries; i++, usleep(pause_us))
+        if (!flock(found->live.fd, LOCK_SH | LOCK_NB))
+            return !flock(found->live.fd, LOCK_UN);
+    return false;
 }

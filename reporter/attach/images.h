@@ -15,8 +15,8 @@ static inline struct mp_state *mp_state_of(const struct mp_found_state *found)
 }
 
 /*
- * Visits those of a file or folder. Returns how many states could not be opened, after a message
- * for each, or -1 if it is no dump; then `error`, unless that is NULL, is for the caller to free.
+ * Visits those of a file or folder. Returns how many states could not be opened, or -1 if it is no
+ * dump. With `error`, there is a message for each of the former, and that is set for the latter.
  */
 int mp_each_running(const char *path, void (*visit)(struct mp_running_image *image, void *context),
                     void *context, char **error);
@@ -25,3 +25,6 @@ int mp_each_running(const char *path, void (*visit)(struct mp_running_image *ima
 int mp_pid_of(const struct mp_found_state *found);
 /* Why none can, for the caller to free. */
 char *mp_explain_no_pid(const struct mp_found_state *found);
+
+/* Waits a moment for that. A process that is ending cannot be visited, and needs nothing more. */
+bool mp_lets_go_of_state(const struct mp_found_state *found);

@@ -124,7 +124,7 @@ static char *refusal_by_program(int pid)
 
 static char *refusal_by_objects(const mp_mappings *mappings)
 {
-    if (find_mapping(mappings, "ld-musl-*"))
+    if (find_mapping(mappings, "ld-musl-*") || find_mapping(mappings, "libc.so"))
         return mp_strdup("it uses musl, and measure.so needs glibc; use a build for glibc");
     if (find_mapping(mappings, "vgpreload_core-*"))
         return mp_strdup("it runs under valgrind");

@@ -218,6 +218,35 @@ def test_each_visit_has_its_own_settings(obedient, work):
     ends_well(child)
 
 
+@pytest.mark.parametrize("way", ["attached", "preloaded"])
+def test_functions_are_added_to_a_running_program(obedient, build, work, way):
+    if way == "attached":
+        child = obedient("-DWITH_POINTERS")
+        attach(work, child.pid, "-f", "work")
+    else:
+        child = work.start(build("attach/obedient.c", "-DWITH_POINTERS"), functions="work")
+        assert child.stdout.readline() == "ready\n"
+    for change, calls in [(["add", "other_work,work_in_*"], 1), (["remove", "work"], 10),
+                          (["add", "*work,strlen"], 100), (["add", "@alloc"], 1000)]:
+        work.monitorprof("ctl", "out.txt", *change, status=None)
+        tell(child, f"calls {calls}")
+    assert [tell(child, line) for line in ("fork 10000", "pointers 7")] == ["0", "1"]
+    assert counts(work, "work", "other_work", "malloc", "free") == [11101, 11111, 11000, 11007]
+    assert counts(work, "strlen")[0] >= 11100
+    tell(child, f"plugin {build('attach/plugin.c', '-shared', '-fPIC')}")
+    detach(work)
+    report = work.report()
+    assert functions(report)["work_in_plugin"]["calls"] == 100 and not report["unresolved"]
+    assert functions(report)["malloc"]["measured_ns"] < functions(report)["other_work"]["measured_ns"]
+    assert tell(child, "calls 5") == "5"
+
+
+def test_adding_what_is_not_there_says_so(obedient, work):
+    attach(work, obedient().pid)
+    assert "'wrok' matches no" in work.monitorprof("ctl", "out.txt", "add", "wrok", status=2).stderr
+    assert "work" in work.report()["unresolved"][0]["reason"]
+
+
 def test_a_preloaded_program_can_be_detached_from_and_attached_to(build, work):
     need_tracing()
     child = work.start(build("attach/obedient.c"), functions="work,strlen,@alloc")

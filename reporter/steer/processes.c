@@ -1,0 +1,61 @@
+#include "steer/processes.h"
+
+#include "attach/images.h"
+#include "cli/messages.h"
+
+enum { MOST_PASSES = 8 };
+
+struct seen {
+    uint64_t image;
+    UT_hash_handle hh;
+};
+
+struct round {
+    mp_steering *steer;
+    void *context;
+    struct seen *seen;
+    size_t steered;
+    bool changed;
+};
+
+static bool is_new(struct round *round, uint64_t image)
+{
+    struct seen *seen;
+    HASH_FIND(hh, round->seen, &image, sizeof image, seen);
+    if (seen)
+        return false;
+    seen = mp_allocate(1, sizeof *seen);
+    seen->image = image;
+    HASH_ADD(hh, round->seen, image, sizeof image, seen);
+    return true;
+}
+
+static void steer_one(struct mp_running_image *image, void *context)
+{
+    struct round *round = context;
+    const struct mp_state *state = mp_state_of(&image->found);
+    if (state->ending == MP_ENDING_DETACH)
+        return;
+    round->changed |= round->steer(round->context, &image->found, !is_new(round, state->image));
+    round->steered++;
+}
+
+bool mp_steer_processes(char *path, mp_steering *steer, void *context)
+{
+    struct round round = {.steer = steer, .context = context};
+    char *error = NULL;
+    int refused = mp_each_running(path, steer_one, &round, &error);
+    if (error)
+        mp_die("%s", error);
+    /* A child that was forked meanwhile may have copied its parent before the change. */
+    for (int pass = 1; round.changed && pass < MOST_PASSES; pass++) {
+        round.changed = false;
+        mp_each_running(path, steer_one, &round, NULL);
+    }
+    MP_FREE_TABLE(round.seen);
+    if (!round.steered && !refused)
+        mp_die("no process of %s is running here; if one runs in a container, set "
+               "MONITORPROF_STATE_DIR to the folder that holds its live state",
+               path);
+    return !refused;
+}
