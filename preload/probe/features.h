@@ -21,8 +21,10 @@ struct mp_feature {
     void (*thread_stop)(struct mp_thread *thread);
     /* On a thread that is ending, though it may make more calls. */
     void (*thread_exit)(struct mp_thread *thread);
-    /* The thread's state is out of use: a new thread takes it over, or all of it is released. */
+    /* A new thread is taking over the state of one that has gone. */
     void (*thread_reuse)(struct mp_thread *thread);
+    /* After a detach: gives back what it has for the thread outside the state. */
+    void (*thread_release)(struct mp_thread *thread);
     void (*module_unloaded)(const struct mp_module *module);
 
     /* Before the first call that starts after mp_thread.timer_due. Returns when it is due next. */

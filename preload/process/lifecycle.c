@@ -416,8 +416,8 @@ void mp_release_visit(void)
 {
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
-        MP_EACH_FEATURE (feature, thread_reuse)
-            feature->thread_reuse(thread);
+        MP_EACH_FEATURE (feature, thread_release)
+            feature->thread_release(thread);
     mp_storage_release();
 }
 

@@ -32,6 +32,7 @@ const struct mp_feature mp_events_feature = {
     .start = start,
     .thread_exit = mp_retire_counters,
     .thread_reuse = mp_close_counters,
+    .thread_release = mp_close_counters,
     .clear_cell = mp_clear_cell_events,
     .merge_cell = merge_cell,
 };

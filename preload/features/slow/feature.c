@@ -54,6 +54,12 @@ static void thread_reuse(struct mp_thread *thread)
     thread->slow.baseline_due = 0;
 }
 
+static void thread_release(struct mp_thread *thread)
+{
+    mp_stop_watching(thread);
+    mp_unmap_deferred_stacks(thread);
+}
+
 static void thread_stop(struct mp_thread *thread)
 {
     mp_unwind_deferred_stacks(thread, true);
@@ -63,6 +69,7 @@ const struct mp_feature mp_slow_feature = {
     .thread_stop = thread_stop,
     .thread_exit = thread_exit,
     .thread_reuse = thread_reuse,
+    .thread_release = thread_release,
     .timer = timer,
     .after_call = after_call,
     .long_call = mp_offer_slow_call,

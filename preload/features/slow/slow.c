@@ -180,6 +180,13 @@ static void defer(struct mp_thread *thread, struct slow_work *work, struct defer
     thread->timer_due = 0;
 }
 
+void mp_unmap_deferred_stacks(struct mp_thread *thread)
+{
+    const struct slow_work *work = mp_at(thread->slow.work);
+    if (thread->slow.work && work->snapshots)
+        mp_sys(SYS_munmap, work->snapshots, MOST_DEFERRED * sizeof *work->snapshots);
+}
+
 static void keep(struct mp_thread *thread, struct slots slots, const struct mp_record *record,
                  uint64_t duration)
 {

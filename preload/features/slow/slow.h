@@ -15,3 +15,5 @@ bool mp_has_deferred_stacks(const struct mp_thread *thread);
 
 /* Unwinds those whose lock is free now; all of them if the thread or the process is ending. */
 void mp_unwind_deferred_stacks(struct mp_thread *thread, bool ending);
+
+void mp_unmap_deferred_stacks(struct mp_thread *thread);
