@@ -47,7 +47,7 @@ static bool are_clear(struct mp_visit *visit, const struct mp_places *places, bo
 static bool is_clear_when_stopped(struct mp_visit *visit, int tid)
 {
     struct mp_tracee tracee;
-    if (!mp_seize(&tracee, tid))
+    if (!mp_seize(&tracee, &visit->target, tid))
         return false;
     mp_interrupt(&tracee);
     bool is_clear = false;

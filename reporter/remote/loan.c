@@ -125,7 +125,7 @@ static lenders list_lenders(const struct mp_target *target, enum mp_need need,
 static const char *try_thread(struct mp_loan *loan, int tid, enum mp_need need)
 {
     struct mp_target *target = loan->target;
-    if (!mp_seize(&loan->tracee, tid))
+    if (!mp_seize(&loan->tracee, target, tid))
         return errno == ESRCH ? "ending" : "traced by another process, or ending";
     mp_interrupt(&loan->tracee);
     const char *hazard = mp_await_stop(&loan->tracee, mp_now_ns() + stop_patience_ns)
@@ -202,7 +202,8 @@ int mp_harmless_signal(const struct mp_target *target)
  */
 static bool hold_at_frame(struct mp_loan *loan, struct user_regs_struct *registers)
 {
-    struct mp_tracee held = {.tid = loan->tracee.tid, .state = MP_TRACEE_RUNNING};
+    struct mp_tracee held = loan->tracee;
+    held.state = MP_TRACEE_RUNNING;
     registers->orig_rax = SYS_rt_sigprocmask;
     registers->r10 = 0;
     registers->rip = loan->target->restorer;

@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 enum {
     RED_ZONE = 128,
@@ -33,7 +34,7 @@ struct context {
 struct kernel_frame {
     uint64_t return_address;
     struct context context;
-    siginfo_t info;
+    uint64_t cookie; /* in the place of the signal's details */
 };
 
 /* Processors with AMX refuse a frame that is larger than the thread has asked for. */
@@ -122,7 +123,13 @@ bool mp_lay_frame(const struct mp_target *target, const struct mp_tracee *tracee
                                             .blocked = frame->blocked}};
     laid.context.machine.fpregs = (fpregset_t)place;
     frame->address = ((place - sizeof laid) & -UINT64_C(16)) - sizeof laid.return_address;
-    return mp_poke(target, frame->address, &laid, sizeof laid);
+    /* The thread may have executed another program before we seized it, and left that memory
+     * behind. */
+    return !getentropy(&laid.cookie, sizeof laid.cookie) &&
+           mp_poke(target, frame->address, &laid, sizeof laid) &&
+           (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->tid,
+                            frame->address + offsetof(struct kernel_frame, cookie),
+                            NULL) == laid.cookie;
 }
 
 bool mp_aim_at(const struct mp_tracee *tracee, const struct mp_signal_frame *frame,

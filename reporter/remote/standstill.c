@@ -26,7 +26,7 @@ static bool seize_new(const struct mp_target *target, mp_standstill *threads)
         struct mp_tracee tracee = {.tid = *tid};
         if (known && bsearch(&tracee, threads->items, known, sizeof tracee, by_tid))
             continue;
-        if (mp_seize(&tracee, *tid))
+        if (mp_seize(&tracee, target, *tid))
             *MP_PUSH(*threads) = tracee;
         else
             all &= mp_glimpse_thread(target, *tid).state == MP_GLIMPSE_GONE;

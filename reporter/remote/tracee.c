@@ -11,10 +11,11 @@
 /* The kernel's own results for a call that it will make again. */
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
-bool mp_seize(struct mp_tracee *tracee, int tid)
+bool mp_seize(struct mp_tracee *tracee, const struct mp_target *target, int tid)
 {
-    bool seized = !ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD);
-    *tracee = (struct mp_tracee){.tid = tid, .state = seized ? MP_TRACEE_RUNNING : MP_TRACEE_GONE};
+    bool seized = !ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC);
+    *tracee = (struct mp_tracee){
+        .pid = target->pid, .tid = tid, .state = seized ? MP_TRACEE_RUNNING : MP_TRACEE_GONE};
     return seized;
 }
 
@@ -30,7 +31,14 @@ int mp_await_status(struct mp_tracee *tracee, double deadline_ns)
     sigaddset(&child, SIGCHLD);
     for (;;) {
         int status, found = waitpid(tracee->tid, &status, __WALL | WNOHANG);
-        if (found > 0 && WIFSTOPPED(status))
+        /* An exec gives the thread its leader's id. */
+        if (found < 0 && tracee->tid != tracee->pid) {
+            tracee->tid = tracee->pid;
+            continue;
+        }
+        if (found > 0 && status >> 16 == PTRACE_EVENT_EXEC)
+            ptrace(PTRACE_DETACH, tracee->tid, NULL, NULL);
+        else if (found > 0 && WIFSTOPPED(status))
             return status;
         if (found)
             tracee->state = MP_TRACEE_GONE;

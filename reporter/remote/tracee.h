@@ -11,16 +11,19 @@ enum { MP_SYSCALL_SIZE = 2 };
 #define MP_LAST_WAIT_NS 10e9
 
 struct mp_tracee {
-    int tid;
+    int pid, tid;
     enum { MP_TRACEE_GONE, MP_TRACEE_RUNNING, MP_TRACEE_STOPPED } state;
     struct user_regs_struct registers; /* once it has stopped */
 };
 
 /* It runs on. Returns false, with errno set, if it cannot be traced. */
-bool mp_seize(struct mp_tracee *tracee, int tid);
+bool mp_seize(struct mp_tracee *tracee, const struct mp_target *target, int tid);
 void mp_interrupt(const struct mp_tracee *tracee);
 
-/* The next status as from wait(), or -1 if the thread has gone or the deadline has come. */
+/*
+ * The next status as from wait(), or -1 if the deadline has come or the thread has gone. One that
+ * executes another program is let go at once, untouched: that may have other privileges.
+ */
 int mp_await_status(struct mp_tracee *tracee, double deadline_ns);
 
 /* After mp_interrupt(). Signals that come first are passed on. */
