@@ -15,7 +15,7 @@ struct mp_detour {
     uint64_t self;   /* this record's address, for its thunk to pass on */
     uint64_t resume; /* runs the function without measuring it */
     uint16_t probe;
-    struct mp_purpose purpose;
+    bool has_role; /* as its descriptor says, which the inline path does not read */
     bool count_only;
     bool is_loader_hook; /* not measured: its calls tell of changes to the list of objects */
 };

@@ -235,9 +235,11 @@ enum mp_obstacle {
 
 /* The one descriptor of a function, however it was bound. Its index is its probe number. */
 struct mp_function {
-    uint8_t off;         /* its switch: calls go straight on */
-    uint8_t listed;      /* in dumps, even once removed; 0 if never measured for its own sake */
-    uint8_t role;        /* enum mp_role, which says what keeps its cells apart */
+    uint8_t off;    /* its switch: calls go straight on */
+    uint8_t listed; /* in dumps, even once removed; 0 if never measured for its own sake */
+    uint8_t role;   /* enum mp_role, which says what keeps its cells apart */
+    /* Which arguments, from 1, multiply to its size or lock. A wrapper knows them by its type. */
+    uint8_t argument, factor;
     uint8_t lock_kind;   /* enum mp_lock_kind, for a role that has a lock */
     uint8_t may_recurse; /* then every call has a frame, even if sampling passes over it */
     uint8_t binding;     /* enum mp_binding */

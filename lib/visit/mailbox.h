@@ -15,6 +15,8 @@ enum { MP_MAILBOX_TEXT_SIZE = 160 * 1024, MP_MOST_PINNED = 16 };
 
 /* Each is short, since the program has lent a thread for it. */
 enum mp_step {
+    /* Sets `text`, once in a process. */
+    MP_STEP_OPEN,
     /*
      * Starts an image, paused. `text` has the path of measure.so for children, or "", then the
      * variables, an empty string, and the command line.

@@ -78,19 +78,27 @@ static uint16_t stub_for(uintptr_t site)
     }
 }
 
+static uint64_t key_of(const struct mp_function *function, const uint64_t *arguments)
+{
+    unsigned first = function->argument - 1U, second = function->factor - 1U;
+    uint64_t key = first < MP_MOST_ARGUMENTS ? arguments[first] : 0;
+    if (mp_unlikely(second < MP_MOST_ARGUMENTS) &&
+        __builtin_mul_overflow(key, arguments[second], &key))
+        return UINT64_MAX;
+    return key;
+}
+
 static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour *detour,
                                                          uintptr_t *return_address,
                                                          const uint64_t *arguments, uintptr_t frame)
 {
     /* It has outlived the image that bound it. */
-    if (detour->probe == MP_NO_PROBE)
+    uint32_t probe = mp_load(&detour->probe);
+    if (probe == MP_NO_PROBE)
         return 0;
-    uint64_t argument = detour->purpose.argument ? arguments[detour->purpose.argument - 1] : 0;
-    if (mp_unlikely(detour->purpose.factor) &&
-        __builtin_mul_overflow(argument, arguments[detour->purpose.factor - 1], &argument))
-        argument = UINT64_MAX;
+    uint64_t argument = detour->has_role ? key_of(mp_function_of(probe), arguments) : 0;
     /* A pause does not hold up the calibration. */
-    bool is_off = mp_is_off(detour->probe) && detour->probe != MP_PROBE_CALIBRATION;
+    bool is_off = mp_is_off(probe) && probe != MP_PROBE_CALIBRATION;
     if (mp_self.busy || (is_off && !detour->count_only))
         return 0;
     /* A measured function that jumped here has a stub already, which serves both. */
@@ -98,15 +106,14 @@ static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour 
     uintptr_t caller = mp_real_caller(*return_address);
     uint16_t stub = mp_unlikely(detour->count_only || tail) ? 0 : stub_for(caller);
     if (mp_likely(stub))
-        return mp_named_enter(detour->probe, caller, frame, argument, false) ? stub_address(stub)
-                                                                             : 0;
+        return mp_named_enter(probe, caller, frame, argument, false) ? stub_address(stub) : 0;
     if (detour->is_loader_hook) {
         mp_bind_objects_changed();
     } else if (tail && !detour->count_only) {
-        mp_named_enter(detour->probe, caller, frame, argument, true);
+        mp_named_enter(probe, caller, frame, argument, true);
     } else {
         *return_address = caller;
-        mp_named_count(detour->probe, caller, argument);
+        mp_named_count(probe, caller, argument);
     }
     return 0;
 }
@@ -116,7 +123,7 @@ uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_addr
 {
     uintptr_t caller = *return_address;
     uint16_t stub = mp_load_acquire(&stub_index[first_place_of(caller)]);
-    if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->purpose.role &&
+    if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->has_role &&
                   !detour->count_only && !mp_load(&mp_state->paused) &&
                   mp_named_enter_inline(detour->probe, MP_ROLE_PLAIN, caller, frame, 0)))
         return stub_address(stub);

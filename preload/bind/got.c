@@ -118,12 +118,11 @@ static struct mp_detour *list_with_detour(const char *reply, struct mp_plan_func
                                           uintptr_t resume)
 {
     struct mp_detour *detour =
-        claim_detour(function->address, (struct mp_detour){.resume = resume,
-                                                           .purpose = function->purpose,
-                                                           .count_only = function->count_only});
+        claim_detour(function->address,
+                     (struct mp_detour){.resume = resume, .count_only = function->count_only});
     if (!detour)
         return NULL;
-    detour->probe = mp_list_function(reply, function, MP_BINDING_GOT);
+    mp_connect_detour(detour, function, mp_list_function(reply, function, MP_BINDING_GOT));
     function->is_settled = detour->probe == MP_NO_PROBE;
     if (function->is_settled)
         mp_store(&originals[detour - mp_slot_detours], 0);

@@ -2,15 +2,15 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "runtime/storage.h"
 
 #include <sys/mman.h>
 
 enum { FIRST_ROOM = 1024, MOST_AREAS = 2 * MP_MOST_LOADED };
 
-static struct mp_thunk_area areas[MOST_AREAS];
 static size_t room;
 
-struct mp_journal mp_journal = {.areas = areas};
+struct mp_journal mp_journal;
 
 void mp_journal_begin_change(void)
 {
@@ -76,6 +76,10 @@ bool mp_journal_function(const struct mp_plan_edit *edits, size_t count, uint32_
 
 bool mp_journal_area(struct mp_thunk_area area)
 {
+    struct mp_thunk_area *areas =
+        mp_map_once((void **)&mp_journal.areas, MOST_AREAS * sizeof *areas);
+    if (!areas)
+        return false;
     size_t place = 0;
     while (place < mp_journal.area_count && areas[place].size)
         place++;

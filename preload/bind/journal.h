@@ -11,9 +11,9 @@ extern MP_HIDDEN struct mp_journal mp_journal;
     for (struct mp_edit * (edit) = mp_journal.edits; \
          (edit) && (edit) < mp_journal.edits + mp_journal.edit_count; (edit)++)
 
-#define MP_EACH_THUNK_AREA(area)                                                \
-    for (struct mp_thunk_area * (area) = mp_journal.areas;                      \
-         (area) < mp_journal.areas + mp_load(&mp_journal.area_count); (area)++) \
+#define MP_EACH_THUNK_AREA(area)                                                          \
+    for (struct mp_thunk_area * (area) = mp_load_acquire(&mp_journal.areas);              \
+         (area) && (area) < mp_journal.areas + mp_load(&mp_journal.area_count); (area)++) \
         if (mp_load_acquire(&(area)->size))
 
 /* Between these, `attach` takes the journal for out of date. They nest. */

@@ -44,3 +44,18 @@ uint32_t mp_probe_of_planned(const char *reply, const struct mp_plan_function *f
                ? function->catalog
                : mp_list_function(reply, function, function->binding);
 }
+
+void mp_connect_detour(struct mp_detour *detour, const struct mp_plan_function *function,
+                       uint32_t probe)
+{
+    detour->probe = probe;
+    if (probe == MP_NO_PROBE)
+        return;
+    struct mp_function *descriptor = mp_function_of(probe);
+    detour->has_role = descriptor->role != MP_ROLE_PLAIN;
+    /* One that was bound before keeps its role, and so its keys. */
+    if (descriptor->role == function->purpose.role && !descriptor->argument) {
+        descriptor->factor = function->purpose.factor;
+        descriptor->argument = function->purpose.argument;
+    }
+}

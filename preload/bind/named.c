@@ -30,7 +30,7 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
         if (mp_role_takes_lock(mp_role_of_frame(frame)))
             mp_leave_user_lock(frame, end, result);
         else
-            mp_close_general(frame, end);
+            mp_close_general(frame, end, &result);
     }
 }
 

@@ -32,12 +32,11 @@ static bool is_as_planned(const struct mp_loaded *object, const char *reply,
 static bool fill_detour(const char *reply, struct mp_plan_function *function)
 {
     struct mp_detour *detour = (struct mp_detour *)function->detour;
-    detour->purpose = function->purpose;
     detour->count_only = function->count_only || function->is_loader_hook;
     detour->is_loader_hook = function->is_loader_hook;
     if (function->is_loader_hook)
         return true;
-    detour->probe = mp_probe_of_planned(reply, function);
+    mp_connect_detour(detour, function, mp_probe_of_planned(reply, function));
     function->is_settled = detour->probe == MP_NO_PROBE;
     return !function->is_settled;
 }

@@ -11,6 +11,7 @@
 #include "loader/scope.h"
 #include "runtime/next.h"
 #include "runtime/registry.h"
+#include "runtime/storage.h"
 
 /* Exports that lead to another wrapper, and so have no slot of mp_next. */
 static const char *const forwarders[] = {"_Exit", "execl", "execle", "execlp", "execv", "execvp"};
@@ -36,7 +37,7 @@ static struct {
         uintptr_t replacement;
         uint16_t wrapper; /* its index, or FOR_CALLS */
         uint16_t next;
-    } entries[1 + MOST_REDIRECTS];
+    } * entries; /* from 1 */
 } table;
 
 static const char *name_of_wrapper(uint32_t index)
@@ -67,7 +68,8 @@ static uint16_t *chain_of(const char *name)
 
 static bool add(struct redirect redirect)
 {
-    if (table.count == MOST_REDIRECTS)
+    if (table.count == MOST_REDIRECTS ||
+        !mp_map_once((void **)&table.entries, (1 + MOST_REDIRECTS) * sizeof redirect))
         return false;
     uint16_t *chain = chain_of(redirect.name);
     redirect.next = *chain;
@@ -189,8 +191,10 @@ void mp_forget_redirects(const struct mp_object *object)
 {
     if (!object && table.count)
         mp_zero(&table, offsetof(__typeof__(table), entries));
-    for (struct redirect *at = table.entries + 1; object && at <= table.entries + table.count; at++)
-        if (at->wrapper == FOR_CALLS && (uintptr_t)at->name >= object->start &&
-            (uintptr_t)at->name < object->end)
-            at->name = NULL;
+    for (size_t i = 1; object && i <= table.count; i++) {
+        struct redirect *redirect = &table.entries[i];
+        if (redirect->wrapper == FOR_CALLS &&
+            (uintptr_t)redirect->name - object->start < object->end - object->start)
+            redirect->name = NULL;
+    }
 }

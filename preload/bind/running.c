@@ -18,7 +18,6 @@ static const char unfinished[] =
     "takes it in";
 
 static struct mp_request *request;
-static char patterns[MP_MAILBOX_TEXT_SIZE];
 
 static size_t count_patterns(const char *list)
 {
@@ -29,7 +28,7 @@ static size_t count_patterns(const char *list)
 }
 
 /* Asking for an allocator by name gets it a patch, which sees calls through pointers too. */
-static void add_allocators_with_pointers(void)
+static void add_allocators_with_pointers(char *patterns)
 {
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         const struct mp_loaded *definer = mp_loaded_at(mp_next_entry(probe));
@@ -38,15 +37,14 @@ static void add_allocators_with_pointers(void)
             mp_next_entry(probe) != (uintptr_t)mp_next[probe] ||
             !mp_patterns_select_catalog(patterns, probe, definer->mapped.path))
             continue;
-        mp_format(patterns + length, sizeof patterns - length, "%s,%s:%s",
+        mp_format(patterns + length, MP_MAILBOX_TEXT_SIZE - length, "%s,%s:%s",
                   mp_patterns_imply_default(patterns) ? "," MP_DEFAULT_PATTERNS : "",
                   mp_base_name(definer->mapped.path), mp_catalog[probe].name);
     }
 }
 
-static void mark_unfinished(void)
+static void mark_unfinished(const char *cursor)
 {
-    const char *cursor = patterns;
     for (struct mp_pattern pattern; mp_patterns_next(&cursor, &pattern);) {
         char text[256];
         mp_format(text, sizeof text, "%.*s", (int)pattern.text.length, pattern.text.at);
@@ -93,19 +91,18 @@ static void settle_edits(void)
     mp_journal_drop_if(is_pending, NULL);
 }
 
-const char *mp_running_ask(const char *more, size_t *size)
+const char *mp_running_ask(char *patterns, size_t *size)
 {
     drop_request();
     mp_loaded_refresh();
     settle_edits();
-    mp_format(patterns, sizeof patterns, "%s", more ? more : mp_settings.functions);
     size_t earlier = count_patterns(mp_settings.functions) - count_patterns(patterns);
     mp_bind_join_running();
-    if (!more && !mp_is_preloaded())
+    if (!mp_is_preloaded())
         mp_redirect_to_wrappers();
     mp_apply_redirects();
-    mark_unfinished();
-    add_allocators_with_pointers();
+    mark_unfinished(patterns);
+    add_allocators_with_pointers(patterns);
     if (mp_bind_choose(patterns))
         request = mp_request_for_running(patterns, earlier);
     return request ? mp_request_arguments(request, size) : NULL;

@@ -9,10 +9,10 @@
 #include <stdint.h>
 
 /*
- * For the whole setting, or else for `more` patterns, which it has just gained. Returns the
- * planner's arguments, or NULL if it is not needed.
+ * For the patterns that the setting ends with, in the mailbox's text, which this may lengthen.
+ * Returns the planner's arguments, or NULL if it is not needed.
  */
-const char *mp_running_ask(const char *more, size_t *size);
+const char *mp_running_ask(char *patterns, size_t *size);
 char *mp_running_make_room(size_t size);
 void mp_running_carry_out(void);
 /* Sets `is_added` for the functions whose code has been changed, and lists the rest as unresolved.

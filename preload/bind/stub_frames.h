@@ -26,6 +26,7 @@
 #define DW_OP_drop 0x13
 #define DW_OP_and 0x1a
 #define DW_OP_minus 0x1c
+#define DW_OP_mul 0x1e
 #define DW_OP_plus 0x22
 #define DW_OP_plus_uconst 0x23
 #define DW_OP_shl 0x24
@@ -44,8 +45,11 @@
 #define MODES_SHIFT 18
 #define MODE(bits) DW_OP_plus_uconst, 0x80, 0x80, 0x10, DW_OP_deref, DW_OP_lit(bits), DW_OP_and
 #define MODE_SIZE 7
-/* Not DW_OP_deref_size: in the rule for a CFA, that crashes libdw. */
-#define DEREF_32 DW_OP_deref, DW_OP_const4u, 0xff, 0xff, 0xff, 0xff, DW_OP_and
+/*
+ * libdw crashes on DW_OP_deref_size in the rule for a CFA. Valgrind complains on the program's stderr
+ * of what it does not know, such as DW_OP_dup and DW_OP_const4u.
+ */
+#define DEREF_32 DW_OP_deref, DW_OP_const1s, 32, DW_OP_shl, DW_OP_const1s, 32, DW_OP_shr
 #define DEREF_32_SIZE 7
 #define ALIGN_DOWN(bytes) DW_OP_const1s, (256 - (bytes)), DW_OP_and
 #define ALIGN_DOWN_SIZE 3
@@ -57,8 +61,8 @@
         DW_OP_plus; \
     .cfi_escape DW_CFA_val_expression, SP, STUB_STACK_SIZE + STUB_ENTRY_SIZE + MODE_SIZE + 1, \
         STUB_STACK, STUB_ENTRY, MODE(MP_STUB_SPLIT), DW_OP_plus; \
-    .cfi_escape DW_CFA_expression, RA, STUB_ENTRY_SIZE + MODE_SIZE + 4, \
-        STUB_ENTRY, DW_OP_dup, MODE(MP_STUB_SPLIT), DW_OP_lit(MODES_SHIFT - 1), DW_OP_shl, DW_OP_plus
+    .cfi_escape DW_CFA_expression, RA, 2 * STUB_ENTRY_SIZE + MODE_SIZE + 3, \
+        STUB_ENTRY, STUB_ENTRY, MODE(MP_STUB_SPLIT), DW_OP_lit(MODES_SHIFT - 1), DW_OP_shl, DW_OP_plus
 
 #define SPLIT_ENTRY SPLIT_PC, ALIGN_DOWN(8)
 #define SPLIT_ENTRY_SIZE (SPLIT_PC_SIZE + ALIGN_DOWN_SIZE)

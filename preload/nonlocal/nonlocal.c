@@ -28,9 +28,9 @@ static void leave_top(struct mp_thread *thread, uint64_t end)
     thread->left_slot = frame->slot;
     if (mp_role_takes_lock(mp_role_of_frame(frame))) {
         mp_give_up_user_lock(frame);
-        mp_leave_acquisition(frame, frame->slot, 0, end, false, false);
+        mp_leave_acquisition(frame, frame->slot, 0, end, NULL, false, false);
     } else {
-        mp_close_general(frame, end);
+        mp_close_general(frame, end, NULL);
     }
 }
 

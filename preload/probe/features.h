@@ -8,6 +8,11 @@
 #include "probe/cells.h"
 #include "profile/events.h"
 
+struct mp_ended_call {
+    uint32_t probe;
+    const uint64_t *result; /* as a register, whatever its type; NULL if the call did not return */
+};
+
 struct mp_feature {
     /* Keeps calls off the inline path, so that each of them comes to `after_call`. */
     bool sees_every_call;
@@ -30,7 +35,7 @@ struct mp_feature {
     /* Before the first call that starts after mp_thread.timer_due. Returns when it is due next. */
     uint64_t (*timer)(struct mp_thread *thread, struct mp_frame *frame, uint64_t now);
     /* After each call on the general path. Returns whether it took time worth discounting. */
-    bool (*after_call)(struct mp_thread *thread, uint32_t probe);
+    bool (*after_call)(struct mp_thread *thread, const struct mp_ended_call *call);
     /*
      * After a call that was longer than its cell's ceiling, and some others. `duration` is what its
      * histogram got. Returns up to what duration the function's calls are of no interest.

@@ -233,9 +233,10 @@ uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t s
     return mp_resumed_after(end);
 }
 
-static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
+static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
+                        const uint64_t *result)
 {
-    uint32_t probe = mp_probe_of_frame(frame);
+    const struct mp_ended_call call = {mp_probe_of_frame(frame), result};
     bool crossed = mp_load_acquire(&frame->flags) & MP_FRAME_CROSSED;
     if (mp_unlikely(crossed))
         mp_carry_over_reset(thread, frame);
@@ -261,34 +262,35 @@ static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64
     mp_sampling_follow(thread);
     bool took_time = false;
     MP_EACH_FEATURE (feature, after_call)
-        took_time |= feature->after_call(thread, probe);
+        took_time |= feature->after_call(thread, &call);
     if (took_time)
         mp_discount_since(thread, end);
 }
 
 static __attribute__((noinline)) void close_metered(struct mp_thread *thread,
-                                                    struct mp_frame *frame, uint64_t end)
+                                                    struct mp_frame *frame, uint64_t end,
+                                                    const uint64_t *result)
 {
     struct mp_event_reading resume_at[MP_MAX_EVENTS];
     bool nested = mp_meter->leave(thread, frame, resume_at);
-    close_frame(thread, frame, end);
+    close_frame(thread, frame, end, result);
     if (nested)
         mp_meter->resume(thread, resume_at);
     mp_discount_since(thread, end);
 }
 
-void mp_close_general(struct mp_frame *frame, uint64_t end)
+void mp_close_general(struct mp_frame *frame, uint64_t end, const uint64_t *result)
 {
     if (mp_meter && !(frame->flags & MP_FRAME_SKIPPED))
-        close_metered(mp_self.thread, frame, end);
+        close_metered(mp_self.thread, frame, end, result);
     else
-        close_frame(mp_self.thread, frame, end);
+        close_frame(mp_self.thread, frame, end, result);
 }
 
-void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end)
+void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result)
 {
     if (mp_own_open_frame(frame, slot))
-        mp_close_general(frame, end);
+        mp_close_general(frame, end, &result);
 }
 
 bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot)

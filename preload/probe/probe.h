@@ -35,7 +35,8 @@ enum mp_entry_option {
 /* NULL if there is nothing to do at the exit. */
 struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t slot,
                                   uint64_t argument, unsigned options);
-void mp_close_general(struct mp_frame *frame, uint64_t end);
+/* `result` is NULL for a call that did not return. */
+void mp_close_general(struct mp_frame *frame, uint64_t end, const uint64_t *result);
 /* Returns when the program goes on, as mp_close_timed() does. */
 uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
                              uint64_t argument);
@@ -174,17 +175,17 @@ MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *fra
 bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot);
 
 /* For a frame that is no longer on top, or has flags. */
-void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end);
+void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result);
 
-MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end)
+MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result)
 {
     if (mp_likely(mp_frame_is_open(frame, slot) && !frame->flags))
         mp_close_timed(mp_self.thread, frame, end, 0);
     else
-        mp_leave_general(frame, slot, end);
+        mp_leave_general(frame, slot, end, result);
 }
 
-MP_INLINE void mp_leave(struct mp_frame *frame, uintptr_t slot)
+MP_INLINE void mp_leave(struct mp_frame *frame, uintptr_t slot, uint64_t result)
 {
-    mp_leave_at(frame, slot, mp_now_ordered());
+    mp_leave_at(frame, slot, mp_now_ordered(), result);
 }

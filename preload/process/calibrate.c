@@ -23,7 +23,7 @@ static __attribute__((noinline)) void measure_empty_call(void)
     void (*function)(void) = empty_function;
     struct mp_frame *frame = mp_enter(call, MP_ENTER_ALWAYS_TIMED);
     function();
-    mp_leave(frame, call.slot);
+    mp_leave(frame, call.slot, 0);
 }
 
 /* Sampling must not pass over it. */

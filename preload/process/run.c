@@ -87,9 +87,13 @@ void mp_run_update_variable(void)
 void mp_run_pass_on_steering(void)
 {
     bool paused = mp_load(&mp_state->paused);
-    if (mp_run.steering == MP_DETACHED || mp_load(&mp_state->ending) == MP_ENDING_DETACH)
-        mp_run.steering = MP_DETACHED;
-    else if (mp_state != &mp_blank_state && (mp_run.steering || paused != mp_settings.paused))
-        mp_run.steering = paused ? MP_STOPPED : MP_STARTED;
-    mp_store(steering_digit, (char)('0' + mp_run.steering));
+    enum mp_steering steering = mp_run.steering;
+    if (steering == MP_DETACHED || mp_load(&mp_state->ending) == MP_ENDING_DETACH)
+        steering = MP_DETACHED;
+    else if (mp_state != &mp_blank_state && (steering || paused != mp_settings.paused))
+        steering = paused ? MP_STOPPED : MP_STARTED;
+    if (mp_load(steering_digit) == '0' + (char)steering)
+        return;
+    mp_run.steering = steering;
+    mp_store(steering_digit, (char)('0' + steering));
 }

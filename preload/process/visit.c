@@ -13,6 +13,7 @@
 #include "runtime/next.h"
 #include "runtime/registry.h"
 #include "runtime/settings.h"
+#include "runtime/storage.h"
 #include "visit/loader_lock.h"
 #include "visit/mailbox.h"
 
@@ -20,12 +21,11 @@ enum { MOST_ARGUMENTS = 64, LOCK_PATIENCE_NS = 500 * 1000, NS_PER_S = 1000 * 100
 
 static void serve(void);
 
-static char text[MP_MAILBOX_TEXT_SIZE];
 /* Between MP_STEP_ASK and MP_STEP_SETTLE. */
 static bool is_beginning;
 
 MP_EXPORT struct mp_mailbox monitorprof_mailbox = {
-    .serve = serve, .finish_transfer = mp_finish_transfer, .journal = &mp_journal, .text = text};
+    .serve = serve, .finish_transfer = mp_finish_transfer, .journal = &mp_journal};
 /* Its own name may be bound to that of another copy. */
 static struct mp_mailbox mailbox __attribute__((alias("monitorprof_mailbox")));
 
@@ -49,7 +49,7 @@ static char *split(char *at, const char *end, char **items, size_t most)
 static enum mp_answer begin(struct mp_letter *letter)
 {
     /* Children's environments will point into it. */
-    static char kept[sizeof text];
+    char *kept = mailbox.text + MP_MAILBOX_TEXT_SIZE;
     static char *settings[MP_MOST_ADDED_VARIABLES], *arguments[MOST_ARGUMENTS + 1];
     if (mp_state != &mp_blank_state && mp_load(&mp_state->ending) != MP_ENDING_DETACH) {
         letter->run = mp_state->run;
@@ -59,7 +59,7 @@ static enum mp_answer begin(struct mp_letter *letter)
     }
     if (mp_state != &mp_blank_state || mp_journal.edit_count)
         return MP_ANSWER_LEFTOVERS;
-    mp_copy(kept, text, letter->text_size);
+    mp_copy(kept, mailbox.text, letter->text_size);
     const char *library = kept, *end = kept + letter->text_size;
     char *rest = split(kept + mp_length(library) + 1, end, settings, MP_COUNT(settings) - 1);
     split(rest + 1, end, arguments, MOST_ARGUMENTS);
@@ -94,13 +94,14 @@ static enum mp_answer bind(struct mp_letter *letter)
     switch (letter->step) {
     case MP_STEP_ASK:
         is_beginning = true;
-        letter->buffer = (uintptr_t)mp_running_ask(NULL, &letter->buffer_size);
+        mp_format(mailbox.text, MP_MAILBOX_TEXT_SIZE, "%s", mp_settings.functions);
+        letter->buffer = (uintptr_t)mp_running_ask(mailbox.text, &letter->buffer_size);
         break;
     case MP_STEP_ASK_MORE:
         is_beginning = false;
-        if (!mp_add_patterns(text))
+        if (!mp_add_patterns(mailbox.text))
             return fail(letter, "its list of patterns is full");
-        letter->buffer = (uintptr_t)mp_running_ask(text, &letter->buffer_size);
+        letter->buffer = (uintptr_t)mp_running_ask(mailbox.text, &letter->buffer_size);
         break;
     case MP_STEP_MAKE_ROOM:
         letter->buffer = (uintptr_t)mp_running_make_room(letter->buffer_size);
@@ -122,6 +123,11 @@ static enum mp_answer take_step(struct mp_letter *letter)
     if (letter->image && letter->image != mp_state->image)
         return fail(letter, "it is no longer recorded in that dump");
     switch (letter->step) {
+    case MP_STEP_OPEN:
+        /* With room behind it for the settings of a visit. */
+        return mp_map_once((void **)&mailbox.text, 2 * (size_t)MP_MAILBOX_TEXT_SIZE)
+                   ? MP_ANSWER_DONE
+                   : fail(letter, "it is out of memory");
     case MP_STEP_BEGIN:
         return begin(letter);
     case MP_STEP_END:

@@ -241,6 +241,8 @@ bool mp_registry_inherit(struct mp_state *parent)
                                    .binding = from->binding,
                                    .off = from->off,
                                    .role = from->role,
+                                   .argument = from->argument,
+                                   .factor = from->factor,
                                    .lock_kind = from->lock_kind,
                                    .may_recurse = from->may_recurse,
                                    .listed = from->listed,

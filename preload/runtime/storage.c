@@ -204,6 +204,16 @@ void *mp_allocate_shared(size_t size)
     return mp_at(used);
 }
 
+void *mp_map_once(void **place, size_t size)
+{
+    long memory = *place ? (long)*place
+                         : mp_sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!mp_sys_failed(memory))
+        mp_store_release(place, (void *)memory);
+    return *place;
+}
+
 void mp_storage_grow_ahead(size_t size)
 {
     grow_to(mp_load(&mp_state->used) + size);

@@ -43,5 +43,8 @@ uint32_t mp_listed_count(const mp_ref *head);
 /* Whether to stop adding rows that have an overflow row, so that the others keep their room. */
 bool mp_storage_is_tight(void);
 
+/* Private memory outside the state, for what most processes never need. Maps it on first use. */
+void *mp_map_once(void **place, size_t size);
+
 /* Reserves room now, for when system calls will be forbidden. */
 void mp_storage_grow_ahead(size_t size);

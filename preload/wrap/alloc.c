@@ -17,11 +17,11 @@ static inline size_t product(size_t count, size_t size)
     }                                                                                 \
     MP_WRAPPER(type, name, parameters, arguments, mp_skips(MP_PROBE_##name))
 
-#define RELEASER(name, parameters, arguments)         \
-    MP_TWIN(void, name, parameters)                   \
-    {                                                 \
-        MP_TIME_CALL(, name, 0, block, 0, arguments); \
-    }                                                 \
+#define RELEASER(name, parameters, arguments)                              \
+    MP_TWIN(void, name, parameters)                                        \
+    {                                                                      \
+        MP_TIME_CALL(const int result = 0;, name, 0, block, 0, arguments); \
+    }                                                                      \
     MP_WRAPPER(void, name, parameters, arguments, mp_skips(MP_PROBE_##name))
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)

@@ -78,7 +78,7 @@ MP_INLINE int note_unclocked_hold(enum kind kind, void *lock, uintptr_t caller, 
         int result = next arguments;                                                           \
         uint64_t end = mp_now_ordered();                                                       \
         bool acquired = is_acquired(result);                                                   \
-        mp_leave_acquiring(frame, call, end, acquired,                                         \
+        mp_leave_acquiring(frame, call, end, result, acquired,                                 \
                            (waits) && acquired && shows_a_fight(kind, lock, frame, call.slot), \
                            acquired ? hold_flags(kind, lock) : 0);                             \
         return result;                                                                         \
@@ -140,7 +140,7 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
     if (mp_unlikely(mp_load(mp_waiters_for((uintptr_t)lock & MP_DETAIL_VALUE_MASK))) && held)
         mp_blame_before_release(held, frame);
     int result = next(lock);
-    mp_leave(frame, slot);
+    mp_leave(frame, slot, result);
     mp_time_hold(ended, released);
     return result;
 }

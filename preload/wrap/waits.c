@@ -82,7 +82,7 @@ MP_MEASURING long measure_futex(const long *a, mp_syscall_function *next, uintpt
     struct mp_call call = {mp_detail(probe, waits ? a[0] : 0), caller, MP_SLOT(), a[0]};
     struct mp_frame *frame = mp_enter(call, waits ? MP_ENTER_ALWAYS_TIMED : 0);
     long result = next(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
-    mp_leave(frame, call.slot);
+    mp_leave(frame, call.slot, result);
     return result;
 }
 

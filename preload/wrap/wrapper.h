@@ -39,11 +39,11 @@
 #define MP_WRAPPER(type, name, parameters, arguments, passes) \
     MP_EXPORT_WRAPPER(type, name, #name, name, parameters, arguments, passes)
 
-/* The whole of a twin that only times the call. `assign` takes the result, if there is one. */
+/* The whole of a twin that only times the call. `assign` declares `result`, and takes it. */
 #define MP_TIME_CALL(assign, probe, key, argument, options, arguments)          \
     MP_WATCH_UNWINDING();                                                       \
     struct mp_call call = {mp_detail(MP_PROBE_##probe, key), caller, MP_SLOT(), \
                            (uint64_t)(argument)};                               \
     struct mp_frame *frame = mp_enter(call, options);                           \
     assign next arguments;                                                      \
-    mp_leave(frame, call.slot)
+    mp_leave(frame, call.slot, (uint64_t)result)

@@ -36,6 +36,15 @@ static char *depart(struct mp_visit *visit)
     return failure;
 }
 
+static bool open_mailbox(struct mp_visit *visit)
+{
+    return visit->mailbox.text ||
+           (mp_take_step(visit, MP_STEP_OPEN, NULL, 0) &&
+            (mp_peek(&visit->target, visit->address + offsetof(struct mp_mailbox, text),
+                     &visit->mailbox.text, sizeof visit->mailbox.text) ||
+             mp_fail(&visit->target, "it has ended")));
+}
+
 static bool bind(struct mp_visit *visit, const char *more)
 {
     if (!mp_take_step(visit, more ? MP_STEP_ASK_MORE : MP_STEP_ASK, more,
@@ -101,7 +110,7 @@ static bool begin(struct mp_visit *visit, const struct mp_visit_terms *terms)
 char *mp_begin_recording(int pid, const struct mp_visit_terms *terms)
 {
     struct mp_visit visit;
-    if (arrive(&visit, pid, 0, true) && begin(&visit, terms))
+    if (arrive(&visit, pid, 0, true) && open_mailbox(&visit) && begin(&visit, terms))
         bind(&visit, NULL);
     return depart(&visit);
 }
@@ -109,7 +118,7 @@ char *mp_begin_recording(int pid, const struct mp_visit_terms *terms)
 char *mp_bind_more(int pid, uint64_t image, const char *patterns)
 {
     struct mp_visit visit;
-    if (arrive(&visit, pid, image, false))
+    if (arrive(&visit, pid, image, false) && open_mailbox(&visit))
         bind(&visit, patterns);
     return depart(&visit);
 }

@@ -1,4 +1,5 @@
 """Programs under sanitizers and valgrind: the tool's verdicts must be what they are without us."""
+import platform
 import re
 import subprocess
 
@@ -133,6 +134,15 @@ def test_checks_for_undefined_behaviour_are_no_obstacle(work, build, clean, comp
     assert (work.calls()["valloc"], work.calls()["deposit"]) == (101, DEPOSITS)
     assert "signed integer overflow" in work.measure(program, "overflows").stderr
     assert doctor(work, program).endswith("can be profiled")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the stubs' rules have branches here")
+def test_the_unwind_tables_hold_only_what_valgrind_and_libdw_can_read(work):
+    """Whether valgrind reads them at all depends on how the linker has laid the segments out."""
+    frames = work.run(need("readelf"), "--debug-dump=frames", MEASURE).stdout
+    used = {re.sub(r"\d+$", "", name) for name in re.findall(r"DW_OP_(\w+)", frames)}
+    assert used <= {"breg", "lit", "const1s", "plus_uconst", "deref", "and", "plus", "minus", "mul",
+                    "shl", "shr", "eq", "ge", "ne"} and "deref" in used
 
 
 @pytest.mark.parametrize("options, children_are_measured", [

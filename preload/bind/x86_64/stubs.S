@@ -103,9 +103,10 @@ END(mp_detour_exit)
 #define DISTANCE 6
 #define PUSHED 10
 
-#define STUB_ENTRY DW_OP_breg(RA), 0, ALIGN_DOWN(16), DW_OP_dup, DW_OP_plus_uconst, DISTANCE, \
-    DEREF_32, DW_OP_plus, DW_OP_plus_uconst, PUSHED
-#define STUB_ENTRY_SIZE (11 + DEREF_32_SIZE)
+#define STUB_START DW_OP_breg(RA), 0, ALIGN_DOWN(16)
+#define STUB_ENTRY STUB_START, STUB_START, DW_OP_plus_uconst, DISTANCE, DEREF_32, DW_OP_plus, \
+    DW_OP_plus_uconst, PUSHED
+#define STUB_ENTRY_SIZE (15 + DEREF_32_SIZE)
 #define STUB_STACK DW_OP_breg(SP), 0, DW_OP_breg(RA), 0, DW_OP_lit(15), DW_OP_and, \
     DW_OP_lit(PUSHED), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
 #define STUB_STACK_SIZE 11
@@ -114,9 +115,9 @@ END(mp_detour_exit)
 /* libunwind writes a landing pad over a return address, so it is led to the stack once that has it. */
 #define SLOT SPLIT_STACK, DW_OP_lit(8), DW_OP_minus
 #define SLOT_SIZE (SPLIT_STACK_SIZE + 2)
-#define SPLIT_RETURN SPLIT_ENTRY, DW_OP_dup, DW_OP_deref, SLOT, DW_OP_deref, DW_OP_ne, \
-    DW_OP_bra, 1 + SLOT_SIZE, 0, DW_OP_drop, SLOT
-#define SPLIT_RETURN_SIZE (SPLIT_ENTRY_SIZE + 2 * SLOT_SIZE + 8)
+#define SPLIT_RETURN SLOT, SPLIT_ENTRY, SLOT, DW_OP_minus, SPLIT_ENTRY, DW_OP_deref, SLOT, \
+    DW_OP_deref, DW_OP_ne, DW_OP_mul, DW_OP_plus
+#define SPLIT_RETURN_SIZE (2 * SPLIT_ENTRY_SIZE + 3 * SLOT_SIZE + 6)
 
 /*
  * Calls and returns stay paired, so the processor still predicts them. The return address is in a

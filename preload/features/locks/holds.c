@@ -53,7 +53,7 @@ void mp_blame_before_release(const struct mp_held *held, struct mp_frame *frame)
 }
 
 mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t caller, uint64_t end,
-                            bool acquired, bool waited)
+                            const uint64_t *result, bool acquired, bool waited)
 {
     if (!mp_own_open_frame(frame, slot))
         return 0;
@@ -71,7 +71,7 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
     mp_ref cell = frame->cell;
     if (timed && !acquired)
         mp_local_add(&((struct mp_cell *)mp_at(cell))->failed, 1);
-    mp_close_general(frame, end);
+    mp_close_general(frame, end, result);
     return timed ? cell : 0;
 }
 

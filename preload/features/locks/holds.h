@@ -16,7 +16,7 @@ void mp_found_taken(struct mp_frame *frame, uintptr_t caller);
  * of a fight, which matters if it looked free on entry. Returns the call's cell.
  */
 mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t caller, uint64_t end,
-                            bool acquired, bool waited);
+                            const uint64_t *result, bool acquired, bool waited);
 
 /* Frees the last place of mp_thread.locks.held. */
 void mp_make_room_for_hold(struct mp_thread *thread);
@@ -40,14 +40,15 @@ MP_INLINE void mp_begin_hold(struct mp_held held)
 
 /* Ends the call, and if it got the lock, begins the hold. `flags` are enum mp_held_flag. */
 MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, uint64_t end,
-                                  bool acquired, bool waited, uint32_t flags)
+                                  uint64_t result, bool acquired, bool waited, uint32_t flags)
 {
     mp_ref cell;
     if (mp_likely(acquired && !waited && mp_frame_is_open(frame, call.slot) && !frame->flags)) {
         cell = frame->cell;
         end = mp_close_timed(mp_self.thread, frame, end, 0);
     } else {
-        cell = mp_leave_acquisition(frame, call.slot, call.caller, end, acquired, waited);
+        cell = mp_leave_acquisition(frame, call.slot, call.caller, end, &(uint64_t){result},
+                                    acquired, waited);
         end = cell ? mp_resumed_after(end) : end;
     }
     if (acquired)

@@ -71,7 +71,7 @@ void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
     uintptr_t address = mp_lock_wanted(frame), slot = frame->slot;
     uintptr_t caller = mp_caller_of(cell);
     bool acquired = mp_role_waits_for_lock(role) || (uint32_t)result == 0;
-    mp_ref timed_cell = mp_leave_acquisition(frame, slot, caller, end, acquired, false);
+    mp_ref timed_cell = mp_leave_acquisition(frame, slot, caller, end, &result, acquired, false);
     if (!acquired || !mp_has_named_unlock)
         return;
     if (!mp_role_waits_for_lock(role))

@@ -33,10 +33,10 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
                                                                         : thread->slow.baseline_due;
 }
 
-static bool after_call(struct mp_thread *thread, uint32_t probe)
+static bool after_call(struct mp_thread *thread, const struct mp_ended_call *call)
 {
     /* A lock that this call took is not on the list of holds yet. */
-    if (!mp_has_deferred_stacks(thread) || mp_role_has_lock(mp_role_of(probe)))
+    if (!mp_has_deferred_stacks(thread) || mp_role_has_lock(mp_role_of(call->probe)))
         return false;
     mp_unwind_deferred_stacks(thread, false);
     return true;

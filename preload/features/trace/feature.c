@@ -143,13 +143,13 @@ static void drain(struct mp_thread *thread, uint32_t flush_above)
     mp_sys_restore_signals(signals);
 }
 
-static bool after_call(struct mp_thread *thread, uint32_t probe)
+static bool after_call(struct mp_thread *thread, const struct mp_ended_call *call)
 {
     if (!mp_state->trace.path ||
         thread->ring_head - mp_load(&thread->trace.drained) < MP_RING_SLOTS / 2)
         return false;
     /* Writing takes tens of microseconds, so a thread that has a lock puts it off. */
-    bool has_lock = mp_holds_any_lock(thread) || mp_role_has_lock(mp_role_of(probe));
+    bool has_lock = mp_holds_any_lock(thread) || mp_role_has_lock(mp_role_of(call->probe));
     drain(thread, has_lock ? FULL : WORTH_WRITING);
     return true;
 }
