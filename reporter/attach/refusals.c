@@ -64,7 +64,7 @@ static char *refusal_by_status(int pid, const char *status)
     if (*mp_status_field(status, "State") == 'Z')
         return mp_strdup("its first thread has ended, which hides its memory");
     if (!*mp_status_field(status, "VmSize"))
-        return mp_strdup("it is a thread of the kernel");
+        return mp_strdup("it has no memory: it is ending, or is a thread of the kernel");
     if (*mp_status_field(status, "State") == 'T')
         return mp_sprintf("it is stopped; continue it with 'kill -CONT %d'", pid);
     /* This asks for the same leave as tracing does. */

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { PARENT_FIELD = 4, THREADS_FIELD = 20, START_FIELD = 22 };
+enum { PARENT_FIELD = 4, FLAGS_FIELD = 9, THREADS_FIELD = 20, START_FIELD = 22 };
+enum { IS_EXITING = 4 };
 
 char *mp_proc_file(int pid, size_t *size, const char *name, ...)
 {
@@ -63,8 +64,9 @@ uint64_t mp_start_time(int pid)
 {
     char *stat = mp_proc_file(pid, NULL, "stat");
     /* A leader that has ended stays a zombie while other threads run. */
-    bool has_ended = !stat || (strchr("ZX", *stat_field(stat, 3)) &&
-                               strtol(stat_field(stat, THREADS_FIELD), NULL, 10) <= 1);
+    bool has_ended = !*stat_field(stat, START_FIELD) ||
+                     (strtoul(stat_field(stat, FLAGS_FIELD), NULL, 10) & IS_EXITING &&
+                      strtol(stat_field(stat, THREADS_FIELD), NULL, 10) <= 1);
     uint64_t time = has_ended ? 0 : 1 + strtoull(stat_field(stat, START_FIELD), NULL, 10);
     free(stat);
     return time;

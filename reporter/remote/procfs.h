@@ -24,7 +24,7 @@ const char *mp_status_field(const char *status, const char *name);
 /* The last number of that field, or 0. */
 uint64_t mp_status_number(const char *status, const char *name, int base);
 
-/* When it started, which tells it from a later one with its id; 0 once it has ended. */
+/* When it started, which tells it from a later one with its id; 0 once it is ending. */
 uint64_t mp_start_time(int pid);
 
 /* The caller frees the items of these. */
