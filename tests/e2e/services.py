@@ -50,7 +50,7 @@ class Service:
     socket_name = "socket"
     stop_signal, stop_status = signal.SIGTERM, 0
     harmless = None  # matches what it logs under this load when left alone
-    # How far these wander under this load when it is left alone.
+    # Room for how far these wander under this load without any visit.
     spare_kib, spare_mappings = 1024, 4
 
     def __init__(self, work, user=None):
@@ -266,7 +266,8 @@ class Python(Digest):
 
 class Node(Digest):
     counted, others = "uv_getrusage", "uv_run,uv_queue_work,uv_mutex_lock,deflate,@io"
-    spare_kib, spare_mappings = 32768, 64
+    # V8 may fill its heap, with a mapping for each 256 KiB.
+    spare_kib, spare_mappings = 32768, 128
 
     def command(self):
         return [need("node"), "--max-semi-space-size=1", "--max-old-space-size=24",
