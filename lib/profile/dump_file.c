@@ -28,14 +28,17 @@ int mp_write_quietly(int fd, const char *text, size_t length)
     return length == 0 ? 0 : result < 0 ? (int)result : -EIO;
 }
 
-/* Gives up after ten seconds: a stopped process that holds the lock must not hang this one. */
+/*
+ * Gives up after ten seconds: a stopped process that holds the lock must not hang this one. On a
+ * borrowed thread, nanosleep() would make the kernel forget the sleep that it was taken from.
+ */
 static int lock(int fd)
 {
     long error;
     for (int tries = 1;
          (error = mp_sys(SYS_flock, fd, LOCK_EX | LOCK_NB)) == -EWOULDBLOCK && tries < LOCK_TRIES;
          tries++)
-        mp_sys(SYS_nanosleep, &(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL);
+        mp_sys(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL);
     return (int)error;
 }
 

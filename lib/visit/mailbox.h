@@ -45,8 +45,7 @@ enum mp_answer {
     MP_ANSWER_NONE,
     MP_ANSWER_DONE,
     MP_ANSWER_AGAIN,     /* not on this thread at this moment */
-    MP_ANSWER_RECORDING, /* to MP_STEP_BEGIN: it is already; `run` and `failure` have run and dump
-                          */
+    MP_ANSWER_RECORDING, /* to MP_STEP_BEGIN: it is already, in the dump that `failure` names */
     MP_ANSWER_LEFTOVERS, /* to MP_STEP_BEGIN: an earlier image has to be ended and released first */
     MP_ANSWER_FAILED,
 };
@@ -69,9 +68,11 @@ struct mp_mailbox {
     void (*serve)(void);
     /* See process/transfer.c. It takes the signal frame that it returns through. */
     void (*finish_transfer)(void *context);
+    const char *transfer_start, *transfer_end; /* its code */
     const struct mp_journal *journal;
     char *text;
     uint32_t is_serving;
+    uint64_t trusted_filters; /* of seccomp, by the word of whoever attached */
     struct mp_letter letter;
 };
 

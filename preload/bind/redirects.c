@@ -182,6 +182,12 @@ void mp_apply_redirects(void)
     }
 }
 
+void mp_apply_redirects_again(void)
+{
+    table.generation++;
+    mp_apply_redirects();
+}
+
 bool mp_is_reached_by_pointer(uint32_t probe)
 {
     return table.by_pointer[probe];

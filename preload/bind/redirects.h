@@ -18,6 +18,9 @@ bool mp_redirect_calls(const char *name, uintptr_t function, uintptr_t thunk);
 /* Changes the slots of each object that has not been through this since a redirect was added. */
 void mp_apply_redirects(void);
 
+/* For all objects: the loader may just have been filling a lazy slot the first time. */
+void mp_apply_redirects_again(void);
+
 /* Whether an object has a pointer to this allocator that was left as it is, and needs a patch. */
 bool mp_is_reached_by_pointer(uint32_t probe);
 

@@ -126,10 +126,31 @@ void mp_running_settle(void)
     drop_request();
     mp_loaded_refresh();
     settle_edits();
+    mp_apply_redirects_again();
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_remark, remark, mp_state->unresolved)
         if (remark->text && mp_equal(mp_at(remark->text), unfinished))
             mp_store(&remark->text, 0);
+}
+
+static int note_if_unseen(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    struct mp_object object = mp_object_listed(info);
+    const struct mp_loaded *known = mp_loaded_at(object.start);
+    if ((!known || !known->redirected) && mp_find(object.path, "/") &&
+        !mp_is_own_code(object.start))
+        mp_note("shadowed",
+                "the calls of %s are not counted: it was opened later, and has no usual DT_INIT; "
+                "'monitorprof ctl FILE add @alloc' takes such libraries in",
+                mp_base_name(object.path));
+    return 0;
+}
+
+void mp_note_unseen_objects(void)
+{
+    if (mp_loaded_count && !mp_is_preloaded())
+        dl_iterate_phdr(note_if_unseen, NULL);
 }
 
 void mp_unbind(void)

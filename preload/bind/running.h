@@ -19,6 +19,9 @@ void mp_running_carry_out(void);
  */
 void mp_running_settle(void);
 
+/* For those that were opened since and never came to be bound. This one needs no lock. */
+void mp_note_unseen_objects(void);
+
 /* Restores the slots. No object is bound after this. */
 void mp_unbind(void);
 /* Frees the thunks, but for those at the `pinned` addresses. */

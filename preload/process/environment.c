@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "process/run.h"
+#include "runtime/registry.h"
 #include "runtime/settings.h"
 
 #include <unistd.h>
@@ -66,6 +67,9 @@ static uint32_t choose_additions(char *const *environment)
         return chosen | 1 << PRELOAD_ALONE;
     if (can_preload() && mp_equal(preload, preload_joined + mp_length(preload_alone) + 1))
         return chosen | 1 << PRELOAD_JOINED;
+    if (mp_settings.library)
+        mp_note("attached", "some programs that it executed are not measured: they had a preload "
+                            "of their own, or could not open measure.so");
     return 0;
 }
 

@@ -24,6 +24,7 @@
 #include "process/output.h"
 #include "process/run.h"
 #include "process/shell.h"
+#include "process/visit.h"
 #include "profile/changes.h"
 #include "profile/live.h"
 #include "profile/recorded.h"
@@ -46,7 +47,7 @@ enum { MOST_COMPLAINTS = 8 };
 
 extern long *__libc_stack_end;
 
-static bool process_started, disabled;
+static bool process_started, disabled, is_forked;
 static uint64_t last_stamp = MP_UNREGISTERED;
 /* Kept until there is a state to note them in. */
 static char complaints[MOST_COMPLAINTS][256];
@@ -147,6 +148,8 @@ static void in_forked_child(void)
     if (mp_image.stamp && mp_state->pid != mp_sys(SYS_getpid, 0))
         mp_zero(&mp_image, offsetof(struct mp_image, finished) + sizeof mp_image.finished);
     mp_shells_forked();
+    mp_visit_forked();
+    is_forked = true;
     /* Now, while the child has one thread and before it can drop its privileges. */
     if (!mp_image_is_recording() && (mp_settings.attached || mp_run.steering == MP_DETACHED))
         leave_child_alone();
@@ -186,6 +189,8 @@ static bool start_process(char *const *arguments, char *const *environment)
 {
     mp_find_checker();
     mp_find_next_functions();
+    /* Even if nothing is recorded now: a visitor may come. */
+    watch_forks_and_exits();
     /* A setuid program must not take a path from whoever ran it. */
     if (getauxval(AT_SECURE))
         return false;
@@ -195,7 +200,6 @@ static bool start_process(char *const *arguments, char *const *environment)
     mp_run_start(environment);
     if (mp_run.steering == MP_DETACHED)
         return false;
-    watch_forks_and_exits();
     mp_read_settings(environment, complain);
     mp_narrow_settings_for_checker();
     if (mp_run.steering != MP_NOT_STEERED)
@@ -321,6 +325,9 @@ __attribute__((constructor)) static void at_load(int count, char **arguments, ch
 
 static void stop_threads_and_clock(void)
 {
+    /* In a child, another thread of the parent may have left the loader's list locked. */
+    if (mp_settings.attached && !is_forked)
+        mp_note_unseen_objects();
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads)
         MP_EACH_FEATURE (feature, thread_stop)
@@ -380,9 +387,9 @@ const char *mp_begin_visit(char *const *arguments, char *const *settings, const 
         feature->forget();
     mp_state->paused = 1;
     mp_state->recorded = mp_recorded_word(0, 0, true);
-    mp_note("attached", "calls that were under way at the attach are not counted, nor are those to "
-                        "allocators and locks from the loader or through pointers from dlsym(); a "
-                        "lock that was held then has no known holder until it is taken again");
+    mp_note("attached", "calls that were under way at the attach are not counted, and allocators "
+                        "and locks may miss those through function pointers; a lock that was held "
+                        "then has no known holder until it is taken again");
     if (!library)
         mp_note("attached",
                 "programs that it executes are not measured: measure.so is out of its reach");

@@ -1,4 +1,5 @@
-/* Serves the steps of visit/mailbox.h, on a thread that a visitor has borrowed. */
+#include "process/visit.h"
+
 #include "base/sys.h"
 #include "base/text.h"
 #include "bind/journal.h"
@@ -23,9 +24,13 @@ static void serve(void);
 
 /* Between MP_STEP_ASK and MP_STEP_SETTLE. */
 static bool is_beginning;
+static pthread_mutex_t *lock; /* the loader's */
 
-MP_EXPORT struct mp_mailbox monitorprof_mailbox = {
-    .serve = serve, .finish_transfer = mp_finish_transfer, .journal = &mp_journal};
+MP_EXPORT struct mp_mailbox monitorprof_mailbox = {.serve = serve,
+                                                   .finish_transfer = mp_finish_transfer,
+                                                   .transfer_start = __start_mp_transfer,
+                                                   .transfer_end = __stop_mp_transfer,
+                                                   .journal = &mp_journal};
 /* Its own name may be bound to that of another copy. */
 static struct mp_mailbox mailbox __attribute__((alias("monitorprof_mailbox")));
 
@@ -52,7 +57,6 @@ static enum mp_answer begin(struct mp_letter *letter)
     char *kept = mailbox.text + MP_MAILBOX_TEXT_SIZE;
     static char *settings[MP_MOST_ADDED_VARIABLES], *arguments[MOST_ARGUMENTS + 1];
     if (mp_state != &mp_blank_state && mp_load(&mp_state->ending) != MP_ENDING_DETACH) {
-        letter->run = mp_state->run;
         mp_format(letter->failure, sizeof letter->failure, "%s",
                   (const char *)mp_at(mp_state->dump_path));
         return MP_ANSWER_RECORDING;
@@ -155,7 +159,7 @@ static pthread_mutex_t *find_loader_lock(void)
 }
 
 /* Not for long: its holder may be waiting for something that this thread has. */
-static enum mp_answer take_step_under(pthread_mutex_t *lock, struct mp_letter *letter)
+static enum mp_answer take_step_with_lock(struct mp_letter *letter)
 {
     __typeof__(pthread_mutex_timedlock) *take = mp_next[MP_PROBE_pthread_mutex_timedlock];
     __typeof__(pthread_mutex_unlock) *give_up = mp_next[MP_PROBE_pthread_mutex_unlock];
@@ -170,7 +174,6 @@ static enum mp_answer take_step_under(pthread_mutex_t *lock, struct mp_letter *l
 
 static enum mp_answer answer(struct mp_letter *letter)
 {
-    static pthread_mutex_t *lock;
     if (mp_self.busy)
         return MP_ANSWER_AGAIN;
     struct mp_aside aside;
@@ -180,7 +183,7 @@ static enum mp_answer answer(struct mp_letter *letter)
     if (!lock && mp_next[MP_PROBE_pthread_mutex_timedlock])
         lock = find_loader_lock();
     enum mp_answer result =
-        lock ? take_step_under(lock, letter)
+        lock ? take_step_with_lock(letter)
              : fail(letter, "it records regions only, or its loader is not one that is known");
     errno = errno_before;
     mp_step_back(&aside);
@@ -199,4 +202,14 @@ static void serve(void)
     mp_store_release(&mailbox.is_serving, 0);
     if (signal && !mp_sys(SYS_tgkill, mp_sys(SYS_getpid, 0), mp_sys(SYS_gettid, 0), signal))
         mp_sys_restore_signals(~(UINT64_C(1) << (signal - 1)));
+}
+
+void mp_visit_forked(void)
+{
+    /* glibc frees the loader's lock in a child, but not the next, which a step takes to list
+     * objects. */
+    if (mailbox.is_serving && lock)
+        lock[1] = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    if (mailbox.is_serving || mp_journal.changes_under_way)
+        mailbox.is_serving = mp_journal.changes_under_way = 0;
 }

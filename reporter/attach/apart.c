@@ -1,6 +1,7 @@
 #include "attach/apart.h"
 
 #include "cli/messages.h"
+#include "remote/procfs.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -11,10 +12,13 @@
 static int command;
 
 /* Yama may let a command trace its own descendants, which a child's they are not. */
-static bool has_descendants(void)
+static bool must_trace_by_itself(void)
 {
     siginfo_t child;
-    return !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
+    char *yama = mp_proc_file(getpid(), NULL, "../sys/kernel/yama/ptrace_scope");
+    bool is_restricted = yama && *yama == '1' && geteuid();
+    free(yama);
+    return is_restricted && !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
 }
 
 bool mp_run_apart(bool (*job)(void *context), void *context)
@@ -25,7 +29,7 @@ bool mp_run_apart(bool (*job)(void *context), void *context)
     sighandler_t handler = signal(SIGCHLD, SIG_DFL);
     fflush(NULL);
     bool is_done = false;
-    int status, child = has_descendants() ? -1 : (command = getpid(), fork());
+    int status, child = must_trace_by_itself() ? -1 : (command = getpid(), fork());
     if (child == 0) {
         setpgid(0, 0);
         _exit(!job(context));

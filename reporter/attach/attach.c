@@ -10,11 +10,7 @@
 #include "remote/procfs.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-enum { MOST_PASSES = 8 };
 
 struct job {
     const struct mp_attachment *attachment;
@@ -82,7 +78,7 @@ static void attach_descendants(struct job *job)
             mp_is_orphaned())
             continue;
         job->found_more = true;
-        char *failure = mp_find_refusal(*pid, job->terms.despite_seccomp);
+        char *failure = mp_find_refusal(*pid);
         failure = failure ? failure : mp_begin_recording(*pid, &job->terms);
         /* If not, it has just been forked by one that is recorded, and the next pass finds it. */
         bool is_settled = !failure || !strstr(failure, job->terms.dump);
@@ -102,7 +98,7 @@ static bool attach_all(void *context)
     char *failure = mp_begin_recording(pid, &job->terms);
     *MP_PUSH(job->known) = pid;
     job->found_more = !failure;
-    for (int pass = 0; job->found_more && pass < MOST_PASSES; pass++) {
+    for (int pass = 0; job->found_more && pass < MP_MOST_PASSES; pass++) {
         job->found_more = false;
         if (job->attachment->with_descendants)
             attach_descendants(job);
@@ -121,17 +117,14 @@ static bool attach_all(void *context)
 void mp_attach(struct mp_attachment *attachment)
 {
     int pid = attachment->pid;
-    char *refusal = mp_find_refusal(pid, attachment->despite_seccomp);
+    char *refusal = mp_find_refusal(pid);
     if (refusal)
         mp_die("cannot attach to %d: %s", pid, refusal);
     char *states = choose_state_folder(attachment), *root = mp_sprintf("/proc/%d/root", pid);
     attachment->root =
         mp_sees_same_file(pid, "/") && mp_sees_same_file(pid, "/usr") ? NULL : hold_open(root);
     attachment->dump = mp_expand_dump_path(attachment->output, pid);
-    struct job job = {attachment,
-                      {.dump = attachment->dump, .despite_seccomp = attachment->despite_seccomp},
-                      {0},
-                      false};
+    struct job job = {attachment, {.dump = attachment->dump}, {0}, false};
     mp_begin_new_dump(&job.terms, pid, states);
     *MP_PUSH(*attachment->variables) = mp_output_variable(attachment->dump);
     *MP_PUSH(*attachment->variables) = NULL;
@@ -140,38 +133,4 @@ void mp_attach(struct mp_attachment *attachment)
     free(root);
     if (!mp_run_apart(attach_all, &job))
         exit(MP_EXIT_BAD_INPUT);
-}
-
-struct addition {
-    const struct mp_found_state *state;
-    const char *patterns;
-    char failure[512];
-};
-
-static bool bind_more(void *context)
-{
-    struct addition *addition = context;
-    int pid = mp_pid_of(addition->state);
-    char *failure = pid ? mp_bind_more(pid, mp_state_of(addition->state)->image, addition->patterns)
-                        : mp_explain_no_pid(addition->state);
-    bool bound = !failure || mp_lets_go_of_state(addition->state);
-    if (!bound)
-        snprintf(addition->failure, sizeof addition->failure,
-                 "that takes tracing process %u, and %s",
-                 pid ? (unsigned)pid : mp_live_pid(&addition->state->live), failure);
-    free(failure);
-    return bound;
-}
-
-char *mp_bind_in_process(const struct mp_found_state *state, const char *patterns)
-{
-    /* Shared, for the job's answer. */
-    struct addition *addition =
-        mmap(NULL, sizeof *addition, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (addition == MAP_FAILED)
-        mp_out_of_memory();
-    *addition = (struct addition){state, patterns, "the tracing was cut short"};
-    char *failure = mp_run_apart(bind_more, addition) ? NULL : mp_strdup(addition->failure);
-    munmap(addition, sizeof *addition);
-    return failure;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/memory.h"
-#include "model/live_state.h"
 
 #include <stdbool.h>
 
@@ -10,7 +9,7 @@ struct mp_attachment {
     int pid;
     const char *output;    /* as MONITORPROF_OUTPUT */
     mp_strings *variables; /* "MONITORPROF_NAME=value" for the other settings; this adds to them */
-    bool with_descendants, despite_seccomp, starts_paused;
+    bool with_descendants, starts_paused;
 
     /* Set by mp_attach(), for the caller to free. */
     char *dump;
@@ -19,9 +18,3 @@ struct mp_attachment {
 
 /* Exits with a message, and with the process as it was, if it cannot. */
 void mp_attach(struct mp_attachment *attachment);
-
-/*
- * For `ctl add`: binds these too, and marks their descriptors with `is_added`. Returns NULL, or why
- * not for the caller to free.
- */
-char *mp_bind_in_process(const struct mp_found_state *state, const char *patterns);

@@ -150,7 +150,7 @@ static enum outcome try_once(struct mp_visit *visit, enum direction direction)
     if (!any)
         return is_readable ? DONE : JOURNAL_BUSY;
     mp_target_refresh(&visit->target);
-    if (!mp_stop_all(&visit->target, &round.threads))
+    if (!mp_stop_all(&visit->target, 0, &round.threads))
         return THREAD_IN_THE_WAY;
     enum outcome outcome = JOURNAL_BUSY;
     if (mp_read_journal(visit, &round.edits))

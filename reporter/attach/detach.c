@@ -7,8 +7,6 @@
 #include "cli/messages.h"
 #include "profile/section.h"
 
-enum { MOST_PASSES = 8 };
-
 struct tally {
     size_t found, failed;
 };
@@ -52,7 +50,8 @@ bool mp_detach_here(const char *path, bool says_if_none)
 {
     struct tally tally = {0};
     /* Children may have been forked before their parents were marked. */
-    for (int pass = 0; pass == 0 || (tally.found && !tally.failed && pass < MOST_PASSES); pass++) {
+    for (int pass = 0; pass == 0 || (tally.found && !tally.failed && pass < MP_MOST_PASSES);
+         pass++) {
         char *error = NULL;
         tally.found = 0;
         int refused = mp_each_running(path, mark, &tally, &error);
@@ -65,7 +64,9 @@ bool mp_detach_here(const char *path, bool says_if_none)
         if (tally.found)
             mp_each_running(path, leave, &tally, NULL);
     }
-    return !tally.failed;
+    if (tally.found && !tally.failed)
+        mp_message("new processes keep coming; repeat 'monitorprof ctl FILE detach'");
+    return !tally.failed && !tally.found;
 }
 
 struct job {

@@ -29,8 +29,7 @@ static bool pin(struct mp_letter *letter, uint64_t pc)
     return false;
 }
 
-/* A system call in a thunk area is a moved one: the thread is past the probe, and may stay there.
- */
+/* A system call in a thunk area is a moved one: the thread is past the probe. */
 static bool are_clear(struct mp_visit *visit, const struct mp_places *places, bool is_in_call)
 {
     const struct mp_target *target = &visit->target;

@@ -80,7 +80,7 @@ char *mp_explain_no_pid(const struct mp_found_state *found)
 {
     int pid = (int)mp_live_pid(&found->live);
     mp_mappings mappings = mp_mappings_of(pid);
-    char *refusal = !mappings.count && mp_start_time(pid) ? mp_find_refusal(pid, true) : NULL;
+    char *refusal = !mappings.count && mp_start_time(pid) ? mp_find_refusal(pid) : NULL;
     mp_mappings_free(&mappings);
     return refusal ? refusal
                    : mp_strdup("it is not among the processes that this user may trace; run this "

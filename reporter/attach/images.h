@@ -4,6 +4,9 @@
 #include "model/live_state.h"
 #include "profile/state.h"
 
+/* Over all of them, since some may fork meanwhile. */
+enum { MP_MOST_PASSES = 16 };
+
 struct mp_running_image {
     const struct mp_dump_source *source;
     struct mp_found_state found; /* writable */

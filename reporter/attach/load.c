@@ -1,14 +1,16 @@
 #include "attach/load.h"
 
+#include "attach/reach.h"
 #include "attach/steps.h"
 #include "cli/clock.h"
-#include "remote/loan.h"
+#include "remote/lenders.h"
 #include "remote/objects.h"
 #include "remote/transfers.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -21,31 +23,11 @@ enum { MESSAGE_OFFSET = 24, MESSAGE_SIZE = 200 };
 
 static const double patience_ns = 10e9;
 
-static bool is_open_to(uint64_t user, const char *path, mode_t others)
-{
-    struct stat file;
-    return !stat(path, &file) &&
-           (!user || file.st_uid == user || (file.st_mode & others) == others);
-}
-
-bool mp_is_in_reach(const struct mp_target *target, const char *path)
-{
-    uint64_t user = mp_status_number(target->status, "Uid", 10);
-    bool is_open = mp_sees_same_file(target->pid, path) && is_open_to(user, path, S_IROTH);
-    char *folder = mp_strdup(path);
-    for (char *slash; is_open && (slash = strrchr(folder, '/')) > folder;) {
-        *slash = '\0';
-        is_open = is_open_to(user, folder, S_IXOTH);
-    }
-    free(folder);
-    return is_open;
-}
-
-/* What is used of the process's libc. Thread-local variables are offsets from the thread pointer.
- */
+/* Thread-local variables are offsets from the thread pointer. */
 struct libc {
-    uint64_t dlopen, syscall;
+    uint64_t dlopen, syscall, trylock, unlock;
     int64_t errno_place, dlerror_place;
+    bool may_fork;
 };
 
 /* __errno_location() starts by loading that offset. */
@@ -66,6 +48,12 @@ static int64_t find_errno(const struct mp_target *target)
     return mp_peek(target, next + distance, &offset, sizeof offset) ? offset : 0;
 }
 
+/* A child that is forked in mid-load has a broken loader. Most processes never have a child. */
+static bool may_fork_meanwhile(const struct mp_target *target)
+{
+    return mp_status_number(target->status, "Threads", 10) > 1 && mp_has_had_children(target->pid);
+}
+
 static struct libc find_libc(const struct mp_target *target)
 {
     /* Before glibc 2.34. It leaves dlerror() alone. */
@@ -73,9 +61,14 @@ static struct libc find_libc(const struct mp_target *target)
     struct mp_remote_symbol error = mp_find_symbol(target, MP_OBJECT_LIBC, "errno");
     struct mp_remote_symbol result =
         mp_find_symbol(target, MP_OBJECT_LIBC, "__libc_dlerror_result");
-    struct libc libc = {
-        open.found ? open.address : mp_find_symbol(target, MP_OBJECT_LIBC, "dlopen").address,
-        mp_find_symbol(target, MP_OBJECT_LIBC, "syscall").address, find_errno(target), 0};
+    struct libc libc = {open.found ? open.address
+                                   : mp_find_symbol(target, MP_OBJECT_LIBC, "dlopen").address,
+                        mp_find_symbol(target, MP_OBJECT_LIBC, "syscall").address,
+                        mp_find_symbol(target, MP_OBJECT_LIBC, "pthread_mutex_trylock").address,
+                        mp_find_symbol(target, MP_OBJECT_LIBC, "pthread_mutex_unlock").address,
+                        find_errno(target),
+                        0,
+                        may_fork_meanwhile(target)};
     if (result.found && error.found && libc.errno_place)
         libc.dlerror_place = libc.errno_place + (int64_t)(result.address - error.address);
     return libc;
@@ -88,8 +81,7 @@ static bool call_with_text(struct mp_loan *loan, uint64_t function, const uint64
            mp_call_remote(loan, function, arguments, 0);
 }
 
-/* The program's next dlerror() must give what it would have, and dlopen() frees the last message.
- */
+/* dlopen() frees the last message, which the program may yet ask dlerror() for. */
 static bool open_library(struct mp_loan *loan, const struct libc *libc, const char *path)
 {
     struct mp_target *target = loan->target;
@@ -98,9 +90,11 @@ static bool open_library(struct mp_loan *loan, const struct libc *libc, const ch
     if (libc->dlerror_place && mp_peek(target, place, &kept, sizeof kept))
         mp_poke(target, place, &result, sizeof result);
     char *marked = mp_sprintf(MP_VISITOR_MARK "%s", path + 1), message[MESSAGE_SIZE] = "";
+    loan->holds_others = libc->may_fork;
     bool called =
         call_with_text(loan, libc->dlopen,
                        (const uint64_t[]){loan->frame.scratch, RTLD_NOW | RTLD_GLOBAL, 0}, marked);
+    loan->holds_others = false;
     free(marked);
     if (!called || !libc->dlerror_place)
         return called;
@@ -112,17 +106,27 @@ static bool open_library(struct mp_loan *loan, const struct libc *libc, const ch
                               strstr(message, "GLIBC_") ? "; use the portable build" : "");
 }
 
+/* A link that the process has swapped in must not lead us to write another file. */
+static int open_memfd(const struct mp_target *target, int theirs)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", target->pid, theirs);
+    int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
+    if (place < 0)
+        return -1;
+    struct stat file;
+    snprintf(path, sizeof path, "/proc/self/fd/%d", place);
+    if (!fstat(place, &file) && S_ISREG(file.st_mode) && !file.st_nlink && !file.st_size &&
+        file.st_uid == mp_status_number(target->status, "Uid", 10))
+        fd = open(path, O_WRONLY | O_CLOEXEC);
+    close(place);
+    return fd;
+}
+
 static bool fill(const struct mp_target *target, int fd, const char *path)
 {
-    char theirs[48];
-    snprintf(theirs, sizeof theirs, "/proc/%d/fd/%d", target->pid, fd);
-    /* A link that the process has swapped in must not lead us to write another file. */
-    int from = open(path, O_RDONLY | O_CLOEXEC),
-        to = open(theirs, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    struct stat file;
-    bool is_ours = from >= 0 && to >= 0 && !fstat(to, &file) && S_ISREG(file.st_mode) &&
-                   !file.st_nlink && !file.st_size;
-    ssize_t sent = is_ours ? 1 : -1;
+    int from = open(path, O_RDONLY | O_CLOEXEC), to = open_memfd(target, fd);
+    ssize_t sent = from >= 0 && to >= 0 ? 1 : -1;
     while (sent > 0)
         sent = sendfile(to, from, NULL, INT_MAX);
     if (from >= 0)
@@ -151,20 +155,38 @@ static bool open_through_memory(struct mp_loan *loan, const struct libc *libc, c
     return mp_call_remote(loan, libc->syscall, (const uint64_t[]){SYS_close, fd, 0}, 0) && opened;
 }
 
+/* dlopen() must not wait for it: its holder's constructors may want a lock that the thread has. */
+static bool borrow_with_loader_lock(struct mp_target *target, const struct libc *libc,
+                                    struct mp_loan *loan)
+{
+    for (double deadline_ns = mp_now_ns() + patience_ns;
+         mp_borrow(target, MP_NEED_LIBC, deadline_ns, loan); mp_give_back(loan)) {
+        pthread_mutex_t lock;
+        if (mp_end_calls_with(loan, libc->unlock, target->loader_lock) &&
+            mp_call_remote(loan, libc->trylock, (const uint64_t[]){target->loader_lock, 0, 0}, 0) &&
+            mp_peek(target, target->loader_lock, &lock, sizeof lock) &&
+            lock.__data.__owner == loan->own_tid)
+            return true;
+    }
+    return false;
+}
+
 static bool load(struct mp_target *target, const char *path, struct mp_loan *loan)
 {
     struct libc libc = find_libc(target);
     bool is_in_reach = mp_is_in_reach(target, path);
-    if (!libc.dlopen || !libc.syscall || !libc.errno_place)
+    if (!libc.dlopen || !libc.syscall || !libc.trylock || !libc.unlock || !libc.errno_place)
         return mp_fail(target, "its C library is not a glibc that is known");
-    if (!mp_borrow(target, MP_NEED_LIBC, mp_now_ns() + patience_ns, loan))
+    if (!borrow_with_loader_lock(target, &libc, loan))
         return false;
     uint64_t errno_place = loan->tracee.registers.fs_base + libc.errno_place;
     int error = 0;
     mp_peek(target, errno_place, &error, sizeof error);
     bool opened =
         is_in_reach ? open_library(loan, &libc, path) : open_through_memory(loan, &libc, path);
-    if (loan->is_aimed)
+    mp_end_calls_with(loan, 0, 0);
+    if (loan->is_aimed &&
+        mp_call_remote(loan, libc.unlock, (const uint64_t[]){target->loader_lock, 0, 0}, 0))
         mp_poke(target, errno_place, &error, sizeof error);
     /* Only measure.so can finish a write that the stop has cut short. */
     if (opened && mp_was_cut_short(target, &loan->tracee) && mp_objects_read(target))

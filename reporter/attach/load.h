@@ -3,8 +3,5 @@
 
 #include "remote/target.h"
 
-/* Whether the process could open this file by the same path. */
-bool mp_is_in_reach(const struct mp_target *target, const char *path);
-
 /* Does nothing if any build of it is there. */
 bool mp_load_measure(struct mp_target *target);

@@ -1,6 +1,7 @@
 #include "attach/refusals.h"
 
 #include "attach/visit.h"
+#include "base/compiler.h"
 #include "base/text.h"
 #include "launch/sanitizers.h"
 #include "profile/state.h"
@@ -16,10 +17,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool mp_despite_seccomp;
+
 static int open_in_proc(int pid, const char *name, int flags)
 {
     char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    snprintf(path, sizeof path, "/proc/%d/%s", mp_living_thread(pid), name);
     return open(path, flags | O_CLOEXEC);
 }
 
@@ -61,8 +64,6 @@ static char *refusal_by_status(int pid, const char *status)
         return mp_sprintf("that is a thread of process %d; name the process", leader);
     if (pid == getpid())
         return mp_strdup("that is this command");
-    if (*mp_status_field(status, "State") == 'Z')
-        return mp_strdup("its first thread has ended, which hides its memory");
     if (!*mp_status_field(status, "VmSize"))
         return mp_strdup("it has no memory: it is ending, or is a thread of the kernel");
     if (*mp_status_field(status, "State") == 'T')
@@ -91,7 +92,8 @@ static char *refusal_by_status(int pid, const char *status)
 
 char *mp_find_refusal_to_trace(int pid)
 {
-    char *status = mp_proc_file(pid, NULL, "status"), *refusal = refusal_by_status(pid, status);
+    char *status = mp_proc_file(mp_living_thread(pid), NULL, "status"),
+         *refusal = refusal_by_status(pid, status);
     free(status);
     return refusal;
 }
@@ -161,21 +163,28 @@ static char *refusal_by_recording(int pid, const mp_mappings *mappings)
     return refusal;
 }
 
-/* A filter that binds this command too, as in one container, has let it do the same things. */
-static bool has_filter_of_its_own(int pid)
+uint64_t mp_shared_filters(int pid)
 {
-    char *theirs = mp_proc_file(pid, NULL, "status"),
-         *ours = mp_proc_file(getpid(), NULL, "status");
-    uint64_t filters = mp_status_number(theirs, "Seccomp_filters", 10);
-    bool is_shared = filters && filters == mp_status_number(ours, "Seccomp_filters", 10) &&
-                     mp_sees_same_file(pid, "/");
-    bool has_own = mp_status_number(theirs, "Seccomp", 10) && !is_shared;
-    free(theirs);
+    char *ours = mp_proc_file(getpid(), NULL, "status");
+    uint64_t filters = mp_status_number(ours, "Seccomp_filters", 10);
     free(ours);
-    return has_own;
+    return filters && mp_sees_same_file(pid, "/") ? filters : 0;
 }
 
-char *mp_find_refusal(int pid, bool despite_seccomp)
+uint64_t mp_most_filters(int pid)
+{
+    uint64_t most = 0;
+    mp_pids threads = mp_threads_of(pid);
+    MP_EACH (tid, threads) {
+        char *status = mp_proc_file(pid, NULL, "task/%d/status", *tid);
+        most = MP_MAX(most, mp_seccomp_filters(status));
+        free(status);
+    }
+    free(threads.items);
+    return most;
+}
+
+char *mp_find_refusal(int pid)
 {
     char *refusal = mp_find_refusal_to_trace(pid);
     if (refusal)
@@ -185,7 +194,7 @@ char *mp_find_refusal(int pid, bool despite_seccomp)
     refusal = refusal ? refusal : refusal_by_objects(&mappings);
     refusal = refusal ? refusal : refusal_by_recording(pid, &mappings);
     mp_mappings_free(&mappings);
-    if (!refusal && !despite_seccomp && has_filter_of_its_own(pid))
+    if (!refusal && !mp_despite_seccomp && mp_most_filters(pid) > mp_shared_filters(pid))
         refusal = mp_strdup(
             "it has a seccomp filter, which may kill it for a system call of ours; if the filter "
             "only refuses calls, as Docker's does, add --despite-seccomp");

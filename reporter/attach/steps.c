@@ -2,7 +2,7 @@
 
 #include "base/compiler.h"
 #include "cli/clock.h"
-#include "remote/loan.h"
+#include "remote/lenders.h"
 #include "remote/objects.h"
 
 #include <unistd.h>
@@ -25,6 +25,9 @@ uint64_t mp_find_mailbox(struct mp_target *target, struct mp_mailbox *copy)
         !mp_range_holds(mp_range_of_measure(target), (uintptr_t)copy->serve))
         return mp_fail(target, "its measure.so is still being loaded, or cannot be read");
     target->finish_transfer = (uintptr_t)copy->finish_transfer;
+    target->transfer_code =
+        (struct mp_range){(uintptr_t)copy->transfer_start, (uintptr_t)copy->transfer_end};
+    target->trusted_filters = MP_MAX(target->trusted_filters, copy->trusted_filters);
     return address;
 }
 
@@ -61,8 +64,7 @@ bool mp_read_journal(struct mp_visit *visit, mp_edits *edits)
     return edits->items;
 }
 
-/* Leaves the answer at MP_ANSWER_AGAIN if a thread that an earlier visitor left is still at work.
- */
+/* The answer is MP_ANSWER_AGAIN while a thread that a killed visitor left is still at work. */
 static bool deliver(struct mp_visit *visit, struct mp_loan *loan, const char *text, size_t size)
 {
     struct mp_target *target = &visit->target;
@@ -70,7 +72,7 @@ static bool deliver(struct mp_visit *visit, struct mp_loan *loan, const char *te
     uint64_t place = visit->address + offsetof(struct mp_mailbox, letter);
     uint32_t is_serving = 0;
     letter->answer = MP_ANSWER_AGAIN;
-    letter->signal = mp_harmless_signal(target);
+    letter->signal = loan->harmless_signal;
     letter->text_size = size;
     if (mp_peek(target, visit->address + offsetof(struct mp_mailbox, is_serving), &is_serving,
                 sizeof is_serving) &&

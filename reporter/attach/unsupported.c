@@ -3,15 +3,17 @@
 
 #include "common/memory.h"
 
+bool mp_despite_seccomp;
+
 static char *refuse(void)
 {
     return mp_strdup(
         "a running process can be changed on x86-64 only; start it with 'monitorprof record'");
 }
 
-char *mp_find_refusal(int pid, bool despite_seccomp)
+char *mp_find_refusal(int pid)
 {
-    (void)pid, (void)despite_seccomp;
+    (void)pid;
     return refuse();
 }
 

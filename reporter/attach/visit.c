@@ -4,6 +4,7 @@
 #include "attach/grace.h"
 #include "attach/load.h"
 #include "attach/plan.h"
+#include "attach/reach.h"
 #include "attach/refusals.h"
 #include "base/compiler.h"
 #include "launch/launch.h"
@@ -20,10 +21,14 @@ static bool arrive(struct mp_visit *visit, int pid, uint64_t image, bool may_loa
     static char *measure;
     measure = measure ? measure : mp_find_measure();
     if ((target->failure = mp_find_refusal_to_trace(pid)) ||
-        !mp_target_open(target, pid, measure) || !mp_prepare_loans(target) ||
-        (may_load && !mp_load_measure(target)) ||
+        !mp_target_open(target, mp_living_thread(pid), measure))
+        return false;
+    target->trusted_filters = mp_despite_seccomp ? mp_most_filters(pid) : mp_shared_filters(pid);
+    if (!mp_prepare_loans(target) || (may_load && !mp_load_measure(target)) ||
         !(visit->address = mp_find_mailbox(target, &visit->mailbox)))
         return false;
+    mp_poke(target, visit->address + offsetof(struct mp_mailbox, trusted_filters),
+            &target->trusted_filters, sizeof target->trusted_filters);
     visit->mailbox.letter = (struct mp_letter){.image = image};
     return true;
 }
@@ -45,7 +50,7 @@ static bool open_mailbox(struct mp_visit *visit)
              mp_fail(&visit->target, "it has ended")));
 }
 
-static bool bind(struct mp_visit *visit, const char *more)
+static bool bind_functions(struct mp_visit *visit, const char *more)
 {
     if (!mp_take_step(visit, more ? MP_STEP_ASK_MORE : MP_STEP_ASK, more,
                       more ? strlen(more) + 1 : 0))
@@ -111,7 +116,7 @@ char *mp_begin_recording(int pid, const struct mp_visit_terms *terms)
 {
     struct mp_visit visit;
     if (arrive(&visit, pid, 0, true) && open_mailbox(&visit) && begin(&visit, terms))
-        bind(&visit, NULL);
+        bind_functions(&visit, NULL);
     return depart(&visit);
 }
 
@@ -119,7 +124,7 @@ char *mp_bind_more(int pid, uint64_t image, const char *patterns)
 {
     struct mp_visit visit;
     if (arrive(&visit, pid, image, false) && open_mailbox(&visit))
-        bind(&visit, patterns);
+        bind_functions(&visit, patterns);
     return depart(&visit);
 }
 

@@ -12,11 +12,13 @@ struct mp_visit_terms {
     const char *dump; /* an absolute path */
     uint64_t run, started_us, secret[2];
     char *const *settings; /* "MONITORPROF_NAME=value", ending with NULL */
-    bool despite_seccomp;
 };
 
+/* The user's word that no seccomp filter kills for a call of ours. */
+extern bool mp_despite_seccomp;
+
 /* Touches nothing. */
-char *mp_find_refusal(int pid, bool despite_seccomp);
+char *mp_find_refusal(int pid);
 
 /* Loads measure.so if need be, binds the functions and starts recording. */
 char *mp_begin_recording(int pid, const struct mp_visit_terms *terms);

@@ -1,5 +1,6 @@
 #include "attach/attach.h"
 #include "attach/detach.h"
+#include "attach/visit.h"
 #include "base/compiler.h"
 #include "cli/clock.h"
 #include "cli/messages.h"
@@ -35,7 +36,7 @@ static void take(void *context, int key, char *value)
     else if (key == DESCENDANTS)
         settings->attachment.with_descendants = true;
     else if (key == DESPITE_SECCOMP)
-        settings->attachment.despite_seccomp = true;
+        mp_despite_seccomp = true;
     else
         mp_take_recording_option(&settings->recording, key, value);
 }

@@ -1,4 +1,5 @@
 #include "attach/detach.h"
+#include "attach/visit.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
@@ -10,6 +11,16 @@
 /* In the order of ACTIONS. */
 enum action { START, STOP, RESET, SNAPSHOT, ADD, REMOVE, SET, DETACH };
 #define ACTIONS "start|stop|reset|snapshot|add|remove|set|detach"
+
+enum { DESPITE_SECCOMP = 0x100 };
+
+static void take(void *output, int key, char *value)
+{
+    if (key == DESPITE_SECCOMP)
+        mp_despite_seccomp = true;
+    else
+        mp_take_text(output, key, value);
+}
 
 static const struct mp_usage usage = {
     .operands = "FILE " ACTIONS " [ARGUMENT...]",
@@ -25,8 +36,10 @@ static const struct mp_usage usage = {
                 "  monitorprof ctl out.txt snapshot -o noon.txt\n",
     .options =
         (const struct argp_option[]){
-            {"output", 'o', "FILE", 0, "Write the snapshot to FILE rather than stdout", 0}, {0}},
-    .take = mp_take_text,
+            {"output", 'o', "FILE", 0, "Write the snapshot to FILE rather than stdout", 0},
+            {"despite-seccomp", DESPITE_SECCOMP, NULL, 0, "For add and detach, as for attach", 0},
+            {0}},
+    .take = take,
     .least = 2,
     .most = -1};
 

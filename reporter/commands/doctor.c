@@ -136,7 +136,7 @@ static void check_program(const char *path)
 
 static void check_process(int pid)
 {
-    char *refusal = mp_find_refusal(pid, false);
+    char *refusal = mp_find_refusal(pid);
     if (refusal)
         say(false, "process", "cannot attach to %d: %s", pid, refusal);
     else

@@ -1,27 +1,27 @@
 #include "remote/loan.h"
 
-#include "base/compiler.h"
 #include "cli/clock.h"
 #include "remote/objects.h"
-#include "remote/places.h"
+#include "remote/standstill.h"
 #include "remote/transfers.h"
 #include "visit/loader_lock.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-enum {
-    LARGEST_LOADER_STATE = 64 * 1024,
-    SYSCALL_STOP = SIGTRAP | 0x80,
-    SIGSETXID = 33,
-    MOST_PAUSE_US = 60
-};
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
 
-static const double stop_patience_ns = 1e9, call_patience_ns = 20e9;
+enum { LARGEST_LOADER_STATE = 64 * 1024, SYSCALL_STOP = SIGTRAP | 0x80, SIGSETXID = 33 };
+
+static const double call_patience_ns = 20e9, held_patience_ns = 2e6;
+
+/* Faults must not be blocked, and setuid() waits for each thread while it holds a lock. */
+static const uint64_t blocked = ~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1) |
+                                  UINT64_C(1) << (SIGSYS - 1) | UINT64_C(1) << (SIGSETXID - 1));
 
 bool mp_prepare_loans(struct mp_target *target)
 {
@@ -40,165 +40,9 @@ bool mp_prepare_loans(struct mp_target *target)
            mp_fail(target, "its C library is not a glibc that is known");
 }
 
-struct lender {
-    int tid, rank;
-    struct mp_glimpse glimpse;
-};
-
-typedef MP_VECTOR(struct lender) lenders;
-
-/* From least disturbed to most. */
-enum rank { SLEEPS_ON, RUNNING, TIMEOUT_RESTARTS, WRITES, UNFIT };
-
-static enum rank rank_of(const struct mp_glimpse *glimpse, enum mp_need need)
-{
-    const uint64_t *arguments = glimpse->arguments;
-    if (glimpse->state != MP_GLIMPSE_BLOCKED)
-        return glimpse->state == MP_GLIMPSE_RUNNING ? RUNNING : UNFIT;
-    switch (glimpse->call) {
-    case -1:
-    case SYS_vfork:
-        return UNFIT;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-        return (int)arguments[3] < 0 ? SLEEPS_ON : TIMEOUT_RESTARTS;
-    case SYS_rt_sigtimedwait:
-        return arguments[2] ? TIMEOUT_RESTARTS : SLEEPS_ON;
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-        return WRITES;
-    case SYS_futex:
-        return need == MP_NEED_STACK || mp_is_idle_call(SYS_futex, arguments[1], arguments[2])
-                   ? SLEEPS_ON
-                   : UNFIT;
-    case SYS_clock_nanosleep:
-    case SYS_nanosleep:
-    case SYS_pause:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_pselect6:
-    case SYS_restart_syscall:
-    case SYS_rt_sigsuspend:
-    case SYS_select:
-    case SYS_wait4:
-        return SLEEPS_ON;
-    default:
-        return TIMEOUT_RESTARTS;
-    }
-}
-
-static int by_rank(const void *left, const void *right)
-{
-    const struct lender *a = left, *b = right;
-    return a->rank != b->rank ? a->rank - b->rank : a->tid - b->tid;
-}
-
-static bool was_refused(const lenders *refused, const struct lender *lender)
-{
-    MP_EACH (earlier, *refused)
-        if (earlier->tid == lender->tid && mp_glimpses_agree(&earlier->glimpse, &lender->glimpse))
-            return true;
-    return false;
-}
-
-/* The leader comes late: while it is traced, signals that the process ignores wake its threads. */
-static lenders list_lenders(const struct mp_target *target, enum mp_need need,
-                            const lenders *refused)
-{
-    lenders list = {0};
-    mp_pids threads = mp_threads_of(target->pid);
-    MP_EACH (tid, threads) {
-        struct lender lender = {*tid, 0, mp_glimpse_thread(target, *tid)};
-        enum rank rank = rank_of(&lender.glimpse, need);
-        lender.rank = 2 * (int)rank + (*tid == target->pid);
-        if (rank != UNFIT && !was_refused(refused, &lender))
-            *MP_PUSH(list) = lender;
-    }
-    free(threads.items);
-    MP_SORT(list, by_rank);
-    return list;
-}
-
-/* Returns NULL with the thread stopped, or why it has been let go again. */
-static const char *try_thread(struct mp_loan *loan, int tid, enum mp_need need)
-{
-    struct mp_target *target = loan->target;
-    if (!mp_seize(&loan->tracee, target, tid))
-        return errno == ESRCH ? "ending" : "traced by another process, or ending";
-    mp_interrupt(&loan->tracee);
-    const char *hazard = mp_await_stop(&loan->tracee, mp_now_ns() + stop_patience_ns)
-                             ? mp_find_hazard(target, &loan->tracee, need)
-                             : "asleep in the kernel, or frozen";
-    if (!hazard && !mp_lay_frame(target, &loan->tracee, &loan->frame))
-        hazard = "where its state cannot be saved";
-    if (hazard)
-        mp_let_go_whole(target, &loan->tracee);
-    else
-        target->last_lender = tid;
-    return hazard;
-}
-
-static const char *try_threads(struct mp_loan *loan, enum mp_need need, lenders *refused,
-                               const char *hazard)
-{
-    lenders list = list_lenders(loan->target, need, refused);
-    MP_EACH (lender, list) {
-        if (!(hazard = try_thread(loan, lender->tid, need)))
-            break;
-        if (lender->glimpse.state == MP_GLIMPSE_BLOCKED)
-            *MP_PUSH(*refused) = *lender;
-    }
-    free(list.items);
-    return hazard;
-}
-
-bool mp_borrow(struct mp_target *target, enum mp_need need, double deadline_ns,
-               struct mp_loan *loan)
-{
-    const double second_look_ns = 20e6;
-    loan->target = target;
-    loan->is_aimed = false;
-    mp_prepare_safe_points(target, need);
-    struct mp_glimpse last = mp_glimpse_thread(target, target->last_lender);
-    if (rank_of(&last, need) == SLEEPS_ON && !try_thread(loan, target->last_lender, need))
-        return true;
-    /* A thread that has not moved is not stopped again at once: that may restart its timeout. */
-    lenders refused = {0};
-    const char *hazard = "waiting for a lock, or asleep in the kernel";
-    for (double start_ns = mp_now_ns(), looked_ns = start_ns;
-         mp_now_ns() < deadline_ns && mp_is_same_image(target) &&
-         (hazard = try_threads(loan, need, &refused, hazard));) {
-        usleep(random() % MOST_PAUSE_US);
-        if (mp_now_ns() - looked_ns < MP_MAX(second_look_ns, looked_ns - start_ns))
-            continue;
-        looked_ns = mp_now_ns();
-        refused.count = 0;
-        mp_objects_read(target);
-    }
-    free(refused.items);
-    if (hazard && !mp_is_same_image(target))
-        return mp_fail(target, "it has ended, or executed another program");
-    return !hazard ||
-           mp_fail(target, "none of its threads came to a safe point; the last was %s", hazard);
-}
-
-int mp_harmless_signal(const struct mp_target *target)
-{
-    static const int ignored_by_default[] = {SIGURG, SIGWINCH};
-    uint64_t handled = mp_status_number(target->status, "SigCgt", 16);
-    /* A filter may forbid sending it. */
-    for (size_t i = 0;
-         i < MP_COUNT(ignored_by_default) && !mp_status_number(target->status, "Seccomp", 10); i++)
-        if (!(handled >> (ignored_by_default[i] - 1) & 1))
-            return ignored_by_default[i];
-    return 0;
-}
-
 /*
- * The call has returned into the frame. Its rt_sigreturn becomes a call that fails, and that any
- * filter allows, and is set to be made again.
+ * The call has returned into the frame. Its rt_sigreturn becomes a call that fails, and is set to
+ * be made again. A filter judges that call too, so it is one that measure.so makes anyway.
  */
 static bool hold_at_frame(struct mp_loan *loan, struct user_regs_struct *registers)
 {
@@ -213,13 +57,27 @@ static bool hold_at_frame(struct mp_loan *loan, struct user_regs_struct *registe
     return mp_await_stop(&held, mp_now_ns() + call_patience_ns);
 }
 
-static bool await_return(struct mp_loan *loan, int signal)
+/* The call may need a lock that one of the others has, and then they run until it has got on. */
+static int await_with_others_held(struct mp_loan *loan, mp_standstill *others, double deadline_ns)
+{
+    int status =
+        others->count ? mp_await_status(&loan->tracee, mp_now_ns() + held_patience_ns) : -1;
+    if (status >= 0 || loan->tracee.state == MP_TRACEE_GONE)
+        return status;
+    mp_let_all_go(loan->target, others);
+    status = mp_await_status(&loan->tracee, deadline_ns);
+    if (status >= 0 && loan->holds_others)
+        mp_stop_all(loan->target, loan->tracee.tid, others);
+    return status;
+}
+
+static bool await_return(struct mp_loan *loan, int signal, mp_standstill *others)
 {
     double deadline_ns = mp_now_ns() + call_patience_ns;
     int tid = loan->tracee.tid;
     for (long passed = 0;;) {
         ptrace(signal ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, passed);
-        int status = mp_await_status(&loan->tracee, deadline_ns);
+        int status = await_with_others_held(loan, others, deadline_ns);
         if (status < 0)
             return false;
         passed = status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
@@ -229,7 +87,7 @@ static bool await_return(struct mp_loan *loan, int signal)
         if (WSTOPSIG(status) != SYSCALL_STOP || ptrace(PTRACE_GETREGS, tid, NULL, &registers))
             continue;
         if (registers.orig_rax == SYS_rt_sigreturn &&
-            registers.rsp == loan->frame.address + sizeof(uint64_t))
+            registers.rsp == loan->frame.call_sp + sizeof(uint64_t))
             return hold_at_frame(loan, &registers);
         loan->last_call_result = (long)registers.rax;
     }
@@ -238,14 +96,16 @@ static bool await_return(struct mp_loan *loan, int signal)
 bool mp_call_remote(struct mp_loan *loan, uint64_t function, const uint64_t arguments[3],
                     int signal)
 {
-    /* Faults must not be blocked, and setuid() waits for each thread while it holds a lock. */
-    const uint64_t blocked = ~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1) |
-                               UINT64_C(1) << (SIGSYS - 1) | UINT64_C(1) << (SIGSETXID - 1));
     struct mp_tracee *tracee = &loan->tracee;
     if (tracee->state != MP_TRACEE_STOPPED || !mp_aim_at(tracee, &loan->frame, function, arguments))
         return mp_fail(loan->target, "it has ended");
     ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof blocked, &blocked);
-    if ((loan->is_aimed = await_return(loan, signal)))
+    mp_standstill others = {0};
+    if (loan->holds_others)
+        mp_stop_all(loan->target, tracee->tid, &others);
+    loan->is_aimed = await_return(loan, signal, &others);
+    mp_let_all_go(loan->target, &others);
+    if (loan->is_aimed)
         return true;
     if (tracee->state == MP_TRACEE_GONE)
         return mp_fail(loan->target, "it has ended");
@@ -258,8 +118,29 @@ bool mp_call_remote(struct mp_loan *loan, uint64_t function, const uint64_t argu
         tracee->tid);
 }
 
+bool mp_end_calls_with(struct mp_loan *loan, uint64_t function, uint64_t argument)
+{
+    return mp_lay_epilogue(loan->target, &loan->frame, function, argument, blocked);
+}
+
+/* Such a call has a signal mask of its own, which the thread has lost. */
+static bool had_other_mask(const struct user_regs_struct *call)
+{
+    return call->orig_rax == SYS_rt_sigsuspend || (call->orig_rax == SYS_ppoll && call->r10) ||
+           ((call->orig_rax == SYS_epoll_pwait || call->orig_rax == SYS_epoll_pwait2) &&
+            call->r8) ||
+           (call->orig_rax == SYS_pselect6 && call->r9);
+}
+
 void mp_give_back(struct mp_loan *loan)
 {
+    struct user_regs_struct *call = &loan->tracee.registers;
+    /* Made anew, so that no signal which that mask blocks can interrupt it. */
+    if (loan->is_aimed && mp_will_restart(call) && had_other_mask(call)) {
+        call->rax = call->orig_rax;
+        call->rip -= MP_SYSCALL_SIZE;
+        call->orig_rax = -1;
+    }
     if (loan->is_aimed)
         mp_restore_thread(&loan->tracee, &loan->frame);
     mp_let_go_whole(loan->target, &loan->tracee);

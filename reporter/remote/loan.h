@@ -1,23 +1,21 @@
-/* Borrows a thread of a running process, for a call or a few. */
+/* Calls on a thread that has been borrowed: see lenders.h. */
 #pragma once
 
-#include "remote/safe_point.h"
 #include "remote/signal_frame.h"
 
 struct mp_loan {
     struct mp_target *target;
     struct mp_tracee tracee;
     struct mp_signal_frame frame;
+    int own_tid;           /* as its process knows it */
+    int harmless_signal;   /* one that the process ignores, or 0 */
+    bool holds_others;     /* set it to have them stand still during a call without a signal */
     bool is_aimed;         /* its registers are a call's */
-    long last_call_result; /* of the last system call in a call that was made without a signal */
+    long last_call_result; /* of the last system call in a call without a signal */
 };
 
-/* Finds what every loan needs. These return false with the process's `failure` set. */
+/* Finds what every loan needs. These return false with the target's `failure` set. */
 bool mp_prepare_loans(struct mp_target *target);
-
-/* Tries its threads in turn until the deadline. The other threads run on. */
-bool mp_borrow(struct mp_target *target, enum mp_need need, double deadline_ns,
-               struct mp_loan *loan);
 
 /*
  * Calls a function with signals blocked. Unless `signal` is 0, the function ends by sending that to
@@ -26,7 +24,7 @@ bool mp_borrow(struct mp_target *target, enum mp_need need, double deadline_ns,
 bool mp_call_remote(struct mp_loan *loan, uint64_t function, const uint64_t arguments[3],
                     int signal);
 
-/* One that would do nothing if it arrived after all, or 0. */
-int mp_harmless_signal(const struct mp_target *target);
+/* If we die from now on, the thread calls this before it restores itself. 0 takes that back. */
+bool mp_end_calls_with(struct mp_loan *loan, uint64_t function, uint64_t argument);
 
 void mp_give_back(struct mp_loan *loan);

@@ -7,7 +7,13 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { PARENT_FIELD = 4, FLAGS_FIELD = 9, THREADS_FIELD = 20, START_FIELD = 22 };
+enum {
+    PARENT_FIELD = 4,
+    FLAGS_FIELD = 9,
+    CHILDREN_FAULTS_FIELD = 11,
+    THREADS_FIELD = 20,
+    START_FIELD = 22
+};
 enum { IS_EXITING = 4 };
 
 char *mp_proc_file(int pid, size_t *size, const char *name, ...)
@@ -72,6 +78,30 @@ uint64_t mp_start_time(int pid)
     return time;
 }
 
+uint64_t mp_seccomp_filters(const char *status)
+{
+    uint64_t filters = mp_status_number(status, "Seccomp_filters", 10);
+    return filters ? filters : mp_status_number(status, "Seccomp", 10) != 0;
+}
+
+static bool is_exiting(int pid, int tid)
+{
+    char *stat = mp_proc_file(pid, NULL, "task/%d/stat", tid);
+    bool exiting = !stat || strtoul(stat_field(stat, FLAGS_FIELD), NULL, 10) & IS_EXITING;
+    free(stat);
+    return exiting;
+}
+
+int mp_living_thread(int pid)
+{
+    mp_pids threads = is_exiting(pid, pid) ? mp_threads_of(pid) : (mp_pids){0};
+    int living = pid;
+    MP_EACH (tid, threads)
+        living = living == pid && !is_exiting(pid, *tid) ? *tid : living;
+    free(threads.items);
+    return living;
+}
+
 static mp_pids numbers_in(const char *path)
 {
     mp_pids pids = {0};
@@ -129,10 +159,20 @@ mp_pids mp_descendants_of(int pid)
     return found;
 }
 
+bool mp_has_had_children(int pid)
+{
+    char *stat = mp_proc_file(pid, NULL, "stat");
+    bool has_reaped = strtoull(stat_field(stat, CHILDREN_FAULTS_FIELD), NULL, 10);
+    free(stat);
+    mp_pids descendants = has_reaped ? (mp_pids){0} : mp_descendants_of(pid);
+    free(descendants.items);
+    return has_reaped || descendants.count;
+}
+
 mp_mappings mp_mappings_of(int pid)
 {
     mp_mappings mappings = {0};
-    char *text = mp_proc_file(pid, NULL, "maps"), *rest = text;
+    char *text = mp_proc_file(mp_living_thread(pid), NULL, "maps"), *rest = text;
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
         struct mp_mapping *mapping = MP_PUSH(mappings);
         mapping->start = strtoull(line, &line, 16);
@@ -169,7 +209,7 @@ const struct mp_mapping *mp_mapping_at(const mp_mappings *mappings, uint64_t add
 
 bool mp_sees_same_file(int pid, const char *path)
 {
-    char *theirs = mp_sprintf("/proc/%d/root%s", pid, path);
+    char *theirs = mp_sprintf("/proc/%d/root%s", mp_living_thread(pid), path);
     struct stat here, there;
     bool same = !stat(path, &here) && !stat(theirs, &there) && here.st_dev == there.st_dev &&
                 here.st_ino == there.st_ino;

@@ -24,6 +24,12 @@ const char *mp_status_field(const char *status, const char *name);
 /* The last number of that field, or 0. */
 uint64_t mp_status_number(const char *status, const char *name, int base);
 
+/* How many a thread's status shows; before Linux 5.9, 1 for any. */
+uint64_t mp_seccomp_filters(const char *status);
+
+/* An id under which /proc shows its memory: its own, unless its first thread has ended. */
+int mp_living_thread(int pid);
+
 /* When it started, which tells it from a later one with its id; 0 once it is ending. */
 uint64_t mp_start_time(int pid);
 
@@ -32,6 +38,7 @@ mp_pids mp_threads_of(int pid);
 mp_pids mp_all_processes(void);
 /* Parents come before their children. */
 mp_pids mp_descendants_of(int pid);
+bool mp_has_had_children(int pid);
 bool mp_has_pid(const mp_pids *pids, int pid);
 
 mp_mappings mp_mappings_of(int pid);

@@ -104,6 +104,12 @@ static mcontext_t machine_context(const struct user_regs_struct *r)
     return machine;
 }
 
+/* As if a call had just pushed its return address. */
+static uint64_t frame_below(uint64_t place)
+{
+    return ((place - sizeof(struct kernel_frame)) & -UINT64_C(16)) - sizeof(uint64_t);
+}
+
 bool mp_lay_frame(const struct mp_target *target, const struct mp_tracee *tracee,
                   struct mp_signal_frame *frame)
 {
@@ -122,7 +128,7 @@ bool mp_lay_frame(const struct mp_target *target, const struct mp_tracee *tracee
                                             .machine = machine_context(&tracee->registers),
                                             .blocked = frame->blocked}};
     laid.context.machine.fpregs = (fpregset_t)place;
-    frame->address = ((place - sizeof laid) & -UINT64_C(16)) - sizeof laid.return_address;
+    frame->call_sp = frame->address = frame_below(place);
     /* The thread may have executed another program before we seized it, and left that memory
      * behind. */
     return !getentropy(&laid.cookie, sizeof laid.cookie) &&
@@ -132,12 +138,28 @@ bool mp_lay_frame(const struct mp_target *target, const struct mp_tracee *tracee
                             NULL) == laid.cookie;
 }
 
+bool mp_lay_epilogue(const struct mp_target *target, struct mp_signal_frame *frame,
+                     uint64_t function, uint64_t argument, uint64_t blocked)
+{
+    struct kernel_frame laid;
+    frame->call_sp = function ? frame_below(frame->address) : frame->address;
+    if (!function || !mp_peek(target, frame->address, &laid, sizeof laid))
+        return !function;
+    greg_t *registers = laid.context.machine.gregs;
+    registers[REG_RIP] = (greg_t)function;
+    registers[REG_RDI] = (greg_t)argument;
+    registers[REG_RSP] = (greg_t)frame->address;
+    registers[REG_EFL] &= ~DIRECTION_FLAG;
+    laid.context.blocked = blocked;
+    return mp_poke(target, frame->call_sp, &laid, sizeof laid);
+}
+
 bool mp_aim_at(const struct mp_tracee *tracee, const struct mp_signal_frame *frame,
                uint64_t function, const uint64_t arguments[3])
 {
     struct user_regs_struct registers = tracee->registers;
     registers.rip = function;
-    registers.rsp = frame->address;
+    registers.rsp = frame->call_sp;
     registers.rdi = arguments[0];
     registers.rsi = arguments[1];
     registers.rdx = arguments[2];

@@ -16,7 +16,8 @@ enum {
 };
 
 struct mp_signal_frame {
-    uint64_t address; /* the stack pointer for a call; its context follows the return address */
+    uint64_t address; /* of its return address, which its context follows */
+    uint64_t call_sp; /* the same, or that of an epilogue below it */
     uint64_t scratch; /* for the call's arguments */
     uint64_t blocked; /* the thread's signal mask */
     size_t vectors_size;
@@ -26,6 +27,10 @@ struct mp_signal_frame {
 /* Changes nothing but the unused stack. */
 bool mp_lay_frame(const struct mp_target *target, const struct mp_tracee *tracee,
                   struct mp_signal_frame *frame);
+
+/* A second frame, through which calls return into that function, and it into the first. */
+bool mp_lay_epilogue(const struct mp_target *target, struct mp_signal_frame *frame,
+                     uint64_t function, uint64_t argument, uint64_t blocked);
 
 /* In one step. The call begins when the thread goes on. */
 bool mp_aim_at(const struct mp_tracee *tracee, const struct mp_signal_frame *frame,

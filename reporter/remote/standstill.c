@@ -4,10 +4,10 @@
 #include "remote/places.h"
 #include "remote/transfers.h"
 
+#include <errno.h>
 #include <unistd.h>
 
-/* The others stand still meanwhile. A thread has to get a processor to stop, so crowds take longer.
- */
+/* A thread needs a processor to stop, so crowds take longer. */
 static const double patience_ns = 50e6, patience_per_thread_ns = 0.1e6;
 
 static int by_tid(const void *left, const void *right)
@@ -15,8 +15,8 @@ static int by_tid(const void *left, const void *right)
     return ((const struct mp_tracee *)left)->tid - ((const struct mp_tracee *)right)->tid;
 }
 
-/* Seizing stops nobody. Returns false if a thread is another tracer's. */
-static bool seize_new(const struct mp_target *target, mp_standstill *threads)
+/* Seizing stops nobody. Returns false if a thread is another tracer's, or an exec is under way. */
+static bool seize_new(const struct mp_target *target, int spared, mp_standstill *threads)
 {
     mp_pids tids = mp_threads_of(target->pid);
     size_t known = threads->count;
@@ -24,25 +24,26 @@ static bool seize_new(const struct mp_target *target, mp_standstill *threads)
     MP_SORT(*threads, by_tid);
     MP_EACH (tid, tids) {
         struct mp_tracee tracee = {.tid = *tid};
-        if (known && bsearch(&tracee, threads->items, known, sizeof tracee, by_tid))
+        if (!all || *tid == spared ||
+            (known && bsearch(&tracee, threads->items, known, sizeof tracee, by_tid)))
             continue;
         if (mp_seize(&tracee, target, *tid))
             *MP_PUSH(*threads) = tracee;
         else
-            all &= mp_glimpse_thread(target, *tid).state == MP_GLIMPSE_GONE;
+            all = errno != EINTR && mp_glimpse_thread(target, *tid).state == MP_GLIMPSE_GONE;
     }
     free(tids.items);
     return all;
 }
 
 /* Until all have stopped, any of them may start another. */
-bool mp_stop_all(struct mp_target *target, mp_standstill *threads)
+bool mp_stop_all(struct mp_target *target, int spared, mp_standstill *threads)
 {
     bool all = true;
     double start_ns = mp_now_ns();
     *threads = (mp_standstill){0};
     for (size_t stopped = 0; all; stopped = threads->count) {
-        all = seize_new(target, threads);
+        all = seize_new(target, spared, threads);
         if (threads->count == stopped)
             break;
         for (size_t i = stopped; i < threads->count; i++)

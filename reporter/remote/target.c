@@ -77,7 +77,7 @@ bool mp_is_in_own_code(const struct mp_target *target, uint64_t address)
 {
     MP_EACH (range, target->own_code)
         if (mp_range_holds(*range, address))
-            return true;
+            return !mp_range_holds(target->transfer_code, address);
     return false;
 }
 

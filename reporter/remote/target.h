@@ -26,6 +26,8 @@ struct mp_target {
     /* Once measure.so is in it. No thread that was interrupted in that code may be borrowed. */
     MP_VECTOR(struct mp_range) own_code;
     uint64_t finish_transfer;
+    struct mp_range transfer_code; /* of that, which uses no state and so is not `own_code` */
+    uint64_t trusted_filters;      /* a thread with more seccomp filters is made to call nothing */
     char *failure;
 };
 

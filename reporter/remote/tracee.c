@@ -3,20 +3,50 @@
 #include "cli/clock.h"
 
 #include <errno.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 /* The kernel's own results for a call that it will make again. */
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+enum { SEIZE_PATIENCE_US = 20 * 1000 };
 
+static sigjmp_buf out_of_seize;
+
+static void give_up_seize(int signal)
+{
+    siglongjmp(out_of_seize, signal);
+}
+
+/*
+ * An exec makes this wait, and itself waits for us to reap the threads that we have seized already.
+ * The kernel restarts the call after any handler, so the handler jumps.
+ */
 bool mp_seize(struct mp_tracee *tracee, const struct mp_target *target, int tid)
 {
-    bool seized = !ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC);
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up_seize}, NULL);
+    volatile int error = 0;
+    if (sigsetjmp(out_of_seize, false)) {
+        /* It may have come just too late. */
+        error = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) ? EINTR : 0;
+    } else {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = SEIZE_PATIENCE_US}, NULL);
+        sigprocmask(SIG_UNBLOCK, &timer, NULL);
+        error =
+            ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) ? errno : 0;
+        setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+        sigprocmask(SIG_BLOCK, &timer, NULL);
+    }
     *tracee = (struct mp_tracee){
-        .pid = target->pid, .tid = tid, .state = seized ? MP_TRACEE_RUNNING : MP_TRACEE_GONE};
-    return seized;
+        .pid = target->pid, .tid = tid, .state = error ? MP_TRACEE_GONE : MP_TRACEE_RUNNING};
+    errno = error;
+    return !error;
 }
 
 void mp_interrupt(const struct mp_tracee *tracee)

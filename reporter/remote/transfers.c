@@ -22,6 +22,11 @@ static uint64_t size_of_parts(const struct mp_target *target, uint64_t parts, si
     return size;
 }
 
+static bool waits_for_all(uint64_t flags)
+{
+    return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL;
+}
+
 /* 0 for a call that may return less. */
 static uint64_t size_asked_for(const struct mp_target *target, const struct user_regs_struct *call)
 {
@@ -34,7 +39,13 @@ static uint64_t size_asked_for(const struct mp_target *target, const struct user
     case SYS_sendto:
         return call->r10 & MSG_DONTWAIT ? 0 : call->rdx;
     case SYS_recvfrom:
-        return (call->r10 & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL ? call->rdx : 0;
+        return waits_for_all(call->r10) ? call->rdx : 0;
+    case SYS_recvmsg:
+        /* With room for descriptors, it ends where some arrive. */
+        return !waits_for_all(call->rdx) || !mp_peek(target, call->rsi, &message, sizeof message) ||
+                       message.msg_control
+                   ? 0
+                   : size_of_parts(target, (uintptr_t)message.msg_iov, message.msg_iovlen);
     case SYS_sendmsg:
         return call->rdx & MSG_DONTWAIT || !mp_peek(target, call->rsi, &message, sizeof message)
                    ? 0
@@ -58,11 +69,24 @@ bool mp_was_cut_short(const struct mp_target *target, const struct mp_tracee *tr
     return waits;
 }
 
+/* A signal that the program handles would have cut it short anyway, as for a timeout. */
+static bool may_go_on(const struct mp_target *target, int tid)
+{
+    char *status = mp_proc_file(target->pid, NULL, "task/%d/status", tid);
+    uint64_t pending =
+        mp_status_number(status, "SigPnd", 16) | mp_status_number(status, "ShdPnd", 16);
+    bool may = !(pending & mp_status_number(status, "SigCgt", 16) &
+                 ~mp_status_number(status, "SigBlk", 16)) &&
+               mp_seccomp_filters(status) <= target->trusted_filters;
+    free(status);
+    return may;
+}
+
 void mp_let_go_whole(const struct mp_target *target, struct mp_tracee *tracee)
 {
     static struct mp_signal_frame frame;
     if (mp_await_stop(tracee, mp_now_ns() + MP_LAST_WAIT_NS) && target->finish_transfer &&
-        mp_was_cut_short(target, tracee) &&
+        mp_was_cut_short(target, tracee) && may_go_on(target, tracee->tid) &&
         mp_stack_room(target, tracee) > MP_LARGEST_SIGNAL_FRAME &&
         mp_lay_frame(target, tracee, &frame))
         mp_aim_at(tracee, &frame, target->finish_transfer,

@@ -1,6 +1,6 @@
 #include "steer/functions.h"
 
-#include "attach/attach.h"
+#include "attach/add.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "elf/spellings.h"

@@ -3,8 +3,6 @@
 #include "attach/images.h"
 #include "cli/messages.h"
 
-enum { MOST_PASSES = 8 };
-
 struct seen {
     uint64_t image;
     UT_hash_handle hh;
@@ -48,7 +46,7 @@ bool mp_steer_processes(char *path, mp_steering *steer, void *context)
     if (error)
         mp_die("%s", error);
     /* A child that was forked meanwhile may have copied its parent before the change. */
-    for (int pass = 1; round.changed && pass < MOST_PASSES; pass++) {
+    for (int pass = 1; round.changed && pass < MP_MOST_PASSES; pass++) {
         round.changed = false;
         mp_each_running(path, steer_one, &round, NULL);
     }

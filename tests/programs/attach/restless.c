@@ -78,8 +78,8 @@ static void work_in_handler(int signal)
 
 static void in_handlers(void)
 {
-    signal(SIGUSR1, work_in_handler);
-    signal(SIGUSR2, work_in_handler);
+    const struct sigaction action = {.sa_handler = work_in_handler};
+    CHECK(!sigaction(SIGUSR1, &action, NULL) && !sigaction(SIGUSR2, &action, NULL));
     CHECK(sigsetjmp(escape, 1) || (raise(SIGUSR1), 0));
     in_malloc();
 }
