@@ -96,12 +96,16 @@ static struct mp_plan_object answer_for(struct mp_selector *selector, const uint
                                         struct progress *progress, char **arguments,
                                         struct mp_elf_object *object)
 {
-    uint64_t numbers[3], wrapped[MP_CATALOG_SIZE];
-    read_numbers(arguments[1], numbers, 3);
+    uint64_t numbers[5], wrapped[MP_CATALOG_SIZE];
+    read_numbers(arguments[1], numbers, MP_COUNT(numbers));
     struct mp_placement placement = {numbers[0], numbers[1] - numbers[0], numbers[2],
                                      MP_MAX_FUNCTIONS - MP_MIN(progress->patches, MP_MAX_FUNCTIONS),
                                      !progress->may_have_allocator};
     const char *fault = mp_elf_open(arguments[0], object);
+    if (!fault && numbers[4] && (object->device != numbers[3] || object->inode != numbers[4])) {
+        mp_elf_close(object);
+        fault = "it has just been replaced";
+    }
     if (fault) {
         mp_remark_on_unreadable(arguments[0], fault);
         return (struct mp_plan_object){0};

@@ -5,9 +5,10 @@
 #pragma once
 
 /*
- * SETTING first|later WRAPPED PROGRAM LINK [PATH BIAS,THUNK_AREA,SIZE]...
+ * SETTING first|later WRAPPED PROGRAM LINK [PATH BIAS,THUNK_AREA,SIZE[,DEVICE,INODE]]...
  * WRAPPED lists what the catalog's wrappers call, and LINK is the name that started PROGRAM.
- * Numbers are hexadecimal. The reply is described in elf/plan_format.h.
+ * With an INODE, no other file is read at PATH. Numbers are hexadecimal. The reply is described in
+ * elf/plan_format.h.
  */
 int mp_plan_functions(int count, char **arguments);
 

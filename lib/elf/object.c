@@ -5,9 +5,11 @@
 #include "elf/debug_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool mp_elf_is_curious(const char *name)
 {
@@ -327,26 +329,43 @@ static const char *read_segments(struct mp_elf_object *object)
     return NULL;
 }
 
-static const char *read_object(const char *path, struct mp_elf_object *object)
+/* What is read is the file that `device` and `inode` name, whatever the path leads to by then. */
+static const char *report_file(const char *path, struct mp_elf_object *object)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = mp_find_trusted_debug_file,
-                                             .section_address = dwfl_offline_section_address};
     struct stat status;
     if (stat(path, &status))
         return strerror(errno);
     if (!S_ISREG(status.st_mode))
         return "it is not a regular file";
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return strerror(errno);
+    if (!fstat(fd, &status))
+        object->module = dwfl_report_elf(object->session, path, path, fd, 0, true);
+    object->device = status.st_dev;
+    object->inode = status.st_ino;
+    if (object->module)
+        return NULL;
+    close(fd);
+    return dwfl_errmsg(-1);
+}
+
+static const char *read_object(const char *path, struct mp_elf_object *object)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = mp_find_trusted_debug_file,
+                                             .section_address = dwfl_offline_section_address};
     object->path = strdup(path);
     object->session = dwfl_begin(&callbacks);
     if (!object->path || !object->session)
         return strerror(ENOMEM);
-    object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
+    const char *fault = report_file(path, object);
+    if (fault)
+        return fault;
     Dwarf_Addr bias;
-    if (!object->module || dwfl_report_end(object->session, NULL, NULL) ||
+    if (dwfl_report_end(object->session, NULL, NULL) ||
         !(object->elf = dwfl_module_getelf(object->module, &bias)))
         return dwfl_errmsg(-1);
-    const char *fault = read_segments(object);
-    if (fault)
+    if ((fault = read_segments(object)))
         return fault;
     object->frames = dwfl_module_eh_cfi(object->module, &bias);
     read_symbol_table(object);

@@ -31,6 +31,7 @@ struct mp_elf_extent {
 
 struct mp_elf_object {
     char *path;
+    uint64_t device, inode;
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;

@@ -38,8 +38,7 @@ static char *choose_state_folder(const struct mp_attachment *attachment)
     char *theirs = mp_sprintf("/proc/%d/root%s", attachment->pid, folder);
     if (access(theirs, F_OK))
         mp_die("cannot attach to %d: it has no folder %s for its live state; set "
-               "MONITORPROF_STATE_DIR "
-               "to one that it may write to",
+               "MONITORPROF_STATE_DIR to one that it may write to",
                attachment->pid, folder);
     char *held = hold_open(theirs);
     setenv("MONITORPROF_STATE_DIR", held, true);
@@ -81,7 +80,7 @@ static void attach_descendants(struct job *job)
         char *failure = mp_find_refusal(*pid);
         failure = failure ? failure : mp_begin_recording(*pid, &job->terms);
         /* If not, it has just been forked by one that is recorded, and the next pass finds it. */
-        bool is_settled = !failure || !strstr(failure, job->terms.dump);
+        bool is_settled = !failure || !mp_is_recorded_in(*pid, job->terms.dump);
         if (is_settled)
             *MP_PUSH(job->known) = *pid;
         if (failure && is_settled && mp_start_time(*pid))

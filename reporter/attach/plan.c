@@ -4,30 +4,60 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* Among the planner's arguments, with its own name as the first: see planner/requests.h. */
 enum { PROGRAM = 5, FIRST_OBJECT = 7, LARGEST_QUESTION = 16 << 20 };
 
+static char *find_file(const struct mp_target *target, const char *theirs, struct stat *file)
+{
+    char *ours;
+    int fd = mp_open_mapped(target, theirs, &ours);
+    bool is_found = fd >= 0 && !fstat(fd, file);
+    if (fd >= 0)
+        close(fd);
+    if (is_found)
+        return ours;
+    free(ours);
+    *file = (struct stat){0};
+    /* It keeps the name for the note, and leads to nothing that is not mapped. */
+    return mp_sprintf("/proc/%d/map_files/%s", target->pid, mp_base_name(theirs));
+}
+
+/* Its owner may swap the file before the planner opens it, so the planner is told which it is. */
+static char *with_identity(const char *placement, const struct stat *file)
+{
+    uint64_t numbers[3] = {0};
+    for (size_t i = 0; i < MP_COUNT(numbers); i++) {
+        char *end;
+        numbers[i] = strtoull(placement, &end, 16);
+        placement = end + (*end == ',');
+    }
+    return mp_sprintf("%" PRIx64 ",%" PRIx64 ",%" PRIx64 ",%jx,%jx", numbers[0], numbers[1],
+                      numbers[2], (uintmax_t)file->st_dev, (uintmax_t)file->st_ino);
+}
+
 /* The planner reads only files that the process has mapped, whatever that asks for. */
-static mp_strings translate(const struct mp_visit *visit, const char *question, size_t size)
+static mp_strings translate(const struct mp_target *target, const char *question, size_t size)
 {
     mp_strings arguments = {0};
-    *MP_PUSH(arguments) = mp_sprintf(
-        "%.*smonitorprof/planner",
-        (int)(mp_base_name(visit->target.measure) - visit->target.measure), visit->target.measure);
+    struct stat file = {0};
+    *MP_PUSH(arguments) =
+        mp_sprintf("%.*smonitorprof/planner",
+                   (int)(mp_base_name(target->measure) - target->measure), target->measure);
     *MP_PUSH(arguments) = mp_strdup("functions");
     for (const char *at = question + strlen(question) + 1; at < question + size;
          at += strlen(at) + 1) {
         size_t index = arguments.count;
-        bool is_file =
-            index == PROGRAM || (index >= FIRST_OBJECT && (index - FIRST_OBJECT) % 2 == 0);
-        char *path = is_file ? mp_path_to_mapped(&visit->target, at) : mp_strdup(at);
-        *MP_PUSH(arguments) =
-            path ? path : mp_sprintf("/proc/%d/map_files/%s", visit->target.pid, mp_base_name(at));
+        *MP_PUSH(arguments) = index < FIRST_OBJECT && index != PROGRAM ? mp_strdup(at)
+                              : index > FIRST_OBJECT && (index - FIRST_OBJECT) % 2
+                                  ? with_identity(at, &file)
+                                  : find_file(target, at, &file);
     }
     *MP_PUSH(arguments) = NULL;
     return arguments;
@@ -70,7 +100,7 @@ bool mp_plan_for(struct mp_visit *visit)
     char *question = mp_allocate(size + 1, 1);
     bool asked = mp_peek(target, letter->buffer, question, size) || mp_fail(target, "it has ended");
     mp_target_refresh(target);
-    mp_strings arguments = translate(visit, question, size);
+    mp_strings arguments = translate(target, question, size);
     int reply = memfd_create("monitorprof-plan", MFD_CLOEXEC);
     bool planned = asked && run_planner(target, arguments.items, reply) && hand_over(visit, reply);
     if (reply >= 0)

@@ -141,26 +141,48 @@ static char *refusal_by_objects(const mp_mappings *mappings)
     return NULL;
 }
 
-static char *refusal_by_recording(int pid, const mp_mappings *mappings)
+/* The dump that it is being recorded in, for the caller to free: "" by another release, or NULL. */
+static char *find_dump(int pid, const mp_mappings *mappings)
 {
     const struct mp_mapping *mapping = find_mapping(mappings, "monitorprof-*.state");
-    int memory = mapping ? open_in_proc(pid, "mem", O_RDONLY) : -1;
+    /* top and ctl map the states of others. */
+    int memory =
+        mapping && find_mapping(mappings, "*measure*") ? open_in_proc(pid, "mem", O_RDONLY) : -1;
     if (memory < 0)
         return NULL;
     struct mp_state state = {0};
-    char dump[PATH_MAX] = "", *refusal = NULL;
-    if (pread(memory, &state, sizeof state, (off_t)mapping->start) < 0 ||
-        state.layout != MP_STATE_LAYOUT)
-        refusal = mp_strdup("another release of measure.so is recording it");
-    /* top and ctl map the states of others. */
-    else if (state.ending != MP_ENDING_DETACH && find_mapping(mappings, "*measure*") &&
-             pread(memory, dump, sizeof dump - 1, (off_t)(mapping->start + state.dump_path)) > 0)
+    char dump[PATH_MAX] = "";
+    bool is_recorded =
+        pread(memory, &state, sizeof state, (off_t)mapping->start) < 0 ||
+        state.layout != MP_STATE_LAYOUT ||
+        (state.ending != MP_ENDING_DETACH &&
+         pread(memory, dump, sizeof dump - 1, (off_t)(mapping->start + state.dump_path)) > 0);
+    close(memory);
+    return is_recorded ? mp_strdup(dump) : NULL;
+}
+
+static char *refusal_by_recording(int pid, const mp_mappings *mappings)
+{
+    char *dump = find_dump(pid, mappings), *refusal = NULL;
+    if (dump && *dump)
         refusal = mp_sprintf(
             "it is being recorded in %s; steer that with 'monitorprof ctl', or end it with "
             "'monitorprof ctl FILE detach'",
             dump);
-    close(memory);
+    else if (dump)
+        refusal = mp_strdup("another release of measure.so is recording it");
+    free(dump);
     return refusal;
+}
+
+bool mp_is_recorded_in(int pid, const char *dump)
+{
+    mp_mappings mappings = mp_mappings_of(pid);
+    char *its = find_dump(pid, &mappings);
+    bool is_same = its && !strcmp(its, dump);
+    free(its);
+    mp_mappings_free(&mappings);
+    return is_same;
 }
 
 uint64_t mp_shared_filters(int pid)

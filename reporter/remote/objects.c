@@ -32,10 +32,10 @@ static int find_elf(Dwfl_Module *module, void **user, const char *name, Dwarf_Ad
     if (*name != '/')
         return dwfl_linux_proc_find_elf(module, user, name, base, file_name, elf);
     const struct mp_target *target = object->target;
-    char *path = object->kind == MP_OBJECT_MEASURE && mp_is_copy_of(target, base, target->measure)
-                     ? mp_strdup(target->measure)
-                     : mp_path_to_mapped(target, name);
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    char *path = NULL;
+    int fd = object->kind == MP_OBJECT_MEASURE && mp_is_copy_of(target, base, target->measure)
+                 ? open(target->measure, O_RDONLY | O_CLOEXEC)
+                 : mp_open_mapped(target, name, &path);
     free(path);
     return fd >= 0 ? fd : dwfl_linux_proc_find_elf(module, user, "/" REMOVED, base, file_name, elf);
 }

@@ -1,5 +1,6 @@
 #include "remote/target.h"
 
+#include "common/files.h"
 #include "remote/objects.h"
 
 #include <errno.h>
@@ -81,37 +82,44 @@ bool mp_is_in_own_code(const struct mp_target *target, uint64_t address)
     return false;
 }
 
-bool mp_is_copy_of(const struct mp_target *target, uint64_t start, const char *path)
+static bool starts_alike(const struct mp_target *target, uint64_t start, int fd)
 {
     char ours[TELLING_BYTES], theirs[TELLING_BYTES];
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    ssize_t size = read(fd, ours, sizeof ours);
-    close(fd);
+    ssize_t size = pread(fd, ours, sizeof ours, 0);
     return size > 0 && mp_peek(target, start, theirs, size) && !memcmp(ours, theirs, size);
 }
 
-/* Devices differ between an overlay and what is under it, so the first bytes decide. */
-static bool is_mapped(const struct mp_target *target, const char *path)
+bool mp_is_copy_of(const struct mp_target *target, uint64_t start, const char *path)
 {
-    struct stat file;
-    if (stat(path, &file) || !S_ISREG(file.st_mode))
+    int fd = mp_open_regular(NULL, path);
+    if (fd < 0)
         return false;
-    MP_EACH (mapping, target->mappings)
-        if (!mapping->offset && mapping->inode == file.st_ino &&
-            mp_is_copy_of(target, mapping->start, path))
-            return true;
-    return false;
+    bool is_copy = starts_alike(target, start, fd);
+    close(fd);
+    return is_copy;
 }
 
-char *mp_path_to_mapped(const struct mp_target *target, const char *path)
+/* Devices differ between an overlay and what is under it, so the first bytes decide. */
+static int open_if_mapped(const struct mp_target *target, const char *path)
 {
-    if (*path == '/' && is_mapped(target, path))
-        return mp_strdup(path);
-    char *theirs = mp_sprintf("/proc/%d/%s%s", target->pid, *path == '/' ? "root" : "cwd/", path);
-    if (is_mapped(target, theirs))
-        return theirs;
-    free(theirs);
-    return NULL;
+    int fd = mp_open_regular(NULL, path);
+    struct stat file;
+    if (fd < 0)
+        return -1;
+    if (!fstat(fd, &file))
+        MP_EACH (mapping, target->mappings)
+            if (!mapping->offset && mapping->inode == file.st_ino &&
+                starts_alike(target, mapping->start, fd))
+                return fd;
+    close(fd);
+    return -1;
+}
+
+int mp_open_mapped(const struct mp_target *target, const char *path, char **ours)
+{
+    int fd = *path == '/' ? open_if_mapped(target, path) : -1;
+    *ours = fd >= 0
+                ? mp_strdup(path)
+                : mp_sprintf("/proc/%d/%s%s", target->pid, *path == '/' ? "root" : "cwd/", path);
+    return fd >= 0 ? fd : open_if_mapped(target, *ours);
 }

@@ -58,7 +58,7 @@ bool mp_is_in_own_code(const struct mp_target *target, uint64_t address);
 bool mp_is_copy_of(const struct mp_target *target, uint64_t start, const char *path);
 
 /*
- * A path of ours, for the caller to free, to a file that it knows by `path` and has mapped. NULL if
- * that is now another file.
+ * Opens a file that it knows by `path` and has mapped; -1 if that is now another file. `ours` is
+ * our path to it, for the caller to free in either case.
  */
-char *mp_path_to_mapped(const struct mp_target *target, const char *path);
+int mp_open_mapped(const struct mp_target *target, const char *path, char **ours);
