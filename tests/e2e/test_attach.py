@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from visits import (attach, code_and_constants, detach, ends_well, mappings, nee
 
 LINKINGS = {"lazy": ["-Wl,-z,lazy"], "now": ["-Wl,-z,now"], "no-plt": ["-fno-plt"],
             "no-pie": ["-fno-pie", "-no-pie"]}
+WRITE, FUTEX = 1, 202
 
 
 @pytest.fixture
@@ -34,12 +36,14 @@ def test_it_counts_exactly_the_calls_between_attach_and_detach(obedient, work, l
     tell(child, f"calls {50 * has_called}")
     for count in 1000, 37:
         attach(work, child.pid, "-f", "@alloc,@lock,work")
-        assert [tell(child, line) for line in (f"calls {count}", "lock", "unlock")] == [str(count), "0", "0"]
+        lines = f"calls {count}", "lock", "unlock"
+        assert [tell(child, line) for line in lines] == [str(count), "0", "0"]
         assert work.report()["processes"][0]["end"] == "running"
         detach(work)
         tell(child, "calls 500")
         assert counts(work, "malloc", "free", "work", "pthread_mutex_lock") == [count] * 3 + [1]
-        assert [(each["end"], each["complete"]) for each in work.report()["processes"]] == [("detach", True)]
+        [process] = work.report()["processes"]
+        assert process["end"] == "detach" and process["complete"]
     assert not list(work.state_dir.iterdir())
     ends_well(child)
 
@@ -169,6 +173,74 @@ def test_a_lock_from_before_the_attach_gets_no_false_hold(obedient, work):
     assert "has no known holder" in notes(work.report())
 
 
+def waits_in(pid, call):
+    return any(path.read_text().split()[0] == str(call)
+               for path in Path(f"/proc/{pid}/task").glob("*/syscall"))
+
+
+def test_no_thread_is_made_to_wait_for_a_loader_that_waits_for_it(obedient, build, work):
+    child = obedient("-rdynamic")
+    tell(child, "lock")
+    tell(child, f"open {build('attach/plugin.c', '-shared', '-fPIC', '-DTAKES_MUTEX')}")
+    wait_until(lambda: waits_in(child.pid, FUTEX), "the plugin's constructor waits")
+    with ThreadPoolExecutor() as pool:
+        attached = pool.submit(attach, work, child.pid, "-f", "work")
+        time.sleep(0.3)
+        assert [tell(child, line) for line in ("unlock", "join")] == ["0", "100"]
+        attached.result()
+    tell(child, "calls 4")
+    detach(work)
+    assert counts(work, "work") == [4]
+    ends_well(child)
+
+
+def test_a_write_that_is_blocked_through_several_visits_ends_whole(obedient, work):
+    child = obedient()
+    tell(child, "flood")
+    wait_until(lambda: waits_in(child.pid, WRITE), "the pipe is full")
+    for _ in range(3):
+        attach(work, child.pid, "-f", "work,write")
+        detach(work)
+    assert tell(child, "drain") == str(2 ** 20)
+    ends_well(child)
+
+
+def test_a_process_whose_first_thread_has_ended(obedient, work):
+    child = obedient()
+    assert tell(child, "retire") == "ready"
+    wait_until(lambda: status(child.pid, "State") == "Z", "the first thread has ended")
+    attach(work, child.pid, "-f", "work")
+    tell(child, "calls 6")
+    detach(work)
+    assert counts(work, "work") == [6] and not list(work.state_dir.iterdir())
+    ends_well(child)
+
+
+def test_a_program_that_was_executed_after_a_detach_is_followed_like_any(build, work):
+    need_tracing()
+    child = work.start(build("attach/obedient.c"), functions="work")
+    assert child.stdout.readline() == "ready\n"
+    detach(work)
+    assert tell(child, "again") == "ready"
+    attach(work, child.pid, "-f", "work")
+    assert [tell(child, line) for line in ("calls 3", "fork 40")] == ["3", "0"]
+    ends_well(child)
+    report = work.report()
+    assert functions(report)["work"]["calls"] == 43
+    assert [process["end"] for process in report["processes"]] == ["exit"] * 2
+
+
+def test_what_comes_later_and_cannot_be_measured_is_noted(obedient, build, work):
+    child, plugin = obedient(), build("attach/plugin.c", "-shared", "-fPIC", "-nostartfiles")
+    attach(work, child.pid)
+    lines = f"plugin {plugin}", f"preload {plugin}", "spawn 5"
+    assert [tell(child, line) for line in lines] == ["100", "0", "0"]
+    detach(work)
+    said = notes(work.report())
+    assert f"the calls of {Path(plugin).name} are not counted" in said
+    assert "some programs that it executed are not measured" in said
+
+
 @pytest.mark.parametrize("selection, stops_all", [("@alloc,@lock", False), ("work", True)])
 def test_threads_stop_together_only_to_change_code(obedient, work, selection, stops_all):
     child = obedient()
@@ -190,15 +262,18 @@ def test_threads_stop_together_only_to_change_code(obedient, work, selection, st
 def test_the_report_is_printed_at_the_end(obedient, work, ending):
     child = obedient()
     command = subprocess.Popen(
-        [MONITORPROF, "attach", str(child.pid), "-f", "work", *["--for", "1s"] * (ending == "time")],
-        cwd=work.path, env=work.environment(), text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        [MONITORPROF, "attach", str(child.pid), "-f", "work",
+         *["--for", "1s"] * (ending == "time")],
+        cwd=work.path, env=work.environment(), text=True,
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     work.started.append(command)
     assert "recording process" in command.stderr.readline()
     tell(child, "calls 1234")
     {"time": lambda: None, "interrupt": lambda: command.send_signal(signal.SIGINT),
      "exit": lambda: ends_well(child), "kill": child.kill}[ending]()
     report, _ = command.communicate(timeout=60)
-    assert command.returncode == 0 and ["work", "1,234"] in [line.split()[:2] for line in report.splitlines()]
+    assert command.returncode == 0
+    assert ["work", "1,234"] in [line.split()[:2] for line in report.splitlines()]
     assert work.report(dump="monitorprof.txt")["processes"][0]["end"] == \
         {"exit": "exit", "kill": "killed"}.get(ending, "detach")
     assert not list(work.state_dir.iterdir())
@@ -206,7 +281,8 @@ def test_the_report_is_printed_at_the_end(obedient, work, ending):
 
 def test_each_visit_has_its_own_settings(obedient, work):
     child = obedient()
-    for options in (["--sample", 10], ["--trace", "-e", "page-faults", "--depth", 2], ["--paused"], []):
+    for options in (["--sample", 10], ["--trace", "-e", "page-faults", "--depth", 2],
+                    ["--paused"], []):
         attach(work, child.pid, "-f", "work", *options)
         tell(child, "calls 1000")
         detach(work)
@@ -237,7 +313,8 @@ def test_functions_are_added_to_a_running_program(obedient, build, work, way):
     detach(work)
     report = work.report()
     assert functions(report)["work_in_plugin"]["calls"] == 100 and not report["unresolved"]
-    assert functions(report)["malloc"]["measured_ns"] < functions(report)["other_work"]["measured_ns"]
+    rows = functions(report)
+    assert rows["malloc"]["measured_ns"] < rows["other_work"]["measured_ns"]
     assert tell(child, "calls 5") == "5"
 
 
@@ -274,7 +351,8 @@ def contained(build, work):
         shutil.copy(Path("/", library), root / library)
     script = (f"mount --bind {root} {root}; cd {root}; mount -t proc proc proc; "
               f"mount -t tmpfs tmpfs dev/shm; {need('pivot_root')} . old; exec /app/obedient")
-    child = start_plain(work, *need_namespaces("--mount", "--pid", "--kill-child"), "sh", "-ec", script)
+    child = start_plain(work, *need_namespaces("--mount", "--pid", "--kill-child"),
+                        "sh", "-ec", script)
     return child, int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
 
 
@@ -283,7 +361,8 @@ def test_a_container_that_has_none_of_our_files(contained, work):
     own_states = {"env": {"MONITORPROF_STATE_DIR": ""}}
     for count in 11, 22:
         attach(work, pid, "-f", "work,@alloc", **own_states)
-        assert [tell(child, line) for line in (f"calls {count}", "fork 100", "exec 1000")] == [str(count), "0", "0"]
+        lines = f"calls {count}", "fork 100", "exec 1000"
+        assert [tell(child, line) for line in lines] == [str(count), "0", "0"]
         assert counts(work, "work") == [count + 100]
         detach(work)
         assert counts(work, "work", "malloc") == [count + 100] * 2

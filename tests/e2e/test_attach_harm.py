@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MONITORPROF, long, wait_until
-from visits import (code_and_constants, ends_well, mappings, need_tracing, start_plain, status)
+from harness import MONITORPROF, long, tell, wait_until
+from visits import code_and_constants, ends_well, mappings, need_tracing, start_plain, status
 
 SCENARIOS = ["malloc", "dlopen", "fork", "handlers", "vectors", "waits", "transfers", "coroutines",
-             "threads"]
+             "threads", "datagrams", "masks"]
 # The default changes slots only; the others change code.
 SELECTIONS = ["@alloc,@lock", "work_*,@alloc", "work_short_steps,@io,@sleep,strlen"]
 OBJECTS = {"restless", "libc.so.6"}
@@ -40,7 +40,8 @@ def footprint(child):
     """Ours alone: the program's heap and stacks come and go."""
     ours = [(start, end) for start, end, rights, path in mappings(child.pid)
             if "monitorprof" in path or (not path and "x" in rights)]
-    return len(ours), sum(end - start for start, end in ours), len(os.listdir(f"/proc/{child.pid}/fd"))
+    descriptors = os.listdir(f"/proc/{child.pid}/fd")
+    return len(ours), sum(end - start for start, end in ours), len(descriptors)
 
 
 @pytest.mark.parametrize("visits", [9, long(1000)])
@@ -56,6 +57,28 @@ def test_a_program_that_lives_inside(restless, work, scenario, threads, visits):
             calls += sum(work.calls().values())
     assert calls
     assert code_and_constants(child.pid, OBJECTS) == before
+    ends_well(child)
+
+
+@pytest.mark.parametrize("programs", [10, long(300)])
+def test_children_that_are_forked_while_measure_so_is_loaded_can_load(restless, work, programs):
+    for number in range(programs):
+        child = restless("loading", 3)
+        time.sleep(0.01)
+        visit(work, child, number)
+        ends_well(child)
+
+
+@pytest.mark.parametrize("visits", [15, long(1000)])
+def test_a_program_that_keeps_executing_itself(build, work, visits):
+    """A visit may find it gone, and then says so."""
+    need_tracing()
+    child = start_plain(work, build("attach/phoenix.c"))
+    for _ in range(visits):
+        result = work.monitorprof("attach", child.pid, "-q", "--for", "1ms", "-o", "out.txt",
+                                  "-f", "work", status=None)
+        assert result.returncode == 0 or (result.returncode == 2 and result.stderr)
+        assert tell(child, "") == ""
     ends_well(child)
 
 

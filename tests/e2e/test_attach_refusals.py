@@ -85,6 +85,34 @@ def test_a_seccomp_filter_takes_the_users_word(obedient, work):
     ends_well(child)
 
 
+def test_a_filter_of_one_thread_counts_too(obedient, work):
+    child = obedient()
+    assert tell(child, "confined") == "0"
+    assert is_refused(work, child.pid, "seccomp filter", "--despite-seccomp")
+
+
+def test_a_filter_that_comes_during_a_visit_takes_the_users_word_again(obedient, work):
+    child = obedient()
+    attach(work, child.pid, "-f", "work")
+    assert [tell(child, line) for line in ("calls 2", "confine")] == ["2", "0"]
+    assert "--despite-seccomp" in work.monitorprof("ctl", "out.txt", "detach", status=2).stderr
+    work.monitorprof("ctl", "out.txt", "detach", "--despite-seccomp")
+    assert work.calls() == {"work": 2}
+    ends_well(child)
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_the_planner_reads_only_the_file_that_was_checked(build, work, is_swapped):
+    program = Path(build("attach/obedient.c"))
+    checked = (work.path if is_swapped else program).stat()
+    [planner] = PREFIX.glob("lib/**/monitorprof/planner")
+    reply = subprocess.run(
+        [planner, "functions", "other_w*", "first", "0", program, program, program,
+         f"0,100000,10000,{checked.st_dev:x},{checked.st_ino:x}"], capture_output=True, check=True)
+    assert (b"other_work" in reply.stdout) != is_swapped
+    assert (b"has just been replaced" in reply.stdout) == is_swapped
+
+
 def test_neither_a_process_nor_a_dump_is_taken_over(obedient, work):
     child, other = obedient(), obedient()
     attach(work, child.pid, "-f", "work")
@@ -105,7 +133,8 @@ def test_a_detach_that_has_to_wait_can_be_repeated(obedient, work):
     tell(child, "calls 3")
     child.send_signal(signal.SIGSTOP)
     wait_until(lambda: status(child.pid, "State") == "T", "it has stopped")
-    assert "is not restored: it is stopped" in work.monitorprof("ctl", "out.txt", "detach", status=2).stderr
+    refusal = work.monitorprof("ctl", "out.txt", "detach", status=2).stderr
+    assert "is not restored: it is stopped" in refusal
     child.send_signal(signal.SIGCONT)
     assert [tell(child, line) for line in ("calls 50", "fork 60", "exec 70")] == ["50", "0", "0"]
     assert work.calls() == {"work": 3}
@@ -143,7 +172,8 @@ def as_user(user):
 
 def test_a_user_attaches_to_their_own_process_and_to_no_other(public):
     child = start_plain(public, *as_user(USER), "./obedient")
-    command = ["bin/monitorprof", "attach", child.pid, "--stay", "-f", "work,@alloc", "-o", "out.txt"]
+    command = ["bin/monitorprof", "attach", child.pid, "--stay", "-f", "work,@alloc",
+               "-o", "out.txt"]
     assert f"belongs to user {USER}" in public.run(*as_user(STRANGER), *command, status=2).stderr
     public.run(*as_user(USER), *command)
     assert [tell(child, line) for line in ("calls 5", "exec 6")] == ["5", "0"]
@@ -159,7 +189,8 @@ def test_root_attaches_to_a_user_who_can_reach_neither_dump_nor_library(public):
     private.mkdir(0o700)
     for part in "bin", "lib":
         (public.path / part).rename(private / part)
-    public.run("private/bin/monitorprof", "attach", child.pid, "--stay", "-f", "work", "-o", "private/out.txt")
+    public.run("private/bin/monitorprof", "attach", child.pid, "--stay", "-f", "work",
+               "-o", "private/out.txt")
     assert [tell(child, line) for line in ("calls 5", "fork 6", "exec 70")] == ["5", "0", "0"]
     public.run("private/bin/monitorprof", "ctl", "private/out.txt", "detach")
     assert public.calls("private/out.txt") == {"work": 11}
@@ -171,7 +202,8 @@ def test_root_attaches_to_a_user_who_can_reach_neither_dump_nor_library(public):
 @pytest.mark.parametrize("scope, remedy", [(1, "ptrace_scope=0"), (3, "until the next boot")])
 def test_yama_is_named(public, scope, remedy):
     """Its setting is mocked, and the kernel's refusal comes from a group that differs."""
-    child = start_plain(public, need("setpriv"), f"--reuid={USER}", f"--regid={STRANGER}", "--clear-groups", "./obedient")
+    child = start_plain(public, need("setpriv"), f"--reuid={USER}", f"--regid={STRANGER}",
+                        "--clear-groups", "./obedient")
     script = ("mount -t tmpfs tmpfs /proc/sys/kernel; mkdir /proc/sys/kernel/yama; "
               f'echo {scope} >/proc/sys/kernel/yama/ptrace_scope; exec "$@"')
     refusal = public.run(*need_namespaces("--mount"), "sh", "-ec", script, "sh", *as_user(USER),

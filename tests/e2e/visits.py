@@ -34,7 +34,7 @@ def start_plain(work, *command):
 
 def ends_well(child):
     _, errors = child.communicate(timeout=TIME_LIMIT_S)
-    assert (child.returncode, errors) == (0, "")
+    assert child.returncode == 0 and not errors, errors
 
 
 def attach(work, pid, *options, **run):

@@ -14,6 +14,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static sem_t gate;
 static pthread_t helper;
 static char *self;
+static int channel[2];
 
 #ifdef WITH_POINTERS
 static void (**kept_free)(void *);
@@ -53,7 +54,7 @@ static void *wait_at_gate(void *unused)
     return (void *)work_at_gate();
 }
 
-static void *take_mutex(void *unused)
+void *take_mutex(void *unused)
 {
     CHECK(!pthread_mutex_lock(&mutex) && !pthread_mutex_unlock(&mutex));
     return unused;
@@ -117,6 +118,58 @@ static long confine(void)
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow});
 }
 
+static void *idle_confined(void *unused)
+{
+    CHECK(!confine() && !sem_post(&gate));
+    return idle(unused);
+}
+
+static void *open_plugin(void *path)
+{
+    return (void *)call_plugin(path);
+}
+
+enum { FLOOD = 1 << 20 };
+
+static void *flood(void *unused)
+{
+    static char bytes[FLOOD];
+    (void)unused;
+    return (void *)write(channel[1], bytes, FLOOD);
+}
+
+static long drain(void)
+{
+    char bytes[4096];
+    for (long left = FLOOD; left > 0;)
+        left -= read(channel[0], bytes, sizeof bytes);
+    return join();
+}
+
+static void *converse(void *unused);
+
+static long start_helper(const char *task, char *rest)
+{
+    static const struct {
+        const char *name;
+        void *(*body)(void *);
+    } tasks[] = {{"contend", take_mutex},     {"wait", wait_at_gate}, {"idle", idle},
+                 {"confined", idle_confined}, {"open", open_plugin},  {"flood", flood},
+                 {"retire", converse}};
+    size_t i = 0;
+    while (i < sizeof tasks / sizeof *tasks && strcmp(tasks[i].name, task) != 0)
+        i++;
+    if (i == sizeof tasks / sizeof *tasks)
+        return in_child(task, rest);
+    CHECK(tasks[i].body != flood || !pipe(channel));
+    helper = start(tasks[i].body, *rest ? strdup(rest) : NULL);
+    if (tasks[i].body == idle_confined)
+        return sem_wait(&gate);
+    if (tasks[i].body == converse)
+        pthread_exit(NULL);
+    return 0;
+}
+
 static long obey(const char *word, char *rest)
 {
     long number = strtol(rest, NULL, 10);
@@ -126,11 +179,12 @@ static long obey(const char *word, char *rest)
         return pthread_mutex_lock(&mutex);
     if (!strcmp(word, "unlock"))
         return pthread_mutex_unlock(&mutex);
-    if (!strcmp(word, "contend") || !strcmp(word, "wait") || !strcmp(word, "idle"))
-        return !(helper = start(*word == 'c'   ? take_mutex
-                                : *word == 'w' ? wait_at_gate
-                                               : idle,
-                                NULL));
+    if (!strcmp(word, "drain"))
+        return drain();
+    if (!strcmp(word, "again"))
+        return execl(self, self, NULL);
+    if (!strcmp(word, "preload"))
+        return setenv("LD_PRELOAD", rest, 1);
     if (!strcmp(word, "post"))
         return sem_post(&gate);
     if (!strcmp(word, "join"))
@@ -154,7 +208,20 @@ static long obey(const char *word, char *rest)
         return *kept_free == free;
     }
 #endif
-    return in_child(word, rest);
+    return start_helper(word, rest);
+}
+
+static void *converse(void *unused)
+{
+    (void)unused;
+    puts("ready");
+    for (char line[4096]; fgets(line, sizeof line, stdin);) {
+        char *rest = line + strcspn(line, " \n");
+        *rest++ = '\0';
+        rest[strcspn(rest, "\n")] = '\0';
+        printf("%ld\n", obey(line, rest));
+    }
+    exit(0);
 }
 
 int main(int argc, char **argv)
@@ -167,11 +234,5 @@ int main(int argc, char **argv)
 #endif
     sem_init(&gate, 0, 0);
     setlinebuf(stdout);
-    puts("ready");
-    for (char line[4096]; fgets(line, sizeof line, stdin);) {
-        char *rest = line + strcspn(line, " \n");
-        *rest++ = '\0';
-        rest[strcspn(rest, "\n")] = '\0';
-        printf("%ld\n", obey(line, rest));
-    }
+    converse(NULL);
 }

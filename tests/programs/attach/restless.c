@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -84,7 +85,8 @@ static void in_handlers(void)
     in_malloc();
 }
 
-/* What a borrowed thread must get back: vectors, the x87 stack, rounding, errno and its red zone.
+/*
+ * What a borrowed thread must get back: vectors, the x87 stack, rounding, errno and its red zone.
  */
 __attribute__((target("avx2"))) static void in_vectors(void)
 {
@@ -133,8 +135,10 @@ enum { BLOCK = 1 << 20 };
 static void *drain(void *end)
 {
     static __thread char bytes[BLOCK];
-    for (;;) {
-        CHECK(recv((int)(long)end, bytes, BLOCK, MSG_WAITALL) == BLOCK);
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, BLOCK}, .msg_iovlen = 1};
+    for (int fd = (int)(long)end, turn = 0;; turn = !turn) {
+        CHECK((turn ? recvmsg(fd, &message, MSG_WAITALL) : recv(fd, bytes, BLOCK, MSG_WAITALL)) ==
+              BLOCK);
         for (int i = 0; i < BLOCK; i += 997)
             CHECK(bytes[i] == (char)(i / 997));
     }
@@ -156,6 +160,53 @@ static void in_transfers(void)
     CHECK(write(pair[0], bytes, BLOCK) == BLOCK && send(pair[0], bytes, BLOCK, 0) == BLOCK);
     CHECK(writev(pair[0], parts, 2) == BLOCK);
     CHECK(sendmsg(pair[0], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0) == BLOCK);
+    in_malloc();
+}
+
+/* These are whole, although they are shorter than what is asked for. */
+static void in_datagrams(void)
+{
+    static __thread int pair[2];
+    static __thread long sent, received;
+    long numbers[8];
+    CHECK(pair[0] || !socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair));
+    for (; sent < received + 4; sent++)
+        CHECK(send(pair[0], &sent, sizeof sent, 0) == sizeof sent);
+    CHECK(recv(pair[1], numbers, sizeof numbers, MSG_WAITALL) == sizeof *numbers);
+    CHECK(*numbers == received++);
+    in_malloc();
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* A signal comes during each wait, and only the wait's own mask blocks it. */
+static void in_masked_waits(void)
+{
+    static __thread timer_t timer;
+    static __thread int has_timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
+    event._sigev_un._tid = (int)syscall(SYS_gettid);
+    CHECK(!sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing}, NULL));
+    CHECK(has_timer || (has_timer = !timer_create(CLOCK_MONOTONIC, &event, &timer)));
+    sigset_t all;
+    sigfillset(&all);
+    CHECK(!timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 500000}, NULL));
+    CHECK(ppoll(NULL, 0, &(struct timespec){.tv_nsec = 3000000}, &all) == 0);
+    in_malloc();
+}
+
+/* A child that was forked during our dlopen() would find its loader half changed. */
+static void in_loading_children(void)
+{
+    int status, child = fork();
+    if (child == 0) {
+        alarm(20);
+        _exit(!dlopen(plugin, RTLD_NOW));
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
     in_malloc();
 }
 
@@ -211,7 +262,8 @@ static void in_new_threads(void)
 
 static void *repeat(void *scenario)
 {
-    /* Not by a signal, which would interrupt its waits; and seldom, since poll() is a safe point.
+    /*
+     * Not by a signal, which would interrupt its waits; and seldom, since poll() is a safe point.
      */
     for (long asked = now_ns(); !is_ending;) {
         ((const struct scenario *)scenario)->run();
@@ -227,12 +279,19 @@ static void *repeat(void *scenario)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"malloc", in_malloc},       {"dlopen", in_dlopen},
-        {"fork", in_fork},           {"handlers", in_handlers},
-        {"vectors", in_vectors},     {"waits", in_waits},
-        {"transfers", in_transfers}, {"coroutines", in_coroutines},
-        {"threads", in_new_threads}, {NULL, NULL}};
+    static const struct scenario scenarios[] = {{"malloc", in_malloc},
+                                                {"dlopen", in_dlopen},
+                                                {"fork", in_fork},
+                                                {"handlers", in_handlers},
+                                                {"vectors", in_vectors},
+                                                {"waits", in_waits},
+                                                {"transfers", in_transfers},
+                                                {"coroutines", in_coroutines},
+                                                {"threads", in_new_threads},
+                                                {"datagrams", in_datagrams},
+                                                {"masks", in_masked_waits},
+                                                {"loading", in_loading_children},
+                                                {NULL, NULL}};
     const struct scenario *scenario = scenarios;
     while (argc == 4 && scenario->name && strcmp(scenario->name, argv[1]) != 0)
         scenario++;
