@@ -131,7 +131,8 @@ static void remark_on_allocator(const struct mp_plan *plan, const char *object)
             continue;
         for (size_t j = 0; j < function->alias_count; j++) {
             const char *name = function->aliases[j].name;
-            /* That tc_malloc is malloc goes without saying, but not that tc_free_sized is delete.
+            /*
+             * That tc_malloc is malloc goes without saying, but not that tc_free_sized is delete.
              */
             if (strcmp(name, function->symbol->name) != 0 &&
                 (mp_catalog_allocates(mp_catalog_find(name)) ||

@@ -1,4 +1,5 @@
-/* What the report should say about patterns that match nothing and functions that are left alone.
+/*
+ * What the report should say about patterns that match nothing and functions that are left alone.
  */
 #pragma once
 

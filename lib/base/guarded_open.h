@@ -19,6 +19,7 @@ int mp_open_guarded(const char *path, int flags, int mode, enum mp_file_kinds ki
 /* Whether a file's owner is this user or root. */
 bool mp_is_trusted_owner(uint32_t owner);
 
-/* Whether users other than its owner may write to it. A group with the owner's id is theirs alone.
+/*
+ * Whether users other than its owner may write to it. A group with the owner's id is theirs alone.
  */
 bool mp_is_open_to_others(const struct stat *status);

@@ -1,4 +1,5 @@
-/* All that planning a patch needs to know of an architecture. Each has a folder beside this file.
+/*
+ * All that planning a patch needs to know of an architecture. Each has a folder beside this file.
  */
 #pragma once
 

@@ -23,7 +23,8 @@ static bool is_rust(const char *symbol)
     return false;
 }
 
-/* An impl block in a path: <TYPE>, <TYPE as TRAIT>, or in the older mangling <impl TRAIT for TYPE>.
+/*
+ * An impl block in a path: <TYPE>, <TYPE as TRAIT>, or in the older mangling <impl TRAIT for TYPE>.
  */
 struct impl {
     struct mp_span type, trait;

@@ -9,6 +9,7 @@
  */
 unsigned mp_allocator_entry(const char *name, struct mp_purpose *purpose);
 
-/* Whether it is one that shows an allocator to be there: a tc_new or an mi_free could be anything.
+/*
+ * Whether it is one that shows an allocator to be there: a tc_new or an mi_free could be anything.
  */
 bool mp_marks_an_allocator(const char *name);

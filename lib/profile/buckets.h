@@ -9,7 +9,8 @@
 enum {
     MP_BUCKET_BITS = 7,
     MP_BUCKETS_PER_OCTAVE = 1 << MP_BUCKET_BITS,
-    /* Values from 2^48 (a day or more of ticks) share the last bucket; sums and maxima are exact.
+    /*
+     * Values from 2^48 (a day or more of ticks) share the last bucket; sums and maxima are exact.
      */
     MP_VALUE_BITS = 48,
     MP_OCTAVES = MP_VALUE_BITS - MP_BUCKET_BITS + 1,

@@ -21,13 +21,15 @@ bool mp_write_record(struct mp_writer *writer, const char *keyword, bool first,
                      const struct mp_record *record);
 void mp_write_call(struct mp_writer *writer, const char *keyword, bool first,
                    const struct mp_trace_call *call);
-/* A note, if the limit was passed. `view` is the command that shows it besides the report, or NULL.
+/*
+ * A note, if the limit was passed. `view` is the command that shows it besides the report, or NULL.
  */
 __attribute__((format(printf, 4, 5))) void mp_write_limit(struct mp_writer *writer,
                                                           enum mp_limit limit, const char *view,
                                                           const char *format, ...);
 void mp_write_limits_of_calls(struct mp_writer *writer);
-/* Writes the calls that are in neither ring nor trace. Returns the ring position after them, or 0.
+/*
+ * Writes the calls that are in neither ring nor trace. Returns the ring position after them, or 0.
  */
 uint64_t mp_write_backlog(struct mp_writer *writer, const struct mp_thread *thread, bool *first);
 void mp_write_address(struct mp_writer *writer, const struct mp_address *frame);

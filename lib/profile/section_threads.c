@@ -5,7 +5,8 @@
 #include "profile/parts.h"
 #include "profile/ring.h"
 
-/* What is uncovered is known for a function as a whole, so its rows give that back in proportion.
+/*
+ * What is uncovered is known for a function as a whole, so its rows give that back in proportion.
  */
 uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell)
 {

@@ -10,7 +10,8 @@
 
 void __cxa_finalize(void *object);
 
-/* Every object has a slot for it that is bound at once, so that slot shows where its search began.
+/*
+ * Every object has a slot for it that is bound at once, so that slot shows where its search began.
  */
 MP_EXPORT void __cxa_finalize(void *object)
 {

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Binds the functions of the objects that have `is_wanted` set. `first`: the process is starting.
+/*
+ * Binds the functions of the objects that have `is_wanted` set. `first`: the process is starting.
  */
 void mp_bind_wanted(bool first);
 

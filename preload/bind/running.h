@@ -15,7 +15,8 @@
 const char *mp_running_ask(char *patterns, size_t *size);
 char *mp_running_make_room(size_t size);
 void mp_running_carry_out(void);
-/* Sets `is_added` for the functions whose code has been changed, and lists the rest as unresolved.
+/*
+ * Sets `is_added` for the functions whose code has been changed, and lists the rest as unresolved.
  */
 void mp_running_settle(void);
 

@@ -199,7 +199,8 @@ static void rewrite_by_symbol(struct importer *importer, uintptr_t slot, const c
     const struct mp_plan_function *function = function_at(value, false);
     if (!function || (function->edits.count && !is_call))
         store(importer, slot, thunk_by_name(importer, name, value));
-    /* A patch's thunk goes at a detach. Others stay, since the program may keep pointers to them.
+    /*
+     * A patch's thunk goes at a detach. Others stay, since the program may keep pointers to them.
      */
     else if (!function->edits.count || mp_journal_slot(slot, function->thunk))
         store(importer, slot, function->thunk);

@@ -16,7 +16,8 @@ bool mp_has_passing_name(const struct mp_object *object)
     return *name != '/' || mp_after(name, "/proc/") || mp_after(name, "/dev/fd/");
 }
 
-/* The link is named by a mapping's exact bounds, which mprotect() changes, so any segment will do.
+/*
+ * The link is named by a mapping's exact bounds, which mprotect() changes, so any segment will do.
  */
 static long ask_kernel(const struct mp_object *object, char path[PATH_MAX])
 {

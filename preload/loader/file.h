@@ -1,4 +1,5 @@
-/* Which file a loaded object came from. The loader's name for it may since have lost its meaning.
+/*
+ * Which file a loaded object came from. The loader's name for it may since have lost its meaning.
  */
 #pragma once
 

@@ -47,7 +47,8 @@ struct mp_feature {
     /* The `ticks` up to `now` were the recorder's own. */
     void (*discount)(struct mp_thread *thread, uint64_t ticks, uint64_t now);
 
-    /* The cell for a detail that only the feature can key. Otherwise NULL, with that key cleared.
+    /*
+     * The cell for a detail that only the feature can key. Otherwise NULL, with that key cleared.
      */
     struct mp_cell *(*find_cell)(struct mp_thread *thread, const struct mp_origin *origin,
                                  uint64_t *detail);
@@ -64,7 +65,8 @@ extern MP_HIDDEN const struct mp_feature *const *mp_features;
     for (const struct mp_feature *const *at_ = mp_features, *(feature); ((feature) = *at_); at_++) \
         if ((feature)->hook)
 
-/* Reads something besides the clock around each timed call, which keeps calls off the inline path.
+/*
+ * Reads something besides the clock around each timed call, which keeps calls off the inline path.
  */
 struct mp_meter {
     size_t frame_size; /* of its own, behind each frame */

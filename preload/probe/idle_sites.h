@@ -1,4 +1,5 @@
-/* Time inside an idle call is idle, whatever is measured in it. The sites in one tell readers so.
+/*
+ * Time inside an idle call is idle, whatever is measured in it. The sites in one tell readers so.
  */
 #pragma once
 

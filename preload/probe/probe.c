@@ -176,7 +176,8 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     if (!clocked && !may_recurse)
         return NULL;
 
-    /* Unwinding, reading counters and making a cell take long enough to distort an enclosing call.
+    /*
+     * Unwinding, reading counters and making a cell take long enough to distort an enclosing call.
      */
     bool slow = mp_meter || mp_state->depth > 1 || !mp_cached_cell(thread, caller, detail);
     uint64_t began = parent->depth && slow ? mp_now() : 0;

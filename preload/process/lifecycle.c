@@ -179,7 +179,8 @@ static void watch_forks_and_exits(void)
     mp_sys(SYS_madvise, &mp_image, sizeof mp_image, MADV_WIPEONFORK);
     pthread_atfork(NULL, NULL, in_forked_child);
     mp_threads_start();
-    /* If preloaded, this comes before the loader's own handler, so it runs after every destructor.
+    /*
+     * If preloaded, this comes before the loader's own handler, so it runs after every destructor.
      */
     on_exit(at_exit, NULL);
     at_quick_exit(on_quick_exit);

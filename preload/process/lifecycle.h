@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-/* Writes the dump's section. Returns false if this is not the image's own process, as after vfork.
+/*
+ * Writes the dump's section. Returns false if this is not the image's own process, as after vfork.
  */
 bool mp_finish_image(enum mp_ending ending);
 

@@ -13,7 +13,8 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_futex) {
         long result = mp_futex_syscall(a, b, c, d, e, f, MP_CALLER());
-        /* A jump would write over `f`, which is the caller's own data if it passed no such thing.
+        /*
+         * A jump would write over `f`, which is the caller's own data if it passed no such thing.
          */
         mp_compiler_barrier();
         return result;

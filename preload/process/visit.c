@@ -206,8 +206,7 @@ static void serve(void)
 
 void mp_visit_forked(void)
 {
-    /* glibc frees the loader's lock in a child, but not the next, which a step takes to list
-     * objects. */
+    /* glibc frees the loader's lock in a child, but not the next one, which guards its list. */
     if (mailbox.is_serving && lock)
         lock[1] = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     if (mailbox.is_serving || mp_journal.changes_under_way)

@@ -1,4 +1,5 @@
-/* The clock that times calls: the processor's counter, or CLOCK_MONOTONIC where that is unstable.
+/*
+ * The clock that times calls: the processor's counter, or CLOCK_MONOTONIC where that is unstable.
  */
 #pragma once
 

@@ -12,7 +12,8 @@ bool mp_is_single_threaded(void);
  */
 long mp_run_with_own_descriptors(long (*job)(void *), void *context);
 
-/* The same in a short-lived process, which shares memory and descriptors but not resource limits.
+/*
+ * The same in a short-lived process, which shares memory and descriptors but not resource limits.
  */
 long mp_run_with_own_limits(long (*job)(void *), void *context);
 

@@ -80,7 +80,8 @@ bool mp_was_opened_by_visitor(void);
 
 void mp_find_next_functions(void);
 
-/* The first definition after a preloaded measure.so's among all objects, without the loader's help.
+/*
+ * The first definition after a preloaded measure.so's among all objects, without the loader's help.
  */
 void *mp_first_after_us(const char *name);
 

@@ -216,7 +216,8 @@ void mp_set_unresolved(const char *pattern, const char *reason)
     close_registry(&aside);
 }
 
-/* The parent goes on running, so it may hold functions that this child's memory knows nothing of.
+/*
+ * The parent goes on running, so it may hold functions that this child's memory knows nothing of.
  */
 static uint32_t functions_known_here(void)
 {

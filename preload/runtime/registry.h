@@ -22,7 +22,8 @@ struct mp_function_name {
 uint32_t mp_register_function(const struct mp_function_name *name, enum mp_binding binding,
                               enum mp_role role);
 
-/* A remark for the report, kept once however often it is made. docs/dump-format.md has the kinds.
+/*
+ * A remark for the report, kept once however often it is made. docs/dump-format.md has the kinds.
  */
 __attribute__((format(printf, 2, 3))) void mp_note(const char *kind, const char *format, ...);
 

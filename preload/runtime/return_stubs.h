@@ -12,7 +12,8 @@
 #define MP_RETURN_STUB_SIZE 16
 #endif
 
-/* The low bits of a stub's mode. If it is split, the word is its second half's instruction pointer.
+/*
+ * The low bits of a stub's mode. If it is split, the word is its second half's instruction pointer.
  */
 #define MP_STUB_EXACT 1
 #define MP_STUB_SPLIT 2

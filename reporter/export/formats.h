@@ -1,4 +1,5 @@
-/* Other tools' formats. See docs/export.md. These exit with status 2 if they cannot do their job.
+/*
+ * Other tools' formats. See docs/export.md. These exit with status 2 if they cannot do their job.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Writing the two kinds of Protocol Buffers field that pprof needs. All zeros is an empty message.
+/*
+ * Writing the two kinds of Protocol Buffers field that pprof needs. All zeros is an empty message.
  */
 #pragma once
 

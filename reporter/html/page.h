@@ -1,4 +1,5 @@
-/* One self-contained page: the scripts and styles of this folder, and a document for them to draw.
+/*
+ * One self-contained page: the scripts and styles of this folder, and a document for them to draw.
  */
 #pragma once
 

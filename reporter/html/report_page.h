@@ -10,7 +10,8 @@ struct mp_report_page {
     struct mp_slow *slow;
 };
 
-/* Adds the breakdowns that the page shows to the options of the profile that is about to be made.
+/*
+ * Adds the breakdowns that the page shows to the options of the profile that is about to be made.
  */
 struct mp_report_page *mp_report_page_new(struct mp_profile_options *options);
 void mp_report_page_add(struct mp_report_page *page, const struct mp_section *section);

@@ -4,7 +4,8 @@
 /* The file that running `name` would execute, for the caller to free, or NULL. */
 char *mp_find_program(const char *name);
 
-/* A sentence that gives the reason and the remedy, for the caller to free; NULL if there is none.
+/*
+ * A sentence that gives the reason and the remedy, for the caller to free; NULL if there is none.
  */
 char *mp_find_obstacle(const char *path);
 

@@ -34,7 +34,8 @@ void mp_breakdown_free(struct mp_breakdown *breakdown);
 /* coverage.c */
 void mp_add_coverage(struct mp_measured *function, const struct mp_section *section,
                      const struct mp_dump_function *from);
-/* Once the profile knows its recorded time. Drops the functions of which there is nothing to say.
+/*
+ * Once the profile knows its recorded time. Drops the functions of which there is nothing to say.
  */
 void mp_finish_coverage(struct mp_profile *profile);
 

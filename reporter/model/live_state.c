@@ -71,7 +71,8 @@ int mp_find_state(const struct mp_dump_source *source, const struct mp_dump_entr
     return error;
 }
 
-/* Anyone can make a file of that name. Only root's processes change user, and only root can check.
+/*
+ * Anyone can make a file of that name. Only root's processes change user, and only root can check.
  */
 static bool is_lookalike(const struct mp_dump_source *source, DIR *folder, const char *name,
                          int error)

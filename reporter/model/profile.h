@@ -111,7 +111,8 @@ void mp_profile_add(void *profile, const struct mp_section *section);
 void mp_profile_finish(struct mp_profile *profile);
 void mp_profile_free(struct mp_profile *profile);
 
-/* For a finished profile: the greatest first, or by name if `measure` is NULL. Idle ones stay last.
+/*
+ * For a finished profile: the greatest first, or by name if `measure` is NULL. Idle ones stay last.
  */
 void mp_profile_sort(struct mp_profile *profile, const enum mp_measure *measure);
 void mp_profile_filter(struct mp_profile *profile,

@@ -42,7 +42,8 @@ static void describe_enclosing(char **text, const struct share *share, const cha
     mp_append(text, "%s in %s", mp_show_count(share->calls).text, label);
 }
 
-/* The functions with the most untimed calls, or with the most inside them; NULL if there are none.
+/*
+ * The functions with the most untimed calls, or with the most inside them; NULL if there are none.
  */
 static char *list(const struct mp_profile *profile, bool inner)
 {

@@ -1,4 +1,5 @@
-/* The layout of `perf stat -x`: [time,][cpu,]value,unit,event,[spread,]run time,share,metric,name
+/*
+ * The layout of `perf stat -x`: [time,][cpu,]value,unit,event,[spread,]run time,share,metric,name
  */
 #include "stat/stat.h"
 

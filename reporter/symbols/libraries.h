@@ -3,7 +3,8 @@
 
 #include "common/memory.h"
 
-/* The real path of a file, or of a command in PATH, for the caller to free. Exits if there is none.
+/*
+ * The real path of a file, or of a command in PATH, for the caller to free. Exits if there is none.
  */
 char *mp_locate_program(const char *name);
 

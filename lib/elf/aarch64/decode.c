@@ -136,7 +136,8 @@ void mp_arch_follow_registers(struct mp_instruction *instructions, size_t count)
         else if (mp_is_literal_load(word))
             mark_literal(instructions, count, next);
 
-        /* Compilers strip the signature to get the return address, and reuse x30 once it is saved.
+        /*
+         * Compilers strip the signature to get the return address, and reuse x30 once it is saved.
          */
         next->reads_link_register = word == xpaclri || (link_is_intact && uses_link_register(word));
         link_is_intact &= !(written >> MP_LR & 1);

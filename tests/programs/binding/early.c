@@ -1,4 +1,5 @@
-/* Linked with -z initfirst, it runs before measure.so: it keeps a pointer, and may start a thread.
+/*
+ * Linked with -z initfirst, it runs before measure.so: it keeps a pointer, and may start a thread.
  */
 #include <pthread.h>
 #include <stdio.h>

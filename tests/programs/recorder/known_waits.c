@@ -1,4 +1,5 @@
-/* To preload after measure.so: a pvalloc that takes as many nanoseconds as it is asked for bytes.
+/*
+ * To preload after measure.so: a pvalloc that takes as many nanoseconds as it is asked for bytes.
  */
 #include <stddef.h>
 #include <stdint.h>
