@@ -13,7 +13,7 @@ enum { MP_LONGEST_EDIT = 11 };
 enum mp_edit_kind {
     MP_EDIT_SLOT,   /* a word, which may change while threads run */
     MP_EDIT_CODE,   /* starts where an instruction does, before and after */
-    MP_EDIT_ISLAND, /* a jump in padding */
+    MP_EDIT_ISLAND, /* a jump in padding; it stands before the edit that leads to it */
 };
 
 struct mp_edit {

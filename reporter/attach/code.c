@@ -68,6 +68,30 @@ static void make(struct round *round, const struct mp_edit *edit)
     }
 }
 
+static bool lie_in_one_page(const struct mp_edit *first, const struct mp_edit *end)
+{
+    for (const struct mp_edit *edit = first; edit < end; edit++)
+        if (edit->address / PAGE != first->address / PAGE ||
+            (edit->address + edit->length - 1) / PAGE != first->address / PAGE)
+            return false;
+    return true;
+}
+
+/* We may be killed between two pages, so no jump may lead to an island that is not there. */
+static void make_all(struct round *round, const struct mp_edit *first, const struct mp_edit *end)
+{
+    bool is_write = round->direction == WRITE, goes_with_page = lie_in_one_page(first, end);
+    for (ptrdiff_t i = 0; i < end - first; i++) {
+        const struct mp_edit *edit = is_write ? first + i : end - 1 - i;
+        if (!is_due(round, edit))
+            continue;
+        make(round, edit);
+        if (!goes_with_page)
+            mp_poke(&round->visit->target, edit->address, is_write ? edit->after : edit->before,
+                    edit->length);
+    }
+}
+
 /* A thread there would go on in the middle of an instruction, or in padding. */
 static bool strands(const struct mp_places *places, const struct mp_edit *edit)
 {
@@ -101,9 +125,7 @@ static bool change_function(struct round *round, const struct mp_edit *first,
     for (const struct mp_edit *edit = first; edit < end; edit++)
         if (is_due(round, edit) && strands_a_thread(round, edit))
             return false;
-    for (const struct mp_edit *edit = first; edit < end; edit++)
-        if (is_due(round, edit))
-            make(round, edit);
+    make_all(round, first, end);
     return true;
 }
 

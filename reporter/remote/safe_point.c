@@ -60,8 +60,7 @@ bool mp_is_idle_call(long number, uint64_t second, uint64_t third)
            (operation == FUTEX_WAIT && (uint32_t)third != LOCK_IS_FOUGHT_FOR);
 }
 
-/* The kernel restarts such a sequence if it is interrupted, but not if we have gone elsewhere
- * first. */
+/* The kernel restarts such a sequence when it is interrupted, unless we have gone elsewhere. */
 static bool is_in_restartable_sequence(const struct mp_target *target,
                                        const struct mp_tracee *tracee)
 {
