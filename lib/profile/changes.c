@@ -26,20 +26,49 @@ static void end_change(struct mp_view *view)
 
 bool mp_change_sample(struct mp_view view, uint32_t sample)
 {
-    if (view.state->sample == sample && view.state->changes % 2 == 0)
+    struct mp_function *function;
+    bool changes = view.state->sample != sample || view.state->changes % 2;
+    for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++)
+        changes |= function->sample != 0;
+    if (!changes)
         return false;
     begin_change(view.state);
     mp_store(&view.state->sample, sample);
+    for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++)
+        mp_store(&function->sample, 0);
+    mp_store(&view.state->has_sampled_function, 0);
     end_change(&view);
     return true;
+}
+
+bool mp_change_sample_of(struct mp_view view, const uint32_t *probes, size_t count, uint32_t sample)
+{
+    struct mp_function *function;
+    bool changed = false, any_sampled = false;
+    begin_change(view.state);
+    /* First, in case this is killed halfway. */
+    mp_store(&view.state->has_sampled_function, 1);
+    for (size_t i = 0; i < count; i++)
+        if ((function = mp_view_function(&view, probes[i])))
+            changed |= mp_exchange(&function->sample, sample) != sample;
+    for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++)
+        any_sampled |= function->sample > 1;
+    mp_store(&view.state->has_sampled_function, any_sampled);
+    end_change(&view);
+    return changed;
 }
 
 bool mp_end_old_gaps(struct mp_view view)
 {
     bool any = false;
+    const struct mp_function *function;
     MP_EACH_LINKED (&view, struct mp_thread, thread, view.state->threads) {
-        if (mp_load(&thread->sample) != view.state->sample && mp_load(&thread->credit) > 0) {
-            mp_store(&thread->credit, 0);
+        for (uint32_t probe = 0;
+             mp_has_wrapper(probe) && (function = mp_view_function(&view, probe)); probe++) {
+            if (mp_load(&thread->sample[probe]) == mp_sample_of(view.state, function) ||
+                mp_load(&thread->skip_until[probe]) <= mp_load(&thread->skipped[probe]))
+                continue;
+            mp_store(&thread->skip_until[probe], 0);
             any = true;
         }
     }
@@ -138,7 +167,7 @@ void mp_change_switches(struct mp_view view)
     end_change(&view);
 }
 
-static void copy_switches(const struct mp_view *child, const struct mp_view *parent)
+static void copy_steering(const struct mp_view *child, const struct mp_view *parent)
 {
     struct mp_function *to;
     const struct mp_function *from;
@@ -147,6 +176,7 @@ static void copy_switches(const struct mp_view *child, const struct mp_view *par
          probe++) {
         to->measured = mp_recorded_afresh(mp_load(&from->measured));
         to->steered = mp_load(&from->steered);
+        to->sample = mp_load(&from->sample);
         to->listed = mp_load(&from->listed);
         to->off = mp_load(&from->off);
     }
@@ -159,9 +189,10 @@ void mp_inherit_changes(struct mp_view child, struct mp_view parent)
     do {
         changes = mp_load_acquire(&parent.state->changes);
         child.state->sample = mp_load(&parent.state->sample);
+        child.state->has_sampled_function = mp_load(&parent.state->has_sampled_function);
         child.state->slow.threshold_ns = mp_load(&parent.state->slow.threshold_ns);
         if (changes)
-            copy_switches(&child, &parent);
+            copy_steering(&child, &parent);
     } while (changes != __atomic_load_n(&parent.state->changes, __ATOMIC_SEQ_CST));
     /* Half a change may have been copied, with an acquisition on and its release off. */
     if (changes)

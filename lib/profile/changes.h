@@ -6,13 +6,18 @@
 
 #include "profile/view.h"
 
-/* These two return whether anything changed. A `threshold_ns` of 0 keeps the slowest few. */
+/*
+ * These return whether anything changed. The first is for all functions, also those to come. A
+ * `threshold_ns` of 0 keeps the slowest few.
+ */
 bool mp_change_sample(struct mp_view view, uint32_t sample);
+bool mp_change_sample_of(struct mp_view view, const uint32_t *probes, size_t count,
+                         uint32_t sample);
 bool mp_change_slow(struct mp_view view, uint64_t threshold_ns);
 
 /*
  * Ends the gaps that threads drew at an earlier rate, and returns whether there were any. A thread
- * that is passing over a call just then undoes that, so repeat it.
+ * that is drawing one just then undoes that, so repeat it.
  */
 bool mp_end_old_gaps(struct mp_view view);
 

@@ -66,15 +66,16 @@ static void write_skipped(struct mp_writer *writer, uint32_t probe, uint32_t sam
 static void write_skipped_by_rate(struct mp_writer *writer, const struct mp_thread *thread)
 {
     uint64_t left[MP_CATALOG_SIZE];
+    uint32_t sample[MP_CATALOG_SIZE];
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         uint64_t before = mp_load(&thread->skipped_at_reset[probe]);
         left[probe] = mp_load(&thread->skipped[probe]) - before;
+        sample[probe] = mp_load_acquire(&thread->sample[probe]);
     }
-    uint32_t sample = mp_load_acquire(&thread->sample);
     MP_EACH_LINKED (&writer->view, struct mp_cell, cell, thread->cells) {
         uint32_t probe = mp_detail_probe(cell->detail);
         if (cell->key != MP_KEY_OF_SKIPPED || cell->epoch != writer->view.state->epoch ||
-            cell->sample == sample || !mp_has_wrapper(probe))
+            !mp_has_wrapper(probe) || cell->sample == sample[probe])
             continue;
         uint64_t count = mp_load(&cell->skipped);
         count = MP_MIN(count, left[probe]);
@@ -82,7 +83,7 @@ static void write_skipped_by_rate(struct mp_writer *writer, const struct mp_thre
         left[probe] -= count;
     }
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-        write_skipped(writer, probe, sample, left[probe]);
+        write_skipped(writer, probe, sample[probe], left[probe]);
 }
 
 void mp_write_call(struct mp_writer *writer, const char *keyword, bool first,
@@ -179,6 +180,7 @@ void mp_write_calls_without_cell(struct mp_writer *writer)
             first = false;
         }
         if (!first)
-            write_skipped(writer, probe, writer->sample, function->calls_without_cell);
+            write_skipped(writer, probe, mp_sample_of(writer->view.state, function),
+                          function->calls_without_cell);
     }
 }

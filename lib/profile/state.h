@@ -8,7 +8,7 @@
  *   any instruction leaves it readable. A reader still checks every offset: see view.h.
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
  *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames, forget holds, and
- *   clear `ceiling` and `credit`.
+ *   clear `ceiling` and `skip_until`.
  * - Calls that were sampled at different rates never share a cell or a timeline.
  * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
  * - Whoever switches a function off clears its cells' `match`: a detour's inline path relies on it.
@@ -127,22 +127,22 @@ struct mp_frame {
 
 struct mp_thread {
     /* The inline path's line. */
-    int64_t credit;     /* calls that sampling may yet pass over there */
-    uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
-    uint64_t ring_head; /* calls ever put in the ring */
-    uint64_t timer_due; /* a call that starts later runs the features' timers first */
-    mp_ref top;         /* the innermost open frame, or `root` */
-    uint32_t tid;       /* 0 for the shared row */
-    uint32_t finished;  /* the kernel no longer knows it */
-    uint32_t sample;    /* the state's, when the thread last looked */
-    int64_t banked;     /* credit put aside while a sampled call needs its children clocked */
-    uint64_t random;    /* for sampling */
+    uint32_t is_sampling; /* some function was, when the thread last looked */
+    uint32_t may_skip;    /* ...and no timed call is open that needs its children clocked */
+    uint64_t accounted;   /* grows by each call's self time, which gives its parent's inner time */
+    uint64_t ring_head;   /* calls ever put in the ring */
+    uint64_t timer_due;   /* a call that starts later runs the features' timers first */
+    mp_ref top;           /* the innermost open frame, or `root` */
+    uint32_t tid;         /* 0 for the shared row */
+    uint32_t finished;    /* the kernel no longer knows it */
+    uint32_t changes;     /* the state's, when the thread last looked */
+    uint64_t random;      /* for sampling */
 
-    uint32_t changes;   /* the state's, when the thread last looked */
-    uint64_t spare;     /* unused memory: its end in the high half, its start in the low */
-    uint64_t earlier;   /* finished threads whose numbers these include */
-    uint64_t ring_base; /* where this thread's own records start */
-    uint64_t id;        /* its pthread_t */
+    _Alignas(
+        MP_LINE) uint64_t spare; /* unused memory: its end in the high half, its start in the low */
+    uint64_t earlier;            /* finished threads whose numbers these include */
+    uint64_t ring_base;          /* where this thread's own records start */
+    uint64_t id;                 /* its pthread_t */
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
     uint32_t cell_count, dense_count; /* against their limits */
@@ -155,6 +155,8 @@ struct mp_thread {
     uint64_t stack_bounds[3];
     /* A wrapper's calls that sampling passed over. They find no cell, to cost next to nothing. */
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
+    uint64_t skip_until[MP_CATALOG_SIZE]; /* the next call is timed once `skipped` is here */
+    uint32_t sample[MP_CATALOG_SIZE];     /* the wrapper's rate, when the thread last looked */
     uint64_t accounted_at_reset, overhead_at_reset;
     struct mp_slow_of_thread slow;
     struct mp_trace_of_thread trace;
@@ -248,6 +250,7 @@ struct mp_function {
     uint8_t steered;     /* enum mp_steered */
     uint8_t obstacle;    /* enum mp_obstacle */
     uint16_t next_by_name;
+    uint32_t sample;                     /* one call in so many is timed; 0 for the image's rate */
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */
     mp_ref timelines[2];                 /* uncontended, contended */
     mp_ref slow[2];                      /* without and with a threshold: see slow.h */
@@ -286,6 +289,7 @@ struct mp_state {
     mp_ref command; /* NUL-separated */
     uint32_t command_size;
     uint32_t sample, depth;
+    uint32_t has_sampled_function; /* one whose own `sample` is above 1 */
 
     uint32_t monotonic; /* ticks are nanoseconds of CLOCK_MONOTONIC */
     uint32_t interval_shift;
@@ -320,6 +324,13 @@ struct mp_state {
     /* The first pages, which wrappers reach without a look-up. */
     _Alignas(MP_LINE) struct mp_function first_functions[2 * MP_FUNCTIONS_PER_PAGE];
 };
+
+static inline uint32_t mp_sample_of(const struct mp_state *state,
+                                    const struct mp_function *function)
+{
+    uint32_t own = __atomic_load_n(&function->sample, __ATOMIC_RELAXED);
+    return own ? own : __atomic_load_n(&state->sample, __ATOMIC_RELAXED);
+}
 
 /* Tells this layout from others. Raise the first number when a change keeps all the sizes. */
 #define MP_STATE_LAYOUT                                                                   \

@@ -24,7 +24,7 @@ static struct mp_cell *newest_at_rate(struct mp_thread *thread, uint64_t key, ui
 
 static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
-    return newest_at_rate(thread, key, detail, thread->sample);
+    return newest_at_rate(thread, key, detail, mp_sample_in(thread, mp_detail_probe(detail)));
 }
 
 void mp_clear_cell(struct mp_cell *cell)
@@ -48,7 +48,7 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
         __atomic_store_n(&cell->match, cell->key, __ATOMIC_SEQ_CST);
     } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));
     if (__atomic_load_n(&mp_function_of(mp_detail_probe(cell->detail))->off, __ATOMIC_SEQ_CST) ||
-        __atomic_load_n(&mp_state->sample, __ATOMIC_SEQ_CST) != cell->sample)
+        __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) != thread->changes)
         mp_store(&cell->match, 0);
     thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
     return cell;
@@ -79,7 +79,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
         return NULL;
     cell->key = key;
     cell->detail = detail;
-    cell->sample = thread->sample;
+    cell->sample = mp_sample_in(thread, probe);
     cell->site = site;
     cell->lock = mp_ref_of(lock);
     cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);
@@ -99,7 +99,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
 static struct mp_cell *in_use(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
     struct mp_cell *cell = mp_cached_cell(thread, key, detail);
-    if (cell)
+    if (cell && mp_has_present_rate(thread, cell))
         return cell;
     cell = newest_with(thread, key, detail);
     if (!cell || mp_load(&cell->match) != key)

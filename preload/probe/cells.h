@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "runtime/context.h"
+#include "runtime/registry.h"
 
 /* Where a call came from. `frames` are only needed the first time, and are NULL for just `key`. */
 struct mp_origin {
@@ -23,6 +24,21 @@ MP_INLINE struct mp_cell *mp_cached_cell(struct mp_thread *thread, uint64_t key,
     /* An empty slot leads to the state's magic number, which is no address. */
     struct mp_cell *cell = mp_at(thread->cache[mp_cell_slot(key, detail)]);
     return mp_likely(cell->match == key && cell->detail == detail) ? cell : NULL;
+}
+
+/* A wrapper's changes only once the thread has booked the calls that it passed over. */
+static inline uint32_t mp_sample_in(const struct mp_thread *thread, uint32_t probe)
+{
+    if (mp_has_wrapper(probe))
+        return thread->sample[probe];
+    return probe == MP_PROBE_CALIBRATION ? 1 : mp_sample_of(mp_state, mp_function_of(probe));
+}
+
+/* `ctl` changes a rate before it gets to the cells. */
+static inline bool mp_has_present_rate(const struct mp_thread *thread, const struct mp_cell *cell)
+{
+    return thread->changes % 2 == 0 ||
+           cell->sample == mp_sample_in(thread, mp_detail_probe(cell->detail));
 }
 
 /* The return address of a cell's calls, or 0 for an overflow cell. */

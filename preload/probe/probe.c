@@ -110,7 +110,7 @@ static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
 {
     bool deep = mp_state->depth > 1;
     struct mp_cell *cell = deep ? NULL : mp_cached_cell(thread, call.caller, call.detail);
-    if (cell)
+    if (cell && mp_has_present_rate(thread, cell))
         return cell;
     struct mp_origin origin = origin_of(call, parent);
     return deep ? mp_find_deep_cell(thread, origin, call.detail)
@@ -169,7 +169,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         return NULL;
     struct mp_frame *parent = parent_of(thread, slot, options & MP_ENTER_TAIL);
     bool may_recurse = mp_function_of(probe)->may_recurse;
-    bool timed = options & MP_ENTER_ALWAYS_TIMED || mp_sampling_chooses(thread);
+    bool timed = options & MP_ENTER_ALWAYS_TIMED || mp_sampling_chooses(thread, probe);
     bool clocked = timed || mp_needs_children_clocked(parent);
     if (!timed && !may_recurse)
         mp_local_add(&thread->skipped[probe], 1);

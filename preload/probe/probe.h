@@ -60,14 +60,20 @@ MP_INLINE enum mp_role mp_role_of_frame(const struct mp_frame *frame)
     return mp_role_of(mp_probe_of_frame(frame));
 }
 
-/* Counts the call if sampling passes over it. */
+/* Whether sampling passes over a wrapper's next call. */
+MP_INLINE bool mp_is_in_gap(uint32_t probe)
+{
+    const struct mp_thread *thread = mp_self.thread;
+    return mp_likely(mp_thread_is_registered()) && thread->may_skip &&
+           thread->skipped[probe] < thread->skip_until[probe];
+}
+
+/* Counts the call if so. */
 MP_INLINE bool mp_skips(uint32_t probe)
 {
-    struct mp_thread *thread = mp_self.thread;
-    if (mp_unlikely(!mp_thread_is_registered()) || thread->credit <= 0)
+    if (!mp_is_in_gap(probe))
         return false;
-    thread->credit--;
-    mp_local_add(&thread->skipped[probe], 1);
+    mp_local_add(&mp_self.thread->skipped[probe], 1);
     return true;
 }
 

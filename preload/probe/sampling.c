@@ -1,4 +1,4 @@
-/* How a thread takes up a rate of sampling: at its start, and after `ctl set`. */
+/* How a thread takes up the rates of sampling: at its start, and after `ctl set`. */
 #include "probe/sampling.h"
 
 #include "probe/cells.h"
@@ -22,7 +22,7 @@ void mp_book_skipped(struct mp_thread *thread)
     MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells) {
         uint32_t probe = mp_detail_probe(cell->detail);
         if (cell->key == MP_KEY_OF_SKIPPED && cell->epoch == epoch &&
-            cell->sample != thread->sample)
+            cell->sample != thread->sample[probe])
             left[probe] = mp_excess(left[probe], cell->skipped);
     }
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
@@ -33,22 +33,34 @@ void mp_book_skipped(struct mp_thread *thread)
 }
 
 /* As if the thread came upon a gap already under way; else its first calls would be favoured. */
-static void draw_first_gap(struct mp_thread *thread)
+static void draw_first_gap(struct mp_thread *thread, uint32_t probe)
 {
-    int64_t first = mp_sampling_gap(thread), second = mp_sampling_gap(thread);
-    thread->credit = MP_MIN(first, second);
-    thread->banked = 0;
+    uint64_t sample = thread->sample[probe];
+    uint64_t first = mp_random_below(thread, 2 * sample - 1),
+             second = mp_random_below(thread, 2 * sample);
+    mp_store(&thread->skip_until[probe], thread->skipped[probe] + MP_MIN(first, second));
 }
 
-static void turn_to_rate(struct mp_thread *thread, uint32_t sample)
+static void turn_to_new_rates(struct mp_thread *thread)
 {
-    mp_book_skipped(thread);
+    bool is_booked = false;
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
+        uint32_t sample = mp_sample_of(mp_state, mp_function_of(probe));
+        if (sample == thread->sample[probe])
+            continue;
+        if (!is_booked)
+            mp_book_skipped(thread);
+        is_booked = true;
+        mp_store_release(&thread->sample[probe], sample);
+        draw_first_gap(thread, probe);
+    }
     /* `ctl` may not have got to them yet. */
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
-        mp_store(&cell->match, 0);
-    mp_store_release(&thread->sample, sample);
-    draw_first_gap(thread);
+        if (cell->sample != mp_sample_in(thread, mp_detail_probe(cell->detail)))
+            mp_store(&cell->match, 0);
+    thread->is_sampling =
+        mp_load(&mp_state->sample) > 1 || mp_load(&mp_state->has_sampled_function);
     mp_sampling_follow(thread);
 }
 
@@ -57,10 +69,8 @@ static void follow_state(struct mp_thread *thread)
 {
     do {
         thread->changes = mp_load_acquire(&mp_state->changes);
-        uint32_t sample = mp_load(&mp_state->sample);
-        if (sample != thread->sample)
-            turn_to_rate(thread, sample);
-        bool serves = inline_path_allowed && sample == 1 && thread->changes % 2 == 0;
+        turn_to_new_rates(thread);
+        bool serves = inline_path_allowed && !thread->is_sampling && thread->changes % 2 == 0;
         uint64_t stamp = serves ? mp_image.stamp : 0;
         if (mp_load(&mp_image.inline_stamp) != stamp)
             __atomic_store_n(&mp_image.inline_stamp, stamp, __ATOMIC_SEQ_CST);
@@ -71,7 +81,8 @@ void mp_sampling_begin(struct mp_thread *thread, uint64_t seed)
 {
     thread->random = seed * UINT64_C(0x9e3779b97f4a7c15);
     follow_state(thread);
-    draw_first_gap(thread);
+    for (uint32_t probe = 0; thread->is_sampling && probe < MP_CATALOG_SIZE; probe++)
+        draw_first_gap(thread, probe);
 }
 
 void mp_take_up_changes(struct mp_thread *thread)

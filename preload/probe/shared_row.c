@@ -28,7 +28,8 @@ static struct mp_thread *first_copy(void)
     struct mp_thread *copies = mp_allocate_shared(2 * sizeof *copies);
     for (int i = 0; copies && i < 2; i++) {
         copies[i].finished = 1;
-        copies[i].sample = mp_load(&mp_state->sample);
+        for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+            copies[i].sample[probe] = mp_sample_of(mp_state, mp_function_of(probe));
         mp_push(&mp_state->threads, &copies[i], &copies[i].next);
     }
     return copies;
@@ -142,12 +143,20 @@ static void forget_numbers(struct mp_thread *thread, uint32_t epoch)
         mp_store(&thread->skipped_at_reset[probe], thread->skipped[probe]);
 }
 
+static bool has_other_rates(const struct mp_thread *row, const struct mp_thread *thread)
+{
+    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
+        if (row->sample[probe] != thread->sample[probe])
+            return true;
+    return false;
+}
+
 bool mp_shared_row_absorb(struct mp_thread *thread)
 {
     /* That is for good, so a copy that was left half done is never used again. */
     struct mp_thread *copies = mp_load(&mp_state->out_of_room) ? NULL : first_copy();
     uint32_t epoch = mp_load(&mp_state->epoch);
-    if (copies && copies->sample != thread->sample)
+    if (copies && has_other_rates(copies, thread))
         mp_book_skipped(thread);
     if (!copies || !add_thread(&copies[1], thread, epoch))
         return false;

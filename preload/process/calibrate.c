@@ -26,14 +26,11 @@ static __attribute__((noinline)) void measure_empty_call(void)
     mp_leave(frame, call.slot, 0);
 }
 
-/* Sampling must not pass over it. */
 static __attribute__((noinline)) void measure_call_through_stub(void)
 {
-    struct mp_thread *thread = mp_self.thread;
-    int64_t credit = thread->credit;
-    thread->credit = 0;
     ((void (*)(void))(mp_slot_thunks + (size_t)MP_SLOT_THUNKS * MP_SLOT_THUNK_SIZE))();
-    thread->credit = credit;
+    /* It must be a call, and no jump. */
+    mp_compiler_barrier();
 }
 
 static void forget_calls(struct mp_thread *thread)

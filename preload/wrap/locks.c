@@ -149,7 +149,7 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
 MP_INLINE bool skips_release(uint32_t probe, const void *lock)
 {
     struct mp_thread *thread = mp_self.thread;
-    if (mp_unlikely(!mp_thread_is_registered()) || thread->credit <= 0)
+    if (!mp_is_in_gap(probe))
         return false;
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
     uint32_t top = thread->locks.held_count - 1;

@@ -14,12 +14,17 @@ enum action { START, STOP, RESET, SNAPSHOT, ADD, REMOVE, SET, DETACH };
 
 enum { DESPITE_SECCOMP = 0x100 };
 
-static void take(void *output, int key, char *value)
+struct settings {
+    const char *output, *functions;
+};
+
+static void take(void *context, int key, char *value)
 {
+    struct settings *settings = context;
     if (key == DESPITE_SECCOMP)
         mp_despite_seccomp = true;
     else
-        mp_take_text(output, key, value);
+        *(key == 'f' ? &settings->functions : &settings->output) = value;
 }
 
 static const struct mp_usage usage = {
@@ -33,10 +38,12 @@ static const struct mp_usage usage = {
     .examples = "  monitorprof ctl out.txt start\n"
                 "  monitorprof ctl out.txt add @lock\n"
                 "  monitorprof ctl out.txt set sample=100 slow=2ms\n"
+                "  monitorprof ctl out.txt set sample=1000 -f @alloc\n"
                 "  monitorprof ctl out.txt snapshot -o noon.txt\n",
     .options =
         (const struct argp_option[]){
             {"output", 'o', "FILE", 0, "Write the snapshot to FILE rather than stdout", 0},
+            {"functions", 'f', "PATTERNS", 0, "Set sample for these functions alone", 0},
             {"despite-seccomp", DESPITE_SECCOMP, NULL, 0, "For add and detach, as for attach", 0},
             {0}},
     .take = take,
@@ -56,17 +63,18 @@ static bool reset(void *unused, struct mp_found_state *state, bool again)
     return false;
 }
 
-static bool carry_out(enum action action, char *path, struct mp_operands rest, const char *output)
+static bool carry_out(enum action action, char *path, struct mp_operands rest,
+                      struct settings settings)
 {
     switch (action) {
     case SNAPSHOT:
-        mp_merge_or_die(&path, 1, output);
+        mp_merge_or_die(&path, 1, settings.output);
         return true;
     case ADD:
     case REMOVE:
         return mp_steer_functions(path, rest, action == ADD);
     case SET:
-        return mp_steer_settings(path, rest);
+        return mp_steer_settings(path, rest, settings.functions);
     case DETACH:
         return mp_detach(path, true);
     case RESET:
@@ -78,13 +86,15 @@ static bool carry_out(enum action action, char *path, struct mp_operands rest, c
 
 int mp_command_ctl(int argc, char **argv)
 {
-    char *output = NULL;
-    struct mp_operands operands = mp_parse_options(&usage, argc, argv, &output);
+    struct settings settings = {0};
+    struct mp_operands operands = mp_parse_options(&usage, argc, argv, &settings);
     enum action action = mp_option_choice("ctl FILE", operands.items[1], ACTIONS);
     struct mp_operands rest = {operands.items + 2, operands.count - 2};
-    if (output && action != SNAPSHOT)
+    if (settings.functions && action != SET)
+        mp_die("-f goes with set only; add and remove take their patterns without it");
+    if (settings.output && action != SNAPSHOT)
         mp_die("-o goes with snapshot only");
     if (rest.count && action != ADD && action != REMOVE && action != SET)
         mp_die("nothing may follow %s, not '%s'", operands.items[1], rest.items[0]);
-    return carry_out(action, operands.items[0], rest, output) ? MP_EXIT_DONE : MP_EXIT_BAD_INPUT;
+    return carry_out(action, operands.items[0], rest, settings) ? MP_EXIT_DONE : MP_EXIT_BAD_INPUT;
 }

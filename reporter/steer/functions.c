@@ -3,9 +3,9 @@
 #include "attach/add.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "elf/spellings.h"
 #include "model/filter.h"
 #include "profile/changes.h"
+#include "steer/candidates.h"
 #include "steer/processes.h"
 
 #include <stdio.h>
@@ -28,40 +28,10 @@ struct request {
     bool has_aliases; /* a function was bound under another name than any pattern's */
 };
 
-/* A function of one process. */
-struct candidate {
-    struct mp_function *function;
-    uint32_t probe;
-    const char *name, *object;
-};
-
-static bool candidate_at(const struct mp_view *view, uint32_t probe, struct candidate *candidate)
-{
-    struct mp_function *function = mp_view_function(view, probe);
-    if (function)
-        *candidate = (struct candidate){function, probe,
-                                        mp_has_wrapper(probe) ? mp_catalog[probe].name
-                                                              : mp_view_text(view, function->name),
-                                        mp_view_text(view, function->object)};
-    return function;
-}
-
-#define EACH_CANDIDATE(view, each) \
-    for (struct candidate each = {0}; candidate_at(view, (each).probe, &(each)); (each).probe++)
-
-static bool matches(const struct mp_pattern *pattern, const struct candidate *candidate)
-{
-    if (mp_has_wrapper(candidate->probe))
-        return mp_pattern_matches_catalog(pattern, candidate->probe,
-                                          *candidate->object ? candidate->object : NULL);
-    return (candidate->function->listed || candidate->function->is_added) &&
-           mp_pattern_covers(pattern, candidate->name, candidate->object);
-}
-
-static bool is_excepted(const struct request *request, const struct candidate *candidate)
+static bool is_excepted(const struct request *request, const struct mp_candidate *candidate)
 {
     MP_EACH (wish, request->wishes)
-        if (wish->pattern.excludes && matches(&wish->pattern, candidate))
+        if (wish->pattern.excludes && mp_candidate_matches(candidate, &wish->pattern))
             return true;
     return false;
 }
@@ -96,8 +66,8 @@ static bool needs_binding(const struct request *request, const struct mp_view *v
     if (view->state->is_attached && pattern->set != &mp_sets[MP_SET_LOCK])
         return true;
     bool any = false;
-    EACH_CANDIDATE (view, each) {
-        if (!matches(pattern, &each) || is_excepted(request, &each))
+    MP_EACH_CANDIDATE (view, each) {
+        if (!mp_candidate_matches(&each, pattern) || is_excepted(request, &each))
             continue;
         if (each.function->obstacle == MP_SHADOWED && !each.function->listed)
             return true;
@@ -125,10 +95,11 @@ static void bind_new_functions(struct request *request, const struct mp_found_st
 }
 
 /* Returns whether the function is to be switched. */
-static bool consider(struct request *request, struct wish *wish, const struct candidate *candidate)
+static bool consider(struct request *request, struct wish *wish,
+                     const struct mp_candidate *candidate)
 {
     const struct mp_function *function = candidate->function;
-    if (wish->pattern.excludes || !matches(&wish->pattern, candidate))
+    if (wish->pattern.excludes || !mp_candidate_matches(candidate, &wish->pattern))
         return false;
     if (!function->listed && (!request->adds || (function->obstacle && !function->is_added))) {
         wish->ruled_out |= request->adds && function->obstacle == MP_RULED_OUT;
@@ -140,7 +111,7 @@ static bool consider(struct request *request, struct wish *wish, const struct ca
     return true;
 }
 
-static bool steer_function(struct request *request, const struct candidate *candidate)
+static bool steer_function(struct request *request, const struct mp_candidate *candidate)
 {
     struct mp_function *function = candidate->function;
     bool was_wanted = mp_is_wanted(function), is_added = request->adds && function->is_added;
@@ -178,11 +149,11 @@ static bool apply(void *context, struct mp_found_state *state, bool again)
     if (request->adds && !again)
         bind_new_functions(request, state, &view);
     bool changed = false;
-    EACH_CANDIDATE (&view, each)
+    MP_EACH_CANDIDATE (&view, each)
         changed |= steer_function(request, &each);
     /* Even so, to finish what an interrupted command began. */
     mp_change_switches(view);
-    EACH_CANDIDATE (&view, each)
+    MP_EACH_CANDIDATE (&view, each)
         if (!request->adds && each.function->steered == MP_REMOVED && !each.function->off)
             add_once(&request->kept_on, each.name);
     return changed;

@@ -1,1 +1,1 @@
-reporter_sources += files('functions.c', 'processes.c', 'settings.c')
+reporter_sources += files('candidates.c', 'functions.c', 'processes.c', 'settings.c')

@@ -3,6 +3,12 @@
 #include "attach/images.h"
 #include "cli/messages.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { LOCK_PAUSE_US = 2000, LOCK_TRIES = 30 * 1000 };
+
 struct seen {
     uint64_t image;
     UT_hash_handle hh;
@@ -28,10 +34,23 @@ static bool is_new(struct round *round, uint64_t image)
     return true;
 }
 
+/* Two commands must not change a state at once. flock() is taken: it shows that the process runs.
+ */
+static void await_turn(const struct mp_live *live)
+{
+    struct flock whole = {.l_type = F_WRLCK};
+    for (int tries = 0; fcntl(live->fd, F_OFD_SETLK, &whole) && errno == EAGAIN; tries++) {
+        if (tries == LOCK_TRIES)
+            mp_die("another command has been steering process %u for a minute", mp_live_pid(live));
+        usleep(LOCK_PAUSE_US);
+    }
+}
+
 static void steer_one(struct mp_running_image *image, void *context)
 {
     struct round *round = context;
     const struct mp_state *state = mp_state_of(&image->found);
+    await_turn(&image->found.live);
     if (state->ending == MP_ENDING_DETACH)
         return;
     round->changed |= round->steer(round->context, &image->found, !is_new(round, state->image));

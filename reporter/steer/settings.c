@@ -1,7 +1,9 @@
 #include "steer/settings.h"
 
 #include "cli/messages.h"
+#include "model/filter.h"
 #include "profile/changes.h"
+#include "steer/candidates.h"
 #include "steer/processes.h"
 
 #include <ctype.h>
@@ -18,9 +20,16 @@ enum { GAP_ROUNDS = 3, GAP_PAUSE_NS = 5 * 1000 * 1000 };
 
 static const char separators[] = " \t\r\n,";
 
+struct choice {
+    struct mp_pattern pattern;
+    bool has_matched;
+};
+
 struct changes {
     bool given[SETTINGS];
     uint64_t values[SETTINGS];
+    const char *patterns;
+    MP_VECTOR(struct choice) choices;
 };
 
 static uint64_t read_slow(const char *value)
@@ -82,19 +91,69 @@ static void parse(const char *text, struct changes *changes)
     }
 }
 
+static bool is_chosen(struct changes *changes, const struct mp_candidate *candidate)
+{
+    bool is_named = false, is_excepted = false;
+    MP_EACH (choice, changes->choices) {
+        if (!candidate->function->listed || !mp_candidate_matches(candidate, &choice->pattern))
+            continue;
+        choice->has_matched = true;
+        *(choice->pattern.excludes ? &is_excepted : &is_named) = true;
+    }
+    return is_named && !is_excepted;
+}
+
+static bool change_sample(struct changes *changes, struct mp_view view)
+{
+    if (!changes->patterns)
+        return mp_change_sample(view, changes->values[SAMPLE]);
+    MP_VECTOR(uint32_t) probes = {0};
+    MP_EACH_CANDIDATE (&view, each)
+        if (is_chosen(changes, &each))
+            *MP_PUSH(probes) = each.probe;
+    bool changed = mp_change_sample_of(view, probes.items, probes.count, changes->values[SAMPLE]);
+    free(probes.items);
+    return changed;
+}
+
+static void choose_functions(struct changes *changes, const char *patterns)
+{
+    if (!changes->given[SAMPLE] || changes->given[SLOW])
+        mp_die("-f goes with sample alone: slow holds for all functions");
+    mp_check_patterns("--functions", patterns);
+    if (mp_patterns_imply_default(patterns))
+        mp_die("-f takes the functions to sample, such as @alloc or 'parse_*'");
+    changes->patterns = patterns;
+    for (struct mp_pattern pattern; mp_patterns_next(&patterns, &pattern);)
+        MP_PUSH(changes->choices)->pattern = pattern;
+}
+
+static bool have_all_matched(const struct changes *changes)
+{
+    bool all = true;
+    MP_EACH (choice, changes->choices) {
+        if (choice->has_matched || choice->pattern.excludes)
+            continue;
+        mp_message("'%.*s' matches no function that is measured", (int)choice->pattern.text.length,
+                   choice->pattern.text.at);
+        all = false;
+    }
+    return all;
+}
+
 static bool apply(void *context, struct mp_found_state *state, bool again)
 {
     (void)again;
-    const struct changes *changes = context;
+    struct changes *changes = context;
     struct mp_view view = mp_view_of(state->live.base, state->live.size);
-    bool changed = changes->given[SAMPLE] && mp_change_sample(view, changes->values[SAMPLE]);
+    bool changed = changes->given[SAMPLE] && change_sample(changes, view);
     changed |= changes->given[SLOW] && mp_change_slow(view, changes->values[SLOW]);
     for (int round = 0; round < GAP_ROUNDS && mp_end_old_gaps(view); round++)
         nanosleep(&(struct timespec){.tv_nsec = GAP_PAUSE_NS}, NULL);
     return changed;
 }
 
-bool mp_steer_settings(char *path, struct mp_operands words)
+bool mp_steer_settings(char *path, struct mp_operands words, const char *patterns)
 {
     char *text = mp_strdup("");
     MP_EACH (word, words)
@@ -102,7 +161,11 @@ bool mp_steer_settings(char *path, struct mp_operands words)
     struct changes changes = {0};
     parse(text, &changes);
     free(text);
-    bool reached_all = mp_steer_processes(path, apply, &changes);
+    if (patterns)
+        choose_functions(&changes, patterns);
+    bool done = mp_steer_processes(path, apply, &changes);
+    done &= have_all_matched(&changes);
+    free(changes.choices.items);
     puts("Programs that are executed later go by MONITORPROF_SAMPLE and MONITORPROF_SLOW.");
-    return reached_all;
+    return done;
 }

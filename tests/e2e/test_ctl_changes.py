@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import functions, notes, tell
@@ -56,6 +57,37 @@ def test_each_rate_weighs_its_own_calls(start, first, second):
         second, min(first, second), max(first, second))
     text = program.work.monitorprof("report", "out.txt").stdout
     assert f"One call in {min(first, second)} to {max(first, second)} was timed" in text
+
+
+@pytest.mark.parametrize("sampled, whole", [("calloc", "other"), ("other", "calloc")])
+@pytest.mark.parametrize("way", ["raised", "lowered"])
+def test_a_function_has_a_rate_of_its_own(start, way, sampled, whole):
+    program = start(functions="@alloc,other", sample=1 if way == "raised" else 50)
+    program.ctl("set", *(["sample=50", "-f", f"*,-{whole}"] if way == "raised"
+                         else ["sample=1", "-f", whole]))
+    program.do("small 50000", "other 50000", "fork", "small 50000", "other 50000", "leave")
+    found = functions(program.work.report())
+    assert (found[whole]["calls"], found[whole]["timed"]) == (100000, 100000)
+    assert found[sampled]["calls"] == 100000
+    assert found[sampled]["timed"] == pytest.approx(2000, rel=0.15)
+    program.ctl("set", "sample=1")
+    program.do("small 1000", "other 1000")
+    assert functions(program.finish())[sampled]["timed"] == found[sampled]["timed"] + 1000
+
+
+def test_commands_that_come_at_once_all_take_effect(start):
+    program = start(functions="@alloc,other")
+    program.do("busy")
+    commands = [["set", "sample=20", "-f", "other"], ["set", "sample=1", "-f", "calloc"],
+                ["add", "@lock"], ["set", "slow=1ms"]] * 5
+    with ThreadPoolExecutor(len(commands)) as pool:
+        list(pool.map(lambda words: program.ctl(*words), commands))
+    program.do("rest")
+    program.ctl("reset")
+    program.do("small 40000", "other 40000")
+    found = functions(program.finish())
+    assert found["calloc"]["timed"] == 40000
+    assert found["other"]["timed"] == pytest.approx(2000, rel=0.15)
 
 
 def test_percentiles_follow_the_calls_and_not_the_samples(start):
@@ -171,6 +203,10 @@ def test_bad_input_changes_nothing(start):
             (["set", "sample=5", "sample=6"], "twice"), (["remove"], "takes the functions"),
             (["remove", "@alloc,@none"], "the sets are"), (["add", " , "], "takes the functions"),
             (["remove", "no_such"], "matches no function"),
+            (["set", "sample=5", "-f", "no_such"], "matches no function"),
+            (["set", "slow=1ms", "-f", "calloc"], "sample alone"),
+            (["set", "sample=5", "-f", " "], "takes the functions"),
+            (["add", "-f", "calloc"], "with set only"),
             (["stop", "now"], "nothing may follow")]:
         assert complaint in program.ctl(*words, status=2)
     snapshot = program.ctl("snapshot")
