@@ -29,7 +29,7 @@ static inline const char *mp_role_name(unsigned role)
     return names[role < MP_ROLE_COUNT ? role : MP_ROLE_PLAIN];
 }
 
-static inline int mp_role_has_size(unsigned role)
+static inline bool mp_role_has_size(unsigned role)
 {
     return role == MP_ROLE_ALLOC || role == MP_ROLE_SIZED;
 }
@@ -50,7 +50,7 @@ static inline bool mp_role_is_reader(enum mp_role role)
 }
 
 /* Whether the role's rows are keyed by what it takes or waits on. */
-static inline int mp_role_has_lock(unsigned role)
+static inline bool mp_role_has_lock(unsigned role)
 {
     return mp_role_takes_lock(role) || role == MP_ROLE_WAIT;
 }

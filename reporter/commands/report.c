@@ -100,8 +100,7 @@ static const struct mp_usage usage = {
         (const struct argp_option[]){
             {"format", FORMAT, "FORMAT", 0, "text, json, csv or html", 0},
             {"output", OUTPUT, "FILE", 0, "Write to FILE rather than stdout", 0},
-            {"by", BY, "WHAT", 0,
-             "Break each function down by thread, process, caller, size, time, rank or host", 0},
+            {"by", BY, "WHAT", 0, "Break each function down by " MP_BY_CHOICES, 0},
             {"histogram", HISTOGRAM, NULL, 0, "Add full histograms", 0},
             {"sort", SORT, "COLUMN", 0,
              "total (the default), self, calls, min, mean, p50, p90, p99, p99.9, max or name", 0},
@@ -125,7 +124,7 @@ static void check_window(const struct mp_profile_options *options)
     if (options->to_ns > 0 && options->to_ns <= options->from_ns)
         mp_die("--to must be later than --from");
     for (enum mp_by by = 0; options->windowed && by < MP_BY_COUNT; by++)
-        if (options->by[by] && !mp_by_works_in_window(by))
+        if (options->by[by] && !mp_by_kinds[by].works_in_window)
             mp_die("--from and --to cannot go with --by %s, which is not recorded over time; "
                    "'monitorprof ctl FILE reset' leaves warm-up out of every view",
                    mp_by_name(by));

@@ -170,7 +170,7 @@ void mp_profile_sort(struct mp_profile *profile, const enum mp_measure *measure)
                 compare_functions, (void *)measure);
     MP_EACH (function, profile->functions)
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
-            mp_breakdown_sort(&(*function)->by[by], mp_by_has_own_order(by) ? NULL : measure);
+            mp_breakdown_sort(&(*function)->by[by], mp_by_kinds[by].has_own_order ? NULL : measure);
 }
 
 /* A function that only ran inside idle calls, such as libc's own futex wait, is idle too. */

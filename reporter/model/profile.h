@@ -1,23 +1,10 @@
 /* Many sections merged into per-function statistics: what reports, diffs and exports show. */
 #pragma once
 
+#include "model/by.h"
 #include "model/stats.h"
 
-struct mp_stack;
 struct mp_symbolizer;
-
-/* In the order of MP_BY_CHOICES. */
-enum mp_by {
-    MP_BY_THREAD,
-    MP_BY_PROCESS,
-    MP_BY_CALLER,
-    MP_BY_SIZE,
-    MP_BY_TIME,
-    MP_BY_RANK,
-    MP_BY_HOST,
-    MP_BY_COUNT
-};
-#define MP_BY_CHOICES "thread|process|caller|size|time|rank|host"
 
 struct mp_profile_options {
     bool by[MP_BY_COUNT];             /* the breakdowns to build: any number in one pass */
@@ -130,23 +117,6 @@ double mp_profile_total_ns(const struct mp_profile *profile, bool idle);
 
 /* Calls a second in a row of MP_BY_TIME. */
 double mp_slot_rate(const struct mp_profile *profile, const struct mp_by_row *slot);
-
-static inline const char *mp_by_name(enum mp_by by)
-{
-    static const char *const names[] = {"thread", "process", "caller", "size",
-                                        "time",   "rank",    "host"};
-    return names[by];
-}
-
-static inline bool mp_by_has_own_order(enum mp_by by)
-{
-    return by == MP_BY_TIME || by == MP_BY_SIZE || by == MP_BY_RANK;
-}
-
-static inline bool mp_by_works_in_window(enum mp_by by)
-{
-    return by != MP_BY_THREAD && by != MP_BY_CALLER && by != MP_BY_SIZE;
-}
 
 static inline bool mp_role_is_idle(enum mp_role role)
 {

@@ -44,11 +44,9 @@ static void add_key(json_object *row, const struct mp_profile *profile,
                     const struct mp_by_row *group, enum mp_by by)
 {
     mp_json_string(row, "key", group->key);
-    if (by == MP_BY_THREAD || by == MP_BY_PROCESS)
-        mp_json_count(row, by == MP_BY_THREAD ? "tid" : "pid", group->number);
-    if (by == MP_BY_RANK && group->number != UINT64_MAX)
-        mp_json_count(row, "rank", group->number);
-    if (by == MP_BY_SIZE && group->number != UINT64_MAX)
+    if (mp_by_kinds[by].number_field && group->number != MP_NO_NUMBER)
+        mp_json_count(row, mp_by_kinds[by].number_field, group->number);
+    if (by == MP_BY_SIZE && group->number != MP_NO_NUMBER)
         mp_json_count(row, "max_bytes",
                       group->number < 64 ? UINT64_C(1) << group->number : UINT64_MAX);
     if (by == MP_BY_TIME) {

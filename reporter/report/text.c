@@ -101,7 +101,7 @@ static void add_numbers(struct sheet *sheet, const struct mp_stats *stats, doubl
 static void add_groups(struct sheet *sheet, const struct mp_breakdown *breakdown)
 {
     size_t count = breakdown->groups.count, most = sheet->options->most_rows;
-    size_t shown = most && !mp_by_has_own_order(sheet->by) && count > most + 1 ? most : count;
+    size_t shown = most && !mp_by_kinds[sheet->by].has_own_order && count > most + 1 ? most : count;
     for (size_t i = 0; i < shown; i++) {
         const struct mp_by_row *group = breakdown->groups.items[i];
         uint64_t gap = i && sheet->by == MP_BY_TIME
@@ -212,8 +212,8 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
             const struct mp_breakdown *breakdown = &function->by[by];
             for (size_t i = 0; i < breakdown->groups.count; i++) {
                 const struct mp_by_row *group = breakdown->groups.items[i];
-                if (!group->stats.time.count ||
-                    (options->most_rows && i >= options->most_rows && !mp_by_has_own_order(by)))
+                if (!group->stats.time.count || (options->most_rows && i >= options->most_rows &&
+                                                 !mp_by_kinds[by].has_own_order))
                     continue;
                 mp_print_heading(out, "%s, %s %s", label, mp_by_name(by), group->key);
                 mp_print_histogram(out, &group->stats.time);

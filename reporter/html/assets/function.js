@@ -13,7 +13,7 @@ const statsColumns = (wholeNs) => [
 
 /** @param {Measured} measured */
 function breakdownTables({ breakdowns, total_ns }) {
-  const kinds = ["caller", "size", "thread", "process", "rank", "host"]
+  const kinds = [...new Set(["caller", "size", ...Object.keys(breakdowns)])]
     .filter((kind) => breakdowns[kind]);
   if (!kinds.length) return null;
   const shown = box("");
