@@ -14,6 +14,8 @@ OLDEST_GLIBC = (2, 28)
 OF_GLIBC = re.compile(r"ld-linux|lib(c|dl|m|pthread|rt)\.so")
 OPENED_LATER = ["libpfm.so.4"]
 LINKED_IN = ["libiberty.a", "libncursesw.a", "uthash.h"]
+# The licences of the libraries refer to these.
+LICENCE_TEXTS = ["GPL-2", "GPL-3", "LGPL-2", "LGPL-2.1", "LGPL-3"]
 PRIVATE = "lib/monitorprof"
 USERS = ["bin/monitorprof", "lib/monitorprof/planner", "lib/libmonitorprof.so"]
 MEASURE = "lib/libmonitorprof-measure.so"
@@ -56,6 +58,8 @@ def add_libraries(tree: Path, toolchain: Path, debian: Path) -> list[Path]:
     licences = tree / "share/doc/monitorprof/licences"
     licences.mkdir()
     shutil.copy(Path(__file__).parents[1] / "LICENSE", licences)
+    for name in LICENCE_TEXTS:
+        shutil.copy(Path("/usr/share/common-licenses", name), licences)
     origins = {name: add_debian_licence(name, licences) for name in LINKED_IN}
     wanted = OPENED_LATER + [name for user in USERS for name in needed_by(tree / user)]
     added = []
@@ -82,6 +86,10 @@ def main() -> None:
         output_of(patchelf, "--force-rpath", "--set-rpath",
                   f"$ORIGIN/{os.path.relpath(tree / PRIVATE, file.parent)}", file.resolve())
     check_glibc(tree / MEASURE)
+    if needed_by(tree / MEASURE):
+        sys.exit(f"measure.so needs {needed_by(tree / MEASURE)}, and must need glibc alone")
+    # Only a new path overwrites the text of the old one.
+    output_of(patchelf, "--set-rpath", "", tree / MEASURE)
     output_of(patchelf, "--remove-rpath", tree / MEASURE)
 
 

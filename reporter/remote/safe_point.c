@@ -11,6 +11,9 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
 #ifndef PTRACE_GET_RSEQ_CONFIGURATION
 #define PTRACE_GET_RSEQ_CONFIGURATION 0x420f
 #endif

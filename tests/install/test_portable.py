@@ -111,6 +111,31 @@ def test_the_manuals_recipe_for_containers_works(tree, image, toolchain, tmp_pat
     assert malloc["calls"] == 100 and malloc["by"][0]["key"].startswith("serve (service.c:")
 
 
+def test_it_attaches_to_a_process_on_the_oldest_glibc(tree, image, toolchain, tmp_path):
+    monitorprof, dump = tree / "bin/monitorprof", tmp_path / "out.txt"
+    for name, libraries in ("alone", []), ("service", ["-Wl,--no-as-needed", "-lpthread"]):
+        run(old_compiler(toolchain), "-O2", HERE / "service.c", *libraries, "-o", image / name)
+        with subprocess.Popen(in_container(image, [], {}, f"/{name}"), text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as container:
+            def ask():
+                print(file=container.stdin, flush=True)
+                assert container.stdout.readline() == "served\n"
+
+            ask()
+            pid = run("pgrep", "--parent", container.pid).stdout.strip()
+            said = run(monitorprof, "attach", pid, "--stay", "-f", "@alloc,serve", "-o", dump,
+                       status=0 if libraries else 2).stderr
+            ask()
+            if libraries:
+                run(monitorprof, "ctl", dump, "detach")
+            else:
+                assert "has no libpthread" in said
+            ask()
+    report = json.loads(run(monitorprof, "report", dump, "--format", "json").stdout)
+    calls = {each["name"]: each["calls"] for each in report["functions"]}
+    assert (calls["serve"], calls["malloc"]) == (1, 100)
+
+
 def test_top_knows_the_machines_terminals(tree, toolchain, tmp_path):
     if run("unshare", "--mount", "true", status=None).returncode:
         pytest.skip("this needs root, and a mount namespace")
