@@ -12,8 +12,9 @@
 
 struct mp_run mp_run;
 
-static uint32_t output_hash;
-/* NAME=ID:STARTED:OUTPUT_HASH:WARNED:SECRET:SECRET:STEERING:FOLDER */
+/* The second is that of the program's own environment, which outlasts the run that set it. */
+static uint32_t output_hash, first_output_hash;
+/* NAME=ID:STARTED:OUTPUT_HASHES:WARNED:SECRET:SECRET:STEERING:FOLDER */
 char mp_run_variable[PATH_MAX + 128];
 static char *steering_digit;
 
@@ -33,7 +34,9 @@ static bool inherit(const char *value)
         if (!value || *value++ != ':')
             return false;
     }
-    if (!fields[0] || fields[2] != output_hash || fields[6] > MP_DETACHED)
+    bool is_for_output = (uint32_t)fields[2] == output_hash ||
+                         (fields[6] == MP_DETACHED && fields[2] >> 32 == output_hash);
+    if (!fields[0] || !is_for_output || fields[6] > MP_DETACHED)
         return false;
     mp_run.id = fields[0];
     mp_run.started_us = fields[1];
@@ -63,6 +66,7 @@ void mp_run_join(char *const *environment)
 void mp_run_start(char *const *environment)
 {
     hash_output(environment);
+    first_output_hash = output_hash;
     mp_run.inherited = inherit(mp_environment_value(environment, VARIABLE));
     if (!mp_run.inherited) {
         mp_run.id = mp_random_id();
@@ -77,9 +81,10 @@ void mp_run_start(char *const *environment)
 
 void mp_run_update_variable(void)
 {
-    mp_format(mp_run_variable, sizeof mp_run_variable, VARIABLE "=%lx:%lx:%x:%d:%lx:%lx:%d:%s",
-              mp_run.id, mp_run.started_us, output_hash, mp_run.warned, mp_run.secret[0],
-              mp_run.secret[1], mp_run.steering, mp_run.folder);
+    uint64_t earlier = first_output_hash == output_hash ? 0 : first_output_hash;
+    mp_format(mp_run_variable, sizeof mp_run_variable, VARIABLE "=%lx:%lx:%lx:%d:%lx:%lx:%d:%s",
+              mp_run.id, mp_run.started_us, earlier << 32 | output_hash, mp_run.warned,
+              mp_run.secret[0], mp_run.secret[1], mp_run.steering, mp_run.folder);
     steering_digit = mp_run_variable + mp_length(mp_run_variable) - mp_length(mp_run.folder) - 2;
 }
 
