@@ -118,9 +118,9 @@ static const char *parse(const char *start, struct layout layout, struct mp_patt
         for (size_t i = 0; i < MP_SET_COUNT; i++)
             if (is_word(pattern->name, mp_sets[i].name))
                 pattern->set = &mp_sets[i];
-        return pattern->set
-                   ? NULL
-                   : "the sets are @alloc, @lock, @io, @mmap, @string, @sleep, @omp and @mpi";
+        return pattern->set ? NULL
+                            : "is no set: the sets are @alloc, @lock, @io, @mmap, @string, @sleep, "
+                              "@omp and @mpi";
     }
     if (!layout.role)
         return NULL;

@@ -25,8 +25,8 @@ static void write_limits(struct mp_writer *writer)
                       : state->trace.error          ? mp_error_text(state->trace.error)
                                                     : "a signal handler cut in";
     char text[160];
-    mp_format(text, sizeof text, "%lu calls could not be written to the trace: %s",
-              state->trace.dropped, why);
+    mp_format(text, sizeof text, "%lu call%s could not be written to the trace: %s",
+              state->trace.dropped, state->trace.dropped == 1 ? "" : "s", why);
     mp_put_line(writer, "note");
     mp_put(writer, " kind=limit");
     mp_put_text(writer, "text", text);

@@ -1,6 +1,7 @@
 #include "attach/attach.h"
 
 #include "attach/apart.h"
+#include "attach/claim.h"
 #include "attach/detach.h"
 #include "attach/images.h"
 #include "attach/new_dump.h"
@@ -80,7 +81,7 @@ static void attach_descendants(struct job *job)
         char *failure = mp_find_refusal(*pid);
         failure = failure ? failure : mp_begin_recording(*pid, &job->terms);
         /* If not, it has just been forked by one that is recorded, and the next pass finds it. */
-        bool is_settled = !failure || !mp_is_recorded_in(*pid, job->terms.dump);
+        bool is_settled = !failure || !mp_is_recorded_in(*pid, job->terms.dump, job->terms.run);
         if (is_settled)
             *MP_PUSH(job->known) = *pid;
         if (failure && is_settled && mp_start_time(*pid))
@@ -107,7 +108,7 @@ static bool attach_all(void *context)
         mp_message("cannot attach to %d: %s", pid, failure);
     bool attached = !failure && !mp_is_orphaned();
     if (!attached)
-        mp_detach_here(job->terms.dump, false);
+        mp_detach_here(job->terms.dump, job->terms.run);
     free(failure);
     free(job->known.items);
     return attached;
@@ -125,6 +126,7 @@ void mp_attach(struct mp_attachment *attachment)
     attachment->dump = mp_expand_dump_path(attachment->output, pid);
     struct job job = {attachment, {.dump = attachment->dump}, {0}, false};
     mp_begin_new_dump(&job.terms, pid, states);
+    attachment->run = job.terms.run;
     *MP_PUSH(*attachment->variables) = mp_output_variable(attachment->dump);
     *MP_PUSH(*attachment->variables) = NULL;
     job.terms.settings = attachment->variables->items;

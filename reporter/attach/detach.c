@@ -1,25 +1,32 @@
 #include "attach/detach.h"
 
 #include "attach/apart.h"
+#include "attach/claim.h"
 #include "attach/images.h"
+#include "attach/new_dump.h"
 #include "attach/visit.h"
 #include "base/compiler.h"
 #include "cli/messages.h"
 #include "profile/section.h"
+#include "remote/procfs.h"
 
 struct tally {
+    uint64_t run;
     size_t found, failed;
 };
 
 /* From here on it writes no section, binds nothing, and its children are left alone. */
-static void mark(struct mp_running_image *image, void *tally)
+static void mark(struct mp_running_image *image, void *context)
 {
+    struct tally *tally = context;
     struct mp_state *state = mp_state_of(&image->found);
+    if (tally->run && state->run != tally->run)
+        return;
     uint32_t none = MP_ENDING_NONE;
     if (mp_load(&state->ending) == none)
         state->end_tick = mp_state_now(state);
     mp_compare_exchange(&state->ending, &none, MP_ENDING_DETACH);
-    ((struct tally *)tally)->found++;
+    tally->found++;
 }
 
 static void leave(struct mp_running_image *image, void *context)
@@ -46,20 +53,51 @@ static void leave(struct mp_running_image *image, void *context)
     free(text);
 }
 
-bool mp_detach_here(const char *path, bool says_if_none)
+/* With the dump removed or replaced, only the processes themselves know of it. */
+static size_t leave_unlisted(const char *path, struct tally *tally)
 {
-    struct tally tally = {0};
+    char *dump = mp_absolute_path(path);
+    size_t count = 0;
+    for (size_t pass = 0, before = SIZE_MAX;
+         count != before && !tally->failed && pass < MP_MOST_PASSES; pass++) {
+        before = count;
+        mp_pids all = mp_all_processes();
+        MP_EACH (pid, all) {
+            if (!mp_is_recorded_in(*pid, dump, tally->run))
+                continue;
+            char *failure = mp_leave_process(*pid, 0);
+            if (!failure)
+                mp_message("process %d is restored, but %s was removed or replaced and has no "
+                           "numbers of it",
+                           *pid, path);
+            else if (mp_start_time(*pid) && ++tally->failed)
+                mp_message("process %d is not restored: %s", *pid, failure);
+            count++;
+            free(failure);
+        }
+        free(all.items);
+    }
+    free(dump);
+    return count;
+}
+
+bool mp_detach_here(const char *path, uint64_t run)
+{
+    struct tally tally = {.run = run};
     /* Children may have been forked before their parents were marked. */
     for (int pass = 0; pass == 0 || (tally.found && !tally.failed && pass < MP_MOST_PASSES);
          pass++) {
         char *error = NULL;
         tally.found = 0;
         int refused = mp_each_running(path, mark, &tally, &error);
-        if (error)
+        bool lists_none = !pass && refused <= 0 && !tally.found;
+        if (lists_none && leave_unlisted(path, &tally))
+            refused = 0;
+        else if (error)
             mp_message("%s", error);
-        free(error);
-        if (!pass && !refused && !tally.found && says_if_none)
+        else if (lists_none && !run)
             mp_message("no process of %s is being recorded here", path);
+        free(error);
         tally.failed += refused != 0;
         if (tally.found)
             mp_each_running(path, leave, &tally, NULL);
@@ -71,16 +109,16 @@ bool mp_detach_here(const char *path, bool says_if_none)
 
 struct job {
     const char *path;
-    bool says_if_none;
+    uint64_t run;
 };
 
 static bool detach(void *context)
 {
     const struct job *job = context;
-    return mp_detach_here(job->path, job->says_if_none);
+    return mp_detach_here(job->path, job->run);
 }
 
-bool mp_detach(const char *path, bool says_if_none)
+bool mp_detach(const char *path, uint64_t run)
 {
-    return mp_run_apart(detach, &(struct job){path, says_if_none});
+    return mp_run_apart(detach, &(struct job){path, run});
 }

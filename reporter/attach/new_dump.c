@@ -87,9 +87,13 @@ static char *attached_line(const struct mp_visit_terms *terms, int pid, const ch
 
 void mp_begin_new_dump(struct mp_visit_terms *terms, int pid, const char *states)
 {
-    struct stat old;
-    if (!stat(terms->dump, &old) && S_ISREG(old.st_mode))
+    struct stat old, out;
+    if (!stat(terms->dump, &old) && S_ISREG(old.st_mode)) {
+        if (!fstat(STDOUT_FILENO, &out) && out.st_dev == old.st_dev && out.st_ino == old.st_ino)
+            mp_die("the report would be written over the dump, %s; choose another file with -o",
+                   terms->dump);
         mp_each_running(terms->dump, refuse_to_replace, NULL, NULL);
+    }
     struct timeval now;
     gettimeofday(&now, NULL);
     terms->started_us = now.tv_sec * UINT64_C(1000000) + now.tv_usec;

@@ -1,16 +1,15 @@
 #include "attach/refusals.h"
 
+#include "attach/claim.h"
+#include "attach/libc.h"
 #include "attach/visit.h"
 #include "base/compiler.h"
 #include "base/text.h"
 #include "launch/sanitizers.h"
-#include "profile/state.h"
 #include "remote/objects.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <limits.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -18,13 +17,6 @@
 #include <unistd.h>
 
 bool mp_despite_seccomp;
-
-static int open_in_proc(int pid, const char *name, int flags)
-{
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", mp_living_thread(pid), name);
-    return open(path, flags | O_CLOEXEC);
-}
 
 static char *explain_no_leave(int pid, const char *status)
 {
@@ -69,7 +61,7 @@ static char *refusal_by_status(int pid, const char *status)
     if (*mp_status_field(status, "State") == 'T')
         return mp_sprintf("it is stopped; continue it with 'kill -CONT %d'", pid);
     /* This asks for the same leave as tracing does. */
-    int memory = open_in_proc(pid, "mem", O_RDWR);
+    int memory = mp_open_in_proc(pid, "mem", O_RDWR);
     if (memory < 0)
         return explain_no_leave(pid, status);
     /* Another visitor holds this lock while it traces, and is waited for. */
@@ -98,17 +90,9 @@ char *mp_find_refusal_to_trace(int pid)
     return refusal;
 }
 
-static const struct mp_mapping *find_mapping(const mp_mappings *mappings, const char *glob)
-{
-    MP_EACH (mapping, *mappings)
-        if (!fnmatch(glob, mp_base_name(mapping->path), 0))
-            return mapping;
-    return NULL;
-}
-
 static char *refusal_by_program(int pid)
 {
-    int fd = open_in_proc(pid, "exe", O_RDONLY);
+    int fd = mp_open_in_proc(pid, "exe", O_RDONLY);
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     char *refusal = NULL, *sanitizer = elf ? mp_sanitizer_obstacle("it", elf) : NULL;
@@ -124,65 +108,19 @@ static char *refusal_by_program(int pid)
     return refusal;
 }
 
-static char *refusal_by_objects(const mp_mappings *mappings)
+static char *refusal_by_recording(int pid)
 {
-    if (find_mapping(mappings, "ld-musl-*") || find_mapping(mappings, "libc.so"))
-        return mp_strdup("it uses musl, and measure.so needs glibc; use a build for glibc");
-    if (find_mapping(mappings, "vgpreload_core-*"))
-        return mp_strdup("it runs under valgrind");
-    bool is_old = find_mapping(mappings, "libc-2.*");
-    if (!is_old && !find_mapping(mappings, "libc.so.6*"))
-        return mp_strdup("it is statically linked, or has no glibc, so nothing can load "
-                         "measure.so; link it dynamically");
-    if (is_old && !find_mapping(mappings, "libpthread[.-]*"))
-        return mp_strdup(
-            "its glibc is older than 2.34 and it has no libpthread, which would change what "
-            "its locks do; start it with 'monitorprof record'");
-    return NULL;
-}
-
-/* The dump that it is being recorded in, for the caller to free: "" by another release, or NULL. */
-static char *find_dump(int pid, const mp_mappings *mappings)
-{
-    const struct mp_mapping *mapping = find_mapping(mappings, "monitorprof-*.state");
-    /* top and ctl map the states of others. */
-    int memory =
-        mapping && find_mapping(mappings, "*measure*") ? open_in_proc(pid, "mem", O_RDONLY) : -1;
-    if (memory < 0)
-        return NULL;
-    struct mp_state state = {0};
-    char dump[PATH_MAX] = "";
-    bool is_recorded =
-        pread(memory, &state, sizeof state, (off_t)mapping->start) < 0 ||
-        state.layout != MP_STATE_LAYOUT ||
-        (state.ending != MP_ENDING_DETACH &&
-         pread(memory, dump, sizeof dump - 1, (off_t)(mapping->start + state.dump_path)) > 0);
-    close(memory);
-    return is_recorded ? mp_strdup(dump) : NULL;
-}
-
-static char *refusal_by_recording(int pid, const mp_mappings *mappings)
-{
-    char *dump = find_dump(pid, mappings), *refusal = NULL;
-    if (dump && *dump)
+    struct mp_claim claim = mp_claim_of(pid);
+    char *refusal = NULL;
+    if (claim.is_of_other_release)
+        refusal = mp_strdup("another release of measure.so is recording it");
+    else if (claim.dump && !claim.is_detaching)
         refusal = mp_sprintf(
             "it is being recorded in %s; steer that with 'monitorprof ctl', or end it with "
             "'monitorprof ctl FILE detach'",
-            dump);
-    else if (dump)
-        refusal = mp_strdup("another release of measure.so is recording it");
-    free(dump);
+            claim.dump);
+    free(claim.dump);
     return refusal;
-}
-
-bool mp_is_recorded_in(int pid, const char *dump)
-{
-    mp_mappings mappings = mp_mappings_of(pid);
-    char *its = find_dump(pid, &mappings);
-    bool is_same = its && !strcmp(its, dump);
-    free(its);
-    mp_mappings_free(&mappings);
-    return is_same;
 }
 
 uint64_t mp_shared_filters(int pid)
@@ -211,11 +149,9 @@ char *mp_find_refusal(int pid)
     char *refusal = mp_find_refusal_to_trace(pid);
     if (refusal)
         return refusal;
-    mp_mappings mappings = mp_mappings_of(pid);
     refusal = refusal_by_program(pid);
-    refusal = refusal ? refusal : refusal_by_objects(&mappings);
-    refusal = refusal ? refusal : refusal_by_recording(pid, &mappings);
-    mp_mappings_free(&mappings);
+    refusal = refusal ? refusal : mp_find_refusal_by_libc(pid);
+    refusal = refusal ? refusal : refusal_by_recording(pid);
     if (!refusal && !mp_despite_seccomp && mp_most_filters(pid) > mp_shared_filters(pid))
         refusal = mp_strdup(
             "it has a seccomp filter, which may kill it for a system call of ours; if the filter "

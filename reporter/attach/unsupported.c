@@ -17,12 +17,6 @@ char *mp_find_refusal(int pid)
     return refuse();
 }
 
-bool mp_is_recorded_in(int pid, const char *dump)
-{
-    (void)pid, (void)dump;
-    return false;
-}
-
 char *mp_begin_recording(int pid, const struct mp_visit_terms *terms)
 {
     (void)pid, (void)terms;

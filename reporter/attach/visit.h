@@ -17,9 +17,8 @@ struct mp_visit_terms {
 /* The user's word that no seccomp filter kills for a call of ours. */
 extern bool mp_despite_seccomp;
 
-/* These touch nothing. */
+/* Touches nothing. */
 char *mp_find_refusal(int pid);
-bool mp_is_recorded_in(int pid, const char *dump);
 
 /* Loads measure.so if need be, binds the functions and starts recording. */
 char *mp_begin_recording(int pid, const struct mp_visit_terms *terms);

@@ -1,6 +1,8 @@
 #include "attach/attach.h"
 #include "attach/detach.h"
+#include "attach/images.h"
 #include "attach/visit.h"
+#include "attach/warnings.h"
 #include "base/compiler.h"
 #include "cli/clock.h"
 #include "cli/messages.h"
@@ -17,7 +19,7 @@
 
 enum { FOR = MP_FIRST_OWN_OPTION, STAY, DESCENDANTS, DESPITE_SECCOMP };
 
-static const double look_every_ns = 50e6;
+static const double look_every_ns = 50e6, read_dump_every_ns = 500e6;
 
 struct settings {
     struct mp_recording recording;
@@ -76,14 +78,52 @@ static mp_strings gather_variables(const struct mp_recording *recording)
     return variables;
 }
 
+struct census {
+    uint64_t run;
+    size_t ours, others; /* the processes that are being recorded in the dump */
+    bool is_readable;
+};
+
+static void count_image(struct mp_running_image *image, void *context)
+{
+    struct census *census = context;
+    const struct mp_state *state = mp_state_of(&image->found);
+    if (state->ending != MP_ENDING_DETACH)
+        ++*(state->run == census->run ? &census->ours : &census->others);
+}
+
+static struct census take_census(const struct mp_attachment *attachment)
+{
+    struct census census = {.run = attachment->run};
+    census.is_readable = !mp_each_running(attachment->dump, count_image, &census, NULL);
+    return census;
+}
+
+/* `ctl` may detach first. One look is not enough: in an exec, no process is being recorded. */
 static void await_end(const struct settings *settings, const sigset_t *endings, uint64_t started)
 {
-    double deadline_ns = mp_now_ns() + settings->duration_ns, left_ns;
-    while (mp_start_time(settings->attachment.pid) == started &&
-           (left_ns = deadline_ns - mp_now_ns()) > 0 &&
-           sigtimedwait(endings, NULL,
-                        &(struct timespec){0, (long)MP_MIN(left_ns, look_every_ns)}) < 0) {
+    const int rest_per_read = 50;
+    double deadline_ns = mp_now_ns() + settings->duration_ns,
+           read_due_ns = mp_now_ns() + read_dump_every_ns, left_ns;
+    for (int empty_looks = 0;
+         empty_looks < 2 && mp_start_time(settings->attachment.pid) == started &&
+         (left_ns = deadline_ns - mp_now_ns()) > 0 &&
+         sigtimedwait(endings, NULL, &(struct timespec){0, (long)MP_MIN(left_ns, look_every_ns)}) <
+             0;) {
+        double began_ns = mp_now_ns();
+        if (began_ns < read_due_ns)
+            continue;
+        struct census census = take_census(&settings->attachment);
+        empty_looks = census.is_readable && !census.ours ? empty_looks + 1 : 0;
+        read_due_ns =
+            began_ns + MP_MAX(read_dump_every_ns, rest_per_read * (mp_now_ns() - began_ns));
     }
+}
+
+static void announce(const struct mp_attachment *attachment, const char *before, const char *after)
+{
+    mp_message("recording process %d%s%s%s", attachment->pid, before, attachment->dump, after);
+    mp_warn_of_gaps(attachment);
 }
 
 static int record_and_report(const struct settings *settings, const sigset_t *endings,
@@ -91,9 +131,13 @@ static int record_and_report(const struct settings *settings, const sigset_t *en
 {
     const struct mp_attachment *attachment = &settings->attachment;
     if (!settings->recording.quiet)
-        mp_message("recording process %d in %s; Ctrl-C ends it", attachment->pid, attachment->dump);
+        announce(attachment, " in ", "; Ctrl-C ends it");
     await_end(settings, endings, started);
-    bool detached = mp_detach(attachment->dump, false);
+    bool detached = mp_detach(attachment->dump, attachment->run);
+    if (take_census(attachment).others) {
+        mp_warn("%s now holds another recording, which goes on", attachment->dump);
+        return detached ? MP_EXIT_DONE : MP_EXIT_BAD_INPUT;
+    }
     /* Reading also recovers what a killed process has left. */
     mp_strings dumps = {(char **)&attachment->dump, 1, 1};
     if (!mp_conclude(&(struct mp_conclusion){.dumps = &dumps,
@@ -131,8 +175,7 @@ int mp_command_attach(int argc, char **argv)
     if (!settings.stays)
         status = record_and_report(&settings, &endings, started);
     else if (!settings.recording.quiet)
-        mp_message("recording process %d until 'monitorprof ctl %s detach'", attachment->pid,
-                   attachment->dump);
+        announce(attachment, " until 'monitorprof ctl ", " detach'");
     free(attachment->dump);
     free(attachment->root);
     mp_strings_free(&variables);

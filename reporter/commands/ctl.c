@@ -8,6 +8,8 @@
 #include "steer/processes.h"
 #include "steer/settings.h"
 
+#include <unistd.h>
+
 /* In the order of ACTIONS. */
 enum action { START, STOP, RESET, SNAPSHOT, ADD, REMOVE, SET, DETACH };
 #define ACTIONS "start|stop|reset|snapshot|add|remove|set|detach"
@@ -76,7 +78,7 @@ static bool carry_out(enum action action, char *path, struct mp_operands rest,
     case SET:
         return mp_steer_settings(path, rest, settings.functions);
     case DETACH:
-        return mp_detach(path, true);
+        return mp_detach(path, 0);
     case RESET:
         return mp_steer_processes(path, reset, NULL);
     default:
@@ -88,6 +90,9 @@ int mp_command_ctl(int argc, char **argv)
 {
     struct settings settings = {0};
     struct mp_operands operands = mp_parse_options(&usage, argc, argv, &settings);
+    if (access(operands.items[0], F_OK) && !access(operands.items[1], F_OK) &&
+        strstr(ACTIONS, operands.items[0]))
+        mp_die("the file comes first: 'monitorprof ctl FILE ACTION'");
     enum action action = mp_option_choice("ctl FILE", operands.items[1], ACTIONS);
     struct mp_operands rest = {operands.items + 2, operands.count - 2};
     if (settings.functions && action != SET)

@@ -1,4 +1,6 @@
+#include "attach/claim.h"
 #include "attach/visit.h"
+#include "attach/warnings.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
@@ -140,7 +142,15 @@ static void check_process(int pid)
     if (refusal)
         say(false, "process", "cannot attach to %d: %s", pid, refusal);
     else
-        say(true, "process", "%d can be attached to", pid);
+        say(true, "process", "%d can be attached to%s", pid,
+            mp_count_other_descendants(pid, NULL)
+                ? "; --descendants takes in the children that it has"
+                : "");
+    struct mp_claim claim = mp_claim_of(pid);
+    if (claim.is_detaching)
+        say(false, "detach",
+            "it has not been restored yet; repeat 'monitorprof ctl FILE detach' on %s", claim.dump);
+    free(claim.dump);
     free(refusal);
 }
 

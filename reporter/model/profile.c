@@ -189,6 +189,21 @@ static void spread_idleness(struct mp_profile *profile)
     }
 }
 
+static void mark_ended_before_reset(struct mp_profile *profile)
+{
+    const struct mp_process *last = NULL;
+    MP_EACH (process, profile->processes)
+        if (process->reset_ns > 0 && (!last || (double)process->started_ns + process->reset_ns >
+                                                   (double)last->started_ns + last->reset_ns))
+            last = process;
+    MP_EACH (process, profile->processes)
+        process->ended_before_reset = last && process->run == last->run &&
+                                      process->end != MP_END_RUNNING &&
+                                      process->end != MP_END_LOST &&
+                                      (double)process->started_ns + process->elapsed_ns <
+                                          (double)last->started_ns + last->reset_ns;
+}
+
 void mp_profile_finish(struct mp_profile *profile)
 {
     struct mp_profile_builder *builder = profile->builder;
@@ -201,6 +216,7 @@ void mp_profile_finish(struct mp_profile *profile)
     free(builder->spans.items);
     spread_idleness(profile);
     HASH_CLEAR(hh, builder->functions);
+    mark_ended_before_reset(profile);
     mp_finish_coverage(profile);
     mp_finish_remarks(profile);
     mp_label_timelines(profile);

@@ -61,6 +61,7 @@ struct mp_process {
     mp_strings command;
     enum mp_end end;
     bool recording;
+    bool ended_before_reset; /* of its run, so its calls have not been forgotten */
     size_t threads;
     double elapsed_ns, recorded_ns, reset_ns;
 };

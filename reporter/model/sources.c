@@ -23,7 +23,10 @@ void mp_inputs_warn(struct mp_inputs *inputs, const char *format, ...)
 
 static int fail(struct mp_inputs *inputs, const char *doing, const char *path)
 {
-    inputs->error = mp_sprintf("cannot %s %s: %s", doing, path, strerror(errno));
+    bool is_number = errno == ENOENT && *path && !path[strspn(path, "0123456789")];
+    inputs->error = mp_sprintf(
+        "cannot %s %s: %s%s", doing, path, strerror(errno),
+        is_number ? "; if that is a process, 'monitorprof doctor PID' names its dump" : "");
     return -1;
 }
 

@@ -3,6 +3,8 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -38,6 +40,13 @@ char *mp_proc_file(int pid, size_t *size, const char *name, ...)
     if (size)
         *size = length;
     return text;
+}
+
+int mp_open_in_proc(int pid, const char *name, int flags)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/%s", mp_living_thread(pid), name);
+    return open(path, flags | O_CLOEXEC);
 }
 
 const char *mp_status_field(const char *status, const char *name)
@@ -205,6 +214,14 @@ const struct mp_mapping *mp_mapping_at(const mp_mappings *mappings, uint64_t add
     return mappings->count ? bsearch(&address, mappings->items, mappings->count,
                                      sizeof *mappings->items, compare_to_mapping)
                            : NULL;
+}
+
+const struct mp_mapping *mp_find_mapping(const mp_mappings *mappings, const char *glob)
+{
+    MP_EACH (mapping, *mappings)
+        if (!fnmatch(glob, mp_base_name(mapping->path), 0))
+            return mapping;
+    return NULL;
 }
 
 bool mp_sees_same_file(int pid, const char *path)

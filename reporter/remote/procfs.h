@@ -19,6 +19,9 @@ typedef MP_VECTOR(struct mp_mapping) mp_mappings;
 __attribute__((format(printf, 3, 4))) char *mp_proc_file(int pid, size_t *size, const char *name,
                                                          ...);
 
+/* The same as a descriptor, also if its first thread has ended. */
+int mp_open_in_proc(int pid, const char *name, int flags);
+
 /* What follows "NAME:" in a status file, or "". */
 const char *mp_status_field(const char *status, const char *name);
 /* The last number of that field, or 0. */
@@ -44,6 +47,8 @@ bool mp_has_pid(const mp_pids *pids, int pid);
 mp_mappings mp_mappings_of(int pid);
 void mp_mappings_free(mp_mappings *mappings);
 const struct mp_mapping *mp_mapping_at(const mp_mappings *mappings, uint64_t address);
+/* The first whose file's name matches. */
+const struct mp_mapping *mp_find_mapping(const mp_mappings *mappings, const char *glob);
 
 /* Whether an absolute path leads it to the file that it leads us to. */
 bool mp_sees_same_file(int pid, const char *path);

@@ -116,6 +116,8 @@ static void add_process(json_object *list, const struct mp_process *process)
     mp_json_number(entry, "recorded_ns", process->recorded_ns);
     if (process->reset_ns > 0)
         mp_json_number(entry, "reset_ns", process->reset_ns);
+    if (process->ended_before_reset)
+        mp_json_bool(entry, "ended_before_reset", true);
     mp_json_string(entry, "clock", process->clock);
     mp_json_count(entry, "sample", process->sample);
     if (process->rates.least != process->sample || process->rates.most != process->sample) {

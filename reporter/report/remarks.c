@@ -182,7 +182,7 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
 static void print_settings(FILE *out, const struct mp_profile *profile)
 {
     struct mp_rates rates = {0};
-    uint64_t dropped = 0;
+    uint64_t dropped = 0, earlier = 0;
     double reset_ns = 0;
     bool paused = false;
     MP_EACH (process, profile->processes) {
@@ -190,6 +190,7 @@ static void print_settings(FILE *out, const struct mp_profile *profile)
             mp_rates_add(&rates, process->rates);
         dropped += process->trace_dropped;
         reset_ns = fmax(reset_ns, process->reset_ns);
+        earlier += process->ended_before_reset;
         paused |= !process->recording;
     }
     if (rates.most > 1)
@@ -201,6 +202,11 @@ static void print_settings(FILE *out, const struct mp_profile *profile)
     if (reset_ns > 0)
         mp_print_wrapped(out, 2, "Counts start at a reset, %s after the process did.",
                          mp_show_ns(reset_ns).text);
+    if (earlier)
+        mp_print_wrapped(out, 2,
+                         "They still include the processes that had ended by then (%s); --from and "
+                         "--pid leave those out.",
+                         mp_show_count(earlier).text);
     if (paused)
         mp_print_wrapped(out, 2,
                          "Recording was paused at this point; 'monitorprof ctl FILE start' starts "

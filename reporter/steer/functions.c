@@ -13,10 +13,11 @@
 /* One pattern, and what came of it over all processes. */
 struct wish {
     struct mp_pattern pattern;
-    bool matched;      /* a function that is or was measured, or now will be */
-    bool changed;      /* ...which was not as wished */
-    bool ruled_out;    /* a function that must not be measured */
-    char *why_unbound; /* in the first process where it needed binding, and got none */
+    bool matched;        /* a function that is or was measured, or now will be */
+    bool changed;        /* ...which was not as wished */
+    bool ruled_out;      /* a function that must not be measured */
+    char *why_unbound;   /* in the first process where it needed binding, and got none */
+    char *why_unmatched; /* in the planner's words */
 };
 
 struct request {
@@ -94,6 +95,18 @@ static void bind_new_functions(struct request *request, const struct mp_found_st
     free(why_not);
 }
 
+static void find_reasons(struct request *request, struct mp_view *view)
+{
+    MP_EACH_LINKED (view, struct mp_remark, remark, view->state->unresolved) {
+        const char *subject = mp_view_text(view, remark->subject);
+        MP_EACH (wish, request->wishes)
+            if (remark->text && !wish->why_unmatched &&
+                strlen(subject) == wish->pattern.text.length &&
+                !strncmp(subject, wish->pattern.text.at, wish->pattern.text.length))
+                wish->why_unmatched = mp_strdup(mp_view_text(view, remark->text));
+    }
+}
+
 /* Returns whether the function is to be switched. */
 static bool consider(struct request *request, struct wish *wish,
                      const struct mp_candidate *candidate)
@@ -148,6 +161,12 @@ static bool apply(void *context, struct mp_found_state *state, bool again)
     }
     if (request->adds && !again)
         bind_new_functions(request, state, &view);
+    if (view.state->ending == MP_ENDING_DETACH) {
+        mp_message("process %u has been detached meanwhile", mp_live_pid(&state->live));
+        request->failed = true;
+        return false;
+    }
+    find_reasons(request, &view);
     bool changed = false;
     MP_EACH_CANDIDATE (&view, each)
         changed |= steer_function(request, &each);
@@ -173,8 +192,9 @@ static bool report_wish(const struct request *request, const struct wish *wish)
                    "was not preloaded",
                    length, text);
     else if (request->adds && !matched)
-        mp_message("'%.*s' matches no function that can be measured; the report says why", length,
-                   text);
+        mp_message("'%.*s' matches no function that can be measured now (%s); it still applies to "
+                   "libraries that are opened later",
+                   length, text, wish->why_unmatched ? wish->why_unmatched : "the report says why");
     else if (!request->adds && !wish->changed)
         mp_message("'%.*s' matches no function that is being measured", length, text);
     return matched && !wish->why_unbound && !wish->ruled_out;
@@ -202,7 +222,7 @@ static bool report(const struct request *request)
                  "hold times need these, so they are measured until nothing that takes a lock is");
     report_names(&request->kept_role, "these are bound already, and keep the role that they have");
     if (request->changed)
-        printf("Programs that are executed later go by the functions of the start%s.\n",
+        printf("Programs that are executed later measure the functions that were first chosen%s.\n",
                request->changed_named && !request->adds
                    ? ", and so do objects that are opened later"
                    : "");
@@ -225,8 +245,10 @@ bool mp_steer_functions(char *path, struct mp_operands words, bool adds)
 
     bool done = mp_steer_processes(path, apply, &request);
     done &= report(&request);
-    MP_EACH (wish, request.wishes)
+    MP_EACH (wish, request.wishes) {
         free(wish->why_unbound);
+        free(wish->why_unmatched);
+    }
     free(request.wishes.items);
     mp_strings_free(&request.kept_on);
     mp_strings_free(&request.kept_role);

@@ -1,5 +1,6 @@
 """attach refuses before it touches anything, names the remedy, and needs no root."""
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -7,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import PREFIX, Workspace, need, need_namespaces, need_root, notes, tell, wait_until
+from harness import (MEASURE, PREFIX, Workspace, need, need_namespaces, need_root, notes, tell,
+                     wait_until)
 from visits import (attach, code_and_constants, detach, ends_well, mappings, need_tracing,
                     start_plain, status)
 
@@ -20,14 +22,14 @@ def obedient(build, work):
     return lambda *flags: start_plain(work, build("attach/obedient.c", *flags))
 
 
-def is_refused(work, pid, *words):
+def check_refusal(work, pid, *words):
     """In the same words by attach and by doctor, with no dump and no measure.so."""
     (work.path / "out.txt").write_text("precious")
     refusal = attach(work, pid, status=2).stderr
     verdict = " ".join(work.monitorprof("doctor", pid).stdout.split())
     assert (work.path / "out.txt").read_text() == "precious"
     assert not Path(f"/proc/{pid}").exists() or "measure" not in str(mappings(pid))
-    return all(word in refusal and word in verdict for word in words)
+    assert all(word in refusal and word in verdict for word in words), (refusal, verdict)
 
 
 def test_doctor_tells_that_a_process_can_be_attached_to(obedient, work):
@@ -37,18 +39,18 @@ def test_doctor_tells_that_a_process_can_be_attached_to(obedient, work):
 
 
 def test_no_process_and_a_thread(obedient, work):
-    assert is_refused(work, 2 ** 22 + 1, "no such process")
+    check_refusal(work, 2 ** 22 + 1, "no such process")
     child = obedient()
     tell(child, "idle")
     [thread] = {int(name) for name in os.listdir(f"/proc/{child.pid}/task")} - {child.pid}
-    assert is_refused(work, thread, f"a thread of process {child.pid}")
+    check_refusal(work, thread, f"a thread of process {child.pid}")
 
 
 @pytest.mark.parametrize("flags, words", [
     (["-static"], ["statically linked", "link it dynamically"]),
     (["-fsanitize=address"], ["sanitizer", "monitorprof record"])])
 def test_programs_that_cannot_take_measure_so(obedient, work, flags, words):
-    assert is_refused(work, obedient(*flags).pid, *words)
+    check_refusal(work, obedient(*flags).pid, *words)
 
 
 def test_a_musl_program(work):
@@ -56,14 +58,27 @@ def test_a_musl_program(work):
     (work.path / "waits.c").write_text(
         '#include <unistd.h>\nint main(void) { write(1, "ready\\n", 6); return pause(); }')
     work.run(need("musl-gcc"), "waits.c", "-o", "waits")
-    assert is_refused(work, start_plain(work, "./waits").pid, "musl", "glibc")
+    check_refusal(work, start_plain(work, "./waits").pid, "musl", "glibc")
+
+
+def test_a_glibc_that_lacks_a_version_which_measure_so_needs(obedient, work):
+    """An older one is stood in for by spoiling that name in the process's memory."""
+    needs = work.run("readelf", "--version-info", MEASURE).stdout.partition("Version needs")[2]
+    version = max(re.findall(r"Name: (GLIBC_\S+)", needs), key=len)
+    child = obedient("-Wl,-z,now")
+    start, end = next((start, end) for start, end, _, path in mappings(child.pid) if "libc" in path)
+    with open(f"/proc/{child.pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(start)
+        memory.seek(start + memory.read(end - start).index(version.encode() + b"\0"))
+        memory.write(b"X")
+    check_refusal(work, child.pid, f"lacks {version}", "portable build")
 
 
 def test_a_stopped_process(obedient, work):
     child = obedient()
     child.send_signal(signal.SIGSTOP)
     wait_until(lambda: status(child.pid, "State") == "T", "it has stopped")
-    assert is_refused(work, child.pid, "is stopped", "kill -CONT")
+    check_refusal(work, child.pid, "is stopped", "kill -CONT")
 
 
 def test_a_traced_process(obedient, work):
@@ -71,13 +86,13 @@ def test_a_traced_process(obedient, work):
     tracer = subprocess.Popen([need("strace"), "-qo", os.devnull, "-p", str(child.pid)])
     work.started.append(tracer)
     wait_until(lambda: status(child.pid, "TracerPid") != "0", "it is traced")
-    assert is_refused(work, child.pid, f"process {tracer.pid} is tracing it")
+    check_refusal(work, child.pid, f"process {tracer.pid} is tracing it")
 
 
 def test_a_seccomp_filter_takes_the_users_word(obedient, work):
     child = obedient()
     assert tell(child, "confine") == "0"
-    assert is_refused(work, child.pid, "seccomp filter", "--despite-seccomp")
+    check_refusal(work, child.pid, "seccomp filter", "--despite-seccomp")
     attach(work, child.pid, "--despite-seccomp", "-f", "work")
     tell(child, "calls 9")
     detach(work)
@@ -88,7 +103,7 @@ def test_a_seccomp_filter_takes_the_users_word(obedient, work):
 def test_a_filter_of_one_thread_counts_too(obedient, work):
     child = obedient()
     assert tell(child, "confined") == "0"
-    assert is_refused(work, child.pid, "seccomp filter", "--despite-seccomp")
+    check_refusal(work, child.pid, "seccomp filter", "--despite-seccomp")
 
 
 def test_a_filter_that_comes_during_a_visit_takes_the_users_word_again(obedient, work):
@@ -197,6 +212,14 @@ def test_root_attaches_to_a_user_who_can_reach_neither_dump_nor_library(public):
     assert "out of its reach" in notes(public.report(dump="private/out.txt"))
     assert not list(public.state_dir.iterdir())
     ends_well(child)
+
+
+def test_a_trace_that_the_process_cannot_write_is_pointed_out_at_once(public):
+    child = start_plain(public, *as_user(USER), "./obedient")
+    (public.path / "roots").mkdir(0o755)
+    said = public.run("bin/monitorprof", "attach", child.pid, "--stay", "--trace",
+                      "-o", "roots/out.txt").stderr
+    assert "there will be no trace" in said and "permission denied" in said.lower()
 
 
 @pytest.mark.parametrize("scope, remedy", [(1, "ptrace_scope=0"), (3, "until the next boot")])

@@ -87,7 +87,9 @@ static void flush_backlog(struct mp_thread *thread, struct mp_backlog *backlog)
     long error = mp_run_with_own_descriptors(append, &backlog->heading);
     if (error) {
         mp_fetch_add(&mp_state->trace.dropped, backlog->count);
-        mp_store(&mp_state->trace.error, (int)error);
+        /* The first is the cause. */
+        if (!mp_load(&mp_state->trace.error))
+            mp_store(&mp_state->trace.error, (int)error);
     }
     mp_store_release(&backlog->progress, mp_backlog_progress(thread->trace.drained, 0));
     __atomic_fetch_add(&backlog->flushes, 1, __ATOMIC_SEQ_CST);

@@ -68,6 +68,7 @@ function reportNotes(report) {
     (low, process) => Math.min(low, process.least_sample ?? process.sample ?? low), sample);
   const rates = least < sample ? `${least} to ${sample}` : sample;
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
+  const earlier = processes.filter((process) => process.ended_before_reset).length;
   return [
     probe_ns == null ? "Times include the probe, whose cost the input does not give."
       : `Times include the probe: an empty call reads as ${showTime(probe_ns)}. `
@@ -76,6 +77,7 @@ function reportNotes(report) {
     sample > 1 ? `One call in ${rates} was timed. ~ marks an estimate; percentiles and maxima are `
       + "those of the sample." : "",
     reset > 0 ? `Counts start at a reset, ${showTime(reset)} after the process did.` : "",
+    earlier ? `They still include the processes that had ended by then (${earlier}).` : "",
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",
     window ? "Locks, slowest calls and findings cover the whole run." : "",
     ...untimed,

@@ -1,0 +1,69 @@
+#include "attach/claim.h"
+
+#include "base/text.h"
+#include "profile/state.h"
+#include "remote/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct mp_claim read_claim(int memory, uint64_t start)
+{
+    struct mp_state state = {0};
+    char dump[PATH_MAX] = "";
+    if (pread(memory, &state, sizeof state, (off_t)start) <= 0)
+        return (struct mp_claim){0};
+    if (state.layout != MP_STATE_LAYOUT)
+        return (struct mp_claim){.is_of_other_release = state.layout != 0};
+    if (pread(memory, dump, sizeof dump - 1, (off_t)(start + state.dump_path)) <= 0)
+        return (struct mp_claim){0};
+    return (struct mp_claim){.dump = mp_strdup(dump),
+                             .run = state.run,
+                             .is_attached = state.is_attached,
+                             .is_detaching = state.ending == MP_ENDING_DETACH};
+}
+
+struct mp_claim mp_claim_of(int pid)
+{
+    mp_mappings mappings = mp_mappings_of(pid);
+    const struct mp_mapping *state = mp_find_mapping(&mappings, "monitorprof-*.state");
+    /* top and ctl map the states of others. */
+    int memory = state && mp_find_mapping(&mappings, "*measure*")
+                     ? mp_open_in_proc(pid, "mem", O_RDONLY)
+                     : -1;
+    struct mp_claim claim = {0};
+    if (memory >= 0) {
+        claim = read_claim(memory, state->start);
+        close(memory);
+    }
+    mp_mappings_free(&mappings);
+    return claim;
+}
+
+static bool stat_folder_of(const char *path, struct stat *folder)
+{
+    char *name = mp_sprintf("%.*s.", (int)(mp_base_name(path) - path), path);
+    bool found = !stat(name, folder);
+    free(name);
+    return found;
+}
+
+static bool is_same_place(const char *path, const char *other)
+{
+    struct stat a, b;
+    return !strcmp(path, other) ||
+           (!strcmp(mp_base_name(path), mp_base_name(other)) && stat_folder_of(path, &a) &&
+            stat_folder_of(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+bool mp_is_recorded_in(int pid, const char *dump, uint64_t run)
+{
+    struct mp_claim claim = mp_claim_of(pid);
+    /* A visitor's path is ours, but a preload's is the process's own. */
+    bool is_there = claim.dump && (!run || run == claim.run) && is_same_place(claim.dump, dump) &&
+                    (claim.is_attached || mp_sees_same_file(pid, "/"));
+    free(claim.dump);
+    return is_there;
+}
