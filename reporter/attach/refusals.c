@@ -18,7 +18,7 @@
 
 bool mp_despite_seccomp;
 
-static char *explain_no_leave(int pid, const char *status)
+static char *explain_no_permission(int pid, const char *status)
 {
     char path[48];
     snprintf(path, sizeof path, "/proc/%d/mem", pid);
@@ -60,10 +60,10 @@ static char *refusal_by_status(int pid, const char *status)
         return mp_strdup("it has no memory: it is ending, or is a thread of the kernel");
     if (*mp_status_field(status, "State") == 'T')
         return mp_sprintf("it is stopped; continue it with 'kill -CONT %d'", pid);
-    /* This asks for the same leave as tracing does. */
+    /* This asks for the same permission as tracing does. */
     int memory = mp_open_in_proc(pid, "mem", O_RDWR);
     if (memory < 0)
-        return explain_no_leave(pid, status);
+        return explain_no_permission(pid, status);
     /* Another visitor holds this lock while it traces, and is waited for. */
     bool is_visited = flock(memory, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
     char *later = tracer && !is_visited ? mp_proc_file(pid, NULL, "status") : NULL;

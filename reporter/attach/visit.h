@@ -1,5 +1,5 @@
 /*
- * What takes leave to trace, for one process. Those that change it are to run through
+ * What takes permission to trace, for one process. Those that change it are to run through
  * mp_run_apart(). Each returns NULL, or for the caller to free a clause that says why not, and what
  * helps.
  */

@@ -1,4 +1,4 @@
-/* A process that we have leave to trace: its memory, and what is known of its layout. */
+/* A process that we have permission to trace: its memory, and what is known of its layout. */
 #pragma once
 
 #include "remote/procfs.h"
@@ -32,8 +32,8 @@ struct mp_target {
 };
 
 /*
- * Waits for any other visitor to finish. Returns false, with `failure` set, if there is no leave.
- * Close it in either case.
+ * Waits for any other visitor to finish. Returns false, with `failure` set, if there is no
+ * permission. Close it in either case.
  */
 bool mp_target_open(struct mp_target *target, int pid, const char *measure);
 void mp_target_close(struct mp_target *target);
