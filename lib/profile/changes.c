@@ -27,10 +27,10 @@ static void end_change(struct mp_view *view)
 bool mp_change_sample(struct mp_view view, uint32_t sample)
 {
     struct mp_function *function;
-    bool changes = view.state->sample != sample || view.state->changes % 2;
+    bool differs = view.state->sample != sample || view.state->changes % 2;
     for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++)
-        changes |= function->sample != 0;
-    if (!changes)
+        differs |= function->sample != 0;
+    if (!differs)
         return false;
     begin_change(view.state);
     mp_store(&view.state->sample, sample);

@@ -138,11 +138,11 @@ struct mp_thread {
     uint32_t changes;     /* the state's, when the thread last looked */
     uint64_t random;      /* for sampling */
 
-    _Alignas(
-        MP_LINE) uint64_t spare; /* unused memory: its end in the high half, its start in the low */
-    uint64_t earlier;            /* finished threads whose numbers these include */
-    uint64_t ring_base;          /* where this thread's own records start */
-    uint64_t id;                 /* its pthread_t */
+    /* Unused memory: its end in the high half, its start in the low. */
+    _Alignas(MP_LINE) uint64_t spare;
+    uint64_t earlier;   /* finished threads whose numbers these include */
+    uint64_t ring_base; /* where this thread's own records start */
+    uint64_t id;        /* its pthread_t */
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
     uint32_t cell_count, dense_count; /* against their limits */

@@ -24,7 +24,7 @@ static struct mp_cell *newest_at_rate(struct mp_thread *thread, uint64_t key, ui
 
 static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
-    return newest_at_rate(thread, key, detail, mp_sample_in(thread, mp_detail_probe(detail)));
+    return newest_at_rate(thread, key, detail, mp_thread_rate(thread, mp_detail_probe(detail)));
 }
 
 void mp_clear_cell(struct mp_cell *cell)
@@ -47,8 +47,10 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
         mp_store_release(&cell->epoch, epoch);
         __atomic_store_n(&cell->match, cell->key, __ATOMIC_SEQ_CST);
     } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));
-    if (__atomic_load_n(&mp_function_of(mp_detail_probe(cell->detail))->off, __ATOMIC_SEQ_CST) ||
-        __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) != thread->changes)
+    uint32_t probe = mp_detail_probe(cell->detail);
+    if (__atomic_load_n(&mp_function_of(probe)->off, __ATOMIC_SEQ_CST) ||
+        __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) != thread->changes ||
+        cell->sample != mp_wanted_rate(probe))
         mp_store(&cell->match, 0);
     thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
     return cell;
@@ -79,7 +81,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
         return NULL;
     cell->key = key;
     cell->detail = detail;
-    cell->sample = mp_sample_in(thread, probe);
+    cell->sample = mp_thread_rate(thread, probe);
     cell->site = site;
     cell->lock = mp_ref_of(lock);
     cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);

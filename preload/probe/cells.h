@@ -26,19 +26,22 @@ MP_INLINE struct mp_cell *mp_cached_cell(struct mp_thread *thread, uint64_t key,
     return mp_likely(cell->match == key && cell->detail == detail) ? cell : NULL;
 }
 
-/* A wrapper's changes only once the thread has booked the calls that it passed over. */
-static inline uint32_t mp_sample_in(const struct mp_thread *thread, uint32_t probe)
+static inline uint32_t mp_wanted_rate(uint32_t probe)
 {
-    if (mp_has_wrapper(probe))
-        return thread->sample[probe];
     return probe == MP_PROBE_CALIBRATION ? 1 : mp_sample_of(mp_state, mp_function_of(probe));
+}
+
+/* A wrapper's rate changes only once the thread has booked the calls that it passed over. */
+static inline uint32_t mp_thread_rate(const struct mp_thread *thread, uint32_t probe)
+{
+    return mp_has_wrapper(probe) ? thread->sample[probe] : mp_wanted_rate(probe);
 }
 
 /* `ctl` changes a rate before it gets to the cells. */
 static inline bool mp_has_present_rate(const struct mp_thread *thread, const struct mp_cell *cell)
 {
     return thread->changes % 2 == 0 ||
-           cell->sample == mp_sample_in(thread, mp_detail_probe(cell->detail));
+           cell->sample == mp_thread_rate(thread, mp_detail_probe(cell->detail));
 }
 
 /* The return address of a cell's calls, or 0 for an overflow cell. */

@@ -45,7 +45,7 @@ static void turn_to_new_rates(struct mp_thread *thread)
 {
     bool is_booked = false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
-        uint32_t sample = mp_sample_of(mp_state, mp_function_of(probe));
+        uint32_t sample = mp_wanted_rate(probe);
         if (sample == thread->sample[probe])
             continue;
         if (!is_booked)
@@ -57,7 +57,7 @@ static void turn_to_new_rates(struct mp_thread *thread)
     /* `ctl` may not have got to them yet. */
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
-        if (cell->sample != mp_sample_in(thread, mp_detail_probe(cell->detail)))
+        if (cell->sample != mp_thread_rate(thread, mp_detail_probe(cell->detail)))
             mp_store(&cell->match, 0);
     thread->is_sampling =
         mp_load(&mp_state->sample) > 1 || mp_load(&mp_state->has_sampled_function);

@@ -35,7 +35,7 @@ static inline uint64_t mp_random_below(struct mp_thread *thread, uint64_t bound)
 /* A wrapper's gaps are drawn ahead, evenly from 0 to 2(N-1), so that it need not come here. */
 static inline bool mp_sampling_chooses(struct mp_thread *thread, uint32_t probe)
 {
-    uint64_t sample = mp_sample_in(thread, probe);
+    uint64_t sample = mp_thread_rate(thread, probe);
     if (sample == 1)
         return true;
     if (!mp_has_wrapper(probe))

@@ -29,7 +29,7 @@ static struct mp_thread *first_copy(void)
     for (int i = 0; copies && i < 2; i++) {
         copies[i].finished = 1;
         for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-            copies[i].sample[probe] = mp_sample_of(mp_state, mp_function_of(probe));
+            copies[i].sample[probe] = mp_wanted_rate(probe);
         mp_push(&mp_state->threads, &copies[i], &copies[i].next);
     }
     return copies;

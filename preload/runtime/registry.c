@@ -246,7 +246,6 @@ bool mp_registry_inherit(struct mp_state *parent)
                                    .factor = from->factor,
                                    .lock_kind = from->lock_kind,
                                    .may_recurse = from->may_recurse,
-                                   .sample = from->sample,
                                    .listed = from->listed,
                                    .steered = from->steered,
                                    .obstacle = from->obstacle,

@@ -310,7 +310,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
     if (section->end == MP_END_LOST)
         return;
     locks->processes++;
-    mp_rates_add(&locks->rates, mp_section_rates(section));
+    mp_rates_add(&locks->rates, section->lock_rates);
     locks->depth = MP_MAX(locks->depth, section->settings.depth);
     note_selection(locks, section);
     locks->partly_recorded |= mp_section_is_partial(section);

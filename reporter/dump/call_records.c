@@ -31,6 +31,8 @@ static struct mp_dump_sampling *sampling_of(struct mp_parser *parser,
     uint64_t rate = number(parser, "sample");
     rate = rate ? rate : section->settings.sample;
     mp_rates_add(&section->rates, (struct mp_rates){rate, rate});
+    if (mp_role_has_lock(function->role) || function->role == MP_ROLE_UNLOCK)
+        mp_rates_add(&section->lock_rates, (struct mp_rates){rate, rate});
     uint64_t sample = contended ? 0 : rate;
     struct mp_dump_sampling *sampling = function->samplings;
     while (sampling && sampling->sample != sample)

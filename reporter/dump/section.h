@@ -247,7 +247,8 @@ struct mp_section {
         uint64_t dropped;
     } trace;
 
-    struct mp_rates rates; /* of its calls: see mp_section_rates() */
+    struct mp_rates rates;      /* of its calls: see mp_section_rates() */
+    struct mp_rates lock_rates; /* of those that take, give up or wait on a lock */
     struct mp_dump_counter *counters;
     struct mp_dump_remark *notes, *unresolved;
     struct mp_dump_module *modules;

@@ -173,6 +173,7 @@ void mp_call_log_add(void *context, const struct mp_section *section)
         .elapsed = section->clock.elapsed,
         .dropped = section->trace.dropped,
         .rates = mp_section_rates(section),
+        .lock_rates = section->lock_rates,
         .rank = section->rank,
         .running = section->end == MP_END_RUNNING,
         .host = mp_strdup(section->host),
@@ -213,7 +214,7 @@ size_t mp_call_log_choose(struct mp_call_log *log, const struct mp_profile *prof
     qsort(chosen, count, size, by_identity);
     size_t untraced = 0;
     for (struct mp_log_image *image = log->images; image; image = image->hh.next) {
-        image->shows_holds = image->rates.most <= 1 && !image->dropped && !image->lacks_holds;
+        image->shows_holds = image->lock_rates.most <= 1 && !image->dropped && !image->lacks_holds;
         for (struct mp_log_name *name = image->functions; name; name = name->hh.next) {
             const struct mp_measured *wanted = &(struct mp_measured){
                 .identity = (char *)mp_joined_identity(log->copies, name->identity)};

@@ -31,7 +31,7 @@ struct mp_log_thread {
 
 struct mp_log_image {
     uint64_t image, run, pid, hz, started_ns, reset, elapsed, dropped;
-    struct mp_rates rates;
+    struct mp_rates rates, lock_rates;
     int64_t rank;
     bool running;
     bool has_calls;   /* of a chosen function */

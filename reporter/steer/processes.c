@@ -72,8 +72,7 @@ bool mp_steer_processes(char *path, mp_steering *steer, void *context)
     MP_FREE_TABLE(round.seen);
     if (!round.steered && !refused)
         mp_die("no process of %s is running here, or all have been detached; if one runs in a "
-               "container, set "
-               "MONITORPROF_STATE_DIR to the folder that holds its live state",
+               "container, set MONITORPROF_STATE_DIR to the folder that holds its live state",
                path);
     return !refused;
 }

@@ -93,9 +93,11 @@ static void parse(const char *text, struct changes *changes)
 
 static bool is_chosen(struct changes *changes, const struct mp_candidate *candidate)
 {
+    /* A release may be on only for the sake of holds. */
+    bool is_measured = candidate->function->listed || !candidate->function->off;
     bool is_named = false, is_excepted = false;
     MP_EACH (choice, changes->choices) {
-        if (!candidate->function->listed || !mp_candidate_matches(candidate, &choice->pattern))
+        if (!is_measured || !mp_candidate_matches(candidate, &choice->pattern))
             continue;
         choice->has_matched = true;
         *(choice->pattern.excludes ? &is_excepted : &is_named) = true;
@@ -166,6 +168,9 @@ bool mp_steer_settings(char *path, struct mp_operands words, const char *pattern
     bool done = mp_steer_processes(path, apply, &changes);
     done &= have_all_matched(&changes);
     free(changes.choices.items);
+    if (patterns)
+        puts("While any function is sampled, timing a call of the others costs about twice as "
+             "much.");
     puts("Programs that are executed later go by MONITORPROF_SAMPLE and MONITORPROF_SLOW.");
     return done;
 }

@@ -1,12 +1,13 @@
 """`ctl add`, `remove` and `set`, against a program that makes known calls between the steps."""
 import json
 import os
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import functions, notes, tell
+from harness import ROOT, functions, notes, tell
 
 
 class Steered:
@@ -73,6 +74,31 @@ def test_a_function_has_a_rate_of_its_own(start, way, sampled, whole):
     program.ctl("set", "sample=1")
     program.do("small 1000", "other 1000")
     assert functions(program.finish())[sampled]["timed"] == found[sampled]["timed"] + 1000
+
+
+@pytest.mark.parametrize("sampled", ["calloc", "pthread_mutex_lock", "pthread_mutex_unlock"])
+def test_locks_go_by_their_own_rates(start, work, sampled):
+    program = start(functions="calloc,@lock")
+    program.ctl("set", "sample=5", "-f", sampled)
+    program.do("small 100", *["cycle"] * 200)
+    found = functions(program.finish())
+    assert [found[f"pthread_mutex_{verb}"]["calls"] for verb in ("lock", "unlock")] == [200, 200]
+    assert lock_named(work, "turn")["acquisitions"] == 200
+    said = work.monitorprof("locks", "out.txt").stdout
+    assert ("One call in" in " ".join(said.split())) == (sampled != "calloc")
+
+
+def test_a_release_that_is_on_for_holds_alone_can_be_sampled(start):
+    program = start(functions="pthread_mutex_lock")
+    assert "no function" not in program.ctl("set", "sample=5", "-f", "pthread_mutex_unlock")
+
+
+def test_a_thread_that_calls_in_the_middle_of_a_change_takes_it_up(work, build):
+    child = work.start(build("steering/halfway.c", f"-I{ROOT}/lib"), sample=50)
+    assert child.wait() == 0
+    at_old_rate = re.findall(r"^calls .* sample=50 count=(\d+)",
+                             (work.path / "out.txt").read_text(), re.M)
+    assert sum(map(int, at_old_rate)) == pytest.approx(2 * 12000 / 50, rel=0.25)
 
 
 def test_commands_that_come_at_once_all_take_effect(start):
