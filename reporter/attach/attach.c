@@ -81,7 +81,7 @@ static void attach_descendants(struct job *job)
         char *failure = mp_find_refusal(*pid);
         failure = failure ? failure : mp_begin_recording(*pid, &job->terms);
         /* If not, it has just been forked by one that is recorded, and the next pass finds it. */
-        bool is_settled = !failure || !mp_is_recorded_in(*pid, job->terms.dump, job->terms.run);
+        bool is_settled = !failure || !mp_image_in(*pid, job->terms.dump, job->terms.run);
         if (is_settled)
             *MP_PUSH(job->known) = *pid;
         if (failure && is_settled && mp_start_time(*pid))

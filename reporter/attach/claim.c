@@ -1,5 +1,6 @@
 #include "attach/claim.h"
 
+#include "base/guarded_open.h"
 #include "base/text.h"
 #include "profile/state.h"
 #include "remote/procfs.h"
@@ -21,6 +22,7 @@ static struct mp_claim read_claim(int memory, uint64_t start)
         return (struct mp_claim){0};
     return (struct mp_claim){.dump = mp_strdup(dump),
                              .run = state.run,
+                             .image = state.image,
                              .is_attached = state.is_attached,
                              .is_detaching = state.ending == MP_ENDING_DETACH};
 }
@@ -45,7 +47,10 @@ struct mp_claim mp_claim_of(int pid)
 static bool stat_folder_of(const char *path, struct stat *folder)
 {
     char *name = mp_sprintf("%.*s.", (int)(mp_base_name(path) - path), path);
-    bool found = !stat(name, folder);
+    int fd = mp_open_guarded(name, O_RDONLY | O_DIRECTORY, 0, MP_ANY_FILE);
+    bool found = fd >= 0 && !fstat(fd, folder);
+    if (fd >= 0)
+        close(fd);
     free(name);
     return found;
 }
@@ -58,12 +63,12 @@ static bool is_same_place(const char *path, const char *other)
             stat_folder_of(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
-bool mp_is_recorded_in(int pid, const char *dump, uint64_t run)
+uint64_t mp_image_in(int pid, const char *dump, uint64_t run)
 {
     struct mp_claim claim = mp_claim_of(pid);
     /* A visitor's path is ours, but a preload's is the process's own. */
     bool is_there = claim.dump && (!run || run == claim.run) && is_same_place(claim.dump, dump) &&
                     (claim.is_attached || mp_sees_same_file(pid, "/"));
     free(claim.dump);
-    return is_there;
+    return is_there ? claim.image : 0;
 }

@@ -6,11 +6,12 @@
 
 struct mp_claim {
     char *dump; /* for the caller to free; NULL if it is not being recorded */
-    uint64_t run;
+    uint64_t run, image;
     bool is_attached, is_detaching, is_of_other_release;
 };
 
 struct mp_claim mp_claim_of(int pid);
 
-/* Whether it names that absolute path, even if the file is gone. A `run` of 0 is any. */
-bool mp_is_recorded_in(int pid, const char *dump, uint64_t run);
+/* Its image if it names that absolute path, even of a file that is gone; or 0. A `run` of 0 is any.
+ */
+uint64_t mp_image_in(int pid, const char *dump, uint64_t run);

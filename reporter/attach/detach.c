@@ -33,7 +33,8 @@ static void leave(struct mp_running_image *image, void *context)
 {
     struct mp_live *live = &image->found.live;
     struct mp_state *state = mp_state_of(&image->found);
-    if (mp_load(&state->ending) != MP_ENDING_DETACH)
+    struct tally *tally = context;
+    if (mp_load(&state->ending) != MP_ENDING_DETACH || (tally->run && state->run != tally->run))
         return;
     int pid = mp_pid_of(&image->found);
     char *failure = pid ? mp_leave_process(pid, state->image) : mp_explain_no_pid(&image->found);
@@ -43,7 +44,7 @@ static void leave(struct mp_running_image *image, void *context)
         mp_message("process %u records nothing more, but is not restored: %s. Then repeat "
                    "'monitorprof ctl FILE detach'",
                    pid ? (unsigned)pid : state->pid, failure);
-        ((struct tally *)context)->failed++;
+        tally->failed++;
     }
     free(failure);
     /* Its state is how it is found again. */
@@ -63,12 +64,13 @@ static size_t leave_unlisted(const char *path, struct tally *tally)
         before = count;
         mp_pids all = mp_all_processes();
         MP_EACH (pid, all) {
-            if (!mp_is_recorded_in(*pid, dump, tally->run))
+            uint64_t image = mp_image_in(*pid, dump, tally->run);
+            if (!image)
                 continue;
-            char *failure = mp_leave_process(*pid, 0);
+            char *failure = mp_leave_process(*pid, image);
             if (!failure)
-                mp_message("process %d is restored, but %s was removed or replaced and has no "
-                           "numbers of it",
+                mp_message("process %d is restored; its numbers are not in %s, which is gone, "
+                           "replaced or unreadable",
                            *pid, path);
             else if (mp_start_time(*pid) && ++tally->failed)
                 mp_message("process %d is not restored: %s", *pid, failure);

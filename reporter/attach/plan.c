@@ -54,10 +54,13 @@ static mp_strings translate(const struct mp_target *target, const char *question
     for (const char *at = question + strlen(question) + 1; at < question + size;
          at += strlen(at) + 1) {
         size_t index = arguments.count;
-        *MP_PUSH(arguments) = index < FIRST_OBJECT && index != PROGRAM ? mp_strdup(at)
-                              : index > FIRST_OBJECT && (index - FIRST_OBJECT) % 2
-                                  ? with_identity(at, &file)
-                                  : find_file(target, at, &file);
+        bool is_placement = index > FIRST_OBJECT && (index - FIRST_OBJECT) % 2;
+        if (is_placement)
+            *MP_PUSH(arguments) = with_identity(at, &file);
+        else if (index == PROGRAM || index >= FIRST_OBJECT)
+            *MP_PUSH(arguments) = find_file(target, at, &file);
+        else
+            *MP_PUSH(arguments) = mp_strdup(at);
     }
     *MP_PUSH(arguments) = NULL;
     return arguments;

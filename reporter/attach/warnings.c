@@ -29,8 +29,7 @@ static void warn_of_image(struct mp_running_image *image, void *context)
     said->patterns = true;
     if (view.state->trace.error && !said->trace)
         mp_warn("there will be no trace, since the process cannot write beside the dump (%s); put "
-                "that in a "
-                "folder that it may write to",
+                "that in a folder that it may write to",
                 mp_error_text(view.state->trace.error));
     said->trace |= view.state->trace.error != 0;
 }
@@ -40,8 +39,8 @@ size_t mp_count_other_descendants(int pid, const char *dump)
     mp_pids descendants = mp_descendants_of(pid);
     size_t count = 0;
     MP_EACH (each, descendants)
-        count += *each != getpid() && mp_start_time(*each) &&
-                 !(dump && mp_is_recorded_in(*each, dump, 0));
+        count +=
+            *each != getpid() && mp_start_time(*each) && !(dump && mp_image_in(*each, dump, 0));
     free(descendants.items);
     return count;
 }

@@ -1,6 +1,5 @@
 #include "attach/attach.h"
 #include "attach/detach.h"
-#include "attach/images.h"
 #include "attach/visit.h"
 #include "attach/warnings.h"
 #include "base/compiler.h"
@@ -8,6 +7,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
+#include "model/sources.h"
 #include "recording/conclusion.h"
 #include "recording/options.h"
 #include "remote/procfs.h"
@@ -78,45 +78,40 @@ static mp_strings gather_variables(const struct mp_recording *recording)
     return variables;
 }
 
-struct census {
-    uint64_t run;
-    size_t ours, others; /* the processes that are being recorded in the dump */
-    bool is_readable;
-};
+enum fate { GOES_ON, DETACHED, REPLACED };
 
-static void count_image(struct mp_running_image *image, void *context)
+/* A dump that cannot be read may only have been moved. */
+static enum fate fate_of(const struct mp_attachment *attachment)
 {
-    struct census *census = context;
-    const struct mp_state *state = mp_state_of(&image->found);
-    if (state->ending != MP_ENDING_DETACH)
-        ++*(state->run == census->run ? &census->ours : &census->others);
+    struct mp_inputs inputs = {.paths = &attachment->dump, .count = 1};
+    mp_sources sources = {0};
+    enum fate fate = GOES_ON;
+    if (!mp_sources_scan(&inputs, &sources) && sources.count) {
+        const struct mp_dump_index *index = &sources.items->index;
+        MP_EACH (entry, index->entries)
+            fate = entry->detached ? DETACHED : fate;
+        fate = index->run && index->run != attachment->run ? REPLACED : fate;
+    }
+    mp_sources_free(&sources);
+    mp_inputs_release(&inputs);
+    return fate;
 }
 
-static struct census take_census(const struct mp_attachment *attachment)
-{
-    struct census census = {.run = attachment->run};
-    census.is_readable = !mp_each_running(attachment->dump, count_image, &census, NULL);
-    return census;
-}
-
-/* `ctl` may detach first. One look is not enough: in an exec, no process is being recorded. */
 static void await_end(const struct settings *settings, const sigset_t *endings, uint64_t started)
 {
     const int rest_per_read = 50;
-    double deadline_ns = mp_now_ns() + settings->duration_ns,
-           read_due_ns = mp_now_ns() + read_dump_every_ns, left_ns;
-    for (int empty_looks = 0;
-         empty_looks < 2 && mp_start_time(settings->attachment.pid) == started &&
-         (left_ns = deadline_ns - mp_now_ns()) > 0 &&
-         sigtimedwait(endings, NULL, &(struct timespec){0, (long)MP_MIN(left_ns, look_every_ns)}) <
-             0;) {
-        double began_ns = mp_now_ns();
-        if (began_ns < read_due_ns)
+    double now_ns = mp_now_ns(), deadline_ns = now_ns + settings->duration_ns;
+    double read_due_ns = now_ns + read_dump_every_ns;
+    while (mp_start_time(settings->attachment.pid) == started &&
+           (now_ns = mp_now_ns()) < deadline_ns) {
+        struct timespec pause = {0, (long)MP_MIN(deadline_ns - now_ns, look_every_ns)};
+        if (sigtimedwait(endings, NULL, &pause) > 0)
+            return;
+        if ((now_ns = mp_now_ns()) < read_due_ns)
             continue;
-        struct census census = take_census(&settings->attachment);
-        empty_looks = census.is_readable && !census.ours ? empty_looks + 1 : 0;
-        read_due_ns =
-            began_ns + MP_MAX(read_dump_every_ns, rest_per_read * (mp_now_ns() - began_ns));
+        if (fate_of(&settings->attachment) != GOES_ON)
+            return;
+        read_due_ns = now_ns + MP_MAX(read_dump_every_ns, rest_per_read * (mp_now_ns() - now_ns));
     }
 }
 
@@ -134,9 +129,10 @@ static int record_and_report(const struct settings *settings, const sigset_t *en
         announce(attachment, " in ", "; Ctrl-C ends it");
     await_end(settings, endings, started);
     bool detached = mp_detach(attachment->dump, attachment->run);
-    if (take_census(attachment).others) {
-        mp_warn("%s now holds another recording, which goes on", attachment->dump);
-        return detached ? MP_EXIT_DONE : MP_EXIT_BAD_INPUT;
+    if (fate_of(attachment) == REPLACED) {
+        mp_message("%s now holds another recording, so there is no report of this one",
+                   attachment->dump);
+        return MP_EXIT_BAD_INPUT;
     }
     /* Reading also recovers what a killed process has left. */
     mp_strings dumps = {(char **)&attachment->dump, 1, 1};

@@ -90,8 +90,7 @@ int mp_command_ctl(int argc, char **argv)
 {
     struct settings settings = {0};
     struct mp_operands operands = mp_parse_options(&usage, argc, argv, &settings);
-    if (access(operands.items[0], F_OK) && !access(operands.items[1], F_OK) &&
-        strstr(ACTIONS, operands.items[0]))
+    if (access(operands.items[0], F_OK) && !access(operands.items[1], F_OK))
         mp_die("the file comes first: 'monitorprof ctl FILE ACTION'");
     enum action action = mp_option_choice("ctl FILE", operands.items[1], ACTIONS);
     struct mp_operands rest = {operands.items + 2, operands.count - 2};

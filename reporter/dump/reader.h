@@ -20,6 +20,7 @@ enum mp_entry_kind { MP_ENTRY_LIVE, MP_ENTRY_SECTION, MP_ENTRY_CUT };
 struct mp_dump_entry {
     enum mp_entry_kind kind;
     bool finished; /* a section whose process had ended */
+    bool detached; /* ...or had been detached from */
     bool damaged;  /* a section that fails its check: reading it tells where */
     bool chosen;   /* set by the caller */
     size_t line;

@@ -102,6 +102,7 @@ static void scan_process(struct scan *scan, char *rest)
     entry->run = mp_field_number(&scan->fields, "run");
     const char *end = mp_field_text(&scan->fields, "end");
     entry->finished = end && strcmp(end, mp_end_name(MP_END_RUNNING)) != 0;
+    entry->detached = end && !strcmp(end, mp_end_name(MP_END_DETACH));
     forgive(scan);
 }
 

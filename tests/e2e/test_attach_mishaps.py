@@ -91,6 +91,28 @@ def test_attach_leaves_a_later_recording_in_its_file_alone(program, work):
     assert work.calls() == {"other_work": 3}
 
 
+def test_attach_does_not_report_a_run_that_has_replaced_its_dump(program, work):
+    child = start_plain(work, program)
+    command = attach_in_foreground(work, child.pid)
+    (work.path / "out.txt").unlink()
+    work.monitorprof("record", "-q", "-o", "out.txt", "--", program, 5)
+    report, said = command.communicate(timeout=TIME_LIMIT_S)
+    assert (command.returncode, report) == (2, "") and f"{child.pid} is restored" in said
+
+
+def test_attach_outlasts_a_program_that_cannot_be_measured(program, work):
+    (work.path / "hop.c").write_text(
+        "#include <unistd.h>\nint main(int count, char **words)"
+        " { sleep(2); return execv(words[count - 1], words + count - 1); }")
+    work.run("cc", "-static", "hop.c", "-o", "hop")
+    child = start_plain(work, "bash", "-c", 'echo ready; read; exec ./hop "$0"', program)
+    command = attach_in_foreground(work, child.pid)
+    assert [tell(child, line) for line in ("", "calls 9")] == ["ready", "9"]
+    assert command.poll() is None
+    command.send_signal(signal.SIGINT)
+    assert command.wait(TIME_LIMIT_S) == 0 and work.calls()["work"] == 9
+
+
 def test_what_will_be_missing_is_said_at_once(program, work):
     child = start_plain(work, program)
     tell(child, "child")

@@ -222,6 +222,16 @@ def test_a_trace_that_the_process_cannot_write_is_pointed_out_at_once(public):
     assert "there will be no trace" in said and "permission denied" in said.lower()
 
 
+def test_a_strangers_link_leads_no_detach_to_a_dump_that_is_gone(public):
+    child = start_plain(public, "./obedient")
+    (public.path / "roots").mkdir(0o755)
+    public.run("bin/monitorprof", "attach", child.pid, "--stay", "-o", "roots/out.txt")
+    (public.path / "roots/out.txt").unlink()
+    public.run(*as_user(STRANGER), "ln", "-s", "roots", "link")
+    public.run("bin/monitorprof", "ctl", "link/out.txt", "detach", status=2)
+    assert "restored" in public.run("bin/monitorprof", "ctl", "roots/out.txt", "detach").stderr
+
+
 @pytest.mark.parametrize("scope, remedy", [(1, "ptrace_scope=0"), (3, "until the next boot")])
 def test_yama_is_named(public, scope, remedy):
     """Its setting is mocked, and the kernel's refusal comes from a group that differs."""
