@@ -12,6 +12,7 @@
 #include "features/locks/feature.h"
 #include "features/slow/feature.h"
 #include "features/trace/feature.h"
+#include "loader/dynamic.h"
 #include "loader/object.h"
 #include "probe/features.h"
 #include "probe/sampling.h"
@@ -360,6 +361,14 @@ bool mp_finish_image(enum mp_ending ending)
     return mine;
 }
 
+static bool may_mark_regions(void)
+{
+    for (const struct link_map *at = mp_first_object(); at; at = at->l_next)
+        if (mp_after(mp_base_name(at->l_name), "libmonitorprof.so"))
+            return true;
+    return false;
+}
+
 const char *mp_begin_visit(char *const *arguments, char *const *settings, const char *library)
 {
     static char obstacle[200];
@@ -394,6 +403,9 @@ const char *mp_begin_visit(char *const *arguments, char *const *settings, const 
     if (!library)
         mp_note("attached",
                 "programs that it executes are not measured: measure.so is out of its reach");
+    if (may_mark_regions())
+        mp_note("attached",
+                "the regions that it marks are not recorded; that takes 'monitorprof record'");
     mp_image.finished = false;
     open_image();
     mp_store_release(&disabled, false);

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import (MONITORPROF, functions, need, need_namespaces, notes, tell,
+from harness import (MONITORPROF, PREFIX, functions, need, need_namespaces, notes, tell,
                      wait_until)
 from visits import (attach, code_and_constants, detach, ends_well, mappings, need_tracing,
                     start_plain, status)
@@ -239,6 +239,13 @@ def test_what_comes_later_and_cannot_be_measured_is_noted(obedient, build, work)
     said = notes(work.report())
     assert f"the calls of {Path(plugin).name} are not counted" in said
     assert "some programs that it executed are not measured" in said
+
+
+@pytest.mark.parametrize("has_library", [False, True])
+def test_regions_are_said_to_be_missing(obedient, work, has_library):
+    linked = ["-Wl,--no-as-needed", f"{PREFIX}/lib/libmonitorprof.so", f"-Wl,-rpath,{PREFIX}/lib"]
+    attach(work, obedient(*linked * has_library).pid)
+    assert ("regions that it marks" in notes(work.report())) == has_library
 
 
 @pytest.mark.parametrize("selection, stops_all", [("@alloc,@lock", False), ("work", True)])
