@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from harness import MONITORPROF, long, tell, wait_until
-from visits import code_and_constants, ends_well, mappings, need_tracing, start_plain, status
+from visits import (attach, code_and_constants, detach, ends_well, mappings, need_tracing,
+                    start_plain, status)
 
 SCENARIOS = ["malloc", "dlopen", "fork", "handlers", "vectors", "waits", "transfers", "coroutines",
              "threads", "datagrams", "masks"]
@@ -127,6 +128,7 @@ def test_attach_is_killed_at_any_moment(restless, work, scenario, with_tracer, k
             work.monitorprof("ctl", "out.txt", "detach")
         assert child.poll() is None, child.communicate()
         wait_until(lambda: code_and_constants(child.pid, OBJECTS) == before, "it is restored")
-    visit(work, child, 1)
-    assert work.calls()["work_short_steps"]
+    attach(work, child.pid, "-f", "work_*")
+    wait_until(lambda: work.calls()["work_short_steps"], "it is measured again")
+    detach(work)
     ends_well(child)

@@ -62,6 +62,7 @@ static void *allocate_small(void *count)
 
 static void *keep_busy(void *unused)
 {
+    (void)unused;
     long rounds = 0;
     for (; !stopping; rounds++) {
         free(small());

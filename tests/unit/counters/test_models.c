@@ -1,4 +1,6 @@
 /* Every shipped group on every processor that it claims, and its codes against libpfm4's. */
+#include "counters/model.h"
+
 #include "checks.h"
 #include "simulated_host.h"
 
@@ -89,20 +91,30 @@ static void expect_same_code(const char *alias, const char *pmu, const char *nat
                  theirs.config);
 }
 
+struct comparison {
+    const char *pmu;
+    int checked;
+};
+
 /* The aliases with a dot are Intel's own names. */
+static void compare_alias(void *context, const char *name, const char *description, int kind)
+{
+    struct comparison *comparison = context;
+    (void)description, (void)kind;
+    if (!strchr(name, '.'))
+        return;
+    bool renamed = !strcmp(name, "ICACHE_DATA.STALLS") && strcmp(comparison->pmu, "spr") != 0;
+    expect_same_code(name, comparison->pmu, renamed ? "ICACHE_16B:IFDATA_STALL" : name);
+    comparison->checked++;
+}
+
+/* Not by the list of events: there, libpfm4's names for the real processor hide their likes. */
 static void check_intel(unsigned number, const char *pmu)
 {
+    struct comparison comparison = {pmu, 0};
     prepare("GenuineIntel", 6, number, "cpu");
-    int checked = 0;
-    for (int id = 0; id < mp_event_count(); id++) {
-        const char *name = mp_event_name(id);
-        if (!strchr(name, '.'))
-            continue;
-        bool renamed = !strcmp(name, "ICACHE_DATA.STALLS") && strcmp(pmu, "spr") != 0;
-        expect_same_code(name, pmu, renamed ? "ICACHE_16B:IFDATA_STALL" : name);
-        checked++;
-    }
-    cr_expect_geq(checked, 20);
+    mp_alias_visit(compare_alias, &comparison);
+    cr_expect_geq(comparison.checked, 20);
 }
 
 Test(codes, skylake)
