@@ -2,6 +2,7 @@
 
 #include "arch_relocations.h"
 #include "base/sys.h"
+#include "base/text.h"
 #include "bind/journal.h"
 
 #include <sys/auxv.h>

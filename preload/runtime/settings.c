@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "patterns/patterns.h"
 #include "profile/state.h"
+#include "runtime/storage.h"
 
 enum { SHOWN = 40 };
 
@@ -195,14 +196,15 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
 
 bool mp_add_patterns(const char *patterns)
 {
-    static char longer[sizeof copies];
+    static char *longer;
     const char *before = mp_settings.functions;
     /* The default would lapse with the first pattern that asks for something. */
     bool spells_default = mp_patterns_imply_default(before) && !mp_patterns_imply_default(patterns);
     const char *between = spells_default ? "," MP_DEFAULT_PATTERNS "," : *before ? "," : "";
-    if (mp_length(before) + mp_length(between) + mp_length(patterns) >= sizeof longer)
+    if (mp_length(before) + mp_length(between) + mp_length(patterns) >= sizeof copies ||
+        !mp_map_once((void **)&longer, sizeof copies))
         return false;
-    mp_format(longer, sizeof longer, "%s%s%s", before, between, patterns);
+    mp_format(longer, sizeof copies, "%s%s%s", before, between, patterns);
     mp_settings.functions = longer;
     return true;
 }
