@@ -129,8 +129,7 @@ bool mp_lay_frame(const struct mp_target *target, const struct mp_tracee *tracee
                                             .blocked = frame->blocked}};
     laid.context.machine.fpregs = (fpregset_t)place;
     frame->call_sp = frame->address = frame_below(place);
-    /* The thread may have executed another program before we seized it, and left that memory
-     * behind. */
+    /* The thread may have left that memory behind, by an exec before we seized it. */
     return !getentropy(&laid.cookie, sizeof laid.cookie) &&
            mp_poke(target, frame->address, &laid, sizeof laid) &&
            (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->tid,

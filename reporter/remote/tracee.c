@@ -54,13 +54,30 @@ void mp_interrupt(const struct mp_tracee *tracee)
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
 
+/*
+ * As waitpid(), but a signal that the thread has stopped for stays with it. Otherwise that would be
+ * lost if we were killed before passing it on.
+ */
+static int poll_status(int tid, int *status)
+{
+    siginfo_t next = {0};
+    if (waitid(P_PID, tid, &next, WEXITED | WSTOPPED | __WALL | WNOHANG | WNOWAIT))
+        return -1;
+    if (!next.si_pid)
+        return 0;
+    if (next.si_code != CLD_TRAPPED || next.si_status >= NSIG)
+        return waitpid(tid, status, __WALL | WNOHANG);
+    *status = W_STOPCODE(next.si_status);
+    return tid;
+}
+
 int mp_await_status(struct mp_tracee *tracee, double deadline_ns)
 {
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     for (;;) {
-        int status, found = waitpid(tracee->tid, &status, __WALL | WNOHANG);
+        int status, found = poll_status(tracee->tid, &status);
         /* An exec gives the thread its leader's id. */
         if (found < 0 && tracee->tid != tracee->pid) {
             tracee->tid = tracee->pid;
