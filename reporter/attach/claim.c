@@ -6,16 +6,41 @@
 #include "remote/procfs.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct mp_claim read_claim(int memory, uint64_t start)
+static bool runs_measure(const mp_mappings *mappings)
+{
+    MP_EACH (mapping, *mappings)
+        if (mapping->is_code && strstr(mp_base_name(mapping->path), "measure"))
+            return true;
+    return false;
+}
+
+/* Its own; or the only one, as in a child that has just been forked. top and ctl map others too. */
+static uint64_t find_state(int pid, int memory, const mp_mappings *mappings, struct mp_state *state)
+{
+    char *status = mp_proc_file(pid, NULL, "status");
+    uint64_t own_pid = mp_status_number(status, "NSpid", 10), start = 0;
+    free(status);
+    MP_EACH (mapping, *mappings) {
+        if (mapping->offset || fnmatch("monitorprof-*.state", mp_base_name(mapping->path), 0) ||
+            pread(memory, state, sizeof *state, (off_t)mapping->start) <= 0)
+            continue;
+        start = mapping->start;
+        if (state->pid == own_pid)
+            break;
+    }
+    return start;
+}
+
+static struct mp_claim read_claim(int pid, int memory, const mp_mappings *mappings)
 {
     struct mp_state state = {0};
     char dump[PATH_MAX] = "";
-    if (pread(memory, &state, sizeof state, (off_t)start) <= 0)
-        return (struct mp_claim){0};
+    uint64_t start = find_state(pid, memory, mappings, &state);
     if (state.layout != MP_STATE_LAYOUT)
         return (struct mp_claim){.is_of_other_release = state.layout != 0};
     if (pread(memory, dump, sizeof dump - 1, (off_t)(start + state.dump_path)) <= 0)
@@ -30,14 +55,10 @@ static struct mp_claim read_claim(int memory, uint64_t start)
 struct mp_claim mp_claim_of(int pid)
 {
     mp_mappings mappings = mp_mappings_of(pid);
-    const struct mp_mapping *state = mp_find_mapping(&mappings, "monitorprof-*.state");
-    /* top and ctl map the states of others. */
-    int memory = state && mp_find_mapping(&mappings, "*measure*")
-                     ? mp_open_in_proc(pid, "mem", O_RDONLY)
-                     : -1;
+    int memory = runs_measure(&mappings) ? mp_open_in_proc(pid, "mem", O_RDONLY) : -1;
     struct mp_claim claim = {0};
     if (memory >= 0) {
-        claim = read_claim(memory, state->start);
+        claim = read_claim(pid, memory, &mappings);
         close(memory);
     }
     mp_mappings_free(&mappings);

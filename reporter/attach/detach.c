@@ -72,7 +72,8 @@ static size_t leave_unlisted(const char *path, struct tally *tally)
                 mp_message("process %d is restored; its numbers are not in %s, which is gone, "
                            "replaced or unreadable",
                            *pid, path);
-            else if (mp_start_time(*pid) && ++tally->failed)
+            /* Otherwise it has ended, or another command has restored it meanwhile. */
+            else if (mp_image_in(*pid, dump, tally->run) == image && ++tally->failed)
                 mp_message("process %d is not restored: %s", *pid, failure);
             count++;
             free(failure);

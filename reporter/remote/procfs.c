@@ -186,6 +186,7 @@ mp_mappings mp_mappings_of(int pid)
         struct mp_mapping *mapping = MP_PUSH(mappings);
         mapping->start = strtoull(line, &line, 16);
         mapping->end = strtoull(line + 1, &line, 16);
+        mapping->is_code = memchr(line, 'x', strnlen(line, strlen(" r-x")));
         mapping->offset = strtoull(strchrnul(line + 1, ' '), &line, 16);
         mapping->inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
         mapping->path = mp_strdup(line + strspn(line, " "));

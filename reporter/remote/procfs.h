@@ -11,6 +11,7 @@ typedef MP_VECTOR(int) mp_pids;
 struct mp_mapping {
     uint64_t start, end, offset, inode;
     char *path;
+    bool is_code;
 };
 
 typedef MP_VECTOR(struct mp_mapping) mp_mappings;
