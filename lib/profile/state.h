@@ -127,22 +127,22 @@ struct mp_frame {
 
 struct mp_thread {
     /* The inline path's line. */
-    uint32_t is_sampling; /* some function was, when the thread last looked */
-    uint32_t may_skip;    /* ...and no timed call is open that needs its children clocked */
-    uint64_t accounted;   /* grows by each call's self time, which gives its parent's inner time */
-    uint64_t ring_head;   /* calls ever put in the ring */
-    uint64_t timer_due;   /* a call that starts later runs the features' timers first */
-    mp_ref top;           /* the innermost open frame, or `root` */
-    uint32_t tid;         /* 0 for the shared row */
-    uint32_t finished;    /* the kernel no longer knows it */
-    uint32_t changes;     /* the state's, when the thread last looked */
-    uint64_t random;      /* for sampling */
+    uint64_t skip_mask; /* all ones while wrappers may pass over calls; 0 if those need a clock */
+    uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
+    uint64_t ring_head; /* calls ever put in the ring */
+    uint64_t timer_due; /* a call that starts later runs the features' timers first */
+    mp_ref top;         /* the innermost open frame, or `root` */
+    uint32_t tid;       /* 0 for the shared row */
+    uint32_t finished;  /* the kernel no longer knows it */
+    uint32_t changes;   /* the state's, when the thread last looked */
+    uint64_t random;    /* for sampling */
 
     /* Unused memory: its end in the high half, its start in the low. */
     _Alignas(MP_LINE) uint64_t spare;
-    uint64_t earlier;   /* finished threads whose numbers these include */
-    uint64_t ring_base; /* where this thread's own records start */
-    uint64_t id;        /* its pthread_t */
+    uint64_t is_sampling; /* some function was, when the thread last looked */
+    uint64_t earlier;     /* finished threads whose numbers these include */
+    uint64_t ring_base;   /* where this thread's own records start */
+    uint64_t id;          /* its pthread_t */
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
     uint32_t cell_count, dense_count; /* against their limits */

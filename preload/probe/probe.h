@@ -64,8 +64,8 @@ MP_INLINE enum mp_role mp_role_of_frame(const struct mp_frame *frame)
 MP_INLINE bool mp_is_in_gap(uint32_t probe)
 {
     const struct mp_thread *thread = mp_self.thread;
-    return mp_likely(mp_thread_is_registered()) && thread->may_skip &&
-           thread->skipped[probe] < thread->skip_until[probe];
+    return mp_likely(mp_thread_is_registered()) &&
+           thread->skipped[probe] < (thread->skip_until[probe] & thread->skip_mask);
 }
 
 /* Counts the call if so. */

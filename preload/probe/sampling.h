@@ -55,5 +55,6 @@ static inline bool mp_needs_children_clocked(const struct mp_frame *frame)
 /* After the top frame has changed: opens or closes the inline path for skipped calls. */
 static inline void mp_sampling_follow(struct mp_thread *thread)
 {
-    thread->may_skip = thread->is_sampling && !mp_needs_children_clocked(mp_at(thread->top));
+    thread->skip_mask =
+        -(uint64_t)(thread->is_sampling && !mp_needs_children_clocked(mp_at(thread->top)));
 }
