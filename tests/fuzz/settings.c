@@ -4,6 +4,14 @@
 /* Included, to rewind its store: it is written to be used once in a process. */
 #include "runtime/settings.c" /* NOLINT(bugprone-suspicious-include) */
 
+/* The rest of storage.c needs a state. */
+void *mp_map_once(void **place, size_t size)
+{
+    if (!*place)
+        *place = calloc(1, size);
+    return *place;
+}
+
 static void complain(const char *message)
 {
     REQUIRE(strstr(message, "MONITORPROF_"));
@@ -23,5 +31,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(mp_settings.sample >= 1 && mp_settings.sample <= MP_MAX_SAMPLE);
     REQUIRE(mp_settings.depth >= 1 && mp_settings.depth <= MP_MAX_DEPTH);
     REQUIRE(mp_settings.rank >= -1);
+
+    const char *before = mp_settings.functions;
+    if (mp_add_patterns("added"))
+        REQUIRE(!strncmp(mp_settings.functions, before, strlen(before)) &&
+                strstr(mp_settings.functions, "added"));
     return 0;
 }
