@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "profile/view.h"
-#include "remote/procfs.h"
 
 #include <unistd.h>
 
@@ -34,23 +33,22 @@ static void warn_of_image(struct mp_running_image *image, void *context)
     said->trace |= view.state->trace.error != 0;
 }
 
-size_t mp_count_other_descendants(int pid, const char *dump)
+mp_pids mp_other_descendants_of(int pid)
 {
-    mp_pids descendants = mp_descendants_of(pid);
-    size_t count = 0;
+    mp_pids descendants = mp_descendants_of(pid), others = {0};
     MP_EACH (each, descendants)
-        count +=
-            *each != getpid() && mp_start_time(*each) && !(dump && mp_image_in(*each, dump, 0));
+        if (*each != getpid() && mp_start_time(*each))
+            *MP_PUSH(others) = *each;
     free(descendants.items);
-    return count;
+    return others;
 }
 
-void mp_warn_of_gaps(const struct mp_attachment *attachment)
+void mp_warn_of_gaps(const char *dump, const mp_pids *earlier_descendants)
 {
-    mp_each_running(attachment->dump, warn_of_image, &(struct said){0}, NULL);
-    size_t count = attachment->with_descendants
-                       ? 0
-                       : mp_count_other_descendants(attachment->pid, attachment->dump);
+    mp_each_running(dump, warn_of_image, &(struct said){0}, NULL);
+    size_t count = 0;
+    MP_EACH (pid, *earlier_descendants)
+        count += mp_start_time(*pid) && !mp_image_in(*pid, dump, 0);
     if (count)
         mp_warn(
             "%zu of its descendants ran already, and %s not measured; --descendants takes them in",

@@ -1,10 +1,13 @@
 /* What will be missing from a recording that has just begun, and had better be known now. */
 #pragma once
 
-#include "attach/attach.h"
+#include "remote/procfs.h"
 
-void mp_warn_of_gaps(const struct mp_attachment *attachment);
+/* Those that are running, without this command. */
+mp_pids mp_other_descendants_of(int pid);
 
-/* Those that are running, and are neither this command nor recorded in `dump`, which may be NULL.
+/*
+ * The descendants are listed before attaching: a later one that has just executed a program is
+ * recorded, though it does not look so yet.
  */
-size_t mp_count_other_descendants(int pid, const char *dump);
+void mp_warn_of_gaps(const char *dump, const mp_pids *earlier_descendants);

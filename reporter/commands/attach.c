@@ -24,6 +24,7 @@ static const double look_every_ns = 50e6, read_dump_every_ns = 500e6;
 struct settings {
     struct mp_recording recording;
     struct mp_attachment attachment;
+    mp_pids left_out; /* descendants */
     double duration_ns;
     bool stays;
 };
@@ -115,10 +116,11 @@ static void await_end(const struct settings *settings, const sigset_t *endings, 
     }
 }
 
-static void announce(const struct mp_attachment *attachment, const char *before, const char *after)
+static void announce(const struct settings *settings, const char *before, const char *after)
 {
+    const struct mp_attachment *attachment = &settings->attachment;
     mp_message("recording process %d%s%s%s", attachment->pid, before, attachment->dump, after);
-    mp_warn_of_gaps(attachment);
+    mp_warn_of_gaps(attachment->dump, &settings->left_out);
 }
 
 static int record_and_report(const struct settings *settings, const sigset_t *endings,
@@ -126,7 +128,7 @@ static int record_and_report(const struct settings *settings, const sigset_t *en
 {
     const struct mp_attachment *attachment = &settings->attachment;
     if (!settings->recording.quiet)
-        announce(attachment, " in ", "; Ctrl-C ends it");
+        announce(settings, " in ", "; Ctrl-C ends it");
     await_end(settings, endings, started);
     bool detached = mp_detach(attachment->dump, attachment->run);
     if (fate_of(attachment) == REPLACED) {
@@ -166,14 +168,17 @@ int mp_command_attach(int argc, char **argv)
     /* A reader that has left must not keep us from detaching. */
     signal(SIGPIPE, SIG_IGN);
     uint64_t started = mp_start_time(attachment->pid);
+    if (!attachment->with_descendants && !settings.recording.quiet)
+        settings.left_out = mp_other_descendants_of(attachment->pid);
     mp_attach(attachment);
     int status = MP_EXIT_DONE;
     if (!settings.stays)
         status = record_and_report(&settings, &endings, started);
     else if (!settings.recording.quiet)
-        announce(attachment, " until 'monitorprof ctl ", " detach'");
+        announce(&settings, " until 'monitorprof ctl ", " detach'");
     free(attachment->dump);
     free(attachment->root);
+    free(settings.left_out.items);
     mp_strings_free(&variables);
     mp_strings_free(&settings.recording.variables);
     return status;

@@ -139,13 +139,13 @@ static void check_program(const char *path)
 static void check_process(int pid)
 {
     char *refusal = mp_find_refusal(pid);
+    mp_pids descendants = mp_other_descendants_of(pid);
     if (refusal)
         say(false, "process", "cannot attach to %d: %s", pid, refusal);
     else
         say(true, "process", "%d can be attached to%s", pid,
-            mp_count_other_descendants(pid, NULL)
-                ? "; --descendants takes in the children that it has"
-                : "");
+            descendants.count ? "; --descendants takes in the children that it has" : "");
+    free(descendants.items);
     struct mp_claim claim = mp_claim_of(pid);
     if (claim.is_detaching)
         say(false, "detach",

@@ -46,7 +46,7 @@ class Service:
     n-th request and checks the reply."""
     counted = None  # a function that each request calls once, and nothing else does
     others = None  # more functions to name: busy ones, and those in which threads wait
-    has_workers = False
+    has_workers = has_passing_children = False
     socket_name = "socket"
     stop_signal, stop_status = signal.SIGTERM, 0
     harmless = None  # matches what it logs under this load when left alone
@@ -119,6 +119,7 @@ def send(connection, data):
 class Redis(Service):
     counted, others = "incrCommand", "processCommand,dictFind,aeProcessEvents,epoll_wait,@alloc"
     harmless = "Memory overcommit|Transparent Huge Pages|TCP backlog|Server initialized"
+    has_passing_children = True  # which save in the background
     spare_kib = 4096
 
     def command(self):

@@ -125,6 +125,15 @@ def test_what_will_be_missing_is_said_at_once(program, work):
     assert len(said.splitlines()) == 1
 
 
+def test_children_that_start_later_are_not_said_to_be_left_out(work):
+    need_tracing()
+    child = start_plain(work, "bash", "-c", "echo ready; while :; do /bin/true; done")
+    said = [work.monitorprof("attach", child.pid, "--for", "1ms", "-o", "out.txt").stderr
+            for _ in range(30)]
+    # On a busy machine, one that did run already can outlast the attach.
+    assert sum("ran already" in text for text in said) <= 3
+
+
 def test_the_report_is_not_written_over_the_dump(program, work):
     child = start_plain(work, program)
     result = work.run("sh", "-c", '"$0" attach "$1" --for 1ms >monitorprof.txt', MONITORPROF,

@@ -61,6 +61,8 @@ class Visitor:
         yield
         attach.send_signal(signal.SIGINT)
         _, errors = attach.communicate(timeout=TIME_LIMIT_S)
+        if self.service.has_passing_children:
+            errors = re.sub(".*1 of its descendants ran already.*\n", "", errors)
         assert attach.returncode == 0 and not errors, errors
         self.work.started.remove(attach)
         assert not list(self.work.state_dir.iterdir())
