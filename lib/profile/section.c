@@ -208,8 +208,7 @@ static void define_open_calls(struct mp_writer *writer, const struct mp_thread *
 {
     struct mp_view *view = &writer->view;
     const struct mp_frame *frame = &thread->root;
-    while ((frame = mp_view_step(view, mp_load(&frame->down), sizeof *frame)) &&
-           mp_load(&frame->slot)) {
+    while ((frame = MP_VIEW_STEP(view, struct mp_frame, frame->down)) && mp_load(&frame->slot)) {
         const struct mp_cell *cell = MP_VIEW(view, struct mp_cell, frame->cell);
         if (cell)
             define(writer, mp_detail_probe(cell->detail));
@@ -236,7 +235,7 @@ static void write_functions(struct mp_writer *writer)
 
 uint32_t mp_id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t last)
 {
-    const struct mp_listed *record = mp_view_at(&writer->view, ref, sizeof *record);
+    const struct mp_listed *record = MP_VIEW_AT(&writer->view, struct mp_listed, ref);
     return record && record->id <= last ? record->id : 0;
 }
 
@@ -293,7 +292,7 @@ static void write_threads(struct mp_writer *writer)
     struct mp_view *view = &writer->view;
     const uint64_t *shared_row = &view->state->shared_row;
     const struct mp_thread *shared =
-        mp_view_at(view, (mp_ref)mp_load_acquire(shared_row), sizeof *shared);
+        MP_VIEW_AT(view, struct mp_thread, (mp_ref)mp_load_acquire(shared_row));
     if (shared)
         mp_write_thread(writer, shared);
     MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads)

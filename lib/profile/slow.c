@@ -36,7 +36,8 @@ static bool copy_call(struct mp_writer *writer, const uint64_t *place)
 {
     for (int tries = 0; tries < 4; tries++) {
         uint64_t slot = mp_load_acquire(place);
-        const struct mp_slow_call *call = mp_view_at(&writer->view, (mp_ref)slot, sizeof *call);
+        const struct mp_slow_call *call =
+            MP_VIEW_AT(&writer->view, struct mp_slow_call, (mp_ref)slot);
         if (!mp_slot_rank(slot) || !call)
             return false;
         mp_copy(&writer->slow_call, call, sizeof *call);

@@ -26,7 +26,17 @@ static inline void *mp_view_at(const struct mp_view *view, uint64_t ref, size_t 
     return inside ? (char *)view->state + ref : NULL;
 }
 
-#define MP_VIEW(view, type, ref) ((type *)mp_view_at(view, mp_load_acquire(&(ref)), sizeof(type)))
+static inline mp_ref mp_if_aligned(mp_ref ref, size_t alignment)
+{
+    return ref % alignment ? 0 : ref;
+}
+
+/* NULL also unless aligned for `type`, which the compiler may load with vector instructions. */
+#define MP_VIEW_AT(view, type, ref) \
+    ((type *)mp_view_at(view, mp_if_aligned(ref, _Alignof(type)), sizeof(type)))
+
+/* For a reference that is itself in the state. */
+#define MP_VIEW(view, type, ref) MP_VIEW_AT(view, type, mp_load_acquire(&(ref)))
 
 static inline void *mp_view_step(struct mp_view *view, mp_ref ref, size_t size)
 {
@@ -36,10 +46,14 @@ static inline void *mp_view_step(struct mp_view *view, mp_ref ref, size_t size)
     return mp_view_at(view, ref, size);
 }
 
+#define MP_VIEW_STEP(view, type, ref)                                                   \
+    ((type *)mp_view_step(view, mp_if_aligned(mp_load_acquire(&(ref)), _Alignof(type)), \
+                          sizeof(type)))
+
 /* Walks a list linked by `next`. */
-#define MP_EACH_LINKED(view, type, item, head)                                                  \
-    for (__typeof__(type) *(item) = mp_view_step(view, mp_load_acquire(&(head)), sizeof(type)); \
-         (item); (item) = mp_view_step(view, mp_load_acquire(&(item)->next), sizeof(type)))
+#define MP_EACH_LINKED(view, type, item, head)                              \
+    for (__typeof__(type) *(item) = MP_VIEW_STEP(view, type, head); (item); \
+         (item) = MP_VIEW_STEP(view, type, (item)->next))
 
 static inline mp_ref mp_view_ref(const struct mp_view *view, const void *record)
 {

@@ -2,6 +2,6 @@
 recorder = files('../../../preload/runtime/context.c', '../../../preload/probe/histogram.c',
                  '../../../preload/runtime/storage.c')
 test('profile', executable('test-profile', 'buckets.c', 'histogram.c', 'ring.c', 'run_key.c',
-                           'text.c', recorder,
+                           'text.c', 'view.c', recorder,
                            include_directories: measure_include,
                            dependencies: [criterion, core_dep]))
