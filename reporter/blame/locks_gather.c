@@ -213,7 +213,7 @@ static void add_gil_wait(const struct gathering *g, const struct mp_dump_row *ro
 {
     struct known_lock *known = known_of(g, row->lock);
     known->is_gil = true;
-    known->waits += mp_dump_row_calls(row);
+    known->waits += mp_saturate(mp_dump_row_calls(row));
     mp_distribution_add(&site_of(g, row->lock, row->site, false)->use.wait, &row->time, g->tick_ns,
                         mp_dump_weight(row->sampling));
 }
@@ -250,7 +250,7 @@ static void sum_waits(const struct gathering *g, const struct mp_dump_thread *th
         if (!concerns_locks(row))
             continue;
         struct known_lock *known = known_of(g, row->lock);
-        known->attempts += mp_dump_row_calls(row);
+        known->attempts += mp_saturate(mp_dump_row_calls(row));
         if (!known->has_rows || row->function->unmeasured < known->unmeasured)
             known->unmeasured = row->function->unmeasured;
         known->has_rows = true;

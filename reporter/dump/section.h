@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "common/saturate.h"
 #include "profile/roles.h"
 
 #include <stdbool.h>
@@ -270,6 +271,13 @@ static inline double mp_section_ns(const struct mp_section *section, double tick
     return ticks * 1e9 / (double)section->clock.hz;
 }
 
+static inline uint64_t mp_section_unix_ns(const struct mp_section *section, uint64_t tick)
+{
+    uint64_t started_ns = section->clock.started_ns;
+    uint64_t since_ns = mp_saturate(mp_section_ns(section, (double)tick));
+    return started_ns + MP_MIN(since_ns, UINT64_MAX - started_ns);
+}
+
 static inline struct mp_rates mp_section_rates(const struct mp_section *section)
 {
     uint64_t sample = section->settings.sample;
@@ -308,8 +316,8 @@ static inline uint64_t mp_open_recorded_ticks(const struct mp_section *section,
     if (open->start >= first.to)
         ticks = 0;
     else if (open->start > first.from)
-        ticks -= (uint64_t)((double)ticks / (double)(first.to - first.from) *
-                            (double)(open->start - first.from));
+        ticks -= mp_saturate((double)ticks / (double)(first.to - first.from) *
+                             (double)(open->start - first.from));
     for (const struct mp_dump_span *span = section->clock.last_span; span && span->to > open->start;
          span = span->earlier)
         ticks += span->to - MP_MAX(span->from, open->start);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/memory.h"
+#include "common/saturate.h"
 #include "dump/section.h"
 
 /* Values within 0.4% of each other share a bin, and `value` is their mean. */
@@ -35,5 +36,5 @@ double mp_mean(const struct mp_distribution *distribution);
 /* A weight as a number of calls. */
 static inline uint64_t mp_round_count(double weight)
 {
-    return weight < 0x1p64 ? (uint64_t)(weight + 0.5) : UINT64_MAX;
+    return mp_saturate(weight + 0.5);
 }

@@ -13,8 +13,7 @@ struct mp_object_address mp_frame_address(const struct mp_section *section,
     struct mp_file_marks marks = {
         .size = module->size, .modified_ns = module->modified_ns, .removed = module->removed};
     if (!marks.modified_ns && !marks.removed)
-        marks.ended_ns =
-            section->clock.started_ns + (uint64_t)mp_section_ns(section, section->clock.elapsed);
+        marks.ended_ns = mp_section_unix_ns(section, section->clock.elapsed);
     return (struct mp_object_address){module->path, module->build_id, frame.address, marks};
 }
 
