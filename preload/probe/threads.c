@@ -179,12 +179,13 @@ struct mp_thread *mp_register_thread(void)
     struct mp_thread *thread = aside.stamp == mp_image.stamp ? mp_self.thread : NULL;
     if (!thread) {
         lock_roster();
-        /* The image may have been detached since the caller asked. */
-        thread = mp_image.stamp ? new_thread() : NULL;
+        /* A detach may have cleared it since the caller asked, or do so once the lock is free. */
+        uint64_t stamp = mp_image.stamp;
+        thread = stamp ? new_thread() : NULL;
         mp_unlock_word(&mp_image.thread_lock);
         if (thread) {
             mp_self.thread = thread;
-            aside.stamp = mp_image.stamp;
+            aside.stamp = stamp;
         }
         if (thread && exit_key < KEYS_WITHOUT_ALLOCATION)
             pthread_setspecific(exit_key, thread);

@@ -22,7 +22,8 @@ struct mp_image {
 
 /* Thread-local data comes out of each thread's stack, so there is little of it. */
 struct mp_self {
-    uint64_t stamp; /* of the image that `thread` is in, or MP_UNREGISTERED */
+    /* Of the image that `thread` is in, or MP_UNREGISTERED. Never 0, which a wiped image has. */
+    uint64_t stamp;
     struct mp_thread *thread;
     uint64_t signals; /* the program's mask, while it is busy */
     bool busy;        /* measure.so's own calls, which are not the program's, are under way */

@@ -1,6 +1,13 @@
 test('ring_model', executable('test_ring_model', 'ring_model.c', include_directories: lib_include,
                               dependencies: criterion))
 
+test('registration',
+     executable('test_registration', 'registration.c',
+                files('../../preload/probe/threads.c', '../../preload/runtime/context.c',
+                      '../../preload/runtime/storage.c'),
+                include_directories: measure_include, link_args: '-Wl,--wrap=mp_unlock_word',
+                dependencies: [criterion, core_dep, dependency('threads')]))
+
 # The sanitizers' runtime has its own use for the coverage hook.
 if get_option('b_sanitize') == 'none'
   subject = executable('subject', 'subject.c', c_args: '-fno-builtin',
