@@ -15,8 +15,7 @@ static void mark_open_calls(struct mp_view *view, uint64_t now)
     uint64_t paused = mp_paused_at(view->state, now);
     MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {
         struct mp_frame *frame = &thread->root;
-        while ((frame = MP_VIEW_STEP(view, struct mp_frame, frame->down)) &&
-               mp_load(&frame->slot)) {
+        while ((frame = mp_view_open_inside(view, frame))) {
             mp_store(&view->state->crossed, 1);
             if (mp_load(&frame->flags) & MP_FRAME_CROSSED)
                 continue;

@@ -208,7 +208,7 @@ static void define_open_calls(struct mp_writer *writer, const struct mp_thread *
 {
     struct mp_view *view = &writer->view;
     const struct mp_frame *frame = &thread->root;
-    while ((frame = MP_VIEW_STEP(view, struct mp_frame, frame->down)) && mp_load(&frame->slot)) {
+    while ((frame = mp_view_open_inside(view, frame))) {
         const struct mp_cell *cell = MP_VIEW(view, struct mp_cell, frame->cell);
         if (cell)
             define(writer, mp_detail_probe(cell->detail));

@@ -55,6 +55,14 @@ static inline void *mp_view_step(struct mp_view *view, mp_ref ref, size_t size)
     for (__typeof__(type) *(item) = MP_VIEW_STEP(view, type, head); (item); \
          (item) = MP_VIEW_STEP(view, type, (item)->next))
 
+/* The call that is open directly inside `outer`, or NULL. */
+static inline struct mp_frame *mp_view_open_inside(struct mp_view *view,
+                                                   const struct mp_frame *outer)
+{
+    struct mp_frame *frame = MP_VIEW_STEP(view, struct mp_frame, outer->down);
+    return frame && mp_load(&frame->slot) ? frame : NULL;
+}
+
 static inline mp_ref mp_view_ref(const struct mp_view *view, const void *record)
 {
     return (mp_ref)((const char *)record - (const char *)view->state);
