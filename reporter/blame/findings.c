@@ -187,7 +187,7 @@ static char *describe_contention(const struct mp_tracked_lock *lock, const char 
         text = mp_sprintf("%s; %s of %s%s acquisitions found it taken.%s", waiting,
                           mp_show_count(use->contended).text,
                           use->acquisitions_estimated ? "about " : "",
-                          mp_show_count(llround(use->acquisitions)).text, blame);
+                          mp_show_count(mp_round_count(use->acquisitions)).text, blame);
     free(waiting);
     free(blame);
     return text;

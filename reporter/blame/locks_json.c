@@ -5,7 +5,7 @@
 
 static void add_use(json_object *object, const struct mp_lock_use *use)
 {
-    mp_json_count(object, "acquisitions", llround(use->acquisitions));
+    mp_json_count(object, "acquisitions", mp_round_count(use->acquisitions));
     mp_json_count(object, "contended", use->contended);
     mp_json_count(object, "failed", use->failed);
     mp_json_count(object, "still_waiting", use->still_waiting);
@@ -41,7 +41,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         json_object *holder = add_site(holders, *site);
         mp_json_number(holder, "caused_wait_ns", (*site)->caused_wait_ns);
         mp_json_count(holder, "blocking_holds", (*site)->blocking_holds);
-        mp_json_count(holder, "acquisitions", llround((*site)->use.acquisitions));
+        mp_json_count(holder, "acquisitions", mp_round_count((*site)->use.acquisitions));
         mp_json_number(holder, "hold_ns", mp_lock_hold_ns(&(*site)->use));
         mp_json_distribution(holder, "hold", &(*site)->use.hold);
         mp_json_pack_last(holders);
@@ -74,7 +74,7 @@ static void add_wait(json_object *list, const struct mp_wait *wait)
     mp_json_site(object, wait->stack);
     mp_json_string(object, "on", wait->on);
     mp_json_bool(object, "for_lock", wait->for_lock);
-    mp_json_count(object, "calls", llround(wait->calls));
+    mp_json_count(object, "calls", mp_round_count(wait->calls));
     mp_json_number(object, "wait_ns", wait->time.count ? wait->time.sum : NAN);
     mp_json_bool(object, "estimated", wait->estimated);
     mp_json_distribution(object, "wait", &wait->time);
@@ -84,7 +84,7 @@ json_object *mp_locks_json(const struct mp_locks *locks)
 {
     json_object *document = mp_json_object(NULL, NULL);
     mp_json_count(document, "schema", 1);
-    mp_json_count(document, "acquisitions", llround(locks->acquisitions));
+    mp_json_count(document, "acquisitions", mp_round_count(locks->acquisitions));
     mp_json_count(document, "contended", locks->contended);
     mp_json_number(document, "wait_ns", locks->wait_ns);
     json_object *list = mp_json_array(document, "locks");

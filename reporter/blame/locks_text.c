@@ -48,7 +48,7 @@ static void add_hold_total(struct mp_table *table, const struct mp_lock_use *use
 static void add_use(struct mp_table *table, const struct mp_lock_use *use)
 {
     mp_table_cell(table, "%s%s", mark(use->acquisitions_estimated),
-                  mp_show_count(llround(use->acquisitions)).text);
+                  mp_show_count(mp_round_count(use->acquisitions)).text);
     mp_table_cell(table, "%s", mp_show_count(use->contended).text);
     mp_table_cell(table, "%s", mp_show_ns(mp_lock_wait_ns(use)).text);
     add_hold_total(table, use);
@@ -136,7 +136,7 @@ static void print_holders(FILE *out, const struct mp_tracked_lock *lock, size_t 
         mp_table_cell(table, "%s", mp_show_ns(site->caused_wait_ns).text);
         if (site->use.acquisitions > 0 || site->use.hold.count) {
             mp_table_cell(table, "%s%s", mark(site->use.acquisitions_estimated),
-                          mp_show_count(llround(site->use.acquisitions)).text);
+                          mp_show_count(mp_round_count(site->use.acquisitions)).text);
             add_hold_total(table, &site->use);
             add_spread(table, &site->use.hold);
         }
@@ -158,7 +158,7 @@ static void print_waiters(FILE *out, const struct mp_tracked_lock *lock, size_t 
         add_site_row(table, lock->waiters.items[i]);
         mp_table_cell(table, "%s", mp_show_ns(mp_lock_wait_ns(use)).text);
         mp_table_cell(table, "%s",
-                      mp_show_count(llround(use->wait.weight) + use->still_waiting).text);
+                      mp_show_count(mp_round_count(use->wait.weight) + use->still_waiting).text);
         add_spread(table, &use->wait);
     }
     add_rest(table, lock->waiters.count, shown, "");
@@ -202,7 +202,7 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
         mp_table_row(table, MP_PLAIN);
         mp_table_cell(table, "%s", wait->stack->key);
         mp_table_cell(table, "%s%s", wait->function, wait->for_lock ? " [lock]" : "");
-        mp_table_cell(table, "%s", mp_show_count(llround(wait->calls)).text);
+        mp_table_cell(table, "%s", mp_show_count(mp_round_count(wait->calls)).text);
         mp_table_cell(table, "%s%s", mark(wait->estimated && wait->time.count),
                       mp_show_ns(wait->time.count ? wait->time.sum : NAN).text);
         add_spread(table, &wait->time);
@@ -216,7 +216,7 @@ void mp_locks_text(FILE *out, const struct mp_locks *locks, size_t most)
 {
     if (locks->locks.count) {
         fprintf(out, "%s acquisitions, %s contended, %s of waiting\n\n",
-                mp_show_count(llround(locks->acquisitions)).text,
+                mp_show_count(mp_round_count(locks->acquisitions)).text,
                 mp_show_count(locks->contended).text, mp_show_ns(locks->wait_ns).text);
         print_overview(out, locks, most);
     } else {
