@@ -28,6 +28,7 @@ struct mp_cause {
 
 struct mp_slow_call {
     uint64_t start, duration, argument;
+    uint64_t slack; /* how much later than `start` it may have begun */
     struct mp_cause cause;
     mp_ref cell;
     uint32_t tid, inner_count, depth;

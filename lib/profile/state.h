@@ -149,6 +149,7 @@ struct mp_thread {
     uint64_t resumed;                 /* when the last stretch of overhead ended */
     uint64_t overhead;                /* all such stretches */
     uint64_t left_start, left_slot; /* of the latest call that ended with its frames still there */
+    uint64_t guessed_start, slack;  /* of the latest stall that sampling had passed over */
     /* These three mean something only inside the process. */
     mp_ref overhead_log;
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */

@@ -77,3 +77,9 @@ void mp_calibrate(void)
     mp_state->probe_ticks = (probe + CALLS / 2) / CALLS;
     mp_state->cost_ticks = (cost + CALLS / 2) / CALLS;
 }
+
+void mp_inherit_calibration(const struct mp_state *parent)
+{
+    mp_state->probe_ticks = parent->probe_ticks;
+    mp_state->cost_ticks = parent->cost_ticks;
+}

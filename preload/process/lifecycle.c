@@ -229,8 +229,7 @@ static bool start_forked_image(void)
         mp_run.steering = MP_DETACHED;
     bool started = mp_run.steering != MP_DETACHED && begin_image(parent);
     if (started) {
-        mp_state->probe_ticks = parent->probe_ticks;
-        mp_state->cost_ticks = parent->cost_ticks;
+        mp_inherit_calibration(parent);
         follow_switch(parent);
         mp_inherit_changes(mp_own_view(), mp_view_of(parent, mp_storage_inherited_size()));
         mp_clock_measure_rate();

@@ -198,6 +198,7 @@ static void keep(struct mp_thread *thread, struct slots slots, const struct mp_r
         return;
     call->start = record->start;
     call->duration = duration;
+    call->slack = record->start == thread->guessed_start ? thread->slack : 0;
     call->argument = record->argument;
     call->cell = record->cell;
     call->tid = thread->tid;
