@@ -81,6 +81,7 @@ void mp_live_reset(struct mp_live *live)
     mp_store(&state->recorded_at_reset, mp_recorded_at(state, now));
     mp_store(&state->reset_tick, now);
     mp_store(&state->crossed, 0);
+    mp_store(&state->pool.vacant_ticks, 0);
     mark_open_calls(&view, now);
     /* Cells of an earlier epoch are left out of dumps, and their owners clear them on next use. */
     __atomic_fetch_add(&state->epoch, 1, __ATOMIC_SEQ_CST);

@@ -13,12 +13,13 @@
 /* What a running process may add while it is being read. */
 enum { ROOM_TO_GROW = 32 << 20 };
 
-/* The process holds this lock through its mapping, so it goes exactly when the process does. */
+/*
+ * The process holds this lock through its mapping, so it goes exactly when the process does. If it
+ * has gone, no other can take the state over until the file is closed.
+ */
 static bool is_in_use(int fd)
 {
-    bool locked = mp_sys(SYS_flock, fd, LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
-    mp_sys(SYS_flock, fd, LOCK_UN);
-    return locked;
+    return mp_sys(SYS_flock, fd, LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
 }
 
 static bool is_private(const struct stat *file, bool whoever_owns_it)
@@ -42,10 +43,10 @@ static int open_private(int folder, const char *name, int flags, bool whoever_ow
     return -EACCES;
 }
 
-bool mp_live_is_running(int folder, const char *name)
+static bool is_running(int folder, const char *name, bool whoever_owns_it)
 {
     struct stat status = {0};
-    int fd = open_private(folder, name, O_RDONLY, false, &status);
+    int fd = open_private(folder, name, O_RDONLY, whoever_owns_it, &status);
     if (fd < 0)
         return false;
     bool running = is_in_use(fd);
@@ -53,7 +54,30 @@ bool mp_live_is_running(int folder, const char *name)
     return running;
 }
 
-static bool knows_secret(const struct mp_state *state, const struct mp_live_claim *claim)
+bool mp_live_is_running(int folder, const char *name)
+{
+    return is_running(folder, name, false);
+}
+
+/* What is checked before a state is mapped. The whole would not fit a small stack. */
+struct heading {
+    uint64_t magic, layout, image, secret[2];
+    struct mp_file_id dump;
+    uint32_t reserved;
+};
+
+static bool read_heading(int fd, struct heading *heading)
+{
+    char bytes[offsetof(struct mp_state, announced_at)];
+    if (mp_sys(SYS_pread64, fd, bytes, sizeof bytes, 0) != sizeof bytes)
+        return false;
+#define TAKE(field) \
+    mp_copy(&heading->field, bytes + offsetof(struct mp_state, field), sizeof heading->field)
+    TAKE(magic), TAKE(layout), TAKE(image), TAKE(secret), TAKE(dump), TAKE(reserved);
+    return true;
+}
+
+static bool knows_secret(const struct heading *state, const struct mp_live_claim *claim)
 {
     uint64_t key = mp_run_key(state->secret);
     for (size_t i = 0; i < claim->key_count; i++)
@@ -62,7 +86,7 @@ static bool knows_secret(const struct mp_state *state, const struct mp_live_clai
     return false;
 }
 
-static int check_claim(const struct mp_live_claim *claim, const struct mp_state *state,
+static int check_claim(const struct mp_live_claim *claim, const struct heading *state,
                        uint32_t owner)
 {
     const struct stat *dump = &claim->dump;
@@ -91,25 +115,33 @@ static int check_heading(uint64_t image, const struct mp_live_claim *claim,
                          const struct stat *status, struct mp_live *live)
 {
     live->running = is_in_use(live->fd);
-    struct mp_state heading;
-    heading.magic = 0;
-    if (mp_sys(SYS_pread64, live->fd, &heading, sizeof heading, 0) != sizeof heading ||
-        heading.magic != MP_STATE_MAGIC || heading.layout != MP_STATE_LAYOUT ||
-        heading.image != image)
+    struct heading heading;
+    if (!read_heading(live->fd, &heading) || heading.magic != MP_STATE_MAGIC ||
+        heading.layout != MP_STATE_LAYOUT || heading.image != image)
         return -EINVAL;
     live->size = MP_MIN((size_t)heading.reserved + (live->running ? ROOM_TO_GROW : 0),
                         MP_MIN((size_t)status->st_size, (size_t)MP_STATE_LIMIT));
-    if (live->size < sizeof heading)
+    if (live->size < sizeof(struct mp_state))
         return -EINVAL;
     return claim ? check_claim(claim, &heading, status->st_uid) : 0;
+}
+
+static bool is_kept(const struct mp_live *live, bool whoever_owns_it)
+{
+    struct mp_view view = mp_view_of(live->base, live->size);
+    if (live->running || view.state->pool.tenancy != MP_VACANT)
+        return false;
+    char keeper[NAME_MAX + 1];
+    mp_format(keeper, sizeof keeper, "%s", mp_view_text(&view, view.state->pool.keeper));
+    return is_running(live->folder, mp_base_name(keeper), whoever_owns_it);
 }
 
 int mp_live_open(int folder, const char *name, uint64_t image, const struct mp_live_claim *claim,
                  bool writable, struct mp_live *live)
 {
     struct stat status = {0};
-    int fd = open_private(folder, name, writable ? O_RDWR : O_RDONLY,
-                          claim && mp_sys(SYS_geteuid, 0) == 0, &status);
+    bool whoever_owns_it = claim && mp_sys(SYS_geteuid, 0) == 0;
+    int fd = open_private(folder, name, writable ? O_RDWR : O_RDONLY, whoever_owns_it, &status);
     *live = (struct mp_live){.fd = fd, .folder = folder};
     mp_format(live->name, sizeof live->name, "%s", name);
     int error = fd < 0 ? fd : check_heading(image, claim, &status, live);
@@ -117,6 +149,8 @@ int mp_live_open(int folder, const char *name, uint64_t image, const struct mp_l
         error = map_state(writable, live);
     if (error)
         mp_live_close(live);
+    else
+        live->is_kept = is_kept(live, whoever_owns_it);
     return error;
 }
 

@@ -26,6 +26,7 @@ struct mp_live {
     int folder; /* the caller's descriptor, so that what is removed is what was read */
     char name[NAME_MAX + 1];
     bool running; /* false once the process has ended, however it did */
+    bool is_kept; /* though it has ended: a child of its parent may yet go on with the state */
 };
 
 /* The dump that names a state. docs/users.md says which states it may lead to. */

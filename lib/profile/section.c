@@ -42,6 +42,8 @@ static void write_process(struct mp_writer *writer, bool running)
                            : state->ending == MP_ENDING_DETACH ? "detach"
                                                                : "exit";
     mp_put(writer, " end=%s", state->ending == MP_ENDING_NONE ? unfinished : finished);
+    mp_put_number(writer, "earlier", state->pool.earlier);
+    mp_put_number(writer, "pooled", state->pool.tenancy != MP_UNPOOLED);
 
     mp_put_line(writer, "command");
     const char *command = mp_view_at(view, state->command, state->command_size);
@@ -83,6 +85,7 @@ static void write_settings(struct mp_writer *writer)
            writer->elapsed);
     mp_put(writer, " recorded=%lu", writer->recorded);
     mp_put(writer, " probe=%lu cost=%lu", state->probe_ticks, state->cost_ticks);
+    mp_put_number(writer, "vacant", MP_MIN(state->pool.vacant_ticks, writer->recorded));
     mp_put_number(writer, "reset", mp_since_start(writer, state->reset_tick));
     write_spans(writer);
 
@@ -139,6 +142,11 @@ static void write_remarks(struct mp_writer *writer)
         mp_put_text(writer, "text", mp_view_text(view, note->text));
     }
     write_switch_notes(writer);
+    if (view->state->pool.earlier)
+        write_note(writer, "limit",
+                   "the later children of a parent that forks often share rows, each adding to the "
+                   "numbers of one that has finished; totals are still exact, and %p in "
+                   "MONITORPROF_OUTPUT keeps them apart");
     if (view->state->out_of_room)
         write_note(writer, "limit",
                    "the live state could not grow (its device or the address space is full, or "

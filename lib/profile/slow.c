@@ -16,6 +16,7 @@ static void write_call(struct mp_writer *writer, const struct mp_slow_call *call
     mp_put(writer, " function=%u tid=%u start=%lu duration=%lu", mp_detail_probe(cell->detail),
            call->tid, mp_since_start(writer, call->start), call->duration);
     mp_put(writer, call->argument >> 32 ? " argument=0x%lx" : " argument=%lu", call->argument);
+    mp_put_number(writer, "pid", call->pid == writer->view.state->pid ? 0 : call->pid);
     mp_put_number(writer, "slack", call->slack);
     mp_put_number(writer, "lock", mp_lock_id(writer, cell->lock));
     mp_put(writer, " cause=%s", causes[call->cause.kind % MP_CAUSE_COUNT]);

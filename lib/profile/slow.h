@@ -31,7 +31,7 @@ struct mp_slow_call {
     uint64_t slack; /* how much later than `start` it may have begun */
     struct mp_cause cause;
     mp_ref cell;
-    uint32_t tid, inner_count, depth;
+    uint32_t pid, tid, inner_count, depth;
     uint8_t inner_truncated, stack_truncated;
     struct mp_record inner[MP_SLOW_INNER];
     mp_ref modules[MP_SLOW_FRAMES];

@@ -21,6 +21,7 @@
 #include "profile/histogram.h"
 #include "profile/limits.h"
 #include "profile/locks.h"
+#include "profile/pool.h"
 #include "profile/slow.h"
 #include "profile/trace.h"
 
@@ -321,6 +322,7 @@ struct mp_state {
     struct mp_slow_of_image slow;
     struct mp_trace_of_image trace;
     struct mp_events_of_image events;
+    struct mp_pool_of_image pool;
     mp_ref function_pages[MP_MAX_FUNCTIONS / MP_FUNCTIONS_PER_PAGE];
     /* The first pages, which wrappers reach without a look-up. */
     _Alignas(MP_LINE) struct mp_function first_functions[2 * MP_FUNCTIONS_PER_PAGE];

@@ -21,6 +21,12 @@ struct mp_feature {
     void (*forget)(void);
     /* An image has its state, and no thread records into it yet. */
     void (*start)(void);
+    /*
+     * In place of `start`, in a forked child that goes on with a sibling's state. That one's
+     * threads may have ended anywhere, and what it had outside the state is not here.
+     * `thread_reuse` follows.
+     */
+    void (*take_over)(void);
 
     /* The section is about to be written. If that was for an exec that fails, calls go on. */
     void (*thread_stop)(struct mp_thread *thread);

@@ -122,7 +122,7 @@ static bool add_thread(struct mp_thread *row, const struct mp_thread *thread, ui
             return false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
         row->skipped[probe] += thread->skipped[probe] - mp_load(&thread->skipped_at_reset[probe]);
-    row->earlier++;
+    row->earlier += 1 + thread->earlier;
     return true;
 }
 

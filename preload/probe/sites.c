@@ -166,14 +166,23 @@ mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
     return mp_ref_of(site);
 }
 
+static bool is_still_loaded(const struct mp_module *module)
+{
+    struct mp_object object;
+    return mp_object_at(module->start, &object) && is_module_of(module, &object);
+}
+
 void mp_forget_unloaded_modules(void)
+{
+    mp_forget_modules_unless(is_still_loaded);
+}
+
+void mp_forget_modules_unless(bool (*stays)(const struct mp_module *module))
 {
     struct mp_view view = mp_own_view();
     bool any = false;
     MP_EACH_LINKED (&view, struct mp_module, module, mp_state->modules) {
-        struct mp_object object;
-        if (!module->loaded ||
-            (mp_object_at(module->start, &object) && is_module_of(module, &object)))
+        if (!module->loaded || stays(module))
             continue;
         mp_store(&module->loaded, 0);
         MP_EACH_FEATURE (feature, module_unloaded)

@@ -16,3 +16,5 @@ mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth);
 
 /* Has what points into an object that has gone be looked up afresh. Needs the loader's lock. */
 void mp_forget_unloaded_modules(void);
+/* The same for every object but those that the caller vouches for. */
+void mp_forget_modules_unless(bool (*stays)(const struct mp_module *module));

@@ -15,6 +15,7 @@
 
 enum {
     ID_BITS = 13,
+    IDS_PER_PART = (1 << ID_BITS) / 64,
     CHECKS_PER_NEW_THREAD = 8,
     /* For later keys, pthread_setspecific() allocates. */
     KEYS_WITHOUT_ALLOCATION = 32,
@@ -26,6 +27,7 @@ static struct {
     bool noted;
     mp_ref next_to_check;
     mp_ref spare;               /* finished threads whose states may be taken */
+    uint64_t parts_in_use;      /* of `by_id`: clearing all would cost each child as many faults */
     mp_ref by_id[1 << ID_BITS]; /* the others, by their pthread_t */
 } roster;
 
@@ -67,6 +69,7 @@ static mp_ref *link_to(uint64_t id)
 /* It takes the place of an earlier thread with its id. */
 static void enter_by_id(struct mp_thread *thread)
 {
+    roster.parts_in_use |= UINT64_C(1) << mp_hash_word(thread->id, ID_BITS) / IDS_PER_PART;
     mp_ref *link = link_to(thread->id);
     thread->next_in_chain = *link ? ((struct mp_thread *)mp_at(*link))->next_in_chain : 0;
     *link = mp_ref_of(thread);
@@ -100,6 +103,42 @@ static void look_for_finished_threads(void)
     }
 }
 
+static void clear_traces(struct mp_thread *thread)
+{
+    MP_EACH_FEATURE (feature, thread_reuse)
+        feature->thread_reuse(thread);
+    mp_zero(thread->stack_bounds, sizeof thread->stack_bounds);
+    thread->timer_due = 0;
+    thread->ring_base = thread->ring_head;
+    for (struct mp_frame *frame = mp_at(thread->top); frame->up; frame = mp_at(frame->up))
+        frame->slot = frame->start = 0;
+}
+
+void mp_take_over_threads(void)
+{
+    struct mp_view view = mp_own_view();
+    mp_state->pool.left_threads = 0;
+    /* This reverses the list, so that each thread gets the cells of its like in the last process.
+     */
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
+        if (!thread->tid)
+            continue;
+        thread->finished = 1;
+        clear_traces(thread);
+        mp_push(&mp_state->pool.left_threads, thread, &thread->next_in_chain);
+    }
+}
+
+/* The numbers stay, and the new thread adds to them. */
+static struct mp_thread *reuse_left(void)
+{
+    struct mp_thread *thread = mp_at(mp_state->pool.left_threads);
+    mp_state->pool.left_threads = thread->next_in_chain;
+    thread->earlier++;
+    thread->finished = 0;
+    return thread;
+}
+
 static struct mp_thread *reuse_finished(void)
 {
     /* Not while the last section is written, which would miss the numbers that are being moved. */
@@ -116,17 +155,10 @@ static struct mp_thread *reuse_finished(void)
                 "own; others share a row, and totals are still exact",
                 MP_KEPT_APART);
     roster.noted = true;
-    MP_EACH_FEATURE (feature, thread_reuse)
-        feature->thread_reuse(thread);
-    mp_zero(thread->stack_bounds, sizeof thread->stack_bounds);
-    thread->timer_due = 0;
+    clear_traces(thread);
     /* With no room to move them, the numbers stay, and the new thread adds to them. */
-    if (!mp_shared_row_absorb(thread))
-        thread->earlier++;
+    thread->earlier = mp_shared_row_absorb(thread) ? 0 : thread->earlier + 1;
     thread->finished = 0;
-    thread->ring_base = thread->ring_head;
-    for (struct mp_frame *frame = mp_at(thread->top); frame->up; frame = mp_at(frame->up))
-        frame->slot = frame->start = 0;
     return thread;
 }
 
@@ -144,7 +176,10 @@ static void lock_roster(void)
 {
     mp_lock_word(&mp_image.thread_lock);
     if (roster.stamp && roster.stamp != mp_image.stamp) {
-        mp_zero(&roster, sizeof roster);
+        for (uint64_t parts = roster.parts_in_use; parts; parts &= parts - 1)
+            mp_zero(&roster.by_id[(size_t)__builtin_ctzll(parts) * IDS_PER_PART],
+                    IDS_PER_PART * sizeof *roster.by_id);
+        mp_zero(&roster, offsetof(__typeof__(roster), by_id));
         mp_forget_finished_threads();
     }
     roster.stamp = mp_image.stamp;
@@ -152,7 +187,7 @@ static void lock_roster(void)
 
 static struct mp_thread *new_thread(void)
 {
-    struct mp_thread *thread = reuse_finished();
+    struct mp_thread *thread = mp_state->pool.left_threads ? reuse_left() : reuse_finished();
     bool fresh = !thread;
     if (fresh && !(thread = mp_allocate_shared(sizeof *thread)))
         return NULL;

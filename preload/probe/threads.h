@@ -11,6 +11,9 @@ struct mp_thread *mp_register_thread(void);
 /* Once a process. */
 void mp_threads_start(void);
 
+/* In a sibling's state, before any thread has registered. */
+void mp_take_over_threads(void);
+
 void mp_thread_renamed(pthread_t id, const char *name);
 
 /* Reads the names of the threads that are still running. */

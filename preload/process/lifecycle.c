@@ -23,6 +23,7 @@
 #include "process/checker.h"
 #include "process/environment.h"
 #include "process/output.h"
+#include "process/pool.h"
 #include "process/run.h"
 #include "process/shell.h"
 #include "process/visit.h"
@@ -178,7 +179,7 @@ static bool begin_first_image(char *const *arguments)
 static void watch_forks_and_exits(void)
 {
     mp_sys(SYS_madvise, &mp_image, sizeof mp_image, MADV_WIPEONFORK);
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(mp_pool_before_fork, NULL, in_forked_child);
     mp_threads_start();
     /*
      * If preloaded, this comes before the loader's own handler, so it runs after every destructor.
@@ -219,6 +220,20 @@ static void follow_switch(const struct mp_state *parent)
     } while (paused != __atomic_load_n(&parent->paused, __ATOMIC_SEQ_CST));
 }
 
+static bool begin_forked_image(struct mp_state *parent)
+{
+    if (!begin_image(parent)) {
+        mp_fetch_add(&parent->unmeasured_children, 1);
+        return false;
+    }
+    mp_inherit_calibration(parent);
+    follow_switch(parent);
+    mp_inherit_changes(mp_own_view(), mp_view_of(parent, mp_storage_inherited_size()));
+    mp_clock_measure_rate();
+    mp_pool_add_own_state(parent);
+    return true;
+}
+
 static bool start_forked_image(void)
 {
     struct mp_state *parent = mp_state;
@@ -227,15 +242,8 @@ static bool start_forked_image(void)
         feature->forget();
     if (mp_load(&parent->ending) == MP_ENDING_DETACH)
         mp_run.steering = MP_DETACHED;
-    bool started = mp_run.steering != MP_DETACHED && begin_image(parent);
-    if (started) {
-        mp_inherit_calibration(parent);
-        follow_switch(parent);
-        mp_inherit_changes(mp_own_view(), mp_view_of(parent, mp_storage_inherited_size()));
-        mp_clock_measure_rate();
-    } else if (mp_run.steering != MP_DETACHED) {
-        mp_fetch_add(&parent->unmeasured_children, 1);
-    }
+    bool started =
+        mp_run.steering != MP_DETACHED && (mp_pool_take_over(parent) || begin_forked_image(parent));
     mp_storage_abandon(parent);
     return started;
 }
@@ -315,6 +323,7 @@ __attribute__((constructor)) static void at_load(int count, char **arguments, ch
     start(arguments, environment);
     if (!mp_is_preloaded())
         return;
+    mp_pool_note_lasting_objects();
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_withdraw_exports(is_unwanted_export);
@@ -353,7 +362,7 @@ bool mp_finish_image(enum mp_ending ending)
         stop_threads_and_clock();
         mine = mp_compare_exchange(&mp_state->ending, &none, ending);
     }
-    if (mine)
+    if (mine && !mp_pool_leave())
         mp_output_finish();
     mp_unlock_word(&mp_image.finish_lock);
     mp_step_back(&aside);
@@ -446,7 +455,8 @@ void mp_resume_image(void)
     mp_step_aside(&aside);
     mp_lock_word(&mp_image.finish_lock);
     mp_state->ending = MP_ENDING_NONE;
-    mp_output_resume();
+    if (!mp_pool_resume())
+        mp_output_resume();
     mp_image.finished = false;
     mp_unlock_word(&mp_image.finish_lock);
     mp_step_back(&aside);

@@ -22,6 +22,7 @@ static char command[4096];
 static size_t command_size;
 static char dump_path[PATH_MAX], state_path[PATH_MAX]; /* state_path is "" for none */
 static int state_error;
+static bool dump_is_stream;
 static struct stat root_at_start;
 
 /* After chroot() or pivot_root(), the dump's path would name a file among the program's own. */
@@ -80,6 +81,21 @@ struct mp_state *mp_output_create_state(void)
 const char *mp_output_state_problem(void)
 {
     return state_error ? mp_error_text(state_error) : NULL;
+}
+
+const char *mp_output_state_path(void)
+{
+    return state_path;
+}
+
+void mp_output_take_over(const char *path)
+{
+    mp_format(state_path, sizeof state_path, "%s", path);
+}
+
+bool mp_output_is_for_children_too(void)
+{
+    return *state_path && !dump_is_stream && !mp_dump_path_has_pid();
 }
 
 static void remove_state_file(void)
@@ -193,6 +209,7 @@ bool mp_output_announce(const struct mp_state *parent)
     uint64_t replaced = 0;
     int error = describe_process() ? open_dump(&dump) : -ENAMETOOLONG;
     if (!error) {
+        dump_is_stream = !dump.regular;
         error = begin_or_join(&dump, first_in_process, &replaced);
         publish_state();
         if (!error)

@@ -11,6 +11,14 @@ struct mp_state *mp_output_create_state(void);
 /* Why the latest is in no file, or NULL. */
 const char *mp_output_state_problem(void);
 
+/* Its file, or "". */
+const char *mp_output_state_path(void);
+
+/* Whether a child would use the same dump, and others could add its state to that. */
+bool mp_output_is_for_children_too(void);
+/* For a child that goes on with the state in that file, which has been announced already. */
+void mp_output_take_over(const char *path);
+
 /*
  * Describes the process in mp_state and names it in the dump, which the first process of a run
  * replaces. `parent` is that of a forked child. Returns false, having removed the state file, if

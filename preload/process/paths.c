@@ -74,6 +74,14 @@ bool mp_dump_path(char *path, const char *program, const char *host, uint32_t pi
     return fits;
 }
 
+bool mp_dump_path_has_pid(void)
+{
+    for (const char *at = mp_settings.output; *at; at++)
+        if (*at == '%' && at[1] && *++at == 'p')
+            return true;
+    return false;
+}
+
 bool mp_state_folder(char *path)
 {
     const char *folder = mp_settings.state_dir ? mp_settings.state_dir : "/dev/shm";

@@ -6,6 +6,7 @@
 
 /* MONITORPROF_OUTPUT, absolute and with its % filled in. */
 bool mp_dump_path(char *path, const char *program, const char *host, uint32_t pid);
+bool mp_dump_path_has_pid(void);
 
 bool mp_state_folder(char *path);
 bool mp_state_path(char *path, uint64_t image);

@@ -78,10 +78,11 @@ static void look_at(struct sweep *sweep, uint64_t image)
     if (error)
         return;
     struct mp_view view = mp_view_of(live.base, live.size);
-    if (!live.running && sweep->replaced_run && view.state->run == sweep->replaced_run &&
+    bool is_over = !live.running && !live.is_kept;
+    if (is_over && sweep->replaced_run && view.state->run == sweep->replaced_run &&
         mp_equal(mp_view_text(&view, view.state->dump_path), sweep->replaced_dump)) {
         remove_state(sweep, image);
-    } else if (!live.running && sweep->folded < MOST_FOLDED) {
+    } else if (is_over && sweep->folded < MOST_FOLDED) {
         if (mp_live_fold_unasked(&live, image))
             sweep->folded++;
         else

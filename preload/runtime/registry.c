@@ -104,15 +104,23 @@ void mp_place_catalog_function(uint32_t probe, const char *path)
     mp_store_release(&mp_function_of(probe)->object, store_place(probe, mp_base_name(path)));
 }
 
-static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding binding,
-                            enum mp_role role)
+static uint16_t *chain_of(const struct mp_function_name *name)
 {
     uint32_t hash = mp_hash_text(name->name) + mp_hash_text(name->object) +
                     mp_hash_text(name->folder) + mp_hash_text(name->source);
-    uint16_t *chain = &by_name[hash % NAME_CHAINS];
-    for (uint32_t probe = *chain; probe; probe = mp_function_of(probe)->next_by_name)
-        if (has_name(mp_function_of(probe), name))
+    return &by_name[hash % NAME_CHAINS];
+}
+
+static uint32_t find_or_add(const struct mp_function_name *name, enum mp_binding binding,
+                            enum mp_role role)
+{
+    uint16_t *chain = chain_of(name);
+    for (uint32_t probe = *chain; probe; probe = mp_function_of(probe)->next_by_name) {
+        if (has_name(mp_function_of(probe), name)) {
+            mp_has_named_unlock |= mp_role_of(probe) == MP_ROLE_UNLOCK;
             return probe;
+        }
+    }
     uint32_t probe = mp_state->function_count;
     struct mp_function *function = next_function();
     if (!function || !store_name(probe, name))
@@ -216,22 +224,30 @@ void mp_set_unresolved(const char *pattern, const char *reason)
     close_registry(&aside);
 }
 
-/*
- * The parent goes on running, so it may hold functions that this child's memory knows nothing of.
- */
-static uint32_t functions_known_here(void)
+uint32_t mp_functions_known_here(const struct mp_state *parent)
 {
+    if (parent->function_count <= MP_PROBE_CALIBRATION + 1)
+        return parent->function_count;
     uint32_t last = MP_PROBE_CALIBRATION;
     for (size_t i = 0; i < NAME_CHAINS; i++)
         last = MP_MAX(last, (uint32_t)by_name[i]);
     return last + 1;
 }
 
+void mp_registry_take_over(uint32_t known)
+{
+    for (uint32_t probe = known; probe < mp_state->function_count; probe++) {
+        const struct mp_function *function = mp_function_of(probe);
+        *chain_of(&(struct mp_function_name){text_at(function->name), text_at(function->object),
+                                             text_at(function->folder),
+                                             text_at(function->source)}) = probe;
+    }
+}
+
 bool mp_registry_inherit(struct mp_state *parent)
 {
     struct mp_view view = mp_view_of(parent, mp_storage_inherited_size());
-    uint32_t count = parent->function_count > MP_PROBE_CALIBRATION + 1 ? functions_known_here()
-                                                                       : parent->function_count;
+    uint32_t count = mp_functions_known_here(parent);
     mp_state->is_switched_off = parent->is_switched_off;
     for (uint32_t probe = 0; probe < count; probe++) {
         const struct mp_function *from = mp_view_function(&view, probe);

@@ -36,6 +36,11 @@ bool mp_registry_start(void);
 void mp_place_catalog_function(uint32_t probe, const char *path);
 /* In a forked child: takes over the parent's functions and remarks, without their numbers. */
 bool mp_registry_inherit(struct mp_state *parent);
+/* The parent goes on running, so it may have functions that this child's memory knows nothing of.
+ */
+uint32_t mp_functions_known_here(const struct mp_state *parent);
+/* In a sibling's state: those that it added to the `known` ones keep their numbers here. */
+void mp_registry_take_over(uint32_t known);
 
 static inline struct mp_function *mp_function_of(uint32_t probe)
 {

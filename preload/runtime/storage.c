@@ -13,15 +13,19 @@
 #include <sys/mman.h>
 
 #ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
 #endif
 
 enum { SMALLEST_PAGE = 4096, FIRST_SIZE = 32 * 1024, STEP = 16 * 1024, CHUNK = 4096 };
+/* Most of what lies beyond is old intervals, which nobody touches again. */
+enum { MOST_MAPPED_AHEAD = 1024 * 1024 };
 
 static size_t capacity, mapped;
 static size_t inherited_size, abandoned_size;
 static void *abandoned;
 static bool maps_whole;
+static uint64_t device, inode;
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -52,11 +56,25 @@ static char *lonely_address(void)
     return address == (char *)mp_state || address == abandoned ? address - MP_STATE_LIMIT : address;
 }
 
+static void remember_file(const struct stat *file)
+{
+    device = file->st_dev;
+    inode = file->st_ino;
+}
+
+bool mp_storage_is_in(const struct stat *file)
+{
+    return file->st_dev == device && file->st_ino == inode;
+}
+
 static int create_file(const char *path)
 {
     int fd = mp_open_guarded(path, O_RDWR | O_CREAT | O_EXCL, 0600, MP_REGULAR_FILE);
     if (fd < 0)
         return fd;
+    struct stat file = {0};
+    mp_sys(SYS_fstat, fd, &file);
+    remember_file(&file);
     /* Held for as long as the mapping lasts: this is how others tell that the process lives. */
     long error = mp_sys(SYS_flock, fd, LOCK_EX);
     if (!error)
@@ -102,6 +120,30 @@ int mp_storage_create(const char *path, struct mp_state **state)
     (*state)->used = round_up(sizeof **state, MP_LINE);
     (*state)->reserved = FIRST_SIZE;
     return 0;
+}
+
+int mp_storage_take_over(int fd, const struct stat *file, struct mp_state **state)
+{
+    uint32_t reserved = 0;
+    mp_sys(SYS_pread64, fd, &reserved, sizeof reserved, offsetof(struct mp_state, reserved));
+    if (reserved < FIRST_SIZE || reserved > file->st_size || file->st_size > MP_STATE_LIMIT)
+        return -EINVAL;
+    capacity = file->st_size;
+    mapped = maps_whole ? capacity : round_up(reserved, MP_LARGEST_PAGE);
+    long base = mp_sys(SYS_mmap, maps_whole ? NULL : lonely_address(), mapped,
+                       PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mp_sys_failed(base))
+        return (int)base;
+    /* On tmpfs these pages are then writable too, at a fraction of the cost of a fault for each. */
+    mp_sys(SYS_madvise, base, MP_MIN(reserved, (uint32_t)MOST_MAPPED_AHEAD), MADV_POPULATE_READ);
+    remember_file(file);
+    *state = (struct mp_state *)base;
+    return 0;
+}
+
+void mp_storage_give_back(struct mp_state *state)
+{
+    mp_sys(SYS_munmap, state, mapped);
 }
 
 void mp_storage_map_whole(void)

@@ -4,12 +4,21 @@
 #include "runtime/context.h"
 
 #include <stddef.h>
+#include <sys/stat.h>
 
 /*
  * Maps a new state, backed by a new file at `path`, or by memory alone if that is NULL. It does not
  * become mp_state yet. Returns 0 or a negative errno.
  */
 int mp_storage_create(const char *path, struct mp_state **state);
+
+/* The same for the state in an open file, which the caller has locked and trusts. */
+int mp_storage_take_over(int fd, const struct stat *file, struct mp_state **state);
+/* Undoes that. */
+void mp_storage_give_back(struct mp_state *state);
+
+/* Whether that is the file of the latest state. */
+bool mp_storage_is_in(const struct stat *file);
 
 /* For a process that allows mappings only where the kernel puts them, with no room to grow. */
 void mp_storage_map_whole(void);

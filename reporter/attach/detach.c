@@ -13,6 +13,7 @@
 struct tally {
     uint64_t run;
     size_t found, failed;
+    bool has_pool;
 };
 
 /* From here on it writes no section, binds nothing, and its children are left alone. */
@@ -27,6 +28,7 @@ static void mark(struct mp_running_image *image, void *context)
         state->end_tick = mp_state_now(state);
     mp_compare_exchange(&state->ending, &none, MP_ENDING_DETACH);
     tally->found++;
+    tally->has_pool |= state->pool.entries != 0;
 }
 
 static void leave(struct mp_running_image *image, void *context)
@@ -84,6 +86,19 @@ static size_t leave_unlisted(const char *path, struct tally *tally)
     return count;
 }
 
+static void ignore(void *context, const struct mp_section *section)
+{
+    (void)context, (void)section;
+}
+
+/* Nobody keeps the vacant states of a pool any more, so reading the dump moves them there. */
+static void fold_vacant_states(const char *path)
+{
+    struct mp_inputs inputs = {.paths = (char *const *)&path, .count = 1, .visit = ignore};
+    mp_inputs_read(&inputs);
+    mp_inputs_release(&inputs);
+}
+
 bool mp_detach_here(const char *path, uint64_t run)
 {
     struct tally tally = {.run = run};
@@ -105,6 +120,8 @@ bool mp_detach_here(const char *path, uint64_t run)
         if (tally.found)
             mp_each_running(path, leave, &tally, NULL);
     }
+    if (tally.has_pool)
+        fold_vacant_states(path);
     if (tally.found && !tally.failed)
         mp_message("new processes keep coming; repeat 'monitorprof ctl FILE detach'");
     return !tally.failed && !tally.found;

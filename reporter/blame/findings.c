@@ -198,7 +198,7 @@ static double total_recorded_ns(const struct mp_profile *profile, double measure
 {
     double total_ns = 0;
     MP_EACH (process, profile->processes)
-        total_ns += process->recorded_ns;
+        total_ns += process->recorded_ns - process->vacant_ns;
     return measured_ns < profile->recorded_ns ? total_ns * measured_ns / profile->recorded_ns
                                               : total_ns;
 }

@@ -40,8 +40,8 @@ static void see_in(const struct gathering *g, struct mp_seen_in *seen_in, uint64
     seen_in->several |= seen_in->image && seen_in->image != g->section->image;
     seen_in->image = g->section->image;
     seen_in->unmeasured_ns = MP_MAX(seen_in->unmeasured_ns, unmeasured * g->tick_ns);
-    *recorded_ns =
-        (g->section->clock.recorded - MP_MIN(unmeasured, g->section->clock.recorded)) * g->tick_ns;
+    uint64_t recorded = g->section->clock.recorded - g->section->clock.vacant;
+    *recorded_ns = (recorded - MP_MIN(unmeasured, recorded)) * g->tick_ns;
     seen_in->longest_ns = MP_MAX(seen_in->longest_ns, *recorded_ns);
 }
 
@@ -101,7 +101,7 @@ static struct mp_tracked_lock *named_entry(const struct gathering *g,
         entry->by_origin = by_origin;
         entry->initialised = lock->initialised;
     }
-    entry->pid = entry->pid == section->pid ? entry->pid : 0;
+    entry->pid = entry->pid == section->pid && !section->earlier ? entry->pid : 0;
     entry->address = entry->address == lock->address ? entry->address : 0;
     entry->partial |= lock->partial;
     see_in(g, &entry->seen_in, known_of(g, lock)->unmeasured, &entry->recorded_ns);
@@ -309,7 +309,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
     struct mp_locks *locks = context;
     if (section->end == MP_END_LOST)
         return;
-    locks->processes++;
+    locks->processes += 1 + section->earlier;
     mp_rates_add(&locks->rates, section->lock_rates);
     locks->depth = MP_MAX(locks->depth, section->settings.depth);
     note_selection(locks, section);

@@ -166,7 +166,8 @@ static void narrow(struct mp_profile *profile, const struct settings *settings)
     if (functions && !profile->functions.count)
         mp_warn("the filters leave none of the %zu functions", functions);
     if (!profile->processes.count && (settings->pid >= 0 || settings->rank >= 0))
-        mp_warn("no process has that pid or rank; --by process and --by rank list them");
+        mp_warn("no process has that pid or rank; --by process and --by rank list them, "
+                "and a row that several share has the pid of the last");
     if (settings->sort != MP_TOTAL)
         mp_profile_sort(profile, settings->sort < MP_MEASURE_COUNT ? &settings->sort : NULL);
 }

@@ -229,6 +229,7 @@ static void read_slow(struct mp_parser *parser)
     slow->function = function_of(parser);
     slow->lock = lock_of(parser);
     slow->cause = has(parser, "cause") ? text(parser, "cause") : "unknown";
+    slow->pid = has(parser, "pid") ? number(parser, "pid") : parser->section.pid;
     slow->tid = number(parser, "tid");
     slow->start = number(parser, "start");
     slow->duration = number(parser, "duration");

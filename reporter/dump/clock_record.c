@@ -16,6 +16,7 @@ void mp_read_clock(struct mp_parser *parser)
     uint64_t since_reset =
         section->clock.elapsed - MP_MIN(section->clock.reset, section->clock.elapsed);
     section->clock.recorded = has(parser, "recorded") ? number(parser, "recorded") : since_reset;
+    section->clock.vacant = MP_MIN(number(parser, "vacant"), section->clock.recorded);
 }
 
 void mp_read_spans(struct mp_parser *parser)

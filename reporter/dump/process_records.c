@@ -11,6 +11,8 @@ void mp_read_process(struct mp_parser *parser)
         .run = number(parser, "run"),
         .pid = number(parser, "pid"),
         .parent = number(parser, "parent"),
+        .earlier = MP_MIN(number(parser, "earlier"), UINT32_MAX),
+        .pooled = number(parser, "pooled"),
         .host = text(parser, "host"),
         .rank = has(parser, "rank") ? (int64_t)(number(parser, "rank") & INT64_MAX) : -1,
         .clock.source = "",

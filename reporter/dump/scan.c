@@ -101,7 +101,8 @@ static void scan_process(struct scan *scan, char *rest)
     entry->image = mp_field_number(&scan->fields, "image");
     entry->run = mp_field_number(&scan->fields, "run");
     const char *end = mp_field_text(&scan->fields, "end");
-    entry->finished = end && strcmp(end, mp_end_name(MP_END_RUNNING)) != 0;
+    entry->finished = end && strcmp(end, mp_end_name(MP_END_RUNNING)) != 0 &&
+                      !mp_field_number(&scan->fields, "pooled");
     entry->detached = end && !strcmp(end, mp_end_name(MP_END_DETACH));
     forgive(scan);
 }

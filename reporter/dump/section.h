@@ -192,7 +192,7 @@ struct mp_dump_slow {
     const struct mp_dump_function *function;
     const struct mp_dump_lock *lock;
     const char *cause;
-    uint64_t tid, start, duration, argument, switches, faults, off_cpu;
+    uint64_t pid, tid, start, duration, argument, switches, faults, off_cpu;
     bool stack_truncated, inner_truncated;
     struct mp_dump_stack stack;
     struct mp_dump_call *inner;
@@ -225,6 +225,8 @@ struct mp_section {
     double offset_ns;   /* from the start of the run's first process to this one's tick 0 */
 
     uint64_t image, run, pid, parent;
+    uint64_t earlier; /* finished processes whose numbers it also carries */
+    bool pooled;      /* another process may yet go on with it */
     const char *host;
     int64_t rank; /* -1 outside a job */
     enum mp_end end;
@@ -235,6 +237,7 @@ struct mp_section {
     struct {
         const char *source;
         uint64_t hz, started_ns, elapsed, recorded, probe, cost, reset;
+        uint64_t vacant; /* the part of `recorded` that lies between its processes */
         struct mp_dump_span *last_span;
         uint64_t spans_from, in_spans; /* where the first one starts, and their sum */
     } clock;

@@ -139,7 +139,7 @@ void mp_export_openmetrics(FILE *out, const struct mp_profile *profile, const mp
     for (enum mp_end end = MP_END_EXIT; end <= MP_END_LOST; end++) {
         double count = 0;
         MP_EACH (process, profile->processes)
-            count += process->end == end;
+            count += (process->end == end) + (end == MP_END_EXIT ? (double)process->earlier : 0);
         fputs("monitorprof_processes", out);
         print_label(out, '{', "state", mp_end_name(end));
         end_sample(&page, count);

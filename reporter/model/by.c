@@ -32,8 +32,10 @@ static struct mp_label by_process(const struct mp_section *section,
 {
     (void)thread;
     const char *program = section->command.count ? mp_base_name(section->command.items[0]) : "";
-    return (struct mp_label){mp_sprintf("%" PRIu64 " %s", section->pid, program),
-                             mp_sprintf("%" PRIx64, section->image), section->pid,
+    char *key = mp_sprintf("%" PRIu64 " %s", section->pid, program);
+    if (section->earlier)
+        mp_append(&key, " (and %" PRIu64 " finished)", section->earlier);
+    return (struct mp_label){key, mp_sprintf("%" PRIx64, section->image), section->pid,
                              .is_owned = true};
 }
 

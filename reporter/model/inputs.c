@@ -144,7 +144,7 @@ static int visit_state(struct load *load, struct image *image)
     if (result)
         load->inputs->error = mp_sprintf("the live state %s is damaged (as a section of %s)",
                                          state.path, reader.error);
-    else if (text && !state.live.running)
+    else if (text && !state.live.running && !state.live.is_kept)
         mp_fold_state(source, &state, text);
     free(text);
     free(reader.error);

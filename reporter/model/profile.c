@@ -46,6 +46,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
         .run = section->run,
         .pid = section->pid,
         .parent = section->parent,
+        .earlier = section->earlier,
         .started_ns = section->clock.started_ns,
         .sample = section->settings.sample,
         .rates = mp_section_rates(section),
@@ -57,12 +58,14 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
         .recording = section->settings.recording,
         .elapsed_ns = mp_section_ns(section, (double)section->clock.elapsed),
         .recorded_ns = mp_section_ns(section, (double)section->clock.recorded),
+        .vacant_ns = mp_section_ns(section, (double)section->clock.vacant),
         .reset_ns = mp_section_ns(section, (double)section->clock.reset),
     };
     MP_EACH (word, section->command)
         *MP_PUSH(process->command) = mp_strdup(*word);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         process->threads += (thread->tid != 0) + thread->earlier;
+    profile->process_count += 1 + process->earlier;
     profile->elapsed_ns = fmax(profile->elapsed_ns, section->offset_ns + process->elapsed_ns);
     mp_recorded_add(&profile->builder->spans, section);
     profile->partial |= mp_section_is_partial(section);

@@ -63,7 +63,8 @@ struct mp_process {
     bool recording;
     bool ended_before_reset; /* of its run, so its calls have not been forgotten */
     size_t threads;
-    double elapsed_ns, recorded_ns, reset_ns;
+    size_t earlier; /* finished processes that share its row */
+    double elapsed_ns, recorded_ns, vacant_ns, reset_ns;
 };
 
 /* A note (kind and text), an unresolved pattern, or a counter that failed (and the reason). */
@@ -77,6 +78,7 @@ struct mp_profile {
     struct mp_profile_options options;
     MP_VECTOR(struct mp_process) processes;    /* the earliest first */
     MP_VECTOR(struct mp_measured *) functions; /* the most time first, but idle ones last */
+    size_t process_count;                      /* with those that share a row */
     mp_notices notes, unresolved, uncounted;
     double probe_ns, cost_ns; /* what an empty call reads as, and what it costs; NAN if unknown */
     double elapsed_ns;        /* of the longest run */

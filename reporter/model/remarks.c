@@ -26,7 +26,8 @@ static struct mp_tally *tally(struct mp_tally **table, char *identity,
         found->remark = (struct mp_notice){mp_strdup(subject), mp_strdup(text), 0};
         HASH_ADD_KEYPTR(hh, *table, identity, strlen(identity), found);
     }
-    found->remark.processes += !found->remark.processes || found->last_image != section->image;
+    if (!found->remark.processes || found->last_image != section->image)
+        found->remark.processes += 1 + section->earlier;
     found->last_image = section->image;
     return found;
 }

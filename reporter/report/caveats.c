@@ -130,7 +130,7 @@ mp_strings mp_caveats(const struct mp_profile *profile)
     MP_EACH (pattern, profile->unresolved)
         add_unresolved(&all, pattern);
     MP_EACH (note, profile->notes)
-        add_note(&all, note, profile->processes.count);
+        add_note(&all, note, profile->process_count);
     mp_strings sentences = mp_coverage_sentences(profile);
     for (struct group *group = all; group; group = group->hh.next) {
         if (group->members.count > 1 && mp_after(group->after, depends))

@@ -114,6 +114,10 @@ static void add_process(json_object *list, const struct mp_process *process)
     mp_json_count(entry, "started_ns", process->started_ns);
     mp_json_number(entry, "elapsed_ns", process->elapsed_ns);
     mp_json_number(entry, "recorded_ns", process->recorded_ns);
+    if (process->earlier) {
+        mp_json_count(entry, "earlier", process->earlier);
+        mp_json_number(entry, "vacant_ns", process->vacant_ns);
+    }
     if (process->reset_ns > 0)
         mp_json_number(entry, "reset_ns", process->reset_ns);
     if (process->ended_before_reset)

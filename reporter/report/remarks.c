@@ -49,7 +49,7 @@ void mp_processes_text(FILE *out, const struct mp_profile *profile)
     const struct mp_process *first = profile->processes.items;
     if (!first)
         return;
-    size_t threads = 0, count = profile->processes.count;
+    size_t threads = 0, count = profile->process_count;
     MP_EACH (process, profile->processes)
         threads += process->threads;
     char *command = command_of(first);
@@ -190,7 +190,7 @@ static void print_settings(FILE *out, const struct mp_profile *profile)
             mp_rates_add(&rates, process->rates);
         dropped += process->trace_dropped;
         reset_ns = fmax(reset_ns, process->reset_ns);
-        earlier += process->ended_before_reset;
+        earlier += process->ended_before_reset ? 1 + process->earlier : 0;
         paused |= !process->recording;
     }
     if (rates.most > 1)

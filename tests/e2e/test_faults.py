@@ -102,7 +102,8 @@ def test_a_crowd_is_counted_exactly_in_bounded_memory(work, crowds, scenario, co
     report = work.report()
     assert child.returncode == 0 and counts(report) == [count, count]
     assert functions(report)["valloc"]["timed"] == count and not state_bytes(work)
-    assert len(report["processes"]) == 1 + (count if scenario == "forks" else 0)
+    assert sum(1 + each.get("earlier", 0) for each in report["processes"]) == 1 + (
+        count if scenario == "forks" else 0)
 
 
 @pytest.mark.parametrize("rounds, period_s", [(100, 0), long(3000, 0.2)])

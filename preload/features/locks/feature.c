@@ -10,7 +10,28 @@
 
 static void forget_waiters(void)
 {
-    mp_zero(mp_waiters, sizeof mp_waiters);
+    /* Reading a page that the parent has costs a child no copy of it. */
+    for (size_t i = 0; i < MP_COUNT(mp_waiters); i++)
+        if (mp_waiters[i])
+            mp_waiters[i] = 0;
+}
+
+/* Nobody holds a lock any more, or waits for one. */
+static void take_over(void)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_lock, lock, mp_state->locks.list) {
+        struct mp_contention *contention = MP_VIEW(&view, struct mp_contention, lock->contention);
+        lock->users = 0;
+        if (contention)
+            contention->waiting = contention->blamed = contention->owed = 0;
+    }
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
+        const struct mp_older_holds *older =
+            MP_VIEW(&view, struct mp_older_holds, thread->locks.older_holds);
+        if (older && older->changing)
+            thread->locks.older_holds = 0;
+    }
 }
 
 static void thread_reuse(struct mp_thread *thread)
@@ -82,6 +103,7 @@ static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struc
 
 const struct mp_feature mp_locks_feature = {
     .forget = forget_waiters,
+    .take_over = take_over,
     .thread_reuse = thread_reuse,
     .module_unloaded = mp_retire_locks_in,
     .drop_call = drop_call,

@@ -36,9 +36,25 @@ struct mp_lock *mp_find_lock(uintptr_t address)
     return lock && !mp_load(&lock->retired) ? lock : NULL;
 }
 
+/* Processes that share a state each make the same locks anew, which would soon fill the table. */
+static struct mp_lock *revive(uintptr_t address, enum mp_lock_kind kind, mp_ref site,
+                              bool initialised)
+{
+    struct mp_lock *lock = mp_state->pool.earlier ? newest_at(address) : NULL;
+    if (!lock || lock->kind != kind || lock->site != site || lock->initialised != initialised ||
+        lock->module != mp_ref_of(mp_module_at(address & ~MP_USER_LOCK)))
+        return NULL;
+    mp_store(&lock->retired, 0);
+    return lock;
+}
+
 static struct mp_lock *add(uintptr_t address, enum mp_lock_kind kind, uintptr_t caller,
                            bool initialised)
 {
+    mp_ref site = mp_deep_site_of_caller(caller);
+    struct mp_lock *revived = revive(address, kind, site, initialised);
+    if (revived)
+        return revived;
     mp_ref *chains = mp_ensure(&mp_state->locks.chains, sizeof *chains << CHAIN_BITS, NULL);
     struct mp_lock *lock = chains ? mp_allocate_shared(sizeof *lock) : NULL;
     if (!lock)
@@ -47,7 +63,7 @@ static struct mp_lock *add(uintptr_t address, enum mp_lock_kind kind, uintptr_t 
     lock->kind = kind;
     lock->initialised = initialised;
     lock->partial = !initialised && mp_load(&mp_state->locks.overflowed);
-    lock->site = mp_deep_site_of_caller(caller);
+    lock->site = site;
     lock->module = mp_ref_of(mp_module_at(address & ~MP_USER_LOCK));
     mp_ref *chain = &chains[mp_hash_word(address, CHAIN_BITS)];
     mp_ref first = mp_load_acquire(chain);

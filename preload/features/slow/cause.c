@@ -154,3 +154,9 @@ void mp_stop_watching(struct mp_thread *thread)
     mp_close_switch_log(&watch->log);
     mp_zero(watch, sizeof *watch);
 }
+
+void mp_forget_watch(struct mp_thread *thread)
+{
+    if (thread->slow.watch)
+        mp_zero(mp_at(thread->slow.watch), sizeof(struct watch));
+}

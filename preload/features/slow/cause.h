@@ -15,3 +15,5 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t
 
 /* For a thread that is ending, or has ended. */
 void mp_stop_watching(struct mp_thread *thread);
+/* For a thread of another process, whose log is not mapped here. */
+void mp_forget_watch(struct mp_thread *thread);

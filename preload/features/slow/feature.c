@@ -65,7 +65,18 @@ static void thread_stop(struct mp_thread *thread)
     mp_unwind_deferred_stacks(thread, true);
 }
 
+static void take_over(void)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
+        mp_forget_watch(thread);
+        mp_forget_deferred_stacks(thread);
+    }
+    mp_state->slow.switch_logs = 0;
+}
+
 const struct mp_feature mp_slow_feature = {
+    .take_over = take_over,
     .thread_stop = thread_stop,
     .thread_exit = thread_exit,
     .thread_reuse = thread_reuse,

@@ -187,6 +187,13 @@ void mp_unmap_deferred_stacks(struct mp_thread *thread)
         mp_sys(SYS_munmap, work->snapshots, MOST_DEFERRED * sizeof *work->snapshots);
 }
 
+void mp_forget_deferred_stacks(struct mp_thread *thread)
+{
+    struct slow_work *work = mp_at(thread->slow.work);
+    if (thread->slow.work)
+        *work = (struct slow_work){.spare = work->spare};
+}
+
 static void keep(struct mp_thread *thread, struct slots slots, const struct mp_record *record,
                  uint64_t duration)
 {
@@ -201,6 +208,7 @@ static void keep(struct mp_thread *thread, struct slots slots, const struct mp_r
     call->slack = record->start == thread->guessed_start ? thread->slack : 0;
     call->argument = record->argument;
     call->cell = record->cell;
+    call->pid = mp_state->pid;
     call->tid = thread->tid;
     call->cause = cause;
     mp_copy_inner_calls(thread, record, call);

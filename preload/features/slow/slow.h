@@ -17,3 +17,5 @@ bool mp_has_deferred_stacks(const struct mp_thread *thread);
 void mp_unwind_deferred_stacks(struct mp_thread *thread, bool ending);
 
 void mp_unmap_deferred_stacks(struct mp_thread *thread);
+/* For those of another process. */
+void mp_forget_deferred_stacks(struct mp_thread *thread);

@@ -26,6 +26,7 @@ interface Measured extends Stats {
 
 interface Process {
   pid: number; command: string[]; complete: boolean; end: string; host?: string; threads?: number;
+  earlier?: number;
   started_ns?: number; reset_ns?: number; sample?: number; recording?: boolean;
   ended_before_reset?: boolean;
   least_sample?: number; most_sample?: number;

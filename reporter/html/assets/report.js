@@ -15,11 +15,12 @@ function reportHeader(report) {
   const hosts = new Set(processes.map(({ host }) => host).filter(Boolean));
   const incomplete = processes.filter(({ complete }) => !complete);
   const ends = [...new Set(incomplete.map(({ end }) => end))].join(", ");
+  const count = sumOf(processes, ({ earlier = 0 }) => 1 + earlier);
   const facts = [
     first?.started_ns && `${new Date(first.started_ns / 1e6).toISOString().slice(0, 16)
       .replace("T", " ")} UTC`,
     hosts.size > 1 ? showMany(hosts.size, "host") : [...hosts][0],
-    processes.length > 1 ? showMany(processes.length, "process", "processes")
+    count > 1 ? showMany(count, "process", "processes")
       : first?.pid && `pid ${first.pid}`,
     window && `calls from ${showTime(window.from_ns)} to ${showTime(window.to_ns)}`,
   ];
