@@ -75,7 +75,7 @@ void mp_live_reset(struct mp_live *live)
     struct mp_state *state = view.state;
     uint64_t now = MP_MAX(mp_state_now(state), state->start_tick);
     MP_EACH_LINKED (&view, struct mp_thread, thread, state->threads) {
-        mp_store(&thread->accounted_at_reset, mp_load(&thread->accounted));
+        thread->books_at_reset = thread->books;
         mp_store(&thread->overhead_at_reset, mp_load(&thread->overhead));
     }
     mp_store(&state->recorded_at_reset, mp_recorded_at(state, now));

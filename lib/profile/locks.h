@@ -12,6 +12,7 @@ struct mp_held {
     uint64_t since; /* 0 if sampling passed over the acquisition */
     mp_ref cell;
     uint32_t flags;
+    uint64_t probes; /* mp_books.probes at `since` */
 };
 
 struct mp_older_hold {
@@ -71,7 +72,7 @@ struct mp_locks_of_thread {
     _Alignas(MP_LINE) uint32_t held_count;
     uint32_t cell_count; /* of those that have a lock */
     mp_ref older_holds;
-    _Alignas(sizeof(struct mp_held)) struct mp_held held[MP_HELD_SLOTS];
+    struct mp_held held[MP_HELD_SLOTS];
 };
 
 struct mp_locks_of_image {

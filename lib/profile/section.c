@@ -84,7 +84,10 @@ static void write_settings(struct mp_writer *writer)
            state->monotonic ? "monotonic" : MP_ARCH_CLOCK_NAME, state->hz, state->started_ns,
            writer->elapsed);
     mp_put(writer, " recorded=%lu", writer->recorded);
-    mp_put(writer, " probe=%lu cost=%lu", state->probe_ticks, state->cost_ticks);
+    struct mp_cost cost = state->costs[MP_COST_WRAPPER];
+    mp_put(writer, " probe=%lu cost=%lu", mp_ticks_of_parts(cost.inside),
+           mp_ticks_of_parts(cost.whole));
+    mp_put_number(writer, "net", cost.whole != 0);
     mp_put_number(writer, "vacant", MP_MIN(state->pool.vacant_ticks, writer->recorded));
     mp_put_number(writer, "reset", mp_since_start(writer, state->reset_tick));
     write_spans(writer);

@@ -34,8 +34,8 @@ void mp_write_limits_of_calls(struct mp_writer *writer);
 uint64_t mp_write_backlog(struct mp_writer *writer, const struct mp_thread *thread, bool *first);
 void mp_write_address(struct mp_writer *writer, const struct mp_address *frame);
 
-/* Of a cell's `recursive` ticks, those that a call which has returned includes. */
-uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell);
+/* Of a cell's `recursive` or `recursive_probes`, what a call which has returned includes. */
+uint64_t mp_covered_part(const struct mp_view *view, const struct mp_cell *cell, uint64_t amount);
 
 static inline bool mp_section_defines(const struct mp_writer *writer, uint32_t probe)
 {

@@ -8,7 +8,7 @@
 /*
  * What is uncovered is known for a function as a whole, so its rows give that back in proportion.
  */
-uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell)
+uint64_t mp_covered_part(const struct mp_view *view, const struct mp_cell *cell, uint64_t amount)
 {
     const struct mp_cell *recursion_cell = MP_VIEW(view, struct mp_cell, cell->recursion_cell);
     struct mp_recursion recursion =
@@ -16,7 +16,26 @@ uint64_t mp_covered_ticks(const struct mp_view *view, const struct mp_cell *cell
     uint64_t uncovered = recursion.uncovered - recursion.uncovered_before;
     if (uncovered >= recursion.ticks)
         return 0;
-    return (unsigned __int128)cell->recursive * (recursion.ticks - uncovered) / recursion.ticks;
+    return (unsigned __int128)amount * (recursion.ticks - uncovered) / recursion.ticks;
+}
+
+/* For a cell whose histogram the writer has copied. */
+static void write_times(struct mp_writer *writer, const struct mp_cell *cell, struct mp_cost cost)
+{
+    const struct mp_view *view = &writer->view;
+    uint64_t inner = cell->inner, sum = writer->histogram.sum;
+    uint64_t probes = cell->probes + writer->histogram.count * cost.inside;
+    mp_put_number(writer, "self", sum - MP_MIN(inner, sum));
+    mp_put_number(writer, "recursive", MP_MIN(mp_covered_part(view, cell, cell->recursive), sum));
+    mp_put_number(writer, "untimed_inner", cell->untimed_inner);
+    mp_put_number(writer, "probe_total", mp_ticks_of_parts(probes));
+    mp_put_number(writer, "probe_self",
+                  mp_ticks_of_parts(probes - MP_MIN(cell->inner_probes, probes)));
+    mp_put_number(writer, "probe_recursive",
+                  mp_ticks_of_parts(mp_covered_part(view, cell, cell->recursive_probes)));
+    mp_put_number(writer, "probe_hold", mp_ticks_of_parts(cell->hold_probes));
+    mp_put_line(writer, "time");
+    mp_write_histogram_copy(writer);
 }
 
 static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
@@ -30,7 +49,6 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
     const struct mp_function *function = mp_view_function(&writer->view, probe);
     if (!function || (!count && !cell->skipped))
         return;
-    uint64_t inner = cell->inner, sum = writer->histogram.sum;
     mp_put_line(writer, "calls");
     mp_put(writer, " function=%u", probe);
     mp_put_number(writer, "site", mp_site_id(writer, cell->site));
@@ -42,13 +60,10 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
     mp_put_number(writer, "count", count);
     mp_put_number(writer, "skipped", cell->skipped);
     mp_put_number(writer, "failed", cell->failed);
-    if (timed) {
-        mp_put_number(writer, "self", sum - MP_MIN(inner, sum));
-        mp_put_number(writer, "recursive", MP_MIN(mp_covered_ticks(&writer->view, cell), sum));
-        mp_put_number(writer, "untimed_inner", cell->untimed_inner);
-        mp_put_line(writer, "time");
-        mp_write_histogram_copy(writer);
-    }
+    mp_put_number(writer, "forwarded", cell->forwarded > 0);
+    if (timed)
+        write_times(writer, cell,
+                    writer->view.state->costs[mp_cost_kind_of(probe, function->role)]);
     MP_EACH_PART (part, write_cell)
         part->write_cell(writer, cell, timed);
 }
@@ -158,6 +173,7 @@ void mp_write_thread(struct mp_writer *writer, const struct mp_thread *thread)
     mp_format(name, sizeof name, "%.*s", (int)sizeof name, thread->name);
     write_thread_line(writer, thread->tid, name);
     mp_put_number(writer, "earlier", thread->earlier);
+    mp_put_number(writer, "probes", mp_measuring_ticks(thread));
     write_skipped_by_rate(writer, thread);
     MP_EACH_LINKED (&writer->view, struct mp_cell, cell, thread->cells)
         if (mp_section_has(writer, cell))

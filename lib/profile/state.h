@@ -17,6 +17,7 @@
 #pragma once
 
 #include "profile/catalog.h"
+#include "profile/costs.h"
 #include "profile/events.h"
 #include "profile/histogram.h"
 #include "profile/limits.h"
@@ -69,10 +70,15 @@ struct mp_cell {
 
     uint64_t key; /* the return address, or a hash of several */
     uint64_t skipped, failed, recursive;
+    /* In parts: the probes of all calls inside these, and the probes' share of two sums above. */
+    uint64_t probes, inner_probes, recursive_probes;
+    uint64_t hold_probes;   /* the probes' share of its holds */
+    int64_t forwarded;      /* above 0 if most of these were made by an allocator, for its caller */
     uint64_t untimed_inner; /* calls directly inside these whose time `inner` lacks */
     uint64_t recent_max, flushed_sum;
     uint32_t interval, epoch;
     uint32_t sample;
+    uint32_t forwards; /* its function does no more than call another of the catalog */
     mp_ref site, lock;
     mp_ref events; /* struct mp_cell_event for each counter */
     mp_ref next, next_in_chain, next_of_lock;
@@ -100,26 +106,28 @@ static inline uint32_t mp_detail_probe(uint64_t detail)
 #define MP_USER_LOCK (MP_DETAIL_VALUE_MASK + 1)
 
 enum mp_frame_flag {
-    MP_FRAME_GENERAL = 1,   /* must end on the general path, for no other reason given here */
-    MP_FRAME_SKIPPED = 2,   /* passed over by sampling; clocked only if its parent needs that */
-    MP_FRAME_RECURSIVE = 4, /* inside another call of its function */
-    MP_FRAME_WAITING = 8,   /* registered as a waiter on its lock */
-    MP_FRAME_OVERHEAD = 16, /* `overhead` is set */
-    MP_FRAME_ENCLOSES = 32, /* the outermost call of a recursion */
-    MP_FRAME_CROSSED = 64,  /* by `ctl stop` or `reset`, which has set `paused_before` */
-    MP_FRAME_CARRIED = 128, /* counted again after a reset */
+    MP_FRAME_GENERAL = 1,    /* must end on the general path, for no other reason given here */
+    MP_FRAME_SKIPPED = 2,    /* passed over by sampling; clocked only if its parent needs that */
+    MP_FRAME_RECURSIVE = 4,  /* inside another call of its function */
+    MP_FRAME_WAITING = 8,    /* registered as a waiter on its lock */
+    MP_FRAME_OVERHEAD = 16,  /* `overhead` is set */
+    MP_FRAME_ENCLOSES = 32,  /* the outermost call of a recursion */
+    MP_FRAME_CROSSED = 64,   /* by `ctl stop` or `reset`, which has set `paused_before` */
+    MP_FRAME_CARRIED = 128,  /* counted again after a reset */
+    MP_FRAME_FORWARDS = 256, /* as mp_cell.forwards: the next call may join it */
+    MP_FRAME_JOINED = 512,   /* has its parent's start, and stays open to get its end */
 };
 
 /* A call in flight. A thread's frames form a chain that grows as deep as its calls do. */
 struct mp_frame {
-    uint64_t slot;      /* its place on the stack; 0 once closed */
-    uint64_t start;     /* 0 unless the clock is running */
-    uint64_t accounted; /* mp_thread.accounted at entry */
+    uint64_t slot;  /* its place on the stack; 0 once closed */
+    uint64_t start; /* 0 unless the clock is running */
     uint64_t argument;
     mp_ref cell;
     uint32_t flags;
     mp_ref up, down;
-    mp_ref contention; /* while MP_FRAME_WAITING */
+    struct mp_books books; /* the thread's, at entry */
+    mp_ref contention;     /* while MP_FRAME_WAITING */
     uint32_t depth;
     uint64_t overhead;      /* ticks that the recorder spent inside the call */
     uint64_t uncovered;     /* mp_recursion.uncovered when it became part of a recursion */
@@ -129,7 +137,7 @@ struct mp_frame {
 struct mp_thread {
     /* The inline path's line. */
     uint64_t skip_mask; /* all ones while wrappers may pass over calls; 0 if those need a clock */
-    uint64_t accounted; /* grows by each call's self time, which gives its parent's inner time */
+    struct mp_books books;
     uint64_t ring_head; /* calls ever put in the ring */
     uint64_t timer_due; /* a call that starts later runs the features' timers first */
     mp_ref top;         /* the innermost open frame, or `root` */
@@ -159,7 +167,9 @@ struct mp_thread {
     uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
     uint64_t skip_until[MP_CATALOG_SIZE]; /* the next call is timed once `skipped` is here */
     uint32_t sample[MP_CATALOG_SIZE];     /* the wrapper's rate, when the thread last looked */
-    uint64_t accounted_at_reset, overhead_at_reset;
+    struct mp_books books_at_reset;
+    uint64_t overhead_at_reset;
+    uint64_t calibrated_at; /* what measuring had taken when the thread last calibrated */
     struct mp_slow_of_thread slow;
     struct mp_trace_of_thread trace;
     struct mp_events_of_thread events;
@@ -169,6 +179,13 @@ struct mp_thread {
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
     struct mp_record ring[MP_RING_SLOTS];
 };
+
+/* Ticks that measuring has taken on the thread since the reset. */
+static inline uint64_t mp_measuring_ticks(const struct mp_thread *thread)
+{
+    uint64_t probes_before = thread->books_at_reset.probes, before = thread->overhead_at_reset;
+    return mp_ticks_of_parts(thread->books.probes - probes_before) + (thread->overhead - before);
+}
 
 static inline struct mp_held mp_older_hold_now(const struct mp_thread *thread, struct mp_held held)
 {
@@ -276,7 +293,8 @@ struct mp_state {
     uint64_t magic, layout;
     /* Every call reads this line. Only `ctl` changes it. */
     uint32_t epoch, paused;
-    uint32_t changes; /* of settings and switches; odd while one is under way */
+    uint32_t changes;                    /* of settings and switches; odd while one is under way */
+    struct mp_cost costs[MP_COST_KINDS]; /* and these, now and then, the calibration */
 
     _Alignas(MP_LINE) uint32_t used;
     uint32_t reserved, out_of_room;
@@ -299,7 +317,6 @@ struct mp_state {
     uint64_t start_tick, reset_tick, end_tick;
     uint64_t recorded; /* see recorded.h */
     uint64_t recorded_at_reset;
-    uint64_t probe_ticks, cost_ticks;
 
     mp_ref threads, modules, sites, notes, unresolved;
     mp_ref program; /* its module */
@@ -309,6 +326,7 @@ struct mp_state {
      */
     uint64_t shared_row;
     mp_ref site_chains;
+    mp_ref stand_in; /* a thread for the calibration, whose calls would crowd a real one's ring */
     uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */
     uint32_t unmeasured_children;

@@ -9,7 +9,7 @@
 #include "runtime/registry.h"
 #include "runtime/settings.h"
 
-enum { INDEX_BITS = 16 };
+enum { INDEX_BITS = 16, CALIBRATION_STUB = MP_RETURN_STUBS - 1 };
 
 _Static_assert(2 * MP_RETURN_STUBS <= 1 << INDEX_BITS, "the index must keep empty places");
 
@@ -21,7 +21,7 @@ static uint32_t stubs_used;
 static uint16_t stub_index[1 << INDEX_BITS];
 
 /* Returns 0 if none is left. */
-static MP_COLD uint16_t claim_stub(uintptr_t site)
+static MP_COLD uint16_t claim_stub(uintptr_t site, uint32_t probe)
 {
     static bool noted, noted_generated;
     if (mp_settings.no_return_stubs)
@@ -32,9 +32,13 @@ static MP_COLD uint16_t claim_stub(uintptr_t site)
                              "pointer authentication, exceptions could not pass through them");
         return 0;
     }
-    uint32_t stub =
-        mp_load(&stubs_used) < MP_RETURN_STUBS ? mp_fetch_add(&stubs_used, 1) + 1 : MP_RETURN_STUBS;
-    if (stub < MP_RETURN_STUBS) {
+    if (probe == MP_PROBE_CALIBRATION) {
+        mp_store(&mp_return_sites[CALIBRATION_STUB], site);
+        return CALIBRATION_STUB;
+    }
+    uint32_t stub = mp_load(&stubs_used) < CALIBRATION_STUB ? mp_fetch_add(&stubs_used, 1) + 1
+                                                            : CALIBRATION_STUB;
+    if (stub < CALIBRATION_STUB) {
         bool generated = mp_is_generated_code(site);
         if (generated && !mp_exchange(&noted_generated, true))
             mp_note("untimed", "calls that generated (JIT) code makes to functions found by name "
@@ -46,7 +50,7 @@ static MP_COLD uint16_t claim_stub(uintptr_t site)
         mp_note("limit",
                 "named functions were called from more than %d places; calls from the "
                 "others are counted and not timed",
-                MP_RETURN_STUBS - 1);
+                CALIBRATION_STUB - 1);
     return 0;
 }
 
@@ -61,13 +65,13 @@ MP_INLINE uintptr_t stub_address(uint16_t stub)
 }
 
 /* Returns 0 if calls from there cannot have one. */
-static uint16_t stub_for(uintptr_t site)
+static uint16_t stub_for(uintptr_t site, uint32_t probe)
 {
     uint16_t claimed = 0;
     for (uint16_t at = first_place_of(site);; at++) {
         uint16_t stub = mp_load_acquire(&stub_index[at]);
         if (!stub) {
-            if (!claimed && !(claimed = claim_stub(site)))
+            if (!claimed && !(claimed = claim_stub(site, probe)))
                 return 0;
             if (mp_compare_exchange(&stub_index[at], &stub, claimed))
                 stub = claimed;
@@ -104,7 +108,7 @@ static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour 
     /* A measured function that jumped here has a stub already, which serves both. */
     bool tail = mp_is_return_stub(*return_address);
     uintptr_t caller = mp_real_caller(*return_address);
-    uint16_t stub = mp_unlikely(detour->count_only || tail) ? 0 : stub_for(caller);
+    uint16_t stub = mp_unlikely(detour->count_only || tail) ? 0 : stub_for(caller, probe);
     if (mp_likely(stub))
         return mp_named_enter(probe, caller, frame, argument, false) ? stub_address(stub) : 0;
     if (detour->is_loader_hook) {

@@ -48,7 +48,7 @@ MP_INLINE void mp_named_leave(uintptr_t slot, uint64_t end, uint64_t result)
     struct mp_frame *frame = mp_at(thread->top);
     if (mp_likely(frame->slot == slot && !frame->flags &&
                   ((const struct mp_frame *)mp_at(frame->up))->slot != slot))
-        mp_close_timed(thread, frame, end, 0);
+        mp_close_timed(thread, frame, end, 0, mp_state->costs[MP_COST_NAMED]);
     else
         mp_named_leave_general(slot, end, result);
 }

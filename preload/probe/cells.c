@@ -3,6 +3,7 @@
 #include "probe/features.h"
 #include "probe/histogram.h"
 #include "probe/idle_sites.h"
+#include "probe/joining.h"
 #include "probe/sites.h"
 #include "runtime/registry.h"
 #include "runtime/storage.h"
@@ -31,6 +32,7 @@ void mp_clear_cell(struct mp_cell *cell)
 {
     cell->count = cell->inner = cell->skipped = cell->failed = cell->recursive = 0;
     cell->untimed_inner = cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
+    cell->probes = cell->inner_probes = cell->recursive_probes = 0;
     mp_histogram_clear(&cell->time);
     MP_EACH_FEATURE (feature, clear_cell)
         feature->clear_cell(cell);
@@ -83,6 +85,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     cell->detail = detail;
     cell->sample = mp_thread_rate(thread, probe);
     cell->site = site;
+    cell->forwards = mp_merely_forwards(probe);
     cell->lock = mp_ref_of(lock);
     cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);
     cell->epoch = mp_load(&mp_state->epoch);
@@ -91,10 +94,10 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     mp_push(&thread->chains[mp_cell_slot(key, detail)], cell, &cell->next_in_chain);
     if (lock)
         mp_push(&lock->cells, cell, &cell->next_of_lock);
-    if (site)
+    if (site) {
         mp_mark_site_if_in_idle_call(thread, mp_at(site));
-    if (site && probe != MP_PROBE_CALIBRATION)
         ++*(lock ? &thread->locks.cell_count : &thread->cell_count);
+    }
     return open_cell(thread, cell);
 }
 
@@ -144,9 +147,11 @@ struct mp_cell *mp_cell_at_site(struct mp_thread *thread, const struct mp_origin
 {
     if (!may_add && !newest_with(thread, origin->key, detail))
         return NULL;
-    mp_ref site = site_of(origin);
+    bool needs_site = mp_detail_probe(detail) != MP_PROBE_CALIBRATION;
+    mp_ref site = needs_site ? site_of(origin) : 0;
     struct mp_cell *cell = reopen(thread, origin->key, detail, site, lock);
-    return cell || !may_add || !site ? cell : add(thread, origin->key, detail, site, lock);
+    return cell || !may_add || (needs_site && !site) ? cell
+                                                     : add(thread, origin->key, detail, site, lock);
 }
 
 static struct mp_cell *site_cell(struct mp_thread *thread, const struct mp_origin *origin,

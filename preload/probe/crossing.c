@@ -16,7 +16,10 @@ void mp_carry_over_reset(struct mp_thread *thread, struct mp_frame *frame)
         return;
     frame->flags |= MP_FRAME_CARRIED;
     /* What happened inside it earlier is forgotten too. */
-    frame->accounted = MP_MIN(mp_load(&thread->accounted_at_reset), thread->accounted);
+    struct mp_books then = thread->books_at_reset, now = thread->books;
+    frame->books =
+        (struct mp_books){MP_MIN(then.accounted, now.accounted), MP_MIN(then.probes, now.probes),
+                          MP_MIN(then.accounted_probes, now.accounted_probes)};
     frame->overhead =
         MP_MIN(frame->overhead, mp_excess(thread->overhead, mp_load(&thread->overhead_at_reset)));
     struct mp_cell *cell = mp_at(frame->cell);

@@ -2,6 +2,7 @@
 
 #include "loader/object.h"
 #include "probe/crossing.h"
+#include "probe/joining.h"
 #include "probe/sampling.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
@@ -12,7 +13,6 @@
 #include "runtime/storage.h"
 
 enum {
-    LARGEST_WRAPPER_FRAME = 512,
     /* An open call lower than this below a new one is taken to be on another stack. */
     SAME_STACK = 64 * 1024,
     /* A call that has lasted this long is worth a system call, to be sure that it has been left. */
@@ -46,7 +46,7 @@ void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame)
 
 bool mp_is_wrapper_at(const struct mp_frame *frame, uintptr_t sp)
 {
-    return frame->cell && frame->slot - sp < LARGEST_WRAPPER_FRAME &&
+    return frame->cell && frame->slot - sp < MP_LARGEST_WRAPPER_FRAME &&
            mp_has_wrapper(mp_probe_of_frame(frame));
 }
 
@@ -146,6 +146,17 @@ void mp_count_call(struct mp_call call)
         mp_fetch_add(&mp_function_of(probe)->calls_without_cell, 1);
 }
 
+static bool allocates_or_frees(uint32_t probe)
+{
+    return mp_role_of(probe) == MP_ROLE_ALLOC || mp_role_of(probe) == MP_ROLE_FREE;
+}
+
+static bool is_forwarded(struct mp_call call, const struct mp_frame *parent)
+{
+    return parent->cell && allocates_or_frees(mp_detail_probe(call.detail)) &&
+           mp_role_of_frame(parent) == mp_role_of(mp_detail_probe(call.detail));
+}
+
 static void start_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t paused,
                           const struct mp_event_reading *before)
 {
@@ -177,12 +188,13 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         return NULL;
 
     /*
-     * Unwinding, reading counters and making a cell take long enough to distort an enclosing call.
+     * Unwinding, reading counters and making a cell take long enough to distort a call or a hold.
      */
     bool slow = mp_meter || mp_state->depth > 1 || !mp_cached_cell(thread, caller, detail);
-    uint64_t began = parent->depth && slow ? mp_now() : 0;
+    uint64_t began = slow ? mp_now() : 0;
     struct mp_event_reading before[MP_MAX_EVENTS];
-    if (began && timed && mp_meter)
+    bool pauses = mp_meter && parent->depth;
+    if (pauses && timed)
         mp_meter->pause(thread, before);
     struct mp_cell *cell = cell_of(thread, call, parent);
     if (!cell) {
@@ -190,6 +202,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         add_untimed_inner(parent, 1);
         return NULL;
     }
+    cell->forwarded += is_forwarded(call, parent) ? 1 : -1;
     if (timed || may_recurse)
         mp_local_add(timed ? &cell->count : &cell->skipped, 1);
     mp_ref ref = frame_below(thread, parent);
@@ -205,8 +218,12 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     mp_sampling_follow(thread);
     if (began)
         began = mp_discount_since(thread, began);
-    if (clocked)
-        start_general(thread, frame, began, before);
+    if (options & MP_ENTER_MAY_JOIN && mp_may_join(parent, slot))
+        mp_join(thread, frame, parent);
+    else if (clocked)
+        start_general(thread, frame, pauses ? began : 0, before);
+    if (options & MP_ENTER_MAY_JOIN && cell->forwards && clocked)
+        frame->flags |= MP_FRAME_FORWARDS;
     return frame;
 }
 
@@ -229,9 +246,18 @@ uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t s
     }
     cell->ceiling = MP_MIN(cell->recent_max, ceiling);
     /* A new bucket may have meant growing the state, which is not the enclosing call's doing. */
-    if (((const struct mp_frame *)mp_at(thread->top))->depth)
-        mp_discount_since(thread, end);
+    mp_discount_since(thread, end);
     return mp_resumed_after(end);
+}
+
+static struct mp_cost cost_of(const struct mp_frame *frame)
+{
+    uint32_t probe = mp_probe_of_frame(frame);
+    struct mp_cost cost = mp_state->costs[mp_cost_kind_of(probe, mp_role_of(probe))];
+    cost.whole += mp_state->costs[MP_COST_GENERAL].whole;
+    if (frame->flags & MP_FRAME_JOINED)
+        cost.whole = 0;
+    return cost;
 }
 
 static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
@@ -250,15 +276,20 @@ static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64
         overhead += mp_unrecorded_part(frame, end);
     uint64_t duration =
         frame->start && end > frame->start + overhead ? end - frame->start - overhead : 0;
-    mp_close_recursion(frame, duration);
+    struct mp_cost cost = cost_of(frame);
+    uint64_t probes = thread->books.probes - frame->books.probes + cost.inside;
+    mp_close_recursion(frame, duration, probes);
     if (frame->flags & MP_FRAME_SKIPPED) {
-        if (frame->start)
-            thread->accounted = frame->accounted + duration;
+        if (frame->start) {
+            thread->books.accounted = frame->books.accounted + duration;
+            thread->books.accounted_probes = frame->books.accounted_probes + probes;
+            thread->books.probes += cost.whole;
+        }
         mp_pop_frame(thread, frame);
     } else {
         if (overhead)
             mp_log_overhead_inside(thread, overhead);
-        mp_close_timed(thread, frame, end, overhead);
+        mp_close_timed(thread, frame, end, overhead, cost);
     }
     mp_sampling_follow(thread);
     bool took_time = false;

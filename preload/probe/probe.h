@@ -30,7 +30,10 @@ struct mp_call {
 enum mp_entry_option {
     MP_ENTER_TAIL = 1,         /* a measured call at the same slot jumped here */
     MP_ENTER_ALWAYS_TIMED = 2, /* sampling does not apply */
+    MP_ENTER_MAY_JOIN = 4,     /* see joining.h */
 };
+
+enum { MP_LARGEST_WRAPPER_FRAME = 512 };
 
 /* NULL if there is nothing to do at the exit. */
 struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t slot,
@@ -90,7 +93,7 @@ MP_INLINE struct mp_frame *mp_push_frame(struct mp_thread *thread, mp_ref ref, s
     frame->cell = mp_ref_of(cell);
     frame->flags = flags;
     frame->argument = call.argument;
-    frame->accounted = thread->accounted;
+    frame->books = thread->books;
     return frame;
 }
 
@@ -117,11 +120,13 @@ MP_INLINE struct mp_frame *mp_open_inline(struct mp_call call)
     return mp_push_frame(thread, top->down, cell, call, 0);
 }
 
-MP_INLINE void mp_start_clock(struct mp_frame *frame)
+/* Returns the time before any timers ran. */
+MP_INLINE uint64_t mp_start_clock(struct mp_frame *frame)
 {
     const struct mp_thread *thread = mp_self.thread;
     uint64_t now = mp_arch_ticks();
     frame->start = mp_likely(now < thread->timer_due) ? now : mp_run_timers(frame, now);
+    return now;
 }
 
 MP_INLINE struct mp_frame *mp_enter(struct mp_call call, unsigned options)
@@ -157,19 +162,27 @@ MP_INLINE bool mp_frame_is_open(const struct mp_frame *frame, uintptr_t slot)
  * the call was kept as a slow one.
  */
 MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
-                                  uint64_t overhead)
+                                  uint64_t overhead, struct mp_cost cost)
 {
     struct mp_record record = {frame->start, end - frame->start, frame->argument, frame->cell, 0};
     struct mp_cell *cell = mp_at(record.cell);
-    uint64_t accounted = frame->accounted, inner = thread->accounted - accounted;
+    struct mp_books before = frame->books;
     mp_pop_frame(thread, frame);
     /* A thread that moved to a processor whose counter lags would seem to take negative time. */
     if (mp_unlikely((int64_t)record.duration < 0))
         record.duration = 0;
     uint64_t duration = record.duration - MP_MIN(overhead, record.duration);
-    thread->accounted = accounted + duration;
-    if (inner)
+    struct mp_books *books = &thread->books;
+    uint64_t inner = books->accounted - before.accounted, probes = books->probes - before.probes;
+    if (inner | probes) {
         mp_local_add(&cell->inner, MP_MIN(inner, duration));
+        mp_local_add(&cell->probes, probes);
+        mp_local_add(&cell->inner_probes, books->accounted_probes - before.accounted_probes);
+        before.accounted_probes += probes;
+    }
+    books->accounted = before.accounted + duration;
+    books->accounted_probes = before.accounted_probes + cost.inside;
+    mp_local_add(&books->probes, cost.whole);
     mp_ring_push(thread, record);
     if (mp_unlikely(duration > cell->ceiling || duration < cell->time.min ||
                     end >= cell->interval_end || !mp_histogram_add_inline(&cell->time, duration)))
@@ -183,15 +196,16 @@ bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot);
 /* For a frame that is no longer on top, or has flags. */
 void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result);
 
-MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result)
+MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result,
+                           enum mp_cost_kind kind)
 {
     if (mp_likely(mp_frame_is_open(frame, slot) && !frame->flags))
-        mp_close_timed(mp_self.thread, frame, end, 0);
+        mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[kind]);
     else
         mp_leave_general(frame, slot, end, result);
 }
 
 MP_INLINE void mp_leave(struct mp_frame *frame, uintptr_t slot, uint64_t result)
 {
-    mp_leave_at(frame, slot, mp_now_ordered(), result);
+    mp_leave_at(frame, slot, mp_now_ordered(), result, MP_COST_WRAPPER);
 }

@@ -31,7 +31,8 @@ MP_INLINE void mp_mark_recursion(struct mp_frame *frame, const struct mp_cell *c
 }
 
 /* A call that sampling passed over covers its inner calls too: the timed ones stand for it. */
-static inline void mp_close_recursion(const struct mp_frame *frame, uint64_t duration)
+static inline void mp_close_recursion(const struct mp_frame *frame, uint64_t duration,
+                                      uint64_t probes)
 {
     if (!(frame->flags & (MP_FRAME_RECURSIVE | MP_FRAME_ENCLOSES)))
         return;
@@ -47,6 +48,7 @@ static inline void mp_close_recursion(const struct mp_frame *frame, uint64_t dur
     recursion->uncovered_before = MP_MIN(recursion->uncovered_before, frame->uncovered);
     if ((frame->flags & (MP_FRAME_RECURSIVE | MP_FRAME_SKIPPED)) == MP_FRAME_RECURSIVE) {
         mp_local_add(&cell->recursive, duration);
+        mp_local_add(&cell->recursive_probes, probes);
         mp_local_add(&recursion->ticks, duration);
         mp_local_add(&recursion->uncovered, duration);
     }

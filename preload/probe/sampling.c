@@ -102,3 +102,9 @@ void mp_take_up_changes(struct mp_thread *thread)
     if (is_own)
         mp_discount_since(thread, began);
 }
+
+void mp_sampling_imitate(struct mp_thread *stand_in, const struct mp_thread *thread)
+{
+    stand_in->changes = thread->changes;
+    stand_in->is_sampling = thread->is_sampling;
+}

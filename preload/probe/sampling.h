@@ -14,6 +14,9 @@ void mp_allow_inline_path(bool allowed);
 /* For a new thread, with signals blocked. Its state may have been another's. */
 void mp_sampling_begin(struct mp_thread *thread, uint64_t seed);
 
+/* For the calibration, whose calls must take the paths that the thread's own do. */
+void mp_sampling_imitate(struct mp_thread *stand_in, const struct mp_thread *thread);
+
 MP_COLD void mp_take_up_changes(struct mp_thread *thread);
 
 /* `ctl` sends each thread's next call down the general path, which starts with this. */

@@ -105,7 +105,11 @@ static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
     sum->failed += cell->failed;
     sum->inner += cell->inner;
     sum->untimed_inner += cell->untimed_inner;
-    sum->recursive += mp_covered_ticks(&view, cell);
+    sum->probes += cell->probes;
+    sum->inner_probes += cell->inner_probes;
+    sum->forwarded += cell->forwarded;
+    sum->recursive += mp_covered_part(&view, cell, cell->recursive);
+    sum->recursive_probes += mp_covered_part(&view, cell, cell->recursive_probes);
     sum->recursion.ticks = sum->recursive;
     MP_EACH_FEATURE (feature, merge_cell) {
         if (!feature->merge_cell(row, sum, cell))
@@ -122,6 +126,7 @@ static bool add_thread(struct mp_thread *row, const struct mp_thread *thread, ui
             return false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
         row->skipped[probe] += thread->skipped[probe] - mp_load(&thread->skipped_at_reset[probe]);
+    row->overhead += mp_measuring_ticks(thread);
     row->earlier += 1 + thread->earlier;
     return true;
 }
@@ -141,6 +146,8 @@ static void forget_numbers(struct mp_thread *thread, uint32_t epoch)
     }
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
         mp_store(&thread->skipped_at_reset[probe], thread->skipped[probe]);
+    thread->books_at_reset = thread->books;
+    thread->overhead_at_reset = thread->overhead;
 }
 
 static bool has_other_rates(const struct mp_thread *row, const struct mp_thread *thread)

@@ -137,8 +137,7 @@ mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
     if (!chains || !frames[0])
         return 0;
     mp_ref *chain = &chains[mp_hash_word(key, CHAIN_BITS)];
-    /* The calibration has the first. */
-    bool trusted = !mp_is_unloading(), full = mp_listed_count(&mp_state->sites) > MP_MOST_SITES;
+    bool trusted = !mp_is_unloading(), full = mp_listed_count(&mp_state->sites) >= MP_MOST_SITES;
     mp_ref found = trusted ? find_site(chain, key, NULL) : 0;
     if (found)
         return found;

@@ -78,6 +78,7 @@ static void enable_features(void)
     const struct mp_feature *const wanted[] = {
         &mp_locks_feature,
         &mp_slow_feature,
+        &mp_calibration_feature,
         mp_settings.trace_all ? &mp_trace_feature : NULL,
         *mp_settings.events ? &mp_events_feature : NULL,
     };

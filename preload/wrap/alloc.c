@@ -1,4 +1,6 @@
 /* Wrappers for @alloc. C++'s tag and alignment arguments are a pointer and a size_t in the ABI. */
+#include "probe/joining.h"
+#include "wrap/dummies.h"
 #include "wrap/wrapper.h"
 
 #include <stddef.h>
@@ -9,19 +11,29 @@ static inline size_t product(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
-#define ALLOCATOR(type, name, parameters, arguments, bytes)                           \
-    MP_TWIN(type, name, parameters)                                                   \
-    {                                                                                 \
-        MP_TIME_CALL(type result =, name, mp_size_class(bytes), bytes, 0, arguments); \
-        return result;                                                                \
-    }                                                                                 \
+/* The whole of a twin, which works as `like` does. `assign` declares `result`, and takes it. */
+#define TIME_CALL(assign, name, like, key, argument, arguments, failed)        \
+    MP_WATCH_UNWINDING();                                                      \
+    struct mp_call call = {mp_detail(MP_PROBE_##name, key), caller, MP_SLOT(), \
+                           (uint64_t)(argument)};                              \
+    struct mp_frame *frame = mp_enter_allocator(call, MP_PROBE_##like);        \
+    bool joined = mp_is_joined(frame);                                         \
+    assign next arguments;                                                     \
+    mp_leave_allocator(frame, call.slot, MP_PROBE_##like, joined, (uint64_t)result, failed)
+
+#define ALLOCATOR(type, name, parameters, arguments, bytes)                                    \
+    MP_TWIN(type, name, parameters)                                                            \
+    {                                                                                          \
+        TIME_CALL(type result =, name, name, mp_size_class(bytes), bytes, arguments, !result); \
+        return result;                                                                         \
+    }                                                                                          \
     MP_WRAPPER(type, name, parameters, arguments, mp_skips(MP_PROBE_##name))
 
-#define RELEASER(name, parameters, arguments)                              \
-    MP_TWIN(void, name, parameters)                                        \
-    {                                                                      \
-        MP_TIME_CALL(const int result = 0;, name, 0, block, 0, arguments); \
-    }                                                                      \
+#define RELEASER(name, parameters, arguments)                                     \
+    MP_TWIN(void, name, parameters)                                               \
+    {                                                                             \
+        TIME_CALL(const int result = 0;, name, name, 0, block, arguments, false); \
+    }                                                                             \
     MP_WRAPPER(void, name, parameters, arguments, mp_skips(MP_PROBE_##name))
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)
@@ -57,3 +69,14 @@ DELETE(St11align_val_t, (void *block, size_t alignment), (block, alignment))
 DELETE(mSt11align_val_t, (void *block, size_t size, size_t alignment), (block, size, alignment))
 DELETE(St11align_val_tRKSt9nothrow_t, (void *block, size_t alignment, void *tag),
        (block, alignment, tag))
+
+#define DUMMY(like)                                                                               \
+    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                     \
+    {                                                                                             \
+        uintptr_t caller = MP_CALLER();                                                           \
+        TIME_CALL(void *result =, CALIBRATION, like, mp_size_class(size), size, (size), !result); \
+        return result;                                                                            \
+    }
+
+DUMMY(malloc)
+DUMMY(_Znwm)

@@ -1,6 +1,7 @@
 /* Wrappers for the part of @lock that takes and releases locks. */
 #include "features/locks/holds.h"
 #include "features/locks/lock_table.h"
+#include "wrap/dummies.h"
 #include "wrap/glibc_locks.h"
 #include "wrap/wrapper.h"
 
@@ -62,12 +63,12 @@ MP_INLINE struct mp_frame *enter_acquiring(enum kind kind, bool waits, struct mp
 MP_INLINE int note_unclocked_hold(enum kind kind, void *lock, uintptr_t caller, int result)
 {
     if (mp_likely(is_acquired(result)))
-        mp_begin_hold((struct mp_held){(uintptr_t)lock & MP_DETAIL_VALUE_MASK, caller, 0, 0,
-                                       hold_flags(kind, lock)});
+        mp_begin_hold_at((uintptr_t)lock & MP_DETAIL_VALUE_MASK, caller, 0, 0,
+                         hold_flags(kind, lock));
     return result;
 }
 
-#define ACQUIRER(name, kind, waits, parameters, arguments)                                     \
+#define TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                               \
     MP_MEASURING int time_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,     \
                                  uintptr_t caller, bool taken)                                 \
     {                                                                                          \
@@ -82,20 +83,23 @@ MP_INLINE int note_unclocked_hold(enum kind kind, void *lock, uintptr_t caller, 
                            (waits) && acquired && shows_a_fight(kind, lock, frame, call.slot), \
                            acquired ? hold_flags(kind, lock) : 0);                             \
         return result;                                                                         \
-    }                                                                                          \
-    MP_MEASURING int skip_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,     \
-                                 uintptr_t caller)                                             \
-    {                                                                                          \
-        return note_unclocked_hold(kind, lock, caller, next arguments);                        \
-    }                                                                                          \
-    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,     \
-                                 uintptr_t caller)                                             \
-    {                                                                                          \
-        bool taken = (waits) && is_taken(kind, lock);                                          \
-        if (!taken && mp_skips(MP_PROBE_##name))                                               \
-            return skip_##name(MP_UNPACK arguments, next, caller);                             \
-        return time_##name(MP_UNPACK arguments, next, caller, taken);                          \
-    }                                                                                          \
+    }
+
+#define ACQUIRER(name, kind, waits, parameters, arguments)                                 \
+    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                               \
+    MP_MEASURING int skip_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next, \
+                                 uintptr_t caller)                                         \
+    {                                                                                      \
+        return note_unclocked_hold(kind, lock, caller, next arguments);                    \
+    }                                                                                      \
+    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next, \
+                                 uintptr_t caller)                                         \
+    {                                                                                      \
+        bool taken = (waits) && is_taken(kind, lock);                                      \
+        if (!taken && mp_skips(MP_PROBE_##name))                                           \
+            return skip_##name(MP_UNPACK arguments, next, caller);                         \
+        return time_##name(MP_UNPACK arguments, next, caller, taken);                      \
+    }                                                                                      \
     MP_WRAPPER(int, name, parameters, arguments, false)
 
 #define TRIES(name, kind) ACQUIRER(name, kind, false, (void *lock), (lock))
@@ -128,19 +132,24 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
     struct mp_held ended = {0};
     const struct mp_held *held = mp_find_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
     if (mp_likely(held)) {
-        ended = *held;
+        ended = mp_ended_hold(*held);
         mp_end_hold(held);
     }
-    struct mp_frame *frame =
-        mp_enter((struct mp_call){mp_detail(probe, 0), caller, slot, (uintptr_t)lock}, 0);
-    uint64_t released = mp_likely(frame) ? frame->start : 0;
-    if (mp_unlikely(!released) && ended.since)
-        released = mp_now();
+    struct mp_call call = {mp_detail(probe, 0), caller, slot, (uintptr_t)lock};
+    struct mp_frame *frame = mp_open_inline(call);
+    uint64_t released;
+    if (mp_likely(frame)) {
+        released = mp_start_clock(frame);
+    } else {
+        /* The general path may unwind the stack, which is no part of the hold. */
+        released = ended.since ? mp_now() : 0;
+        frame = mp_enter_general(call.detail, caller, slot, call.argument, 0);
+    }
     /* As late as can be, so as to miss no waiter. */
     if (mp_unlikely(mp_load(mp_waiters_for((uintptr_t)lock & MP_DETAIL_VALUE_MASK))) && held)
         mp_blame_before_release(held, frame);
     int result = next(lock);
-    mp_leave(frame, slot, result);
+    mp_leave_at(frame, slot, mp_now_ordered(), result, MP_COST_LOCK);
     mp_time_hold(ended, released);
     return result;
 }
@@ -172,3 +181,15 @@ RELEASER(pthread_mutex_unlock)
 RELEASER(pthread_rwlock_unlock)
 RELEASER(pthread_spin_unlock)
 RELEASER(mtx_unlock)
+
+TIMED_ACQUIRER(CALIBRATION, MUTEX, true, (void *lock), (lock))
+
+int mp_dummy_lock(void *lock, int (*next)(void *))
+{
+    return time_CALIBRATION(lock, next, MP_CALLER(), is_taken(MUTEX, lock));
+}
+
+int mp_dummy_unlock(void *lock, int (*next)(void *))
+{
+    return release(MP_PROBE_CALIBRATION, lock, next, MP_CALLER(), MP_SLOT());
+}

@@ -60,10 +60,10 @@ def test_call_sites(work, past, limit, per_thread, words):
 
 @both_sides
 def test_places_that_call_named_functions(work, past):
-    target = calls_from_sites(work, 32767 + past, 4000)
-    assert (target["calls"], target["timed"]) == (32767 + past, 32767)
-    expect_note(work, past, "more than 32767 places", others=["16384 a process"])
-    assert ("not timed: 1 of 32,768 calls of target" in report_text(work)) == bool(past)
+    target = calls_from_sites(work, 32766 + past, 4000)
+    assert (target["calls"], target["timed"]) == (32766 + past, 32766)
+    expect_note(work, past, "more than 32766 places", others=["16384 a process"])
+    assert ("not timed: 1 of 32,767 calls of target" in report_text(work)) == bool(past)
 
 
 @both_sides

@@ -196,8 +196,8 @@ def test_past_the_limit_of_call_sites_calls_are_still_counted(work, build):
     report = measure_unchanged(work, build("named/entries.cpp", entries_source()), "many",
                                functions="three_bytes")
     function = functions(report)["three_bytes"]
-    assert (function["calls"], function["timed"]) == (33000, 32767)
-    assert "more than 32767 places" in report_text(work)
+    assert (function["calls"], function["timed"]) == (33000, 32766)
+    assert "more than 32766 places" in report_text(work)
 
 
 def test_an_allocator_in_the_program_is_measured_by_default(work, build):

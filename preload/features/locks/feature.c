@@ -89,6 +89,7 @@ static struct mp_cell *find_cell(struct mp_thread *thread, const struct mp_origi
 
 static void clear_cell(struct mp_cell *cell)
 {
+    cell->hold_probes = 0;
     if (cell->hold)
         mp_histogram_clear(mp_at(cell->hold));
 }
@@ -97,6 +98,7 @@ static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struc
 {
     if (!cell->hold)
         return true;
+    sum->hold_probes += cell->hold_probes;
     struct mp_histogram *holds = mp_histogram_at(owner, &sum->hold);
     return holds && mp_histogram_merge(owner, holds, mp_at(cell->hold));
 }

@@ -113,13 +113,14 @@ void mp_suspend_hold(uintptr_t mutex)
     struct mp_held *held = mp_about_to_release(mutex & MP_DETAIL_VALUE_MASK);
     if (!held)
         return;
-    mp_time_hold(*held, mp_now());
+    mp_time_hold(mp_ended_hold(*held), mp_now());
     held->flags |= MP_HELD_SUSPENDED;
 }
 
 static void resume(struct mp_held *held)
 {
     held->since = held->since ? mp_now() : 0;
+    held->probes = mp_self.thread->books.probes;
     held->flags &= ~MP_HELD_SUSPENDED;
 }
 

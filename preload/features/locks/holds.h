@@ -38,6 +38,15 @@ MP_INLINE void mp_begin_hold(struct mp_held held)
     thread->locks.held[count] = held;
 }
 
+/* For an acquisition whose call has just been recorded. `since` is 0 if it was not timed. */
+MP_INLINE void mp_begin_hold_at(uint64_t address, uintptr_t caller, uint64_t since, mp_ref cell,
+                                uint32_t flags)
+{
+    if (mp_likely(mp_thread_is_registered()))
+        mp_begin_hold(
+            (struct mp_held){address, caller, since, cell, flags, mp_self.thread->books.probes});
+}
+
 /* Ends the call, and if it got the lock, begins the hold. `flags` are enum mp_held_flag. */
 MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, uint64_t end,
                                   uint64_t result, bool acquired, bool waited, uint32_t flags)
@@ -45,15 +54,15 @@ MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, u
     mp_ref cell;
     if (mp_likely(acquired && !waited && mp_frame_is_open(frame, call.slot) && !frame->flags)) {
         cell = frame->cell;
-        end = mp_close_timed(mp_self.thread, frame, end, 0);
+        end = mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[MP_COST_LOCK]);
     } else {
         cell = mp_leave_acquisition(frame, call.slot, call.caller, end, &(uint64_t){result},
                                     acquired, waited);
         end = cell ? mp_resumed_after(end) : end;
     }
     if (acquired)
-        mp_begin_hold((struct mp_held){call.argument & MP_DETAIL_VALUE_MASK, call.caller,
-                                       cell ? end : 0, cell, flags});
+        mp_begin_hold_at(call.argument & MP_DETAIL_VALUE_MASK, call.caller, cell ? end : 0, cell,
+                         flags);
 }
 
 /* The thread's latest hold of the lock with that mp_lock_key(), brought to the top of its list; or
@@ -90,6 +99,13 @@ MP_INLINE void mp_end_hold(const struct mp_held *held)
     thread->locks.held_count = held - thread->locks.held;
 }
 
+/* Turns a copy of a hold that ends now into what mp_time_hold() takes. */
+MP_INLINE struct mp_held mp_ended_hold(struct mp_held held)
+{
+    held.probes = mp_self.thread->books.probes - held.probes;
+    return held;
+}
+
 /* Adds a hold that lasted until `end` to the histogram of the call that began it. */
 MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
 {
@@ -99,6 +115,7 @@ MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
     struct mp_cell *cell = mp_at(held.cell);
     struct mp_histogram *hold = mp_at(cell->hold);
     uint64_t ticks = end - held.since;
+    mp_local_add(&cell->hold_probes, held.probes + mp_state->costs[MP_COST_HOLD].inside);
     if (mp_unlikely(!cell->hold || ticks < hold->min || ticks > hold->max ||
                     !mp_histogram_add_inline(hold, ticks)))
         mp_time_hold_general(cell, ticks);
