@@ -161,9 +161,9 @@ static void find_deadlock(struct mp_findings *findings)
                          cycle->count > 2 ? " among others" : ""));
 }
 
-static bool is_long_wait(double wait_ns, double recorded_ns)
+static bool is_long_wait(double wait_ns, double net_run_ns)
 {
-    return wait_ns >= LEAST_NS && wait_ns >= LEAST_WAIT_SHARE * recorded_ns;
+    return wait_ns >= LEAST_NS && wait_ns >= LEAST_WAIT_SHARE * net_run_ns;
 }
 
 static char *describe_contention(const struct mp_tracked_lock *lock, const char *span)
@@ -193,12 +193,12 @@ static char *describe_contention(const struct mp_tracked_lock *lock, const char 
     return text;
 }
 
-/* Over all processes, for what was measured for `measured_ns` of the run. */
-static double total_recorded_ns(const struct mp_profile *profile, double measured_ns)
+/* Over all processes and less the measuring, for what was on for `measured_ns` of the run. */
+static double total_net_ns(const struct mp_profile *profile, double measured_ns)
 {
     double total_ns = 0;
     MP_EACH (process, profile->processes)
-        total_ns += process->recorded_ns - process->vacant_ns;
+        total_ns += process->recorded_ns - process->vacant_ns - fmax(process->measuring_ns, 0);
     return measured_ns < profile->recorded_ns ? total_ns * measured_ns / profile->recorded_ns
                                               : total_ns;
 }
@@ -206,12 +206,13 @@ static double total_recorded_ns(const struct mp_profile *profile, double measure
 static void find_contention(struct mp_findings *findings, const struct mp_profile *profile)
 {
     const char *span = mp_span_word(profile->partial || findings->locks->partly_measured);
+    double net_share = mp_profile_net_share(profile);
     size_t found = 0;
     size_t others = 0;
     double others_ns = 0, unmeasured_ns = profile->recorded_ns;
     MP_EACH (lock, findings->locks->locks) {
         double wait_ns = mp_lock_wait_ns(&(*lock)->all);
-        if (is_long_wait(wait_ns, (*lock)->recorded_ns) && found++ < MOST_LOCKS) {
+        if (is_long_wait(wait_ns, (*lock)->recorded_ns * net_share) && found++ < MOST_LOCKS) {
             add(findings, "contention", "locks", describe_contention(*lock, span));
         } else if (wait_ns > 0) {
             others++;
@@ -220,14 +221,14 @@ static void find_contention(struct mp_findings *findings, const struct mp_profil
         }
     }
     double measured_ns = profile->recorded_ns - unmeasured_ns;
-    if (others > 1 && is_long_wait(others_ns, total_recorded_ns(profile, measured_ns)))
+    if (others > 1 && is_long_wait(others_ns, total_net_ns(profile, measured_ns)))
         add(findings, "contention", "locks --by site",
             mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a %s of %s.",
                        mp_show_ns(others_ns).text, others, found ? " more" : "", span,
                        mp_show_ns(measured_ns).text));
     MP_EACH (item, findings->locks->waits) {
         const struct mp_wait *wait = *item;
-        if (is_long_wait(wait->time.sum, wait->recorded_ns) && found++ < MOST_LOCKS)
+        if (is_long_wait(wait->time.sum, wait->recorded_ns * net_share) && found++ < MOST_LOCKS)
             add(findings, "contention", "locks",
                 mp_sprintf("Threads slept %s%s on %s, a lock built on futex calls, in a %s of %s.",
                            wait->estimated ? "about " : "", mp_show_ns(wait->time.sum).text,
@@ -236,34 +237,45 @@ static void find_contention(struct mp_findings *findings, const struct mp_profil
     }
 }
 
-/* Each call's own reading of the clock is left out, or any loop of quick calls would qualify. */
+/* For a run that measuring has made noticeably longer. */
+static char *net_run_words(const struct mp_profile *profile, double measured_ns)
+{
+    double share = mp_profile_net_share(profile);
+    return share > 0.99 ? mp_strdup("")
+                        : mp_sprintf(" (%s net)", mp_show_ns(measured_ns * share).text);
+}
+
+/* With the probes, any loop of quick calls would qualify. */
 static void find_allocation(struct mp_findings *findings, const struct mp_profile *profile)
 {
-    double net_ns = 0, longest_ns = 0, measured_ns = 0;
+    double net_ns = 0, error_ns = 0, longest_ns = 0, measured_ns = 0;
     uint64_t calls = 0;
     bool estimated = false;
     MP_EACH (item, profile->functions) {
         const struct mp_stats *stats = &(*item)->stats;
-        double self_ns = mp_stats_self_ns(stats);
-        if (((*item)->role != MP_ROLE_ALLOC && (*item)->role != MP_ROLE_FREE) || isnan(self_ns))
+        struct mp_net self = mp_stats_signed_net(stats, MP_SELF);
+        if (!mp_role_is_allocator((*item)->role) || isnan(self.ns))
             continue;
-        calls += mp_stats_calls(stats);
-        net_ns += fmax(self_ns - profile->probe_ns * mp_stats_calls(stats), 0);
-        longest_ns += stats->time.max;
+        calls += mp_stats_direct_calls(stats);
+        net_ns += self.ns;
+        error_ns += fmax(self.error_ns, 0);
+        longest_ns += mp_stats_direct_calls(stats) ? stats->time.max : 0;
         estimated |= stats->estimated;
         measured_ns = fmax(measured_ns, (*item)->measured_ns);
     }
     /* One stalled call is an outlier, not a habit. */
-    double steady_ns = net_ns - longest_ns;
-    if (steady_ns >= LEAST_ALLOCATION_NS &&
-        steady_ns >= LEAST_ALLOCATION_SHARE * total_recorded_ns(profile, measured_ns))
-        add(findings, "allocation", "report --by caller",
-            mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe, in a %s "
-                       "of %s.",
-                       mp_show_count(calls).text, estimated ? "about " : "",
-                       mp_show_ns(net_ns).text,
-                       mp_span_word(profile->partial || measured_ns < profile->recorded_ns),
-                       mp_show_ns(measured_ns).text));
+    double steady_ns = net_ns - error_ns - longest_ns;
+    if (steady_ns < LEAST_ALLOCATION_NS ||
+        steady_ns < LEAST_ALLOCATION_SHARE * total_net_ns(profile, measured_ns))
+        return;
+    char *net_run = net_run_words(profile, measured_ns);
+    add(findings, "allocation", "report --by caller",
+        mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe, in a %s "
+                   "of %s%s.",
+                   mp_show_count(calls).text, estimated ? "about " : "", mp_show_ns(net_ns).text,
+                   mp_span_word(profile->partial || measured_ns < profile->recorded_ns),
+                   mp_show_ns(measured_ns).text, net_run));
+    free(net_run);
 }
 
 /* A lock's tail is its contention, which has a finding of its own. */
@@ -277,10 +289,10 @@ static void find_tail(struct mp_findings *findings, const struct mp_profile *pro
 {
     MP_EACH (item, profile->functions) {
         const struct mp_measured *function = *item;
-        const struct mp_distribution *time = &function->stats.time;
-        double median = mp_percentile(time, 50), tail = mp_percentile(time, 99.9);
-        if (!should_be_even(function) || time->count < LEAST_CALLS_FOR_TAIL ||
-            tail < LEAST_TAIL_NS || tail < TAIL_TO_MEDIAN * median ||
+        const struct mp_stats *stats = &function->stats;
+        double median = mp_stats_measure(stats, MP_P50), tail = mp_stats_measure(stats, MP_P999);
+        if (!should_be_even(function) || stats->time.count < LEAST_CALLS_FOR_TAIL ||
+            isnan(median) || tail < LEAST_TAIL_NS || tail < TAIL_TO_MEDIAN * median ||
             is_idler(findings, function->identity))
             continue;
         bool has_size = mp_role_has_size(function->role);
@@ -315,8 +327,8 @@ static void find_outlier(struct mp_findings *findings, const struct mp_profile *
             bsearch(&wanted, even.items, even.count, sizeof(struct mp_measured *), by_identity);
         if (!function)
             continue;
-        double usual = mp_percentile(&(*function)->stats.time, 99);
-        if (call->duration_ns < OUTLIER_TO_P99 * usual)
+        double usual = mp_stats_measure(&(*function)->stats, MP_P99);
+        if (isnan(usual) || call->duration_ns < OUTLIER_TO_P99 * usual)
             continue;
         char *reason = mp_slow_reason(call);
         add(findings, "outlier", "slow",

@@ -20,6 +20,14 @@ void mp_json_distribution(json_object *parent, const char *key, const struct mp_
     mp_json_number(object, "max_ns", mp_percentile(time, 100));
 }
 
+void mp_json_stalls(json_object *parent, const char *key, const struct mp_distribution *time)
+{
+    mp_json_distribution(parent, key, &(struct mp_distribution){0});
+    json_object *object = json_object_object_get(parent, key);
+    mp_json_count(object, "timed", time->count);
+    mp_json_number(object, "max_ns", mp_percentile(time, 100));
+}
+
 void mp_json_address(json_object *parent, const char *key, uint64_t address)
 {
     char *text = address ? mp_sprintf("0x%" PRIx64, address) : NULL;

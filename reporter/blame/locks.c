@@ -17,6 +17,31 @@ double mp_lock_hold_ns(const struct mp_lock_use *use)
     return use->hold.count || !use->acquisitions ? use->hold.sum : NAN;
 }
 
+struct mp_net mp_lock_net_hold(const struct mp_lock_use *use)
+{
+    return mp_net_clipped(mp_net_of(mp_lock_hold_ns(use), &use->hold_probes));
+}
+
+double mp_lock_best_hold_ns(const struct mp_lock_use *use)
+{
+    return use->hold_probes.uncalibrated ? mp_lock_hold_ns(use) : mp_lock_net_hold(use).ns;
+}
+
+struct mp_net mp_lock_hold_percentile(const struct mp_lock_use *use, double percent)
+{
+    if (use->hold_probes.uncalibrated)
+        return (struct mp_net){mp_percentile(&use->hold, percent), NAN};
+    double measured_ns = mp_percentile(&use->hold, percent);
+    double probes_ns = measured_ns - mp_percentile(&use->net_hold, percent);
+    return mp_net_clipped(mp_net_of(measured_ns, &(struct mp_probe_time){.ns = probes_ns}));
+}
+
+static int longest_held_first(const struct mp_lock_use *a, const struct mp_lock_use *b)
+{
+    int order = MP_COMPARE(fmax(mp_lock_best_hold_ns(b), 0), fmax(mp_lock_best_hold_ns(a), 0));
+    return order ? order : MP_COMPARE(b->hold.sum, a->hold.sum);
+}
+
 static void merge_use(struct mp_lock_use *to, const struct mp_lock_use *from)
 {
     to->acquisitions += from->acquisitions;
@@ -29,6 +54,8 @@ static void merge_use(struct mp_lock_use *to, const struct mp_lock_use *from)
     mp_distribution_merge(&to->acquire, &from->acquire);
     mp_distribution_merge(&to->wait, &from->wait);
     mp_distribution_merge(&to->hold, &from->hold);
+    mp_distribution_merge(&to->net_hold, &from->net_hold);
+    mp_probe_time_add(&to->hold_probes, &from->hold_probes);
 }
 
 static int by_wait(const void *left, const void *right)
@@ -42,7 +69,7 @@ static int by_wait_caused(const void *left, const void *right)
 {
     const struct mp_lock_site *a = *(void *const *)left, *b = *(void *const *)right;
     int order = MP_COMPARE(b->caused_wait_ns, a->caused_wait_ns);
-    order = order ? order : MP_COMPARE(b->use.hold.sum, a->use.hold.sum);
+    order = order ? order : longest_held_first(&a->use, &b->use);
     return order ? order : strcmp(a->identity, b->identity);
 }
 
@@ -68,7 +95,7 @@ static int worst_lock_first(const void *left, const void *right)
     const struct mp_tracked_lock *a = *(void *const *)left, *b = *(void *const *)right;
     int order = MP_COMPARE(mp_lock_wait_ns(&b->all), mp_lock_wait_ns(&a->all));
     order = order ? order : MP_COMPARE(b->all.still_waiting, a->all.still_waiting);
-    order = order ? order : MP_COMPARE(b->all.hold.sum, a->all.hold.sum);
+    order = order ? order : longest_held_first(&a->all, &b->all);
     return order ? order : strcmp(a->identity, b->identity);
 }
 
@@ -123,6 +150,7 @@ static void free_use(struct mp_lock_use *use)
     mp_distribution_free(&use->acquire);
     mp_distribution_free(&use->wait);
     mp_distribution_free(&use->hold);
+    mp_distribution_free(&use->net_hold);
 }
 
 static void free_lock(struct mp_tracked_lock *lock)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/distribution.h"
+#include "model/net.h"
 #include "model/recorded.h"
 #include "symbols/symbolizer.h"
 
@@ -24,6 +25,8 @@ struct mp_lock_use {
     struct mp_distribution acquire; /* every attempt */
     struct mp_distribution wait;    /* the attempts that found it taken */
     struct mp_distribution hold;
+    struct mp_distribution net_hold; /* as measured where the probes' time is not known */
+    struct mp_probe_time hold_probes;
 };
 
 struct mp_lock_site {
@@ -62,6 +65,7 @@ struct mp_wait {
     const struct mp_stack *stack;
     bool for_lock; /* the site is known to be a lock's slow path */
     bool estimated;
+    bool has_stalls, has_picked; /* calls that were timed for their length, and others */
     struct mp_seen_in seen_in;
     double calls, recorded_ns;
     struct mp_distribution time;
@@ -108,3 +112,14 @@ static inline double mp_lock_wait_ns(const struct mp_lock_use *use)
 
 /* NAN if it was taken, and no hold was timed. */
 double mp_lock_hold_ns(const struct mp_lock_use *use);
+/* NAN also if the dump does not give the probes' time. */
+struct mp_net mp_lock_net_hold(const struct mp_lock_use *use);
+/* These give the net time, or else the one measured. */
+double mp_lock_best_hold_ns(const struct mp_lock_use *use);
+struct mp_net mp_lock_hold_percentile(const struct mp_lock_use *use, double percent);
+
+/* Whether its percentiles would pass the stalls off as typical. */
+static inline bool mp_wait_has_only_stalls(const struct mp_wait *wait)
+{
+    return wait->estimated && wait->has_stalls && !wait->has_picked;
+}

@@ -1,6 +1,41 @@
 #include "blame/views.h"
-#include "common/units.h"
+#include "model/rates.h"
 #include "symbols/shims.h"
+
+static bool has_unsure_holds(const struct mp_lock_use *use)
+{
+    return mp_net_is_unsure(mp_lock_net_hold(use)) ||
+           mp_net_is_unsure(mp_lock_hold_percentile(use, 50));
+}
+
+static void add_hold_caveat(mp_strings *caveats, const struct mp_locks *locks)
+{
+    bool held = false, gross = false, unsure = false;
+    MP_EACH (lock, locks->locks) {
+        held |= (*lock)->all.hold.count > 0;
+        gross |= (*lock)->all.hold_probes.uncalibrated;
+        unsure = unsure || has_unsure_holds(&(*lock)->all);
+        MP_EACH (site, (*lock)->holders)
+            unsure = unsure || has_unsure_holds(&(*site)->use);
+    }
+    if (held)
+        *MP_PUSH(*caveats) =
+            mp_sprintf("%s%s",
+                       gross ? "Holds that an earlier release recorded include the probes' time."
+                             : "Holds are net of the probes' time; waits are as measured.",
+                       unsure ? " " MP_UNSURE_LEGEND : "");
+}
+
+static char *sampling_caveat(struct mp_rates rates)
+{
+    char *text = mp_rates_clause(rates), *stalls = mp_stalls_sentence(rates);
+    mp_append(&text,
+              ", and figures marked ~ are scaled up from those. Every contended acquisition was "
+              "timed.%s%s",
+              stalls ? " " : "", stalls ? stalls : "");
+    free(stalls);
+    return text;
+}
 
 mp_strings mp_locks_caveats(const struct mp_locks *locks)
 {
@@ -44,11 +79,9 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             "locks share one row, and a lock marked partial may have further uses in that row.");
     MP_EACH (note, locks->notes)
         *MP_PUSH(caveats) = mp_strdup(*note);
+    add_hold_caveat(&caveats, locks);
     if (locks->rates.most > 1)
-        *MP_PUSH(caveats) = mp_sprintf("One call in %s was timed, and figures marked ~ "
-                                       "are scaled up from those. Every contended acquisition was "
-                                       "timed.",
-                                       mp_show_range(locks->rates.least, locks->rates.most).text);
+        *MP_PUSH(caveats) = sampling_caveat(locks->rates);
     *MP_PUSH(caveats) = mp_strdup(
         "Not visible: locks that only spin on atomics or enter the kernel without libc (Go, "
         "libgomp), and glibc's internal locks (malloc, stdio). Waiting for those counts as time in "

@@ -151,6 +151,9 @@ static void add_attempts(const struct gathering *g, const struct mp_dump_row *ro
     use->hold_estimated |= weight > 1;
     mp_distribution_add(&use->acquire, &row->time, g->tick_ns, weight);
     mp_distribution_add(&use->hold, &row->hold, g->tick_ns, weight);
+    mp_distribution_add_less(&use->net_hold, &row->hold, row->probes.hold, g->tick_ns, weight);
+    struct mp_probe_time probes = mp_probes_of_holds(g->section, row);
+    mp_probe_time_add(&use->hold_probes, &probes);
     if (row->contended && mp_role_waits_for_lock(role)) {
         use->contended += row->count - failed;
         mp_distribution_add(&use->wait, &row->time, g->tick_ns, 1);
@@ -204,7 +207,9 @@ static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
     }
     double weight = mp_dump_weight(row->sampling);
     wait->calls += mp_dump_row_calls(row);
-    wait->estimated |= weight > 1;
+    wait->estimated |= weight > 1 || (row->sampling->stalls && row->function->skipped);
+    wait->has_stalls |= row->sampling->stalls;
+    wait->has_picked |= !row->sampling->stalls && row->time.count;
     see_in(g, &wait->seen_in, row->function->unmeasured, &wait->recorded_ns);
     mp_distribution_add(&wait->time, &row->time, g->tick_ns, weight);
 }

@@ -3,6 +3,17 @@
 
 #include <math.h>
 
+static void add_net_hold(json_object *object, const struct mp_lock_use *use)
+{
+    struct mp_net net = mp_lock_net_hold(use);
+    mp_json_number(object, "net_hold_ns", net.ns);
+    mp_json_number(object, "net_hold_uncertainty_ns", net.error_ns);
+    if (use->hold_probes.uncalibrated)
+        mp_json_string(object, "net_hold", NULL);
+    else
+        mp_json_distribution(object, "net_hold", &use->net_hold);
+}
+
 static void add_use(json_object *object, const struct mp_lock_use *use)
 {
     mp_json_count(object, "acquisitions", mp_round_count(use->acquisitions));
@@ -16,6 +27,7 @@ static void add_use(json_object *object, const struct mp_lock_use *use)
     mp_json_distribution(object, "acquire", &use->acquire);
     mp_json_distribution(object, "wait", &use->wait);
     mp_json_distribution(object, "hold", &use->hold);
+    add_net_hold(object, use);
 }
 
 static json_object *add_site(json_object *list, const struct mp_lock_site *site)
@@ -44,6 +56,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         mp_json_count(holder, "acquisitions", mp_round_count((*site)->use.acquisitions));
         mp_json_number(holder, "hold_ns", mp_lock_hold_ns(&(*site)->use));
         mp_json_distribution(holder, "hold", &(*site)->use.hold);
+        add_net_hold(holder, &(*site)->use);
         mp_json_pack_last(holders);
     }
 }
@@ -77,7 +90,8 @@ static void add_wait(json_object *list, const struct mp_wait *wait)
     mp_json_count(object, "calls", mp_round_count(wait->calls));
     mp_json_number(object, "wait_ns", wait->time.count ? wait->time.sum : NAN);
     mp_json_bool(object, "estimated", wait->estimated);
-    mp_json_distribution(object, "wait", &wait->time);
+    (mp_wait_has_only_stalls(wait) ? mp_json_stalls : mp_json_distribution)(object, "wait",
+                                                                            &wait->time);
 }
 
 json_object *mp_locks_json(const struct mp_locks *locks)

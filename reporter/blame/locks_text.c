@@ -41,8 +41,15 @@ static void add_spread(struct mp_table *table, const struct mp_distribution *tim
 
 static void add_hold_total(struct mp_table *table, const struct mp_lock_use *use)
 {
-    mp_table_cell(table, "%s%s", mark(use->hold_estimated && use->hold.count),
-                  mp_show_ns(mp_lock_hold_ns(use)).text);
+    struct mp_net net = {mp_lock_best_hold_ns(use), mp_lock_net_hold(use).error_ns};
+    mp_table_cell(table, "%s%s", mp_net_mark(net, use->hold_estimated), mp_show_ns(net.ns).text);
+}
+
+static void add_hold_percentile(struct mp_table *table, const struct mp_lock_use *use,
+                                double percent)
+{
+    struct mp_net net = mp_lock_hold_percentile(use, percent);
+    mp_table_cell(table, "%s%s", mp_net_mark(net, false), mp_show_ns(net.ns).text);
 }
 
 static void add_use(struct mp_table *table, const struct mp_lock_use *use)
@@ -54,8 +61,8 @@ static void add_use(struct mp_table *table, const struct mp_lock_use *use)
     add_hold_total(table, use);
     add_percentile(table, &use->wait, 50);
     add_percentile(table, &use->wait, 99);
-    add_percentile(table, &use->hold, 50);
-    add_percentile(table, &use->hold, 99);
+    add_hold_percentile(table, use, 50);
+    add_hold_percentile(table, use, 99);
 }
 
 static char *label_of(const struct mp_locks *locks, const struct mp_tracked_lock *lock)
@@ -138,7 +145,9 @@ static void print_holders(FILE *out, const struct mp_tracked_lock *lock, size_t 
             mp_table_cell(table, "%s%s", mark(site->use.acquisitions_estimated),
                           mp_show_count(mp_round_count(site->use.acquisitions)).text);
             add_hold_total(table, &site->use);
-            add_spread(table, &site->use.hold);
+            add_hold_percentile(table, &site->use, 50);
+            add_hold_percentile(table, &site->use, 99);
+            add_hold_percentile(table, &site->use, 100);
         }
     }
     add_rest(table, lock->holders.count, shown, "");
@@ -205,7 +214,11 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
         mp_table_cell(table, "%s", mp_show_count(mp_round_count(wait->calls)).text);
         mp_table_cell(table, "%s%s", mark(wait->estimated && wait->time.count),
                       mp_show_ns(wait->time.count ? wait->time.sum : NAN).text);
-        add_spread(table, &wait->time);
+        const struct mp_distribution *typical =
+            mp_wait_has_only_stalls(wait) ? &(struct mp_distribution){0} : &wait->time;
+        add_percentile(table, typical, 50);
+        add_percentile(table, typical, 99);
+        add_percentile(table, &wait->time, 100);
         mp_table_cell(table, "%s", wait->on ? wait->on : "(several)");
     }
     add_rest(table, locks->waits.count, shown, "");

@@ -121,10 +121,12 @@ static void keep_one_function(struct mp_profile *profile)
 
 static void warn_if_untimed(const struct mp_measured *function)
 {
-    if (!mp_stats_calls(&function->stats) || function->stats.time.count)
-        return;
+    const struct mp_stats *stats = &function->stats;
     char *label = mp_function_label(function);
-    mp_warn("no time for %s: %s", label, mp_why_untimed(&function->stats));
+    if (mp_stats_has_only_stalls(stats))
+        mp_warn("only the stalls of %s were timed", label);
+    else if (mp_stats_calls(stats) && !stats->time.count)
+        mp_warn("no time for %s: %s", label, mp_why_untimed(stats));
     free(label);
 }
 
@@ -139,7 +141,7 @@ static void choose_functions(const struct job *job)
     }
     if (job->format == HGRM || job->format == CYCLES)
         keep_one_function(profile);
-    if (job->format == PPROF || (job->format == FOLDED && !job->by_calls))
+    if (job->format == PPROF || job->format == HGRM || (job->format == FOLDED && !job->by_calls))
         MP_EACH (function, profile->functions)
             warn_if_untimed(*function);
     mp_strings partly = mp_coverage_sentences(profile);

@@ -32,7 +32,7 @@ struct settings {
     enum format format;
     struct mp_profile_options profile;
     struct mp_report_options report;
-    enum mp_measure sort; /* MP_MEASURE_COUNT: by name */
+    enum mp_measure sort; /* past MP_MAXIMUM: by name */
     const char *functions, *output, *sysroot;
     uint64_t min_calls;
     int64_t pid, rank; /* -1: any */
@@ -169,7 +169,7 @@ static void narrow(struct mp_profile *profile, const struct settings *settings)
         mp_warn("no process has that pid or rank; --by process and --by rank list them, "
                 "and a row that several share has the pid of the last");
     if (settings->sort != MP_TOTAL)
-        mp_profile_sort(profile, settings->sort < MP_MEASURE_COUNT ? &settings->sort : NULL);
+        mp_profile_sort(profile, settings->sort <= MP_MAXIMUM ? &settings->sort : NULL);
 }
 
 int mp_command_report(int argc, char **argv)

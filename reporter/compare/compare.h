@@ -35,6 +35,14 @@ void mp_run_trials(struct mp_comparison *comparison);
 void mp_judge_candidates(struct mp_comparison *comparison);
 void mp_comparison_free(struct mp_comparison *comparison);
 
+struct mp_allocator_totals {
+    double allocations, frees;
+    struct mp_net time;
+};
+
+/* Medians over the probed runs, in which the malloc inside a `new` is not counted again; or NAN. */
+struct mp_allocator_totals mp_allocator_totals(const struct mp_candidate *candidate);
+
 const char *mp_cost_name(enum mp_cost cost);
 struct mp_shown mp_show_cost(enum mp_cost cost, double value);
 

@@ -6,6 +6,17 @@
 /* A smaller difference is no reason to choose one allocator over another. */
 #define LEAST_DIFFERENCE 0.01
 
+struct mp_allocator_totals mp_allocator_totals(const struct mp_candidate *candidate)
+{
+    struct mp_runs *runs = candidate->probed;
+    if (!runs)
+        return (struct mp_allocator_totals){NAN, NAN, {NAN, NAN}};
+    return (struct mp_allocator_totals){
+        mp_sample_median(&runs->allocations),
+        mp_sample_median(&runs->frees),
+        {mp_sample_median(&runs->allocator_ns), mp_sample_median(&runs->allocator_error_ns)}};
+}
+
 const char *mp_cost_name(enum mp_cost cost)
 {
     static const char *const names[] = {"wall time", "CPU time", "peak memory"};

@@ -2,6 +2,17 @@
 
 #include <math.h>
 
+static void add_net_latencies(json_object *object, struct mp_series *series)
+{
+    for (enum mp_measure measure = MP_MINIMUM; measure <= MP_MAXIMUM; measure++) {
+        char *field = mp_sprintf("net_%s", mp_measure_field(measure));
+        mp_json_number(object, field, mp_sample_median(&series->net_samples[measure]));
+        free(field);
+    }
+    mp_json_number(object, "net_uncertainty_ns", mp_stats_net(&series->pooled, MP_MEAN).error_ns);
+    mp_json_number(object, "direct_calls", mp_sample_median(&series->direct_calls));
+}
+
 static void add_series(json_object *list, struct mp_series *table, const char *key)
 {
     mp_series_list ordered = mp_series_in_order(table);
@@ -15,6 +26,7 @@ static void add_series(json_object *list, struct mp_series *table, const char *k
         for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++)
             mp_json_number(object, mp_measure_field(measure),
                            mp_sample_median(&(*series)->samples[measure]));
+        add_net_latencies(object, *series);
         if ((*series)->parts)
             add_series(mp_json_array(object, "by_size"), (*series)->parts, "key");
     }
@@ -41,6 +53,11 @@ static void add_candidate(json_object *list, const struct mp_candidate *candidat
             mp_json_number(values, NULL, *value);
         mp_json_figure(changes, fields[cost], &candidate->changes[cost]);
     }
+    struct mp_allocator_totals totals = mp_allocator_totals(candidate);
+    mp_json_number(object, "allocations", totals.allocations);
+    mp_json_number(object, "frees", totals.frees);
+    mp_json_number(object, "net_total_ns", totals.time.ns);
+    mp_json_number(object, "net_total_uncertainty_ns", totals.time.error_ns);
     const struct mp_runs *probed = candidate->probed;
     mp_json_number(object, "probe_ns", probed ? probed->probe_ns : NAN);
     add_series(mp_json_array(object, "functions"), probed ? probed->functions : NULL, "name");

@@ -23,14 +23,46 @@ static void add_costs(struct mp_prose prose, struct mp_table *table,
         mp_add_change_cell(prose, table, &comparison->candidates.items[i].changes[cost]);
 }
 
-static double figure_of(const struct mp_candidate *candidate, const struct mp_series *function,
-                        const struct mp_series *size, enum mp_measure measure)
+static void add_net(struct mp_table *table, struct mp_net net)
+{
+    mp_table_cell(table, "%s%s", mp_net_mark(net, false), mp_show_ns(net.ns).text);
+}
+
+static void add_totals(struct mp_table *table, const struct mp_comparison *comparison)
+{
+    mp_table_row(table, MP_PLAIN);
+    mp_table_cell(table, "allocator time");
+    mp_table_style(table, MP_BOLD);
+    MP_EACH (candidate, comparison->candidates)
+        add_net(table, mp_allocator_totals(candidate).time);
+    for (int frees = 0; frees < 2; frees++) {
+        mp_table_row(table, MP_PLAIN);
+        mp_table_cell(table, frees ? "  frees" : "  allocations");
+        MP_EACH (candidate, comparison->candidates) {
+            struct mp_allocator_totals totals = mp_allocator_totals(candidate);
+            mp_table_cell(
+                table, "%s",
+                mp_show_measure(MP_CALLS, frees ? totals.frees : totals.allocations).text);
+        }
+    }
+}
+
+static void add_cell(struct mp_table *table, const struct mp_candidate *candidate,
+                     const struct mp_series *function, const struct mp_series *size,
+                     enum mp_measure measure)
 {
     struct mp_series *series =
         candidate->probed ? mp_series_find(candidate->probed->functions, function->name) : NULL;
     if (series && size)
         series = mp_series_find(series->parts, size->name);
-    return series ? mp_sample_median(&series->samples[measure]) : NAN;
+    if (!series)
+        mp_table_cell(table, "-");
+    else if (measure == MP_CALLS)
+        mp_table_cell(table, "%s",
+                      mp_show_measure(measure, mp_sample_median(&series->direct_calls)).text);
+    else
+        add_net(table, (struct mp_net){mp_sample_median(&series->net_samples[measure]),
+                                       mp_stats_net(&series->pooled, measure).error_ns});
 }
 
 /* Of the whole function if `size` is NULL. */
@@ -46,22 +78,24 @@ static void add_figure(struct mp_table *table, const struct mp_comparison *compa
                       mp_measure_name(measure));
     mp_table_style(table, measure == MP_CALLS ? MP_BOLD : MP_PLAIN);
     MP_EACH (candidate, comparison->candidates)
-        mp_table_cell(table, "%s",
-                      mp_show_measure(measure, figure_of(candidate, function, size, measure)).text);
+        add_cell(table, candidate, function, size, measure);
 }
 
 static void add_function(struct mp_table *table, const struct mp_comparison *comparison,
                          const struct mp_series *function)
 {
-    static const enum mp_measure shown[] = {MP_CALLS, MP_P50, MP_P90, MP_P99, MP_P999};
+    static const enum mp_measure shown[] = {MP_CALLS, MP_MEAN, MP_P50, MP_P90, MP_P99, MP_P999};
     for (size_t i = 0; i < MP_COUNT(shown); i++)
         add_figure(table, comparison, function, NULL, shown[i]);
     mp_series_list sizes = mp_series_in_order(function->parts);
     MP_EACH (size, sizes) {
         /* A few large blocks can take most of the time. */
         const struct mp_stats *part = &(*size)->pooled, *whole = &function->pooled;
-        if ((double)mp_stats_calls(part) < LEAST_SHARE * (double)mp_stats_calls(whole) &&
-            part->time.sum < 10 * LEAST_SHARE * whole->time.sum)
+        if (!mp_stats_direct_calls(part) ||
+            ((double)mp_stats_direct_calls(part) <
+                 LEAST_SHARE * (double)mp_stats_direct_calls(whole) &&
+             mp_stats_best_ns(part, MP_TOTAL) <
+                 10 * LEAST_SHARE * mp_stats_best_ns(whole, MP_TOTAL)))
             continue;
         add_figure(table, comparison, function, *size, MP_P50);
         add_figure(table, comparison, function, *size, MP_P99);
@@ -70,19 +104,20 @@ static void add_function(struct mp_table *table, const struct mp_comparison *com
 }
 
 /* The rows are those of the first candidate that has any: the program makes the same calls. */
-static const struct mp_runs *add_latencies(struct mp_table *table,
-                                           const struct mp_comparison *comparison)
+static bool add_latencies(struct mp_table *table, const struct mp_comparison *comparison)
 {
     const struct mp_runs *runs = NULL;
     MP_EACH (candidate, comparison->candidates)
         if (!runs && candidate->probed && candidate->probed->functions)
             runs = candidate->probed;
+    if (runs)
+        add_totals(table, comparison);
     mp_series_list functions = mp_series_in_order(runs ? runs->functions : NULL);
     double calls = 0;
     MP_EACH (function, functions)
-        calls += (double)mp_stats_calls(&(*function)->pooled);
+        calls += (double)mp_stats_direct_calls(&(*function)->pooled);
     MP_EACH (function, functions)
-        if ((double)mp_stats_calls(&(*function)->pooled) >= LEAST_SHARE * calls)
+        if ((double)mp_stats_direct_calls(&(*function)->pooled) >= LEAST_SHARE * calls)
             add_function(table, comparison, *function);
     free(functions.items);
     return runs;
@@ -96,7 +131,7 @@ void mp_comparison_print(struct mp_prose prose, const struct mp_comparison *comp
         mp_table_column(table, candidate->label, MP_SHRINKS);
     for (enum mp_cost cost = 0; cost < MP_COST_COUNT; cost++)
         add_costs(prose, table, comparison, cost);
-    const struct mp_runs *runs = add_latencies(table, comparison);
+    bool has_latencies = add_latencies(table, comparison);
     mp_prose_table(prose, table);
 
     fputc('\n', prose.out);
@@ -109,10 +144,9 @@ void mp_comparison_print(struct mp_prose prose, const struct mp_comparison *comp
                           "Medians of %zu runs. Changes are from %s; %s those beyond the noise.",
                           comparison->repeats, comparison->candidates.items->label,
                           prose.markdown ? "bold marks" : "* marks");
-    if (runs)
+    if (has_latencies)
         mp_prose_sentence(prose,
                           "Wall time, CPU time and peak memory come from runs without the probe. "
-                          "Latencies include "
-                          "it: an empty call reads as %s.",
-                          mp_show_ns(runs->probe_ns).text);
+                          "The other times are net of it, and the malloc inside a new is not "
+                          "counted again. " MP_UNSURE_LEGEND);
 }

@@ -4,15 +4,17 @@
 
 #include <math.h>
 
-/* Each figure's share of the false alarms. The steadiest get most; the extremes get none. */
+/* Each figure's share of the false alarms. The steadiest get most; the extremes get none.
+ * Nor does the net total, which carries the calibration's noise too: it can only follow others. */
 static const double shares[MP_MEASURE_COUNT] = {
     [MP_CALLS] = 0.05, [MP_TOTAL] = 0.15, [MP_MEAN] = 0.05, [MP_P50] = 0.5,
     [MP_P90] = 0.1,    [MP_P99] = 0.1,    [MP_P999] = 0.05};
 
 const char *mp_measure_name(enum mp_measure measure)
 {
-    static const char *const names[MP_MEASURE_COUNT] = {"calls", "total", "self", "min",   "mean",
-                                                        "p50",   "p90",   "p99",  "p99.9", "max"};
+    static const char *const names[MP_MEASURE_COUNT] = {"calls", "total", "self", "min",
+                                                        "mean",  "p50",   "p90",  "p99",
+                                                        "p99.9", "max",   "net",  "net-self"};
     return names[measure];
 }
 
@@ -30,7 +32,7 @@ static mp_sample sample_of(const struct mp_series *series, enum mp_measure measu
     if (series)
         MP_EACH (value, series->samples[measure])
             *MP_PUSH(sample) = *value;
-    else if (measure == MP_CALLS || measure == MP_TOTAL || measure == MP_SELF)
+    else if (measure <= MP_SELF || measure >= MP_NET_TOTAL)
         while (sample.count < silent_runs)
             (void)MP_PUSH(sample);
     return sample;
@@ -70,7 +72,7 @@ static bool stands_out(const struct mp_diff_row *row, enum mp_measure measure, d
                        double level)
 {
     const struct mp_change *change = &row->figures[measure].change;
-    return shares[measure] > 0 && 2 * change->chance < level &&
+    return (shares[measure] > 0 || measure == MP_NET_TOTAL) && 2 * change->chance < level &&
            fabs(change->relative) > (measure == MP_CALLS ? 0 : threshold);
 }
 
@@ -82,6 +84,11 @@ static void judge(struct mp_diff_row *row, double threshold, double level)
         changed |= stands_out(row, measure, threshold, level * shares[measure]);
     for (enum mp_measure measure = 0; changed && measure < MP_MEASURE_COUNT; measure++)
         row->figures[measure].real = stands_out(row, measure, threshold, MP_FALSE_ALARM_RATE);
+}
+
+static struct mp_shown show_sampling(struct mp_rates rates)
+{
+    return rates.automatic ? (struct mp_shown){"auto"} : mp_show_range(rates.least, rates.most);
 }
 
 static void add_notes(struct mp_diff *diff, double threshold)
@@ -99,6 +106,12 @@ static void add_notes(struct mp_diff *diff, double threshold)
         *MP_PUSH(diff->notes) = mp_sprintf("After: %s", *note);
     MP_EACH (note, after->notes)
         *MP_PUSH(diff->notes) = mp_strdup(*note);
+    if (before->rates.automatic != after->rates.automatic ||
+        (!before->rates.automatic && before->rates.most != after->rates.most))
+        *MP_PUSH(diff->notes) =
+            mp_sprintf("The sides were sampled differently (%s before, %s after), which moves the "
+                       "times of calls with others inside, and the maxima.",
+                       show_sampling(before->rates).text, show_sampling(after->rates).text);
     if (before->incomplete || after->incomplete)
         *MP_PUSH(diff->notes) =
             mp_sprintf("Some processes were killed or are still running: %zu before and %zu after.",
@@ -136,7 +149,9 @@ static bool has_changed(const struct mp_diff_row *row)
 
 static double time_moved(const struct mp_diff_row *row)
 {
-    const struct mp_change *total = &row->figures[MP_TOTAL].change;
+    const struct mp_change *total = &row->figures[MP_NET_TOTAL].change;
+    if (isnan(total->after - total->before))
+        total = &row->figures[MP_TOTAL].change;
     return fmax(fabs(total->after - total->before), -1);
 }
 
@@ -166,7 +181,7 @@ const char *mp_diff_verdict(const struct mp_diff_row *row)
     for (enum mp_measure measure = MP_TOTAL; measure < MP_MEASURE_COUNT; measure++) {
         const struct mp_figure *figure = &row->figures[measure];
         /* More calls take more time without being any slower. */
-        if (figure->real && !(calls->real && measure <= MP_SELF))
+        if (figure->real && !(calls->real && (measure <= MP_SELF || measure >= MP_NET_TOTAL)))
             *(figure->change.relative > 0 ? &slower : &faster) = true;
     }
     if (slower || faster)

@@ -39,7 +39,7 @@ struct mp_diff {
 
 /* Takes over both sides. A time that moved by less than `threshold`, a share, is never real. */
 struct mp_diff *mp_diff_new(struct mp_runs *before, struct mp_runs *after, double threshold);
-/* Puts real changes first, then the rest by how far their total time moved. */
+/* Puts real changes first, then the rest by how far their net total moved. */
 void mp_diff_sort(struct mp_diff *diff);
 void mp_diff_free(struct mp_diff *diff);
 

@@ -17,10 +17,34 @@ void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
         mp_table_style(table, figure->change.relative > 0 ? MP_RED : MP_GREEN);
 }
 
+static bool is_unsure(const struct mp_series *series, enum mp_measure measure)
+{
+    return series && measure >= MP_NET_TOTAL &&
+           mp_net_is_unsure(
+               mp_stats_net(&series->pooled, measure == MP_NET_TOTAL ? MP_TOTAL : MP_SELF));
+}
+
+static bool has_unsure_totals(const mp_diff_rows *rows)
+{
+    MP_EACH (row, *rows)
+        if (is_unsure(row->before, MP_NET_TOTAL) || is_unsure(row->after, MP_NET_TOTAL) ||
+            has_unsure_totals(&row->parts))
+            return true;
+    return false;
+}
+
+static void add_value(struct mp_table *table, const struct mp_series *series,
+                      enum mp_measure measure, double value)
+{
+    mp_table_cell(table, "%s%s", is_unsure(series, measure) ? "?" : "",
+                  mp_show_measure(measure, value).text);
+}
+
 static void print_overview(struct mp_prose prose, const struct mp_diff *diff, const char *title,
                            const mp_diff_rows *rows, size_t most)
 {
-    static const enum mp_measure shown[] = {MP_CALLS, MP_TOTAL, MP_P50, MP_P99};
+    bool has_net = !isnan(diff->before->probe_ns + diff->after->probe_ns);
+    const enum mp_measure shown[] = {MP_CALLS, has_net ? MP_NET_TOTAL : MP_TOTAL, MP_P50, MP_P99};
     struct mp_table *table = mp_table_new();
     mp_table_column(table, title, MP_LEFT | MP_SHRINKS);
     for (size_t i = 0; i < MP_COUNT(shown); i++) {
@@ -35,7 +59,7 @@ static void print_overview(struct mp_prose prose, const struct mp_diff *diff, co
         mp_table_cell(table, "%s", row->series->readable);
         for (size_t i = 0; i < MP_COUNT(shown); i++) {
             const struct mp_figure *figure = &row->figures[shown[i]];
-            mp_table_cell(table, "%s", mp_show_measure(shown[i], figure->change.after).text);
+            add_value(table, row->after, shown[i], figure->change.after);
             mp_add_change_cell(prose, table, figure);
         }
         mp_table_cell(table, "%s", mp_diff_verdict(row));
@@ -56,14 +80,19 @@ static void print_figures(struct mp_prose prose, const struct mp_diff *diff,
     mp_table_column(table, "change", MP_RIGHT);
     if (mp_diff_knows_noise(diff))
         mp_table_column(table, "noise", MP_RIGHT);
-    for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
+    static const enum mp_measure order[MP_MEASURE_COUNT] = {
+        MP_CALLS, MP_TOTAL, MP_NET_TOTAL, MP_SELF, MP_NET_SELF, MP_MINIMUM,
+        MP_MEAN,  MP_P50,   MP_P90,       MP_P99,  MP_P999,     MP_MAXIMUM};
+    for (size_t i = 0; i < MP_COUNT(order); i++) {
+        enum mp_measure measure = order[i];
         const struct mp_figure *figure = &row->figures[measure];
-        if (!figure->real && (measure == MP_SELF || measure == MP_MINIMUM))
+        if (!figure->real &&
+            (measure == MP_SELF || measure == MP_NET_SELF || measure == MP_MINIMUM))
             continue;
         mp_table_row(table, MP_PLAIN);
         mp_table_cell(table, "%s", mp_measure_name(measure));
-        mp_table_cell(table, "%s", mp_show_measure(measure, figure->change.before).text);
-        mp_table_cell(table, "%s", mp_show_measure(measure, figure->change.after).text);
+        add_value(table, row->before, measure, figure->change.before);
+        add_value(table, row->after, measure, figure->change.after);
         mp_add_change_cell(prose, table, figure);
         mp_table_cell(table, "%s", mp_show_percent(figure->change.spread).text);
     }
@@ -156,6 +185,8 @@ void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t mos
         mp_prose_sentence(prose, "%s", *note);
     if (mp_diff_knows_noise(diff))
         mp_prose_sentence(prose, "Real changes are %s.", prose.markdown ? "bold" : "marked *");
+    if (has_unsure_totals(&diff->rows))
+        mp_prose_sentence(prose, "net is the total without the probes. " MP_UNSURE_LEGEND);
     if (diff->rows.count)
         print_overview(prose, diff, "function", &diff->rows, 0);
 

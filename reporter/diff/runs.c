@@ -6,6 +6,7 @@
 #include "model/coverage.h"
 #include "model/inputs.h"
 #include "model/namesakes.h"
+#include "model/rates.h"
 #include "symbols/symbolizer.h"
 
 #include <inttypes.h>
@@ -147,6 +148,13 @@ static void end_run(struct mp_series *series)
         if (mp_stats_calls(&series->run) && isfinite(value))
             *MP_PUSH(series->samples[measure]) = value;
     }
+    for (enum mp_measure measure = MP_MINIMUM; measure <= MP_MAXIMUM; measure++) {
+        double value = mp_stats_net(&series->run, measure).ns;
+        if (isfinite(value))
+            *MP_PUSH(series->net_samples[measure]) = value;
+    }
+    if (mp_stats_calls(&series->run))
+        *MP_PUSH(series->direct_calls) = (double)mp_stats_direct_calls(&series->run);
     mp_stats_merge(&series->pooled, &series->run);
     mp_stats_free(&series->run);
 }
@@ -161,11 +169,30 @@ static void note_allocator(struct mp_runs *runs, const struct mp_measured *funct
     *MP_PUSH(runs->allocators) = mp_strdup(function->object);
 }
 
+static void add_allocator_totals(struct mp_runs *runs, const struct mp_profile *profile)
+{
+    double *allocations = MP_PUSH(runs->allocations), *frees = MP_PUSH(runs->frees);
+    double *ns = MP_PUSH(runs->allocator_ns), *error_ns = MP_PUSH(runs->allocator_error_ns);
+    MP_EACH (function, profile->functions) {
+        const struct mp_stats *stats = &(*function)->stats;
+        if (!mp_role_is_allocator((*function)->role))
+            continue;
+        *((*function)->role == MP_ROLE_ALLOC ? allocations : frees) +=
+            (double)mp_stats_direct_calls(stats);
+        struct mp_net self = mp_stats_signed_net(stats, MP_SELF);
+        *ns += isnan(self.ns) ? 0 : self.ns;
+        *error_ns += fmax(self.error_ns, 0);
+    }
+    *ns = fmax(*ns, 0);
+}
+
 static void add_run(struct mp_runs *runs, const struct mp_profile *profile)
 {
     MP_EACH (process, profile->processes)
         runs->incomplete += !mp_process_is_complete(process);
     runs->steered |= profile->steered;
+    mp_rates_add(&runs->rates, mp_profile_rates(profile));
+    add_allocator_totals(runs, profile);
     if (!runs->partly_measured.count)
         runs->partly_measured = mp_coverage_sentences(profile);
     MP_EACH (each, profile->functions) {
@@ -196,6 +223,11 @@ static void add_idle_runs(struct mp_series *table, size_t runs)
             (void)MP_PUSH(series->samples[MP_CALLS]);
             (void)MP_PUSH(series->samples[MP_TOTAL]);
             (void)MP_PUSH(series->samples[MP_SELF]);
+            (void)MP_PUSH(series->direct_calls);
+            if (series->pooled.total_probes.uncalibrated)
+                continue;
+            (void)MP_PUSH(series->samples[MP_NET_TOTAL]);
+            (void)MP_PUSH(series->samples[MP_NET_SELF]);
         }
         add_idle_runs(series->parts, runs);
     }
@@ -262,6 +294,9 @@ static void free_series(struct mp_series *table)
         free_series(series->parts);
         for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++)
             free(series->samples[measure].items);
+        for (enum mp_measure measure = 0; measure <= MP_MAXIMUM; measure++)
+            free(series->net_samples[measure].items);
+        free(series->direct_calls.items);
         mp_stats_free(&series->pooled);
         free(series->key);
         free(series->name);
@@ -279,6 +314,10 @@ void mp_runs_free(struct mp_runs *runs)
     mp_strings_free(&runs->allocators);
     mp_strings_free(&runs->notes);
     mp_strings_free(&runs->partly_measured);
+    free(runs->allocations.items);
+    free(runs->frees.items);
+    free(runs->allocator_ns.items);
+    free(runs->allocator_error_ns.items);
     free(runs->patterns);
     free(runs->path);
     free(runs);

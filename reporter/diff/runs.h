@@ -14,6 +14,8 @@ struct mp_series {
     bool listed_if_called; /* so a dump that lacks it says that it was never called */
     struct mp_stats pooled;
     mp_sample samples[MP_MEASURE_COUNT];
+    mp_sample net_samples[MP_MAXIMUM + 1]; /* from MP_MINIMUM on: the same without the probes */
+    mp_sample direct_calls;
     struct mp_series *parts; /* a table, by name */
     struct mp_stats run;     /* of the run being added */
     UT_hash_handle hh;
@@ -29,7 +31,9 @@ struct mp_runs {
     mp_strings partly_measured;  /* sentences on that, for the first run that has any */
     bool steered;                /* `ctl` added or removed functions, so `patterns` is not all */
     size_t incomplete;           /* processes that were killed or still running */
-    double probe_ns;             /* the median over the runs, or NAN */
+    struct mp_rates rates;
+    mp_sample allocations, frees, allocator_ns, allocator_error_ns; /* each counted once; net */
+    double probe_ns; /* the median over the runs, or NAN */
 };
 
 /*

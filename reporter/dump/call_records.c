@@ -7,7 +7,9 @@ static void read_thread(struct mp_parser *parser)
     struct mp_dump_thread *thread = APPEND(parser, thread);
     thread->tid = number(parser, "tid");
     thread->earlier = number(parser, "earlier");
+    thread->probes = number(parser, "probes");
     thread->name = text(parser, "name");
+    parser->thread = thread;
     parser->tail.skipped = &thread->skipped;
     parser->tail.row = &thread->rows;
     parser->tail.recent = &thread->recent;
@@ -30,17 +32,22 @@ static struct mp_dump_sampling *sampling_of(struct mp_parser *parser,
     struct mp_section *section = &parser->section;
     uint64_t rate = number(parser, "sample");
     rate = rate ? rate : section->settings.sample;
-    mp_rates_add(&section->rates, (struct mp_rates){rate, rate});
+    bool stalls = number(parser, "stalls");
+    /* A stall is timed whatever the rate, and its line does not say which that was. */
+    struct mp_rates rates = stalls ? (struct mp_rates){0} : mp_one_rate(section, rate);
+    mp_rates_add(&section->rates, rates);
     if (mp_role_has_lock(function->role) || function->role == MP_ROLE_UNLOCK)
-        mp_rates_add(&section->lock_rates, (struct mp_rates){rate, rate});
-    uint64_t sample = contended ? 0 : rate;
+        mp_rates_add(&section->lock_rates, rates);
+    uint64_t sample = contended || stalls ? 0 : rate;
     struct mp_dump_sampling *sampling = function->samplings;
-    while (sampling && sampling->sample != sample)
+    while (sampling && (sampling->sample != sample || sampling->stalls != stalls))
         sampling = sampling->next;
     if (!sampling) {
         sampling = mp_parser_new(parser, sizeof *sampling);
-        *sampling = (struct mp_dump_sampling){
-            .next = function->samplings, .index = section->sampling_count++, .sample = sample};
+        *sampling = (struct mp_dump_sampling){.next = function->samplings,
+                                              .index = section->sampling_count++,
+                                              .sample = sample,
+                                              .stalls = stalls};
         function->samplings = sampling;
     }
     return sampling;
@@ -66,7 +73,7 @@ static void read_calls(struct mp_parser *parser)
 {
     struct mp_dump_row *row = APPEND(parser, row);
     struct mp_dump_function *function = function_of(parser);
-    if (!function)
+    if (!function || !parser->thread)
         return;
     uint64_t size_class = number(parser, "size");
     if (size_class > 64)
@@ -76,19 +83,25 @@ static void read_calls(struct mp_parser *parser)
     row->lock = lock_of(parser);
     row->size_class = size_class;
     row->contended = number(parser, "contended");
+    row->forwarded = number(parser, "forwarded");
     row->count = number(parser, "count");
     row->skipped = number(parser, "skipped");
     row->failed = number(parser, "failed");
     row->self = number(parser, "self");
     row->recursive = number(parser, "recursive");
     row->untimed_inner = number(parser, "untimed_inner");
+    row->probes = (struct mp_dump_probes){
+        (double)number(parser, "probe_total"), (double)number(parser, "probe_recursive"),
+        (double)number(parser, "probe_self"), (double)number(parser, "probe_hold")};
+    row->thread = parser->thread;
+    parser->thread->probed += (double)row->count + (double)row->skipped;
     count_calls(parser, function, row->count);
     count_calls(parser, function, row->skipped);
     function->skipped += row->skipped;
     struct mp_dump_sampling *sampling = sampling_of(parser, function, row->contended);
     row->sampling = sampling;
     sampling->sampled += row->count;
-    sampling->skipped += row->contended ? 0 : row->skipped;
+    sampling->skipped += sampling->sample ? row->skipped : 0;
     parser->time = &row->time;
     parser->hold = &row->hold;
     parser->tail.event = &row->events;
@@ -157,6 +170,7 @@ static void count_across_reset(struct mp_parser *parser, const struct mp_dump_op
     struct mp_dump_sampling *sampling = sampling_of(parser, function, open->contended);
     *row = (struct mp_dump_row){.function = function,
                                 .sampling = sampling,
+                                .thread = parser->thread,
                                 .site = open->site,
                                 .lock = open->lock,
                                 .contended = open->contended,

@@ -12,6 +12,7 @@ void mp_read_clock(struct mp_parser *parser)
     section->clock.elapsed = number(parser, "elapsed");
     section->clock.probe = number(parser, "probe");
     section->clock.cost = number(parser, "cost");
+    section->clock.net = number(parser, "net");
     section->clock.reset = number(parser, "reset");
     uint64_t since_reset =
         section->clock.elapsed - MP_MIN(section->clock.reset, section->clock.elapsed);

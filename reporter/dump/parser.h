@@ -44,6 +44,7 @@ struct mp_parser {
     } tail;
 
     /* What a `time` or `hold` record would fill, and what `buckets` add to. */
+    struct mp_dump_thread *thread; /* the latest */
     struct mp_dump_histogram *time, *hold, *histogram;
     MP_VECTOR(struct mp_dump_bucket) buckets;
     bool in_unknown; /* the last record was a later release's, and so are its buckets */

@@ -21,6 +21,7 @@ void mp_read_process(struct mp_parser *parser)
     while (section->end < MP_END_KILLED &&
            strcmp(mp_end_name(section->end), raw(parser, "end")) != 0)
         section->end++;
+    parser->thread = NULL;
     parser->tail = (__typeof__(parser->tail)){
         .counter = &section->counters,
         .note = &section->notes,
@@ -49,6 +50,8 @@ static void read_settings(struct mp_parser *parser)
     struct mp_section *section = &parser->section;
     section->settings.functions = text(parser, "functions");
     section->settings.sample = MP_MAX(number(parser, "sample"), 1);
+    section->settings.automatic = number(parser, "auto");
+    section->settings.stall = number(parser, "stall");
     section->settings.depth = number(parser, "depth");
     section->settings.slow_ns = number(parser, "slow_ns");
     section->settings.trace_all = !strcmp(raw(parser, "trace"), "all");

@@ -10,6 +10,7 @@
 #include "common/saturate.h"
 #include "profile/roles.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -56,8 +57,9 @@ struct mp_dump_module {
 /* A function's calls that were sampled at one rate, summed over the section. */
 struct mp_dump_sampling {
     struct mp_dump_sampling *next;
-    size_t index;     /* over all functions */
-    uint64_t sample;  /* 0 for contended calls, which are all timed */
+    size_t index;    /* over all functions */
+    uint64_t sample; /* 0 for contended calls and stalls, which are all timed */
+    bool stalls;
     uint64_t sampled; /* the `count` of rows */
     uint64_t skipped; /* in rows and in `skipped` records */
     uint64_t unkeyed; /* in `skipped` records alone */
@@ -121,15 +123,22 @@ struct mp_dump_event {
     struct mp_dump_histogram values;
 };
 
+/* The probes' ticks within a row's `time`, `recursive`, `self` and `hold`. */
+struct mp_dump_probes {
+    double total, recursive, self, hold;
+};
+
 struct mp_dump_row {
     struct mp_dump_row *next;
     const struct mp_dump_function *function; /* never NULL, here and below */
     const struct mp_dump_sampling *sampling; /* likewise */
+    const struct mp_dump_thread *thread;     /* likewise */
     const struct mp_dump_site *site;
     const struct mp_dump_lock *lock;
     unsigned size_class; /* 0: none */
-    bool contended;
+    bool contended, forwarded;
     uint64_t count, skipped, failed, self, recursive, untimed_inner;
+    struct mp_dump_probes probes; /* see mp_dump_row_probes() */
     struct mp_dump_histogram time, hold;
     struct mp_dump_event *events;
 };
@@ -169,7 +178,8 @@ struct mp_dump_held {
 
 struct mp_dump_thread {
     struct mp_dump_thread *next;
-    uint64_t tid, earlier;
+    uint64_t tid, earlier, probes;
+    double probed; /* the calls that its rows count, skipped or not */
     const char *name;
     struct mp_dump_skipped *skipped;
     struct mp_dump_row *rows;
@@ -210,6 +220,8 @@ enum mp_end { MP_END_EXIT, MP_END_EXEC, MP_END_DETACH, MP_END_RUNNING, MP_END_KI
 /* The rates at which calls were sampled. All zeros is none yet. */
 struct mp_rates {
     uint64_t least, most;
+    bool automatic;  /* some were set by the recorder itself */
+    double stall_ns; /* every call this long was timed; infinite if any length could be missed */
 };
 
 static inline void mp_rates_add(struct mp_rates *rates, struct mp_rates more)
@@ -217,6 +229,8 @@ static inline void mp_rates_add(struct mp_rates *rates, struct mp_rates more)
     if (more.least && (!rates->least || more.least < rates->least))
         rates->least = more.least;
     rates->most = MP_MAX(rates->most, more.most);
+    rates->automatic |= more.automatic;
+    rates->stall_ns = fmax(rates->stall_ns, more.stall_ns);
 }
 
 struct mp_section {
@@ -238,13 +252,14 @@ struct mp_section {
         const char *source;
         uint64_t hz, started_ns, elapsed, recorded, probe, cost, reset;
         uint64_t vacant; /* the part of `recorded` that lies between its processes */
+        bool net;        /* rows and threads say what the probes took; earlier releases' do not */
         struct mp_dump_span *last_span;
         uint64_t spans_from, in_spans; /* where the first one starts, and their sum */
     } clock;
     struct {
         const char *functions;
-        uint64_t sample, depth, slow_ns;
-        bool trace_all, recording;
+        uint64_t sample, stall, depth, slow_ns;
+        bool automatic, trace_all, recording;
     } settings;
     struct {
         const char *path; /* the exact bytes; NULL without a trace */
@@ -281,10 +296,17 @@ static inline uint64_t mp_section_unix_ns(const struct mp_section *section, uint
     return started_ns + MP_MIN(since_ns, UINT64_MAX - started_ns);
 }
 
+static inline struct mp_rates mp_one_rate(const struct mp_section *section, uint64_t sample)
+{
+    uint64_t stall = section->settings.stall;
+    double stall_ns = stall ? mp_section_ns(section, (double)stall) : INFINITY;
+    return (struct mp_rates){sample, sample, section->settings.automatic,
+                             sample > 1 ? stall_ns : 0};
+}
+
 static inline struct mp_rates mp_section_rates(const struct mp_section *section)
 {
-    uint64_t sample = section->settings.sample;
-    return section->rates.most ? section->rates : (struct mp_rates){sample, sample};
+    return section->rates.most ? section->rates : mp_one_rate(section, section->settings.sample);
 }
 
 /* Whether it was paused or reset, so that it covers less than the life of its process. */
@@ -346,6 +368,17 @@ static inline double mp_dump_row_calls(const struct mp_dump_row *row)
     if (!row->sampling->sampled)
         return calls;
     return calls + (double)row->sampling->unkeyed * row->count / (double)row->sampling->sampled;
+}
+
+/* Of an earlier release's row, only the calls' own probes are known. */
+static inline struct mp_dump_probes mp_dump_row_probes(const struct mp_section *section,
+                                                       const struct mp_dump_row *row)
+{
+    if (section->clock.net)
+        return row->probes;
+    double own = (double)section->clock.probe * (double)row->time.count;
+    double recursive = row->time.sum ? fmin((double)row->recursive / (double)row->time.sum, 1) : 0;
+    return (struct mp_dump_probes){.total = own, .recursive = own * recursive, .self = own};
 }
 
 static inline const char *mp_end_name(enum mp_end end)

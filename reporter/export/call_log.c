@@ -282,6 +282,17 @@ static void replay_trace(struct mp_call_log *log, const struct mp_log_trace *tra
     fclose(file);
 }
 
+static void warn_of_sampling(struct mp_rates rates)
+{
+    char *others = mp_strdup("those that waited for a lock");
+    if (isfinite(rates.stall_ns))
+        mp_append(&others, " or took %s or more", mp_show_ns(rates.stall_ns).text);
+    mp_warn("only the timed calls are here: one in %s%s, and %s",
+            mp_show_range(rates.least, rates.most).text,
+            rates.automatic ? " as sampling set itself" : "", others);
+    free(others);
+}
+
 void mp_call_log_replay(struct mp_call_log *log, mp_call_visitor *visit, void *context)
 {
     struct replay replay = {visit, context};
@@ -300,8 +311,7 @@ void mp_call_log_replay(struct mp_call_log *log, mp_call_visitor *visit, void *c
     if (dropped)
         mp_warn("the trace lacks %" PRIu64 " calls that could not be written", dropped);
     if (rates.most > 1)
-        mp_warn("only the timed calls are here: one in %s, and those that waited for a lock",
-                mp_show_range(rates.least, rates.most).text);
+        warn_of_sampling(rates);
 }
 
 static void free_names(struct mp_log_name *table)

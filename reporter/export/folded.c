@@ -46,9 +46,10 @@ void mp_export_folded(FILE *out, const struct mp_profile *profile, bool by_calls
     MP_VECTOR(struct line) lines = {0};
     MP_EACH (function, profile->functions)
         MP_EACH (caller, (*function)->by[MP_BY_CALLER].groups)
-            *MP_PUSH(lines) = (struct line){
-                stack_of(*function, *caller),
-                fmax(mp_stats_measure(&(*caller)->stats, by_calls ? MP_CALLS : MP_SELF), 0)};
+            *MP_PUSH(lines) =
+                (struct line){stack_of(*function, *caller),
+                              by_calls ? (double)mp_stats_calls(&(*caller)->stats)
+                                       : fmax(mp_stats_best_ns(&(*caller)->stats, MP_SELF), 0)};
     MP_SORT(lines, compare_lines);
     MP_EACH (line, lines) {
         /* Sites on different lines of one function share a stack. */

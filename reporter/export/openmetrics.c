@@ -130,7 +130,7 @@ void mp_export_openmetrics(FILE *out, const struct mp_profile *profile, const mp
           "# TYPE " DURATION " histogram\n# UNIT " DURATION " seconds\n",
           out);
     MP_EACH (function, profile->functions)
-        if ((*function)->stats.time.count)
+        if ((*function)->stats.time.count && !mp_stats_has_only_stalls(&(*function)->stats))
             print_histogram(&page, *function);
 
     fputs("# HELP monitorprof_processes Measured processes, by how they ended.\n"

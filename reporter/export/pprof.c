@@ -146,7 +146,7 @@ static void add_sample(struct builder *builder, const struct mp_measured *functi
         mp_protobuf_number(&sample, SAMPLE_VALUE, event ? mp_round_count(event->values.sum) : 0);
     }
     mp_protobuf_number(&sample, SAMPLE_VALUE,
-                       mp_round_count(fmax(mp_stats_self_ns(&caller->stats), 0)));
+                       mp_round_count(fmax(mp_stats_best_ns(&caller->stats, MP_SELF), 0)));
     mp_protobuf_nest(&builder->profile, PROFILE_SAMPLE, sample);
 }
 

@@ -165,6 +165,14 @@ static json_object *slow_part(const struct mp_slow *slow)
     return part;
 }
 
+/* Frees them. */
+static void add_sentences(json_object *list, mp_strings sentences)
+{
+    MP_EACH (sentence, sentences)
+        mp_json_string(list, NULL, *sentence);
+    mp_strings_free(&sentences);
+}
+
 void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *profile,
                           const struct mp_findings *findings, FILE *out)
 {
@@ -175,11 +183,8 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
         &summary, &(struct mp_report_options){.extend = add_details, .context = profile});
     mp_json_number(document, "slot_ns", profile->slot_ns);
     mp_findings_json(document, findings);
-    json_object *list = mp_json_array(document, "caveats");
-    mp_strings caveats = mp_caveats(profile);
-    MP_EACH (caveat, caveats)
-        mp_json_string(list, NULL, *caveat);
-    mp_strings_free(&caveats);
+    add_sentences(mp_json_array(document, "measuring"), mp_measuring_sentences(profile));
+    add_sentences(mp_json_array(document, "caveats"), mp_caveats(profile));
     json_object *warnings = mp_json_array(document, "warnings");
     const char *warning;
     for (size_t i = 0; (warning = mp_symbolizer_warning(profile->options.symbolizer, i)); i++)

@@ -1,6 +1,7 @@
 /* What the files that build a profile share. */
 #pragma once
 
+#include "model/measuring.h"
 #include "model/profile.h"
 #include "model/recorded.h"
 
@@ -12,6 +13,7 @@ struct mp_profile_builder {
     struct mp_tally *notes, *unresolved, *uncounted, *selections;
     double probe_sum, cost_sum, calibrated_calls;
     mp_recorded_spans spans;
+    mp_slowed_spans slowed;
 };
 
 /* breakdown.c */

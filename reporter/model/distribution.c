@@ -84,21 +84,51 @@ static double typical_value(const struct mp_dump_histogram *histogram, size_t po
     return ((double)low + (double)high) / 2;
 }
 
-void mp_distribution_add(struct mp_distribution *to, const struct mp_dump_histogram *histogram,
-                         double scale, double weight)
+/* A value counts as (value - shift) * scale. */
+static void add_shifted(struct mp_distribution *to, const struct mp_dump_histogram *histogram,
+                        double shift, double scale, double weight)
 {
-    if (!histogram->count)
-        return;
-    add_summary(to, &(struct mp_distribution){.count = histogram->count,
-                                              .weight = (double)histogram->count * weight,
-                                              .sum = (double)histogram->sum * scale * weight,
-                                              .min = (double)histogram->min * scale,
-                                              .max = (double)histogram->max * scale});
+    double sum = fmax((double)histogram->sum - shift * (double)histogram->count, 0);
+    add_summary(to,
+                &(struct mp_distribution){.count = histogram->count,
+                                          .weight = (double)histogram->count * weight,
+                                          .sum = sum * scale * weight,
+                                          .min = fmax((double)histogram->min - shift, 0) * scale,
+                                          .max = fmax((double)histogram->max - shift, 0) * scale});
     size_t position = 0;
     for (size_t i = 0; i < histogram->bucket_count; i++)
         position = add_value(to, position,
-                             (struct mp_bin){typical_value(histogram, i) * scale,
+                             (struct mp_bin){fmax(typical_value(histogram, i) - shift, 0) * scale,
                                              (double)histogram->buckets[i].count * weight});
+}
+
+void mp_distribution_add(struct mp_distribution *to, const struct mp_dump_histogram *histogram,
+                         double scale, double weight)
+{
+    if (histogram->count)
+        add_shifted(to, histogram, 0, scale, weight);
+}
+
+static double median_of(const struct mp_dump_histogram *histogram)
+{
+    size_t position = 0;
+    for (uint64_t seen = 0; position + 1 < histogram->bucket_count; position++)
+        if ((seen += histogram->buckets[position].count) > histogram->count / 2)
+            break;
+    return typical_value(histogram, position);
+}
+
+void mp_distribution_add_less(struct mp_distribution *to, const struct mp_dump_histogram *histogram,
+                              double ticks, double scale, double weight)
+{
+    if (!histogram->count)
+        return;
+    /* Equal parts, unless most values are too short for theirs: then it lies in the long ones. */
+    double each = ticks / (double)histogram->count;
+    if (each <= 2 * median_of(histogram))
+        add_shifted(to, histogram, each, scale, weight);
+    else
+        add_shifted(to, histogram, 0, scale * fmax(1 - ticks / (double)histogram->sum, 0), weight);
 }
 
 void mp_distribution_merge(struct mp_distribution *to, const struct mp_distribution *from)

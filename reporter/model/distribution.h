@@ -24,6 +24,9 @@ struct mp_distribution {
 /* Adds a dump's histogram, its values times `scale`: mp_section_ns(section, 1) for ticks. */
 void mp_distribution_add(struct mp_distribution *to, const struct mp_dump_histogram *histogram,
                          double scale, double weight);
+/* The same, with `ticks` in all taken off its values, none of which goes below 0. */
+void mp_distribution_add_less(struct mp_distribution *to, const struct mp_dump_histogram *histogram,
+                              double ticks, double scale, double weight);
 void mp_distribution_merge(struct mp_distribution *to, const struct mp_distribution *from);
 /* Leaves it empty. */
 void mp_distribution_free(struct mp_distribution *distribution);

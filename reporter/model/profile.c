@@ -60,6 +60,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
         .recorded_ns = mp_section_ns(section, (double)section->clock.recorded),
         .vacant_ns = mp_section_ns(section, (double)section->clock.vacant),
         .reset_ns = mp_section_ns(section, (double)section->clock.reset),
+        .measuring_ns = section->clock.cost ? mp_section_measuring_ns(section) : NAN,
     };
     MP_EACH (word, section->command)
         *MP_PUSH(process->command) = mp_strdup(*word);
@@ -68,6 +69,7 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
     profile->process_count += 1 + process->earlier;
     profile->elapsed_ns = fmax(profile->elapsed_ns, section->offset_ns + process->elapsed_ns);
     mp_recorded_add(&profile->builder->spans, section);
+    mp_slowed_add(&profile->builder->slowed, section);
     profile->partial |= mp_section_is_partial(section);
 }
 
@@ -182,7 +184,8 @@ static void spread_idleness(struct mp_profile *profile)
     double idle_ns = 0;
     MP_EACH (function, profile->functions)
         if (mp_role_is_idle((*function)->role) && (*function)->stats.time.count)
-            idle_ns += mp_stats_outside_idle_ns(&(*function)->stats);
+            idle_ns +=
+                mp_stats_total_ns(&(*function)->stats) * mp_stats_outside_idle(&(*function)->stats);
     MP_EACH (function, profile->functions) {
         const struct mp_stats *stats = &(*function)->stats;
         /* With more time than they have, it shares a site with calls from elsewhere. */
@@ -216,7 +219,11 @@ void mp_profile_finish(struct mp_profile *profile)
         builder->probe_sum > 0 ? builder->probe_sum / builder->calibrated_calls : NAN;
     profile->cost_ns = builder->cost_sum > 0 ? builder->cost_sum / builder->calibrated_calls : NAN;
     profile->recorded_ns = profile->partial ? mp_recorded_ns(&builder->spans) : profile->elapsed_ns;
+    profile->measuring_ns = isnan(profile->cost_ns)
+                                ? NAN
+                                : fmin(mp_measuring_ns(&builder->slowed), profile->recorded_ns);
     free(builder->spans.items);
+    free(builder->slowed.items);
     spread_idleness(profile);
     HASH_CLEAR(hh, builder->functions);
     mark_ended_before_reset(profile);
@@ -261,6 +268,7 @@ void mp_profile_filter(struct mp_profile *profile,
         }
         if ((*function)->stats.time.count) {
             profile->filtered_ns += mp_stats_self_ns(&(*function)->stats);
+            profile->filtered_net_ns += mp_stats_signed_net(&(*function)->stats, MP_SELF).ns;
             profile->filtered_idle |= mp_role_is_idle((*function)->role);
         }
         free_function(*function);

@@ -55,7 +55,7 @@ struct mp_measured {
 
 struct mp_process {
     uint64_t image, run, pid, parent, started_ns, sample, trace_dropped;
-    struct mp_rates rates; /* which differ from `sample` after `ctl set` */
+    struct mp_rates rates; /* which differ from `sample` after `ctl set`, and under auto */
     int64_t rank;          /* -1 outside a job */
     char *host, *clock;
     mp_strings command;
@@ -65,6 +65,7 @@ struct mp_process {
     size_t threads;
     size_t earlier; /* finished processes that share its row */
     double elapsed_ns, recorded_ns, vacant_ns, reset_ns;
+    double measuring_ns; /* see model/measuring.h; NAN if unknown */
 };
 
 /* A note (kind and text), an unresolved pattern, or a counter that failed (and the reason). */
@@ -84,8 +85,10 @@ struct mp_profile {
     double elapsed_ns;        /* of the longest run */
     double recorded_ns;       /* the same, less what was paused or reset: what shares are of */
     bool partial;             /* some of it was */
+    double measuring_ns;      /* how much of `recorded_ns` is due to measuring; NAN if unknown */
     bool steered;             /* `ctl` added or removed functions */
     double filtered_ns;       /* self time of the functions that filters took away */
+    double filtered_net_ns;   /* the same, net */
     bool filtered_idle;       /* some of it was idle */
     /* Slot n of MP_BY_TIME starts n * slot_ns into the run. Slots without calls are left out. */
     double slot_ns;
@@ -113,17 +116,30 @@ struct mp_bounds {
     double least_ns, most_ns;
 };
 
+enum mp_total_flags { MP_BUSY_TIME = 0, MP_IDLE_TIME = 1, MP_NET_TIME = 2 };
+
 /* Time in the functions, nested calls counted once: that inside idle calls, or the rest. */
-struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, bool idle);
+struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, unsigned flags);
 /* NAN if a filter has left only the bounds known, or in a window. */
-double mp_profile_total_ns(const struct mp_profile *profile, bool idle);
+double mp_profile_total_ns(const struct mp_profile *profile, unsigned flags);
 
 /* Calls a second in a row of MP_BY_TIME. */
 double mp_slot_rate(const struct mp_profile *profile, const struct mp_by_row *slot);
 
+/* The share of the recorded time that is the program's own. */
+static inline double mp_profile_net_share(const struct mp_profile *profile)
+{
+    return profile->measuring_ns > 0 ? 1 - profile->measuring_ns / profile->recorded_ns : 1;
+}
+
 static inline bool mp_role_is_idle(enum mp_role role)
 {
     return role == MP_ROLE_WAIT || role == MP_ROLE_SLEEP;
+}
+
+static inline bool mp_role_is_allocator(enum mp_role role)
+{
+    return role == MP_ROLE_ALLOC || role == MP_ROLE_FREE;
 }
 
 static inline bool mp_is_partly_measured(const struct mp_measured *function)

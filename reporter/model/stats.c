@@ -31,6 +31,19 @@ static void add_skipped(struct mp_stats *stats, const struct mp_dump_sampling *s
         stats->unpicked += (double)count;
 }
 
+static void add_events(struct mp_stats *stats, const struct mp_dump_row *row, double weight)
+{
+    enum mp_binding binding = row->function->binding;
+    bool has_stub = binding == MP_BINDING_GOT || binding == MP_BINDING_PATCH;
+    for (const struct mp_dump_event *from = row->events; from; from = from->next) {
+        struct mp_event_stats *event = event_named(stats, from->counter->name);
+        mp_distribution_add(&event->values, &from->values, 1, weight);
+        uint64_t probe = has_stub ? from->counter->stub_probe : from->counter->probe;
+        event->probe += (double)probe * (double)from->values.count * weight;
+        event->missed += from->missed;
+    }
+}
+
 void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
                       const struct mp_dump_row *row)
 {
@@ -55,23 +68,22 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     } else if (!section->marks_idle_sites) {
         stats->inside_idle_ns += total_ns - self_ns;
     }
-    if (row->contended) {
-        stats->contended += row->count;
-    } else {
+    stats->contended += row->contended ? row->count : 0;
+    stats->stalls += row->sampling->stalls ? row->time.count : 0;
+    stats->forwarded += row->forwarded ? mp_dump_row_calls(row) : 0;
+
+    struct mp_row_probes probes = mp_probes_of_calls(section, row);
+    mp_probe_time_add(&stats->total_probes, &probes.total);
+    mp_probe_time_add(&stats->self_probes, &probes.self);
+    stats->recursive_probes_ns += probes.recursive_ns;
+    if (row->sampling->sample) {
         stats->picked += (double)row->time.count * weight;
         stats->picked_ns += total_ns;
         stats->picked_self_ns += self_ns;
+        stats->picked_probes_ns += probes.total.ns;
+        stats->picked_self_probes_ns += probes.self.ns;
     }
-
-    enum mp_binding binding = row->function->binding;
-    bool has_stub = binding == MP_BINDING_GOT || binding == MP_BINDING_PATCH;
-    for (const struct mp_dump_event *from = row->events; from; from = from->next) {
-        struct mp_event_stats *event = event_named(stats, from->counter->name);
-        mp_distribution_add(&event->values, &from->values, 1, weight);
-        uint64_t probe = has_stub ? from->counter->stub_probe : from->counter->probe;
-        event->probe += (double)probe * (double)from->values.count * weight;
-        event->missed += from->missed;
-    }
+    add_events(stats, row, weight);
 }
 
 void mp_stats_add_skipped(struct mp_stats *stats, const struct mp_dump_skipped *skipped)
@@ -82,6 +94,9 @@ void mp_stats_add_skipped(struct mp_stats *stats, const struct mp_dump_skipped *
 void mp_stats_share_skipped(struct mp_stats *stats, const struct mp_dump_row *row)
 {
     stats->shared_calls += mp_dump_row_calls(row) - ((double)row->count + (double)row->skipped);
+    /* Some of those calls may have had a stall's key, though it gets no share of them. */
+    for (const struct mp_dump_sampling *each = row->function->samplings; each; each = each->next)
+        stats->estimated |= row->sampling->stalls && each->unkeyed;
 }
 
 void mp_stats_add_interval(struct mp_stats *stats, const struct mp_section *section,
@@ -91,8 +106,11 @@ void mp_stats_add_interval(struct mp_stats *stats, const struct mp_section *sect
     stats->calls += interval->time.count;
     stats->shared_calls += (double)interval->time.count * (weight - 1);
     stats->contended += interval->contended ? interval->time.count : 0;
-    stats->estimated |= weight > 1;
+    stats->stalls += interval->sampling->stalls ? interval->time.count : 0;
+    stats->picked += interval->sampling->sample ? (double)interval->time.count * weight : 0;
+    stats->estimated |= weight > 1 || (interval->sampling->stalls && interval->function->skipped);
     stats->self_ns = NAN;
+    stats->total_probes.uncalibrated = stats->self_probes.uncalibrated = true;
     mp_distribution_add(&stats->time, &interval->time, mp_section_ns(section, 1), weight);
 }
 
@@ -102,12 +120,17 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->shared_calls += from->shared_calls;
     to->contended += from->contended;
     to->failed += from->failed;
+    to->stalls += from->stalls;
+    to->forwarded += from->forwarded;
     to->untimed += from->untimed;
     to->in_flight += from->in_flight;
     to->untimed_inner += from->untimed_inner;
     to->estimated |= from->estimated;
     to->self_ns += from->self_ns;
     to->recursive_ns += from->recursive_ns;
+    mp_probe_time_add(&to->total_probes, &from->total_probes);
+    mp_probe_time_add(&to->self_probes, &from->self_probes);
+    to->recursive_probes_ns += from->recursive_probes_ns;
     to->calls_inside_idle += from->calls_inside_idle;
     to->inside_idle_ns += from->inside_idle_ns;
     to->steered |= from->steered;
@@ -116,6 +139,8 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->picked += from->picked;
     to->picked_ns += from->picked_ns;
     to->picked_self_ns += from->picked_self_ns;
+    to->picked_probes_ns += from->picked_probes_ns;
+    to->picked_self_probes_ns += from->picked_self_probes_ns;
     mp_distribution_merge(&to->time, &from->time);
     MP_EACH (theirs, from->events) {
         struct mp_event_stats *ours = event_named(to, theirs->name);
@@ -141,6 +166,17 @@ uint64_t mp_stats_calls(const struct mp_stats *stats)
     return stats->calls + mp_round_count(fmax(stats->shared_calls, 0));
 }
 
+uint64_t mp_stats_direct_calls(const struct mp_stats *stats)
+{
+    uint64_t calls = mp_stats_calls(stats);
+    return calls - MP_MIN(mp_round_count(stats->forwarded), calls);
+}
+
+bool mp_stats_has_only_stalls(const struct mp_stats *stats)
+{
+    return stats->stalls && stats->estimated && !(stats->picked > 0);
+}
+
 /* Thousands of short processes may each make too few calls for sampling to pick one. */
 static double with_unpicked(const struct mp_stats *stats, double ns, double picked_ns)
 {
@@ -159,11 +195,10 @@ double mp_stats_self_ns(const struct mp_stats *stats)
     return with_unpicked(stats, stats->self_ns, stats->picked_self_ns);
 }
 
-double mp_stats_outside_idle_ns(const struct mp_stats *stats)
+double mp_stats_outside_idle(const struct mp_stats *stats)
 {
     double timed_ns = stats->time.sum - stats->recursive_ns;
-    return timed_ns > 0 ? mp_stats_total_ns(stats) * fmax(1 - stats->inside_idle_ns / timed_ns, 0)
-                        : 0;
+    return timed_ns > 0 ? fmax(1 - stats->inside_idle_ns / timed_ns, 0) : 0;
 }
 
 const char *mp_stats_untimed_reason(const struct mp_stats *stats)
@@ -181,6 +216,35 @@ const char *mp_stats_untimed_reason(const struct mp_stats *stats)
     return "no call was seen to return";
 }
 
+/* Stalls are the longest calls, and rank above those that no timed call stands for. */
+static double percentile(const struct mp_stats *stats, double percent)
+{
+    const struct mp_distribution *time = &stats->time;
+    if (!stats->stalls || percent >= 100)
+        return mp_percentile(time, percent);
+    bool only_stalls = mp_stats_has_only_stalls(stats);
+    double missing = only_stalls ? (double)mp_stats_calls(stats) - time->weight : stats->unpicked;
+    if (missing <= 0)
+        return only_stalls ? NAN : mp_percentile(time, percent);
+    double shorter = time->weight - (double)stats->stalls;
+    double rank = (time->weight + missing) * percent / 100;
+    if (rank * (1 - 1e-12) > shorter + missing)
+        return mp_percentile(time, 100 * (rank - missing) / time->weight);
+    return only_stalls
+               ? NAN
+               : mp_percentile(time, 100 * rank * shorter / (shorter + missing) / time->weight);
+}
+
+static double mean(const struct mp_stats *stats)
+{
+    if (!stats->stalls)
+        return mp_mean(&stats->time);
+    return mp_stats_has_only_stalls(stats)
+               ? NAN
+               : with_unpicked(stats, stats->time.sum, stats->picked_ns) /
+                     (stats->time.weight + stats->unpicked);
+}
+
 double mp_stats_measure(const struct mp_stats *stats, enum mp_measure measure)
 {
     static const double percents[] = {[MP_MINIMUM] = 0, [MP_P50] = 50,    [MP_P90] = 90,
@@ -193,25 +257,90 @@ double mp_stats_measure(const struct mp_stats *stats, enum mp_measure measure)
     case MP_SELF:
         return mp_stats_self_ns(stats);
     case MP_MEAN:
-        return mp_mean(&stats->time);
+        return mean(stats);
+    case MP_NET_TOTAL:
+        return mp_stats_net(stats, MP_TOTAL).ns;
+    case MP_NET_SELF:
+        return mp_stats_net(stats, MP_SELF).ns;
     default:
-        return mp_percentile(&stats->time, percents[measure]);
+        return percentile(stats, percents[measure]);
     }
+}
+
+static struct mp_net net_sum(const struct mp_stats *stats, double measured_ns,
+                             struct mp_probe_time probes, double picked_ns, double picked_probes_ns)
+{
+    if (stats->picked > 0 && stats->unpicked > 0) {
+        double scale = stats->unpicked / stats->picked;
+        double priced_ns = (picked_ns - picked_probes_ns) * scale;
+        probes.ns += picked_probes_ns * scale;
+        /* As if durations spread as widely as their mean. */
+        probes.variance +=
+            priced_ns * priced_ns *
+            (1 / stats->unpicked + 1 / fmin(stats->picked, (double)stats->time.count));
+    }
+    struct mp_net net = mp_net_of(measured_ns, &probes);
+    return (struct mp_net){net.ns, mp_stats_has_only_stalls(stats) ? NAN : net.error_ns};
+}
+
+struct mp_net mp_stats_signed_net(const struct mp_stats *stats, enum mp_measure measure)
+{
+    const struct mp_probe_time *total = &stats->total_probes;
+    if (measure == MP_TOTAL)
+        return net_sum(stats, mp_stats_total_ns(stats), *total, stats->picked_ns,
+                       stats->picked_probes_ns);
+    if (measure == MP_SELF)
+        return net_sum(stats, mp_stats_self_ns(stats), stats->self_probes, stats->picked_self_ns,
+                       stats->picked_self_probes_ns);
+    double calls = fmax(stats->time.weight, 1);
+    return mp_net_of(mp_stats_measure(stats, measure),
+                     &(struct mp_probe_time){.ns = (total->ns + stats->recursive_probes_ns) / calls,
+                                             .unknown_ns = total->unknown_ns / calls,
+                                             .uncalibrated = total->uncalibrated});
+}
+
+struct mp_net mp_stats_net(const struct mp_stats *stats, enum mp_measure measure)
+{
+    return mp_net_clipped(mp_stats_signed_net(stats, measure));
+}
+
+double mp_stats_best_ns(const struct mp_stats *stats, enum mp_measure measure)
+{
+    double ns = mp_stats_net(stats, measure).ns;
+    return isnan(ns) ? mp_stats_measure(stats, measure) : ns;
+}
+
+const char *mp_stats_gross_reason(const struct mp_stats *stats)
+{
+    if (!stats->total_probes.uncalibrated)
+        return NULL;
+    return isnan(stats->self_ns) ? "the probes' time is not recorded by interval"
+                                 : "the input does not give the probe's cost";
 }
 
 const char *mp_measure_field(enum mp_measure measure)
 {
-    static const char *const fields[MP_MEASURE_COUNT] = {"calls",   "total_ns", "self_ns", "min_ns",
-                                                         "mean_ns", "p50_ns",   "p90_ns",  "p99_ns",
-                                                         "p999_ns", "max_ns"};
+    static const char *const fields[MP_MEASURE_COUNT] = {
+        "calls",  "total_ns", "self_ns", "min_ns", "mean_ns",      "p50_ns",
+        "p90_ns", "p99_ns",   "p999_ns", "max_ns", "net_total_ns", "net_self_ns"};
     return fields[measure];
+}
+
+static double sort_key(const struct mp_stats *stats, enum mp_measure measure)
+{
+    bool is_sum = measure == MP_TOTAL || measure == MP_SELF;
+    /* fmax() turns NAN into -1. */
+    return fmax(is_sum ? mp_stats_best_ns(stats, measure) : mp_stats_measure(stats, measure), -1);
 }
 
 int mp_stats_compare(const struct mp_stats *a, const struct mp_stats *b, enum mp_measure measure)
 {
-    /* fmax() turns NAN into -1. */
-    double left = fmax(mp_stats_measure(a, measure), -1),
-           right = fmax(mp_stats_measure(b, measure), -1);
+    double left = sort_key(a, measure), right = sort_key(b, measure);
+    /* Net times that were clipped at 0 are equal. */
+    if (left == right) {
+        left = fmax(mp_stats_measure(a, measure), -1);
+        right = fmax(mp_stats_measure(b, measure), -1);
+    }
     return left != right ? MP_COMPARE(right, left)
                          : MP_COMPARE(mp_stats_calls(b), mp_stats_calls(a));
 }

@@ -10,35 +10,41 @@ struct sums {
     double self, total, longest, outside_idle;
 };
 
-static void add(struct sums *sums, const struct mp_stats *stats)
+static void add(struct sums *sums, const struct mp_stats *stats, bool net)
 {
-    double total = mp_stats_total_ns(stats);
-    sums->self += mp_stats_self_ns(stats);
+    double total = net ? mp_stats_net(stats, MP_TOTAL).ns : mp_stats_total_ns(stats);
+    sums->self += net ? mp_stats_signed_net(stats, MP_SELF).ns : mp_stats_self_ns(stats);
     sums->total += total;
     sums->longest = fmax(sums->longest, total);
-    sums->outside_idle += mp_stats_outside_idle_ns(stats);
+    sums->outside_idle += total * mp_stats_outside_idle(stats);
 }
 
 /*
  * Self times add up to the whole. A function that a filter took away may have run inside those that
  * are left or beside them, and the dump does not say which.
  */
-struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, bool idle)
+struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, unsigned flags)
 {
+    bool idle = flags & MP_IDLE_TIME, net = flags & MP_NET_TIME;
     struct sums all = {0}, idling = {0};
     MP_EACH (function, profile->functions) {
         if (!(*function)->stats.time.count)
             continue;
-        add(&all, &(*function)->stats);
+        add(&all, &(*function)->stats, net);
         if (mp_role_is_idle((*function)->role))
-            add(&idling, &(*function)->stats);
+            add(&idling, &(*function)->stats, net);
         else if (!idle && profile->options.windowed)
             return (struct mp_bounds){NAN, NAN};
     }
     if (profile->options.windowed)
         return (struct mp_bounds){idle ? idling.self : 0, idle ? idling.self : 0};
 
-    double whole = all.self + profile->filtered_ns;
+    double filtered_ns = net ? profile->filtered_net_ns : profile->filtered_ns;
+    if (isnan(all.self + filtered_ns))
+        return (struct mp_bounds){NAN, NAN};
+    all.self = fmax(all.self, 0);
+    idling.self = fmax(idling.self, 0);
+    double whole = all.self + fmax(filtered_ns, 0);
     struct mp_bounds both = {fmax(all.self, fmin(all.longest, whole)),
                              fmax(all.self, fmin(all.total, whole))};
     double least = fmin(fmax(idling.self, fmax(idling.outside_idle, idling.longest)), both.most_ns);
@@ -51,8 +57,8 @@ struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, bool 
     return (struct mp_bounds){fmin(fmax(both.least_ns - waits.most_ns, 0), most), most};
 }
 
-double mp_profile_total_ns(const struct mp_profile *profile, bool idle)
+double mp_profile_total_ns(const struct mp_profile *profile, unsigned flags)
 {
-    struct mp_bounds bounds = mp_profile_total_bounds(profile, idle);
+    struct mp_bounds bounds = mp_profile_total_bounds(profile, flags);
     return bounds.least_ns >= (1 - CLOSE) * bounds.most_ns ? bounds.least_ns : NAN;
 }

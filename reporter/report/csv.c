@@ -51,11 +51,12 @@ static void write_header(struct sheet *sheet)
         write_titles(csv, "", "duration_ns calls");
     } else {
         write_titles(csv, "", "calls timed");
-        for (enum mp_measure measure = MP_TOTAL; measure < MP_MEASURE_COUNT; measure++)
+        for (enum mp_measure measure = MP_TOTAL; measure <= MP_MAXIMUM; measure++)
             mp_csv_text(csv, mp_measure_field(measure));
         mp_csv_text(csv, "estimated");
         MP_EACH (name, sheet->events)
             write_titles(csv, *name, "_total _p50 _max");
+        write_titles(csv, "net_", "total_ns self_ns total_uncertainty_ns self_uncertainty_ns");
     }
     mp_csv_end_row(csv);
 }
@@ -87,7 +88,7 @@ static void write_row(struct sheet *sheet, struct row row)
     write_names(sheet, row);
     mp_csv_count(csv, mp_stats_calls(row.stats));
     mp_csv_count(csv, row.stats->time.count);
-    for (enum mp_measure measure = MP_TOTAL; measure < MP_MEASURE_COUNT; measure++)
+    for (enum mp_measure measure = MP_TOTAL; measure <= MP_MAXIMUM; measure++)
         mp_csv_number(csv, mp_stats_measure(row.stats, measure));
     mp_csv_count(csv, row.stats->estimated);
     MP_EACH (name, sheet->events) {
@@ -96,6 +97,12 @@ static void write_row(struct sheet *sheet, struct row row)
         mp_csv_number(csv, event ? mp_percentile(&event->values, 50) : NAN);
         mp_csv_number(csv, event ? mp_percentile(&event->values, 100) : NAN);
     }
+    struct mp_net total = mp_stats_net(row.stats, MP_TOTAL),
+                  self = mp_stats_net(row.stats, MP_SELF);
+    mp_csv_number(csv, total.ns);
+    mp_csv_number(csv, self.ns);
+    mp_csv_number(csv, total.error_ns);
+    mp_csv_number(csv, self.error_ns);
     mp_csv_end_row(csv);
 }
 

@@ -10,6 +10,8 @@ void mp_json_stats(json_object *object, const struct mp_stats *stats)
     mp_json_count(object, "timed", stats->time.count);
     for (enum mp_measure measure = MP_TOTAL; measure < MP_MEASURE_COUNT; measure++)
         mp_json_number(object, mp_measure_field(measure), mp_stats_measure(stats, measure));
+    mp_json_number(object, "net_total_uncertainty_ns", mp_stats_net(stats, MP_TOTAL).error_ns);
+    mp_json_number(object, "net_self_uncertainty_ns", mp_stats_net(stats, MP_SELF).error_ns);
     mp_json_bool(object, "estimated", stats->estimated);
     if (stats->shared_calls > 0)
         mp_json_bool(object, "calls_estimated", true);
@@ -17,12 +19,20 @@ void mp_json_stats(json_object *object, const struct mp_stats *stats)
         mp_json_count(object, "contended", stats->contended);
     if (stats->failed)
         mp_json_count(object, "failed", stats->failed);
+    if (stats->forwarded > 0)
+        mp_json_count(object, "forwarded", mp_stats_calls(stats) - mp_stats_direct_calls(stats));
+    if (stats->stalls)
+        mp_json_count(object, "stalls", stats->stalls);
+    if (mp_stats_has_only_stalls(stats))
+        mp_json_bool(object, "only_stalls", true);
     if (stats->untimed)
         mp_json_count(object, "untimed", stats->untimed);
     if (stats->untimed_inner)
         mp_json_count(object, "untimed_inner", stats->untimed_inner);
     if (!stats->time.count)
         mp_json_string(object, "reason", mp_why_untimed(stats));
+    else if (mp_stats_gross_reason(stats))
+        mp_json_string(object, "net_reason", mp_stats_gross_reason(stats));
     mp_events_json(object, stats);
 }
 
@@ -118,12 +128,17 @@ static void add_process(json_object *list, const struct mp_process *process)
         mp_json_count(entry, "earlier", process->earlier);
         mp_json_number(entry, "vacant_ns", process->vacant_ns);
     }
+    mp_json_number(entry, "measuring_ns", process->measuring_ns);
     if (process->reset_ns > 0)
         mp_json_number(entry, "reset_ns", process->reset_ns);
     if (process->ended_before_reset)
         mp_json_bool(entry, "ended_before_reset", true);
     mp_json_string(entry, "clock", process->clock);
     mp_json_count(entry, "sample", process->sample);
+    if (process->rates.automatic)
+        mp_json_bool(entry, "auto_sample", true);
+    if (process->rates.most > 1 && isfinite(process->rates.stall_ns))
+        mp_json_number(entry, "stall_ns", process->rates.stall_ns);
     if (process->rates.least != process->sample || process->rates.most != process->sample) {
         mp_json_count(entry, "least_sample", process->rates.least);
         mp_json_count(entry, "most_sample", process->rates.most);
@@ -162,8 +177,14 @@ json_object *mp_report_json(const struct mp_profile *profile,
     mp_json_number(document, "cost_ns", profile->cost_ns);
     mp_json_number(document, "elapsed_ns", profile->elapsed_ns);
     mp_json_number(document, "recorded_ns", profile->recorded_ns);
-    mp_json_number(document, "total_ns", mp_profile_total_ns(profile, false));
-    mp_json_number(document, "idle_ns", mp_profile_total_ns(profile, true));
+    mp_json_number(document, "total_ns", mp_profile_total_ns(profile, MP_BUSY_TIME));
+    mp_json_number(document, "idle_ns", mp_profile_total_ns(profile, MP_IDLE_TIME));
+    mp_json_number(document, "net_total_ns", mp_profile_total_ns(profile, MP_NET_TIME));
+    mp_json_number(document, "measuring_ns", profile->measuring_ns);
+    char *advice = mp_overhead_advice(profile);
+    if (advice)
+        mp_json_string(document, "advice", advice);
+    free(advice);
     if (profile->options.windowed)
         add_window(document, profile);
 

@@ -3,6 +3,9 @@
 
 #include "report/report.h"
 
+/* A time that is this share of another is not worth showing beside it. */
+#define MP_NEARLY_ALL 0.99
+
 /* events.c */
 void mp_events_text(FILE *out, const struct mp_profile *profile);
 void mp_events_json(json_object *object, const struct mp_stats *stats);
@@ -15,7 +18,8 @@ void mp_ranks_json(json_object *document, const struct mp_profile *profile);
 
 /* remarks.c: which processes these are, and what the reader must know to read the numbers right. */
 void mp_processes_text(FILE *out, const struct mp_profile *profile);
-void mp_remarks_text(FILE *out, const struct mp_profile *profile);
+/* `any_unsure` is whether the tables have a figure that is marked as such. */
+void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsure);
 
 /* text.c: the object that every called function is in, or NULL if there are several. */
 const char *mp_only_object(const struct mp_profile *profile);

@@ -74,14 +74,14 @@ void mp_processes_text(FILE *out, const struct mp_profile *profile)
         fputc('\n', out);
 }
 
-static char *show_total(const struct mp_profile *profile, bool idle)
+static char *show_total(const struct mp_profile *profile, unsigned flags)
 {
     const char *about = "";
     MP_EACH (function, profile->functions)
         if ((*function)->stats.estimated)
             about = "~";
-    struct mp_bounds bounds = mp_profile_total_bounds(profile, idle);
-    if (!isnan(mp_profile_total_ns(profile, idle)))
+    struct mp_bounds bounds = mp_profile_total_bounds(profile, flags);
+    if (!isnan(mp_profile_total_ns(profile, flags)))
         return mp_sprintf("%s%s", about, mp_show_ns(bounds.least_ns).text);
     return mp_sprintf("%s%s to %s%s", about, mp_show_ns(bounds.least_ns).text, about,
                       mp_show_ns(bounds.most_ns).text);
@@ -89,13 +89,20 @@ static char *show_total(const struct mp_profile *profile, bool idle)
 
 static void print_total(FILE *out, const struct mp_profile *profile)
 {
-    double idle_ns = mp_profile_total_bounds(profile, true).most_ns;
-    if (!(mp_profile_total_bounds(profile, false).most_ns + idle_ns > 0))
+    double busy_ns = mp_profile_total_bounds(profile, MP_BUSY_TIME).most_ns;
+    double idle_ns = mp_profile_total_bounds(profile, MP_IDLE_TIME).most_ns;
+    if (!(busy_ns + idle_ns > 0))
         return;
-    char *text = show_total(profile, false), *idle = show_total(profile, true);
+    char *text = show_total(profile, MP_BUSY_TIME), *idle = show_total(profile, MP_IDLE_TIME);
+    if (mp_profile_total_bounds(profile, MP_NET_TIME).most_ns < MP_NEARLY_ALL * busy_ns) {
+        char *net = show_total(profile, MP_NET_TIME);
+        mp_append(&text, " (%s net)", net);
+        free(net);
+    }
     if (idle_ns > 0)
         mp_append(&text, ", and %s idle", idle);
-    bool known = !isnan(mp_profile_total_ns(profile, false) + mp_profile_total_ns(profile, true));
+    bool known = !isnan(mp_profile_total_ns(profile, MP_BUSY_TIME) +
+                        mp_profile_total_ns(profile, MP_IDLE_TIME));
     mp_print_wrapped(
         out, 2, "Time in these calls, over all threads, nested ones counted once: %s.%s", text,
         known ? "" : " The dump does not say how much of them lies inside each other.");
@@ -103,15 +110,12 @@ static void print_total(FILE *out, const struct mp_profile *profile)
     free(idle);
 }
 
-static void print_probe(FILE *out, const struct mp_profile *profile)
+/* Frees them. */
+static void print_sentences(FILE *out, mp_strings sentences)
 {
-    if (!isnan(profile->probe_ns))
-        mp_print_wrapped(out, 2,
-                         "Times include the probe: an empty call reads as %s. Measuring adds %s to "
-                         "each timed call.",
-                         mp_show_ns(profile->probe_ns).text, mp_show_ns(profile->cost_ns).text);
-    else if (profile->functions.count)
-        mp_print_wrapped(out, 2, "Times include the probe, whose cost the input does not give.");
+    MP_EACH (sentence, sentences)
+        mp_print_wrapped(out, 2, "%s", *sentence);
+    mp_strings_free(&sentences);
 }
 
 static void print_objects(FILE *out, const struct mp_profile *profile)
@@ -162,6 +166,11 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
     char *unseen = list_functions(profile, is_uncalled_while_measured);
     if (passed_over)
         mp_print_wrapped(out, 2, "No times for %s: no call was picked for timing.", passed_over);
+    char *stalled = list_functions(profile, mp_stats_has_only_stalls);
+    if (stalled)
+        mp_print_wrapped(out, 2, "Only the stalls of %s were timed: totals lack the other calls.",
+                         stalled);
+    free(stalled);
     if (profile->partial && !(profile->recorded_ns > 0))
         mp_print_wrapped(out, 2, "Nothing was recorded: what was called is not known.");
     else if (uncalled)
@@ -181,24 +190,15 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
 
 static void print_settings(FILE *out, const struct mp_profile *profile)
 {
-    struct mp_rates rates = {0};
     uint64_t dropped = 0, earlier = 0;
     double reset_ns = 0;
     bool paused = false;
     MP_EACH (process, profile->processes) {
-        if (process->end != MP_END_LOST)
-            mp_rates_add(&rates, process->rates);
         dropped += process->trace_dropped;
         reset_ns = fmax(reset_ns, process->reset_ns);
         earlier += process->ended_before_reset ? 1 + process->earlier : 0;
         paused |= !process->recording;
     }
-    if (rates.most > 1)
-        mp_print_wrapped(out, 2,
-                         "One call in %s was timed%s. ~ marks an estimate; percentiles and maxima "
-                         "are those of the sample.",
-                         mp_show_range(rates.least, rates.most).text,
-                         rates.least < rates.most ? ", each weighted by its own rate" : "");
     if (reset_ns > 0)
         mp_print_wrapped(out, 2, "Counts start at a reset, %s after the process did.",
                          mp_show_ns(reset_ns).text);
@@ -234,12 +234,14 @@ static void print_precision(FILE *out, const struct mp_profile *profile)
             out, 2, "Percentiles over time are within 7%%, or 8 ticks for the shortest calls.");
 }
 
-void mp_remarks_text(FILE *out, const struct mp_profile *profile)
+void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsure)
 {
     fputc('\n', out);
     print_total(out, profile);
     print_objects(out, profile);
-    print_probe(out, profile);
+    print_sentences(out, mp_measuring_sentences(profile));
+    if (any_unsure)
+        mp_print_wrapped(out, 2, MP_UNSURE_LEGEND);
     print_settings(out, profile);
     print_precision(out, profile);
     print_untimed(out, profile);
@@ -247,9 +249,10 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile)
     fputs(mp_style(out, MP_YELLOW), out);
     MP_EACH (counter, profile->uncounted)
         mp_print_wrapped(out, 2, "Not counted: %s: %s", counter->subject, counter->text);
-    mp_strings caveats = mp_caveats(profile);
-    MP_EACH (caveat, caveats)
-        mp_print_wrapped(out, 2, "%s", *caveat);
-    mp_strings_free(&caveats);
+    print_sentences(out, mp_caveats(profile));
+    char *advice = mp_overhead_advice(profile);
+    if (advice)
+        mp_print_wrapped(out, 2, "%s", advice);
+    free(advice);
     fputs(mp_style(out, MP_PLAIN), out);
 }

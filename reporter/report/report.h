@@ -27,5 +27,10 @@ const char *mp_why_untimed(const struct mp_stats *stats);
 /* What was not measured, and the processes' notes, as sentences for a reader. */
 mp_strings mp_caveats(const struct mp_profile *profile);
 
+/* What the probe and sampling did to the figures, likewise. */
+mp_strings mp_measuring_sentences(const struct mp_profile *profile);
+/* A sentence to free if measuring took more than a tenth of the run, or else NULL. */
+char *mp_overhead_advice(const struct mp_profile *profile);
+
 /* Adds calls, timed, total_ns, the percentiles and events to a JSON object. */
 void mp_json_stats(json_object *object, const struct mp_stats *stats);

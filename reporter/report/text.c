@@ -28,7 +28,8 @@ struct sheet {
     const struct mp_profile *profile;
     const struct mp_report_options *options;
     struct mp_axis axis;
-    bool with_self, with_object;
+    bool with_net, with_self, with_object;
+    bool any_unsure;
 
     /* Of the table being filled. */
     struct mp_table *table;
@@ -62,6 +63,8 @@ static void add_columns(struct sheet *sheet)
         if (sheet->by == MP_BY_TIME)
             mp_table_column(table, "calls/s", MP_RIGHT);
         mp_table_column(table, "total", MP_RIGHT);
+        if (sheet->with_net)
+            mp_table_column(table, "net", MP_RIGHT);
         if (sheet->with_self)
             mp_table_column(table, "self", MP_OPTIONAL);
     }
@@ -78,6 +81,14 @@ static void add_time(struct mp_table *table, double ns, bool estimated)
     mp_table_cell(table, "%s%s", estimated && !isnan(ns) ? "~" : "", mp_show_ns(ns).text);
 }
 
+static void add_net(struct sheet *sheet, const struct mp_stats *stats, enum mp_measure measure)
+{
+    struct mp_net net = mp_stats_net(stats, measure);
+    sheet->any_unsure |= mp_net_is_unsure(net);
+    mp_table_cell(sheet->table, "%s%s", mp_net_mark(net, stats->estimated),
+                  mp_show_ns(net.ns).text);
+}
+
 static void add_numbers(struct sheet *sheet, const struct mp_stats *stats, double rate)
 {
     struct mp_table *table = sheet->table;
@@ -87,13 +98,17 @@ static void add_numbers(struct sheet *sheet, const struct mp_stats *stats, doubl
         if (sheet->by == MP_BY_TIME)
             mp_table_cell(table, "%s", mp_show_amount(rate).text);
         add_time(table, mp_stats_total_ns(stats), stats->estimated);
+        if (sheet->with_net)
+            add_net(sheet, stats, MP_TOTAL);
         if (sheet->with_self)
-            add_time(table, mp_stats_self_ns(stats), stats->estimated);
+            add_net(sheet, stats, MP_SELF);
     }
     for (size_t i = 0; sheet->columns & PERCENTILES && i < MP_COUNT(percentiles); i++)
         add_time(table, mp_stats_measure(stats, percentiles[i].measure), false);
     if (sheet->columns & SHAPE) {
-        mp_table_cell(table, "%s", mp_sparkline(sheet->axis, &stats->time).text);
+        mp_table_cell(
+            table, "%s",
+            mp_stats_has_only_stalls(stats) ? "" : mp_sparkline(sheet->axis, &stats->time).text);
         mp_table_style(table, MP_CYAN);
     }
 }
@@ -167,7 +182,8 @@ static void print_tables(FILE *out, struct sheet *sheet, enum mp_by by)
     print_table(out, sheet, PERCENTILES);
 }
 
-static void print_functions(FILE *out, const struct mp_profile *profile,
+/* Returns whether it has marked a figure as unsure. */
+static bool print_functions(FILE *out, const struct mp_profile *profile,
                             const struct mp_report_options *options)
 {
     struct sheet sheet = {
@@ -179,11 +195,13 @@ static void print_functions(FILE *out, const struct mp_profile *profile,
         any |= mp_stats_calls(stats) > 0;
         min_ns = fmin(min_ns, mp_percentile(&stats->time, 0));
         max_ns = fmax(max_ns, mp_percentile(&stats->time, 100));
-        sheet.with_self |= mp_stats_self_ns(stats) < 0.99 * mp_stats_total_ns(stats);
+        double total_ns = mp_stats_total_ns(stats);
+        sheet.with_net |= mp_stats_net(stats, MP_TOTAL).ns < MP_NEARLY_ALL * total_ns;
+        sheet.with_self |= mp_stats_self_ns(stats) < MP_NEARLY_ALL * total_ns;
     }
     if (!any) {
         fputs("No calls to show.\n", out);
-        return;
+        return false;
     }
     sheet.axis = mp_axis_covering(fmin(min_ns, max_ns), max_ns, HISTOGRAM_CELLS);
     size_t tables = 0;
@@ -196,6 +214,7 @@ static void print_functions(FILE *out, const struct mp_profile *profile,
     }
     if (!tables)
         print_tables(out, &sheet, MP_BY_COUNT);
+    return sheet.any_unsure;
 }
 
 static void print_histograms(FILE *out, const struct mp_profile *profile,
@@ -227,10 +246,10 @@ void mp_report_text(FILE *out, const struct mp_profile *profile,
                     const struct mp_report_options *options)
 {
     mp_processes_text(out, profile);
-    print_functions(out, profile, options);
+    bool any_unsure = print_functions(out, profile, options);
     if (options->histogram)
         print_histograms(out, profile, options);
     mp_events_text(out, profile);
     mp_ranks_text(out, profile);
-    mp_remarks_text(out, profile);
+    mp_remarks_text(out, profile, any_unsure);
 }

@@ -8,7 +8,10 @@ typedef MP_VECTOR(struct mp_dump_bucket) buckets;
 /* The totals of a function's calls at one rate of sampling, in one snapshot. */
 struct tally {
     uint64_t id, sample;
-    uint64_t sampled, skipped, sum, max;
+    bool stalls;
+    uint64_t sampled, skipped, sum, self, recursive, max;
+    uint64_t probe, cost; /* the section's calibration */
+    double probes, recursive_probes;
     buckets buckets;
 };
 
@@ -23,7 +26,7 @@ static void clear_functions(struct mp_recent *recent)
 {
     for (struct mp_recent_function *each = recent->functions; each; each = each->hh.next) {
         free(each->identity);
-        mp_distribution_free(&each->time);
+        mp_stats_free(&each->stats);
     }
     MP_FREE_TABLE(recent->functions);
 }
@@ -44,7 +47,9 @@ static int by_index(const void *left, const void *right)
 static int by_id(const void *left, const void *right)
 {
     const struct tally *a = left, *b = right;
-    return a->id != b->id ? MP_COMPARE(a->id, b->id) : MP_COMPARE(a->sample, b->sample);
+    int order = MP_COMPARE(a->id, b->id);
+    order = order ? order : MP_COMPARE(a->sample, b->sample);
+    return order ? order : MP_COMPARE(a->stalls, b->stalls);
 }
 
 static void join_equal_buckets(buckets *list)
@@ -69,7 +74,12 @@ static struct tally *tally_section(const struct mp_section *section)
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         for (const struct mp_dump_row *row = thread->rows; row; row = row->next) {
             struct tally *tally = &tallies[row->sampling->index];
+            struct mp_dump_probes probes = mp_dump_row_probes(section, row);
             tally->sum += row->time.sum;
+            tally->self += row->self;
+            tally->recursive += row->recursive;
+            tally->probes += probes.total;
+            tally->recursive_probes += probes.recursive;
             tally->max = MP_MAX(tally->max, row->time.max);
             for (size_t i = 0; i < row->time.bucket_count; i++)
                 *MP_PUSH(tally->buckets) = row->time.buckets[i];
@@ -80,6 +90,9 @@ static struct tally *tally_section(const struct mp_section *section)
             struct tally *tally = &tallies[each->index];
             tally->id = function->id;
             tally->sample = each->sample;
+            tally->stalls = each->stalls;
+            tally->probe = section->clock.probe;
+            tally->cost = section->clock.cost;
             tally->sampled = each->sampled;
             tally->skipped = each->skipped;
             join_equal_buckets(&tally->buckets);
@@ -93,8 +106,8 @@ static uint64_t growth(uint64_t now, uint64_t before)
     return now > before ? now - before : 0;
 }
 
-static void add_difference(struct mp_distribution *to, const struct tally *now,
-                           const struct tally *before, double tick_ns)
+/* The caller frees its buckets. */
+static struct mp_dump_histogram time_between(const struct tally *before, const struct tally *now)
 {
     const buckets *old = &before->buckets;
     buckets grown = {0};
@@ -110,16 +123,49 @@ static void add_difference(struct mp_distribution *to, const struct tally *now,
         difference.count += count;
     }
     if (!grown.count)
-        return;
+        return (struct mp_dump_histogram){0};
     difference.buckets = grown.items;
     difference.bucket_count = grown.count;
     difference.min = mp_bucket_lowest(grown.items[0].index);
     difference.max = mp_bucket_highest(grown.items[grown.count - 1].index);
     difference.max = MP_MAX(MP_MIN(difference.max, now->max), difference.min);
-    struct mp_dump_sampling window = {.sampled = growth(now->sampled, before->sampled),
+    return difference;
+}
+
+/*
+ * A new calibration prices the earlier calls anew, which would swamp the difference. The mean for a
+ * call is safe from that, and only wrong if the number of calls inside has changed.
+ */
+static struct mp_dump_probes probes_between(const struct tally *before, const struct tally *now)
+{
+    if (now->self < now->sum && now->probe == before->probe && now->cost == before->cost)
+        return (struct mp_dump_probes){
+            .total = fmax(now->probes - before->probes, 0),
+            .recursive = fmax(now->recursive_probes - before->recursive_probes, 0)};
+    double share = (double)growth(now->sampled, before->sampled) / (double)MP_MAX(now->sampled, 1);
+    return (struct mp_dump_probes){.total = now->probes * share,
+                                   .recursive = now->recursive_probes * share};
+}
+
+/* Adds what a tally has gained, as if that were one row of the section. */
+static void add_difference(struct mp_stats *to, const struct mp_section *section,
+                           const struct mp_dump_function *function, const struct tally *now,
+                           const struct tally *before)
+{
+    struct mp_dump_sampling window = {.sample = now->sample,
+                                      .stalls = now->stalls,
+                                      .sampled = growth(now->sampled, before->sampled),
                                       .skipped = growth(now->skipped, before->skipped)};
-    mp_distribution_add(to, &difference, tick_ns, mp_dump_weight(&window));
-    free(grown.items);
+    struct mp_dump_row row = {.function = function,
+                              .sampling = &window,
+                              .thread = &(struct mp_dump_thread){0},
+                              .count = window.sampled,
+                              .skipped = window.skipped,
+                              .recursive = growth(now->recursive, before->recursive),
+                              .probes = probes_between(before, now),
+                              .time = time_between(before, now)};
+    mp_stats_add_row(to, section, &row);
+    free(row.time.buckets);
 }
 
 static struct mp_recent_function *find_function(const struct mp_recent *recent,
@@ -147,8 +193,7 @@ static void add_function(struct mp_recent *recent, const struct mp_section *sect
         entry->identity = mp_strdup(function->identity);
         HASH_ADD_KEYPTR(hh, recent->functions, entry->identity, strlen(entry->identity), entry);
     }
-    entry->calls += growth(now->sampled + now->skipped, before->sampled + before->skipped);
-    add_difference(&entry->time, now, before, mp_section_ns(section, 1));
+    add_difference(&entry->stats, section, function, now, before);
 }
 
 static void forget(struct mp_recent_image *image)

@@ -1,12 +1,11 @@
 /* What happened between two snapshots: the difference of their histograms, bucket by bucket. */
 #pragma once
 
-#include "model/distribution.h"
+#include "model/stats.h"
 
 struct mp_recent_function {
     char *identity;
-    uint64_t calls;
-    struct mp_distribution time;
+    struct mp_stats stats; /* without self time and events */
     UT_hash_handle hh;
 };
 

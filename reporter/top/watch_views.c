@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "model/coverage.h"
 #include "model/namesakes.h"
+#include "model/rates.h"
 #include "render/table.h"
 #include "report/report.h"
 #include "top/watch.h"
@@ -18,25 +19,26 @@ struct line {
     const struct mp_measured *function;
     double values[MP_TOP_NAME]; /* by what they sort as */
     double key;
+    const char *mark; /* of the time */
 };
 
 /* Once nothing runs, the whole run is of more use than an empty last second. */
 static struct line line_of(const struct mp_watch *watch, const struct mp_measured *function)
 {
-    const struct mp_distribution *time = &function->stats.time;
-    double calls = mp_stats_calls(&function->stats), window_ns = function->measured_ns;
-    struct line line = {.function = function, .values[MP_TOP_CALLS] = calls};
+    const struct mp_stats *stats = &function->stats;
+    double window_ns = function->measured_ns;
+    struct line line = {.function = function, .values[MP_TOP_CALLS] = mp_stats_calls(stats)};
     if (watch->running) {
-        const struct mp_recent_function *recent = mp_recent_of(&watch->recent, function->identity);
-        time = &recent->time;
-        calls = recent->calls;
+        stats = &mp_recent_of(&watch->recent, function->identity)->stats;
         window_ns = watch->recent.window_ns;
     }
-    line.values[MP_TOP_RATE] = window_ns > 0 ? calls * 1e9 / window_ns : NAN;
-    line.values[MP_TOP_TIME] = window_ns > 0 && time->count ? time->sum * 1e9 / window_ns : NAN;
-    line.values[MP_TOP_P50] = mp_percentile(time, 50);
-    line.values[MP_TOP_P99] = mp_percentile(time, 99);
-    line.values[MP_TOP_MAX] = mp_percentile(time, 100);
+    double per_second = window_ns > 0 ? 1e9 / window_ns : NAN;
+    line.values[MP_TOP_RATE] = mp_stats_calls(stats) * per_second;
+    line.values[MP_TOP_TIME] = mp_stats_best_ns(stats, MP_TOTAL) * per_second;
+    line.values[MP_TOP_P50] = mp_stats_measure(stats, MP_P50);
+    line.values[MP_TOP_P99] = mp_stats_measure(stats, MP_P99);
+    line.values[MP_TOP_MAX] = mp_stats_measure(stats, MP_MAXIMUM);
+    line.mark = window_ns > 0 ? mp_net_mark(mp_stats_net(stats, MP_TOTAL), stats->estimated) : "";
     return line;
 }
 
@@ -64,8 +66,7 @@ static void add_line(struct mp_table *table, const struct line *line, size_t nam
     mp_table_row(table, mp_role_is_idle(function->role) ? MP_DIM : MP_PLAIN);
     mp_table_cell(table, "%.*s", (int)mp_text_fit(name, name_width), name);
     free(name);
-    bool estimated = function->stats.estimated && !isnan(line->values[MP_TOP_TIME]);
-    mp_table_cell(table, "%s%s", estimated ? "~" : "", mp_show_ns(line->values[MP_TOP_TIME]).text);
+    mp_table_cell(table, "%s%s", line->mark, mp_show_ns(line->values[MP_TOP_TIME]).text);
     mp_table_cell(table, "%s", mp_show_amount(line->values[MP_TOP_RATE]).text);
     for (int i = MP_TOP_P50; i <= MP_TOP_MAX; i++)
         mp_table_cell(table, "%s", mp_show_ns(line->values[i]).text);
@@ -92,10 +93,15 @@ static void print_functions(FILE *out, const struct mp_watch *watch, enum mp_top
         free(title);
     }
     size_t name_width = MP_MAX(columns, COLUMNS_FOR_NUMBERS + NARROWEST_NAME) - COLUMNS_FOR_NUMBERS;
-    MP_EACH (line, lines)
+    bool any_unsure = false;
+    MP_EACH (line, lines) {
         add_line(table, line, columns ? name_width : SIZE_MAX);
+        any_unsure |= *line->mark == '?';
+    }
     fputc('\n', out);
     mp_table_print(table, out);
+    if (any_unsure)
+        mp_print_wrapped(out, 2, "time/s is net of the probe. " MP_UNSURE_LEGEND);
     free(lines.items);
 }
 
@@ -120,11 +126,23 @@ static void print_status(FILE *out, const struct mp_watch *watch)
             shown->recording ? "" : ", paused", mp_show_ns(watch->recent.window_ns).text);
 }
 
+static void print_sampling(FILE *out, const struct mp_profile *profile)
+{
+    struct mp_rates rates = mp_profile_rates(profile);
+    if (rates.most <= 1)
+        return;
+    char *clause = mp_rates_clause(rates), *stalls = mp_stalls_sentence(rates);
+    mp_print_wrapped(out, 2, "%s.%s%s", clause, stalls ? " " : "", stalls ? stalls : "");
+    free(clause);
+    free(stalls);
+}
+
 void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sort, size_t columns)
 {
     print_status(out, watch);
     mp_deadlocks_text(out, watch->findings->stuck);
     print_functions(out, watch, sort, columns);
+    print_sampling(out, watch->profile);
     mp_strings partly = mp_coverage_sentences(watch->profile);
     MP_EACH (sentence, partly)
         mp_print_wrapped(out, 2, "%s", *sentence);
@@ -139,12 +157,16 @@ static void add_recent(const void *context, json_object *entry, size_t index)
     if (window_ns <= 0)
         return;
     const struct mp_measured *function = watch->profile->functions.items[index];
-    const struct mp_recent_function *recent = mp_recent_of(&watch->recent, function->identity);
+    const struct mp_stats *recent = &mp_recent_of(&watch->recent, function->identity)->stats;
     json_object *object = mp_json_object(entry, "recent");
     mp_json_number(object, "window_ns", window_ns);
-    mp_json_count(object, "calls", recent->calls);
-    mp_json_number(object, "calls_per_s", recent->calls * 1e9 / window_ns);
-    mp_json_distribution(object, "time", &recent->time);
+    mp_json_count(object, "calls", mp_stats_calls(recent));
+    mp_json_number(object, "calls_per_s", mp_stats_calls(recent) * 1e9 / window_ns);
+    (mp_stats_has_only_stalls(recent) ? mp_json_stalls : mp_json_distribution)(object, "time",
+                                                                               &recent->time);
+    struct mp_net net = mp_stats_net(recent, MP_TOTAL);
+    mp_json_number(object, "net_total_ns", net.ns);
+    mp_json_number(object, "net_total_uncertainty_ns", net.error_ns);
 }
 
 json_object *mp_watch_json(const struct mp_watch *watch)

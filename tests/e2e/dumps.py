@@ -38,8 +38,8 @@ def function(number, name, role="plain", library="libc.so.6"):
             f"binding=preload role={role}\n")
 
 
-def thread(tid=1, name="main"):
-    return f"thread tid={tid} name={quoted(name)}\n"
+def thread(tid=1, name="main", **more):
+    return f"thread tid={tid} name={quoted(name)}{fields(more)}\n"
 
 
 def row(number, ticks, **more):
@@ -47,8 +47,8 @@ def row(number, ticks, **more):
     return f"calls{fields(values)}\n" + (distribution("time", ticks) if ticks else "")
 
 
-def interval(number, start, width, ticks):
-    return (f"interval function={number} start={start} width={width}\n"
+def interval(number, start, width, ticks, **more):
+    return (f"interval function={number} start={start} width={width}{fields(more)}\n"
             + distribution("time", ticks, bits=3))
 
 
@@ -60,14 +60,15 @@ def sealed(text):
     return f"{text}end check={check:#x}\n"
 
 
-def section(*records, image=None, hz=GHZ, elapsed=GHZ, after_ns=0, sample=1, **process):
+def section(*records, image=None, hz=GHZ, elapsed=GHZ, after_ns=0, sample=1, clock="",
+            settings="", **process):
     process = {"image": image or next(IMAGES), "run": 1, "pid": 7, "host": '"lab"', "end": "exit",
                **process}
     return sealed(f"process{fields(process)}\n"
                   'command "./prog" "--fast"\n'
                   f"clock source=tsc hz={hz} started_ns={STARTED_NS + after_ns} "
-                  f"elapsed={elapsed} probe=20 cost=35\n"
-                  f'settings functions="@alloc" sample={sample} depth=1 recording=1\n'
+                  f"elapsed={elapsed} probe=20 cost=35 {clock}\n"
+                  f'settings functions="@alloc" sample={sample} depth=1 recording=1 {settings}\n'
                   + "".join(records))
 
 

@@ -139,7 +139,7 @@ def test_markdown_keeps_names_as_text(work):
         dumps.write(work, dumps.section(dumps.function(0, "a|b<i>*_c_d\x1b"), dumps.thread(),
                                         dumps.row(0, [100])), name=name)
     text = work.monitorprof("diff", "a", "b", "--format", "markdown").stdout
-    assert r"| a\|b\<i\>\*\_c_d\\x1b | 1 | 0% | 100 ns | 0% |" in text
+    assert r"| a\|b\<i\>\*\_c_d\\x1b | 1 | 0% | 80.0 ns | 0% |" in text
 
 
 def write_tails(work, folder, ticks, tails):

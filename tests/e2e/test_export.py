@@ -53,6 +53,11 @@ def top(work, *options):
     return {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows}
 
 
+def callers_net_self(function):
+    """Each is clipped at 0, so they can add up to more than the function's."""
+    return sum(caller["net_self_ns"] for caller in function["by"])
+
+
 def test_pprof_reads_calls_times_and_inlined_callers(work, orders):
     orders(depth=2)
     calls = top(work, "-sample_index=calls")
@@ -60,8 +65,8 @@ def test_pprof_reads_calls_times_and_inlined_callers(work, orders):
     assert calls["take_order"] == (0, 8 * ORDERS)
     assert calls["new_label (inline)"] == (0, 2 * ORDERS)
     times = top(work, "-unit=ns")
-    for name, function in functions(work.report()).items():
-        assert times[name][0] == pytest.approx(function["self_ns"], abs=5)
+    for name, function in functions(work.report("--by", "caller")).items():
+        assert times.get(name, [0])[0] == pytest.approx(callers_net_self(function), abs=5)
     assert re.search(r"malloc\n +new_label \(inline\)\n +take_order\n +clerk\n",
                      pprof(work, "-traces"))
 
@@ -89,15 +94,15 @@ def test_flamegraph_reads_folded_stacks(work, orders):
     assert folded == (f"clerk;take_order;malloc {2 * ORDERS}\n"
                       f"clerk;take_order;new_label;malloc {2 * ORDERS}\n")
     totals = flames(work)
-    measured = functions(work.report())
+    measured = functions(work.report("--by", "caller"))
     for name in ("malloc", "free", "pthread_mutex_lock"):
-        assert totals[name] == pytest.approx(measured[name]["self_ns"], abs=5)
+        assert totals[name] == pytest.approx(callers_net_self(measured[name]), abs=5)
 
 
 def test_an_awkward_name_stays_one_frame(work):
     awkward_dump(work)
     totals = flames(work)
-    assert len(totals) == 3 and set(totals.values()) == {300}
+    assert len(totals) == 3 and set(totals.values()) == {260}
 
 
 def test_hgrm_is_the_table_that_hdrhistogram_prints(work):

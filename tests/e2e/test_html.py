@@ -164,7 +164,8 @@ def test_a_diff_shows_verdicts_rules_and_both_histograms(work, page):
         for side, ticks in (("a", 100), ("b", 125)):
             dumps.write(work, dumps.mallocs([ticks] * 9, run=run + 1), name=f"{side}/{run}")
     page.open("diff", "a", "b", "--fail-if", "malloc:p50>10%", status=1)
-    assert page.texts("#functions .chosen td")[3:] == ["125 ns+25.0%*", "125 ns+25.0%*", "slower"]
+    assert page.texts("#functions .chosen td")[3:] == [
+        "945 ns+31.3%*", "125 ns+25.0%*", "125 ns+25.0%*", "slower"]
     assert "broken" in page.text("#rules")
     assert len(page.charts_are_drawn()) == 2
     assert page.texts(".legend span") == ["before", "after"] * 2

@@ -116,7 +116,7 @@ def test_breakdowns_add_up_and_are_labelled(work):
     write(work, section(start, thread(1, "a"), row(0, [10, 20], size=4, site=1), thread(2, "b"),
                         row(0, [400], size=12), rank=0),
           section(start, thread(9, "c"), row(0, [30], size=4, site=1), pid=9, rank=1, host='"far"'))
-    expected = {"thread": {"2 b": 400, "1 a": 30, "9 c": 30},
+    expected = {"thread": {"2 b": 400, "9 c": 30, "1 a": 30},
                 "process": {"7 prog": 430, "9 prog": 30},
                 "size": {"0-16 B": 60, "2-4 KiB": 400},
                 "rank": {"0": 430, "1": 30}, "host": {"lab": 430, "far": 30}}
@@ -238,7 +238,7 @@ def test_sorting_and_filters(mixed, options, names):
 
 def test_the_default_text_has_numbers_a_shape_objects_and_the_probe(mixed):
     text = mixed.monitorprof("report", "out.txt").stdout
-    assert re.search(r"^malloc +50 +5.00 us( +100 ns){5} +█ +libc.so.6$", text, re.M)
+    assert re.search(r"^malloc +50 +5.00 us +4.00 us( +100 ns){5} +█ +libc.so.6$", text, re.M)
     header, malloc = (next(line for line in text.splitlines() if line.startswith(start))
                       for start in ("function", "malloc"))
     assert malloc.index("█") == header.index("100ns")

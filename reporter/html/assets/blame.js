@@ -14,8 +14,8 @@ function lockDetail(lock) {
   const holders = [
     nameColumn("Held by", (row) => row.site + (row.shared ? " (reader)" : "")),
     shareColumn("Others waited", (row) => row.caused_wait_ns, lock.wait_ns),
-    numberColumn("Held", (row) => (row.acquisitions ? row.hold_ns : null), showTime,
-      () => lock.hold_estimated),
+    numberColumn("Held", (row) => (row.acquisitions ? row.net_hold_ns ?? row.hold_ns : null), showTime,
+      () => lock.hold_estimated, (row) => row.net_hold_uncertainty_ns),
   ];
   /** @type {Column<Waiter>[]} */
   const waiters = [
@@ -42,8 +42,9 @@ function locksSection({ locks, waits, notes, count, wait_ns }) {
     numberColumn("Contended", (row) => row.contended, showCount),
     shareColumn("Waited", (row) => row.wait_ns, wait_ns),
     numberColumn("Wait p99", (row) => row.wait.p99_ns, showTime),
-    numberColumn("Held", (row) => row.hold_ns, showTime, (row) => row.hold_estimated),
-    numberColumn("Hold p99", (row) => row.hold.p99_ns, showTime),
+    numberColumn("Held", (row) => row.net_hold_ns ?? row.hold_ns, showTime,
+      (row) => row.hold_estimated, (row) => row.net_hold_uncertainty_ns),
+    numberColumn("Hold p99", (row) => (row.net_hold ?? row.hold).p99_ns, showTime),
   ];
   /** @type {Column<Wait>[]} */
   const waitColumns = [

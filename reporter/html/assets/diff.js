@@ -2,8 +2,8 @@
 
 /** @type {[Field, string][]} */
 const DIFF_FIELDS = [
-  ["calls", "Calls"], ["total_ns", "Total"], ["mean_ns", "Mean"], ["p50_ns", "p50"],
-  ["p90_ns", "p90"], ["p99_ns", "p99"], ["p999_ns", "p99.9"], ["max_ns", "Max"],
+  ["calls", "Calls"], ["total_ns", "Total"], ["net_total_ns", "Net total"], ["mean_ns", "Mean"],
+  ["p50_ns", "p50"], ["p90_ns", "p90"], ["p99_ns", "p99"], ["p999_ns", "p99.9"], ["max_ns", "Max"],
 ];
 
 /** @param {Field} field */
@@ -27,7 +27,7 @@ function changeColumns(noiseKnown) {
   };
   /** @type {Column<Compared>[]} */
   const columns = DIFF_FIELDS
-    .filter(([field]) => ["calls", "total_ns", "p50_ns", "p99_ns"].includes(field))
+    .filter(([field]) => ["calls", "total_ns", "net_total_ns", "p50_ns", "p99_ns"].includes(field))
     .map(([field, title]) => ({
       title,
       order: (row) => row[field].change_percent,
@@ -98,8 +98,8 @@ function diffPage({ before, after, summary, notes, rules, functions, noise_known
       ...notes,
       ...(noiseKnown ? ["Figures are medians over the runs, and charts pool their calls. "
         + "* marks a change that stands out from the noise."] : []),
-      `Times include the probe: an empty call read as ${showTime(before.probe_ns)} before and `
-        + `${showTime(after.probe_ns)} after.`,
+      "Times include the probe, except the net total: an empty call read as "
+        + `${showTime(before.probe_ns)} before and ${showTime(after.probe_ns)} after.`,
     ]),
   ];
 }

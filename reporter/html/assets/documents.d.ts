@@ -1,7 +1,8 @@
 // The parts of the JSON documents that the page reads, for the type checker alone.
 
 type Bin = [ns: number, calls: number];
-type Field = "calls" | "total_ns" | "mean_ns" | "p50_ns" | "p90_ns" | "p99_ns" | "p999_ns" | "max_ns";
+type Field = "calls" | "total_ns" | "net_total_ns"
+  | "mean_ns" | "p50_ns" | "p90_ns" | "p99_ns" | "p999_ns" | "max_ns";
 type Times = Record<"mean_ns" | "p50_ns" | "p99_ns" | "p999_ns" | "max_ns", Maybe>;
 
 interface Counted {
@@ -12,6 +13,9 @@ interface Counted {
 interface Stats extends Times {
   calls: number; timed: number; total_ns: Maybe; self_ns: Maybe;
   estimated: boolean; calls_estimated?: boolean; contended?: number; failed?: number;
+  net_total_ns: Maybe; net_self_ns: Maybe;
+  net_total_uncertainty_ns: Maybe; net_self_uncertainty_ns: Maybe;
+  forwarded?: number; stalls?: number; only_stalls?: boolean;
   untimed?: number; untimed_inner?: number;
   reason?: string; events?: Record<string, Counted>; ratios?: Record<string, number>;
 }
@@ -27,14 +31,15 @@ interface Measured extends Stats {
 interface Process {
   pid: number; command: string[]; complete: boolean; end: string; host?: string; threads?: number;
   earlier?: number;
-  started_ns?: number; reset_ns?: number; sample?: number; recording?: boolean;
+  started_ns?: number; reset_ns?: number; recording?: boolean;
   ended_before_reset?: boolean;
-  least_sample?: number; most_sample?: number;
 }
 
 interface Waiter { site: string; shared: boolean; wait_ns: number; wait: Times }
 
-interface Holder {
+interface NetHold { net_hold_ns: Maybe; net_hold_uncertainty_ns: Maybe; net_hold: Times | null }
+
+interface Holder extends NetHold {
   site: string; shared: boolean; acquisitions: number; caused_wait_ns: number; hold_ns: Maybe;
 }
 
@@ -47,7 +52,7 @@ interface Locks {
   count: number; contended: number; wait_ns: number; locks: LockUse[]; waits: Wait[]; notes: string[];
 }
 
-interface LockUse {
+interface LockUse extends NetHold {
   name: string; kind: string; initialised_in?: string | null; first_used_in?: string | null;
   acquisitions: number; contended: number; wait_ns: number; hold_ns: Maybe;
   acquisitions_estimated: boolean; hold_estimated: boolean;
@@ -76,12 +81,12 @@ interface Imbalance {
 }
 
 interface RunReport {
-  probe_ns: Maybe; cost_ns: Maybe; elapsed_ns: number; recorded_ns: number;
-  total_ns: Maybe; idle_ns: Maybe;
+  elapsed_ns: number; recorded_ns: number;
+  total_ns: Maybe; net_total_ns: Maybe; idle_ns: Maybe;
   slot_ns: number; window?: { from_ns: Maybe; to_ns: Maybe };
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[];
-  caveats: string[]; warnings: string[];
+  measuring: string[]; advice?: string; caveats: string[]; warnings: string[];
   untimed: string[];
 }
 

@@ -94,9 +94,9 @@ function flameSection(functions) {
   const busy = functions.filter(({ idle }) => !idle);
   const idle = functions.filter((each) => each.idle);
   const views = [
-    { name: "Time", root: buildFlames(busy, (row) => row.self_ns), show: showTime },
+    { name: "Time", root: buildFlames(busy, selfOf), show: showTime },
     { name: "Calls", root: buildFlames(functions, (row) => row.calls), show: showCount },
-    { name: "Idle time", root: buildFlames(idle, (row) => row.self_ns), show: showTime },
+    { name: "Idle time", root: buildFlames(idle, selfOf), show: showTime },
   ].filter(({ root }) => root.value > 0);
   if (!views.length) return null;
   const graph = element("div", { class: "flames", role: "group", "aria-label": "Flame graph" });

@@ -1,9 +1,15 @@
 // The table of functions, and the chosen one in detail.
 
-/** @param {Maybe} wholeNs @returns {Column<Stats>[]} */
-const statsColumns = (wholeNs) => [
+/** Net where that is known. @param {Stats} row */
+const totalOf = (row) => row.net_total_ns ?? row.total_ns;
+/** Likewise. @param {Stats} row */
+const selfOf = (row) => row.net_self_ns ?? row.self_ns;
+
+/** @param {Maybe} wholeNs @param {boolean} net @returns {Column<Stats>[]} */
+const statsColumns = (wholeNs, net) => [
   numberColumn("Calls", (row) => row.calls, showCount, (row) => row.calls_estimated),
-  shareColumn("Total", (row) => row.total_ns, wholeNs, (row) => row.estimated),
+  shareColumn(net ? "Net total" : "Total", totalOf, wholeNs, (row) => row.estimated,
+    (row) => row.net_total_uncertainty_ns),
   numberColumn("Mean", (row) => row.mean_ns, showTime),
   numberColumn("p50", (row) => row.p50_ns, showTime),
   numberColumn("p99", (row) => row.p99_ns, showTime),
@@ -12,7 +18,9 @@ const statsColumns = (wholeNs) => [
 ];
 
 /** @param {Measured} measured */
-function breakdownTables({ breakdowns, total_ns }) {
+function breakdownTables(measured) {
+  const { breakdowns } = measured;
+  const numbers = statsColumns(totalOf(measured), measured.net_total_ns != null);
   const kinds = [...new Set(["caller", "size", ...Object.keys(breakdowns)])]
     .filter((kind) => breakdowns[kind]);
   if (!kinds.length) return null;
@@ -24,7 +32,7 @@ function breakdownTables({ breakdowns, total_ns }) {
     const name = nameColumn(kind[0].toUpperCase() + kind.slice(1), (row) => row.key);
     if (kind === "size") name.order = (row) => rows.indexOf(row);
     shown.replaceChildren(
-      table(rows, [name, ...statsColumns(total_ns)], { most: kind === "size" ? 24 : 6 }));
+      table(rows, [name, ...numbers], { most: kind === "size" ? 24 : 6 }));
   });
   return box("breakdown", box("toolbar", tabs), shown);
 }
@@ -38,7 +46,12 @@ function functionDetail(measured, report) {
     measured.untimed && `${showCount(measured.untimed)} not timed`,
     measured.contended && `${showCount(measured.contended)} contended`,
     measured.failed && `${showCount(measured.failed)} failed`,
-    measured.self_ns != null && `self ${showTime(measured.self_ns)}`,
+    measured.forwarded && `${showCount(measured.forwarded)} for another allocator function`,
+    measured.stalls && showMany(measured.stalls, "stall"),
+    measured.net_total_ns != null && `${showTime(measured.total_ns)} with the probes`,
+    measured.self_ns != null && "self "
+      + markOf(selfOf(measured), measured.net_self_uncertainty_ns, measured.estimated)
+      + showTime(selfOf(measured)),
     measured.untimed_inner
       && `self includes ${showMany(measured.untimed_inner, "untimed call")} inside it`,
   ];
@@ -46,6 +59,7 @@ function functionDetail(measured, report) {
     box("padded",
       element("h3", {}, symbol(readable), element("small", {}, facts.filter(Boolean).join(" \u00b7 "))),
       reason && hint(`No times: ${reason}.`),
+      measured.only_stalls && hint("Only its stalls were timed: the total lacks the other calls."),
       distributionCharts([{ label: readable, bins, colour: "accent" }]),
       timeline?.[0] && heatMap(timeline, report.slot_ns, report.elapsed_ns)),
     breakdownTables(measured));
@@ -57,9 +71,10 @@ function functionsSection(report) {
   if (!functions.length) return section("functions", "Functions", hint("No call was recorded."));
   const range = logRange(functions.map(({ bins }) => bins));
   const detail = element("div", { class: "card", id: "detail" });
+  const net = functions.some((each) => each.net_total_ns != null);
   const [calls, total, ...times] = statsColumns(
-    mostOf(functions.map((each) => (each.idle ? 0 : each.total_ns ?? 0))));
-  const idleTotal = statsColumns(0)[1];
+    mostOf(functions.map((each) => (each.idle ? 0 : totalOf(each) ?? 0))), net);
+  const idleTotal = statsColumns(0, net)[1];
   /** @type {Column<Measured>[]} */
   const columns = [
     {

@@ -1,16 +1,17 @@
 // The page of `monitorprof report`.
 
 /** What the figures leave out, as links to the notes. @param {RunReport} report */
-function caveatBadges({ functions, caveats, warnings }) {
+function caveatBadges({ functions, advice, caveats, warnings }) {
   const untimed = sumOf(functions, (each) => each.untimed);
-  const notes = caveats.length + warnings.length;
+  const notes = caveats.length + warnings.length + Number(Boolean(advice));
   return [untimed > 0 && `${showMany(untimed, "call")} not timed`, notes > 0 && showMany(notes, "note")]
     .map((text) => text && element("a", { class: "badge warn", href: "#notes" }, text));
 }
 
 /** @param {RunReport} report */
 function reportHeader(report) {
-  const { processes, functions, locks, elapsed_ns, recorded_ns, total_ns, idle_ns, window } = report;
+  const { processes, functions, locks, elapsed_ns, recorded_ns, idle_ns, window } = report;
+  const total_ns = report.net_total_ns ?? report.total_ns;
   const [first] = processes;
   const hosts = new Set(processes.map(({ host }) => host).filter(Boolean));
   const incomplete = processes.filter(({ complete }) => !complete);
@@ -63,20 +64,16 @@ function ranksSection(rows) {
 
 /** @param {RunReport} report */
 function reportNotes(report) {
-  const { processes, probe_ns, cost_ns, window, untimed, caveats, warnings } = report;
-  const sample = mostOf(processes.map((process) => process.most_sample ?? process.sample ?? 1));
-  const least = processes.reduce(
-    (low, process) => Math.min(low, process.least_sample ?? process.sample ?? low), sample);
-  const rates = least < sample ? `${least} to ${sample}` : sample;
+  const { processes, window, measuring, advice, untimed, caveats, warnings } = report;
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
   const earlier = processes.filter((process) => process.ended_before_reset).length;
   return [
-    probe_ns == null ? "Times include the probe, whose cost the input does not give."
-      : `Times include the probe: an empty call reads as ${showTime(probe_ns)}. `
-        + `Measuring adds ${showTime(cost_ns)} to each timed call.`,
+    advice ?? "",
+    ...measuring,
+    report.functions.some((each) => each.net_total_ns != null)
+      ? "Time in calls and the flame graph are net too. ? marks a figure that is smaller than its "
+        + "own uncertainty." : "",
     "Totals add up all threads, so they can exceed the run time.",
-    sample > 1 ? `One call in ${rates} was timed. ~ marks an estimate; percentiles and maxima are `
-      + "those of the sample." : "",
     reset > 0 ? `Counts start at a reset, ${showTime(reset)} after the process did.` : "",
     earlier ? `They still include the processes that had ended by then (${earlier}).` : "",
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",

@@ -21,10 +21,11 @@
  * @template Row
  * @param {string} title @param {(row: Row) => Maybe} value @param {(value: Maybe) => string} show
  * @param {(row: Row) => boolean | undefined} [estimated]
+ * @param {(row: Row) => Maybe} [uncertainty]
  * @returns {Column<Row>}
  */
-function numberColumn(title, value, show, estimated) {
-  const mark = (/** @type {Row} */ row) => (value(row) != null && estimated?.(row) ? "~" : "");
+function numberColumn(title, value, show, estimated, uncertainty) {
+  const mark = (/** @type {Row} */ row) => markOf(value(row), uncertainty?.(row), estimated?.(row));
   return { title, order: value, cell: (row) => mark(row) + show(value(row)) };
 }
 
@@ -40,15 +41,23 @@ const nameColumn = (title, name) =>
  * @template Row
  * @param {string} title @param {(row: Row) => Maybe} value @param {Maybe} whole
  * @param {(row: Row) => boolean | undefined} [estimated]
+ * @param {(row: Row) => Maybe} [uncertainty]
  * @returns {Column<Row>}
  */
-function shareColumn(title, value, whole, estimated) {
-  const plain = numberColumn(title, value, showTime, estimated);
+function shareColumn(title, value, whole, estimated, uncertainty) {
+  const plain = numberColumn(title, value, showTime, estimated, uncertainty);
   return {
     ...plain,
     cell: (row) => withBar(String(plain.cell(row)), whole ? (value(row) ?? 0) / whole : 0),
   };
 }
+
+/**
+ * What to put before a figure.
+ * @param {Maybe} value @param {Maybe} uncertainty @param {boolean} [estimated]
+ */
+const markOf = (value, uncertainty, estimated) =>
+  (value == null ? "" : value < (uncertainty ?? 0) ? "?" : estimated ? "~" : "");
 
 /** Unknown values go last either way. @param {Maybe | string} a @param {Maybe | string} b */
 function compareCells(a, b, rising = true) {

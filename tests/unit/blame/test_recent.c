@@ -42,16 +42,16 @@ TestSuite(recent, .fini = release);
 
 Test(recent, only_calls_since_the_last_snapshot_count)
 {
-    cr_expect_eq(snapshot(10, 1000, 0)->calls, 0);
+    cr_expect_eq(snapshot(10, 1000, 0)->stats.calls, 0);
     const struct mp_recent_function *function = snapshot(40, 1000, 0);
-    cr_expect_eq(function->calls, 30);
-    cr_expect_float_eq(function->time.sum, 30 * QUICK, 1e-6);
-    cr_expect_float_eq(mp_percentile(&function->time, 100), QUICK, 1e-6);
-    cr_expect_eq(snapshot(40, 1000, 0)->time.count, 0);
+    cr_expect_eq(function->stats.calls, 30);
+    cr_expect_float_eq(function->stats.time.sum, 30 * QUICK, 1e-6);
+    cr_expect_float_eq(mp_percentile(&function->stats.time, 100), QUICK, 1e-6);
+    cr_expect_eq(snapshot(40, 1000, 0)->stats.time.count, 0);
 }
 
 Test(recent, a_reset_starts_again_from_nothing)
 {
     snapshot(10, 1000, 0);
-    cr_expect_eq(snapshot(20, 5, 1)->time.count, 25);
+    cr_expect_eq(snapshot(20, 5, 1)->stats.time.count, 25);
 }

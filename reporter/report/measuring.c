@@ -1,0 +1,75 @@
+/* What measuring did to the run and to its figures: the probe's time, and sampling. */
+#include "report/parts.h"
+
+#include "common/units.h"
+#include "model/rates.h"
+
+#define MOST_QUIET_SHARE 0.1
+
+static bool has_net_times(const struct mp_profile *profile)
+{
+    MP_EACH (function, profile->functions)
+        if (!isnan(mp_stats_net(&(*function)->stats, MP_TOTAL).ns))
+            return true;
+    return false;
+}
+
+static bool lacks_nested_probes(const struct mp_profile *profile)
+{
+    MP_EACH (function, profile->functions)
+        if ((*function)->stats.total_probes.unknown_ns > 0)
+            return true;
+    return false;
+}
+
+static char *probe_sentence(const struct mp_profile *profile)
+{
+    if (isnan(profile->probe_ns))
+        return mp_strdup("Times include the probe, whose cost the input does not give.");
+    return mp_sprintf("Times include the probe%s: an empty call reads as %s. Measuring adds %s to "
+                      "each timed call.",
+                      has_net_times(profile) ? ", except net and self" : "",
+                      mp_show_ns(profile->probe_ns).text, mp_show_ns(profile->cost_ns).text);
+}
+
+static char *sampling_sentence(struct mp_rates rates)
+{
+    char *text = mp_rates_clause(rates), *stalls = mp_stalls_sentence(rates);
+    mp_append(&text, "%s. ~ marks an estimate; percentiles %sare those of the sample.",
+              rates.least < rates.most && !rates.automatic ? ", each weighted by its own rate" : "",
+              stalls ? "" : "and maxima ");
+    if (stalls)
+        mp_append(&text, " %s", stalls);
+    free(stalls);
+    return text;
+}
+
+mp_strings mp_measuring_sentences(const struct mp_profile *profile)
+{
+    mp_strings sentences = {0};
+    if (!isnan(profile->probe_ns) || profile->functions.count)
+        *MP_PUSH(sentences) = probe_sentence(profile);
+    if (lacks_nested_probes(profile))
+        *MP_PUSH(sentences) =
+            mp_strdup("An earlier release recorded this: net and self lose only each call's own "
+                      "probe, and those of the calls inside it count as uncertainty.");
+    struct mp_rates rates = mp_profile_rates(profile);
+    if (rates.most > 1)
+        *MP_PUSH(sentences) = sampling_sentence(rates);
+    else if (rates.automatic)
+        *MP_PUSH(sentences) = mp_strdup("Sampling set itself, and timed every call.");
+    return sentences;
+}
+
+char *mp_overhead_advice(const struct mp_profile *profile)
+{
+    if (!(profile->measuring_ns > MOST_QUIET_SHARE * profile->recorded_ns))
+        return NULL;
+    return mp_sprintf("Measuring took about %.0f%% of the %s. %s",
+                      100 * profile->measuring_ns / profile->recorded_ns,
+                      mp_span_word(profile->partial),
+                      mp_profile_rates(profile).automatic
+                          ? "Counting calls this dense is what costs: measure fewer functions."
+                          : "MONITORPROF_SAMPLE=auto times fewer calls where they are dense, and "
+                            "still counts them all.");
+}
