@@ -21,6 +21,7 @@ core_sources = []
 subdir('base')
 subdir('profile')
 subdir('patterns')
+subdir('plans')
 subdir('unwind')
 subdir('trace')
 subdir('elf')

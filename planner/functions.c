@@ -1,5 +1,7 @@
 #include "base/compiler.h"
 #include "elf/plan.h"
+#include "inputs.h"
+#include "moving.h"
 #include "namesakes.h"
 #include "profile/state.h"
 #include "remarks.h"
@@ -72,7 +74,11 @@ static struct mp_plan_object write_plan(struct mp_plan *plan)
     struct mp_plan_object written = {
         .code = {mp_reply_data(plan->code, plan->code_size), plan->code_size},
         .functions = {mp_reply_data(functions, count * sizeof *functions), count},
+        .edits = {edits, plan->edit_count},
+        .bias = plan->placement.bias,
+        .thunk_area = plan->placement.bias + plan->placement.thunk_area,
         .frames = plan->frames};
+    written.fixups = mp_write_fixups(plan, &written);
     free(functions);
     free(sources);
 
@@ -88,7 +94,7 @@ static struct mp_plan_object write_plan(struct mp_plan *plan)
 
 /* What planning one object passes on to the next. */
 struct progress {
-    size_t patches;
+    size_t objects, patches;
     bool may_have_allocator; /* in an object that comes earlier in the search for symbols */
 };
 
@@ -101,18 +107,21 @@ static struct mp_plan_object answer_for(struct mp_selector *selector, const uint
     struct mp_placement placement = {numbers[0], numbers[1] - numbers[0], numbers[2],
                                      MP_MAX_FUNCTIONS - MP_MIN(progress->patches, MP_MAX_FUNCTIONS),
                                      !progress->may_have_allocator};
+    uint64_t own_number = ++progress->objects;
+    mp_add_input(arguments[0]);
     const char *fault = mp_elf_open(arguments[0], object);
     if (!fault && numbers[4] && (object->device != numbers[3] || object->inode != numbers[4])) {
         mp_elf_close(object);
         fault = "it has just been replaced";
     }
     if (fault) {
+        mp_distrust_inputs();
         mp_remark_on_unreadable(arguments[0], fault);
         return (struct mp_plan_object){0};
     }
     for (unsigned probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         size_t available;
-        uint64_t address = next[probe] - placement.bias;
+        uint64_t address = next[probe] - (own_number << MP_WRAPPED_OBJECT_SHIFT);
         wrapped[probe] = mp_elf_bytes(object, address, PF_X, &available) ? address : 0;
         if (!next[probe])
             wrapped[probe] = MP_WRAPPED_LATER;

@@ -3,9 +3,11 @@
  * none of it reaches the program being measured.
  */
 #include "base/compiler.h"
+#include "keep.h"
 #include "requests.h"
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -16,9 +18,10 @@ enum { TIME_LIMIT_S = 60 };
 static const struct {
     const char *name;
     int (*answer)(int count, char **arguments);
+    bool is_kept;
 } requests[] = {
-    {"functions", mp_plan_functions},
-    {"events", mp_plan_events},
+    {"functions", mp_plan_functions, true},
+    {"events", mp_plan_events, false},
 };
 
 /* The program waits with its signals blocked, so a stuck planner must end itself. */
@@ -47,7 +50,11 @@ int main(int argc, char **argv)
     raise_limit(RLIMIT_FSIZE);
     for (size_t i = 0; argc > 1 && i < MP_COUNT(requests); i++) {
         if (!strcmp(argv[1], requests[i].name)) {
+            if (requests[i].is_kept)
+                mp_prepare_to_keep((const char *const *)argv);
             int status = requests[i].answer(argc - 2, argv + 2);
+            if (!status)
+                mp_keep_reply((const char *const *)argv);
             /* The program is waiting, so nothing is tidied up. */
             _exit(fflush(stdout) || ferror(stdout) ? 1 : status);
         }

@@ -8,6 +8,7 @@
 #include "elf/spellings.h"
 #include "elf/substitutes.h"
 #include "patterns/allocators.h"
+#include "plans/cache.h"
 #include "reply.h"
 
 #include <stdio.h>
@@ -168,6 +169,13 @@ void mp_remark_on_plan(const struct mp_plan *plan)
 void mp_remark_on_unreadable(const char *path, const char *fault)
 {
     note("shadowed", "the functions of %s are not measured: cannot read it: %s", path, fault);
+}
+
+void mp_remark_on_cache(const char *folder, const char *fault)
+{
+    note("setting",
+         "plans cannot be kept in " MP_CACHE_VARIABLE " '%s', so each start makes them anew: %s",
+         folder, fault);
 }
 
 static void remark_on_alias(const struct mp_wish *wish, const char *other, const char *outcome)

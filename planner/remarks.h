@@ -10,6 +10,7 @@ uint32_t mp_write_label(const struct mp_chosen *function);
 
 void mp_remark_on_plan(const struct mp_plan *plan);
 void mp_remark_on_unreadable(const char *path, const char *fault);
+void mp_remark_on_cache(const char *folder, const char *fault);
 
 /* Patterns that match nothing are explained only when the objects include the program. */
 void mp_remark_on_wishes(struct mp_selector *selector, const struct mp_elf_object *objects,

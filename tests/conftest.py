@@ -1,7 +1,11 @@
 """Says every skip aloud, in the form that skips.py reads."""
+import os
 from typing import Any
 
 from skips import skips_in
+
+# For what runs outside a workspace, which has a cache of its own.
+os.environ["MONITORPROF_CACHE_DIR"] = "off"
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:

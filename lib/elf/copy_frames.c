@@ -51,6 +51,8 @@ static void begin_entry(struct mp_copy_frames *frames, struct mp_frame_row row)
     else
         put_head(frames);
     frames->entry = frames->size;
+    mp_add_fixup(&frames->fixups, frames->entry + offsetof(struct entry_head, start),
+                 MP_ADDRESS_FIXUP);
     frames->size += sizeof(struct entry_head) + empty_augmentation;
     frames->first = row;
     frames->last = (struct mp_frame_row){row.at, row.at, 0};
@@ -61,6 +63,10 @@ static void put_distance(struct mp_copy_frames *frames, uint64_t distance)
 {
     const uint8_t bits = 7, more = 1 << bits, size = 5;
     PUT(frames, DW_CFA_val_expression, MP_ARCH_RA, 1 + size, DW_OP_breg0 + MP_ARCH_RA);
+    mp_add_fixup(&frames->fixups, frames->size,
+                 (struct mp_plan_fixup){.meaning = MP_DISTANCE_TO_OBJECT,
+                                        .form = MP_FIXUP_LEB128,
+                                        .bits = bits * size});
     for (int i = 1; i <= size; i++, distance >>= bits)
         PUT(frames, distance % more | (i < size ? more : 0));
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "elf/fixups.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +24,7 @@ struct mp_copy_frames {
     size_t size;
     size_t entry; /* where the FDE being written starts */
     struct mp_frame_row first, last;
+    struct mp_fixups fixups; /* for the caller to free */
 };
 
 /* Rows come in order, with addresses as in the process. */

@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include "elf/plan_format.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -107,3 +109,17 @@ size_t mp_arch_write_retargeted(uint8_t *code, const struct mp_instruction *bran
 
 /* Hands the word at `detour` to the routine whose address is at `entry`. Keeps all registers. */
 size_t mp_arch_write_thunk(uint8_t *code, uint64_t at, uint64_t detour, uint64_t entry);
+
+/* How far it is from an instruction to something else. */
+struct mp_distance {
+    struct mp_plan_fixup field; /* counted from the instruction; without bits if there is none */
+    bool is_branch;  /* otherwise it leads to the object's data, or to a return address */
+    uint64_t target; /* of a branch */
+};
+
+/*
+ * Reads back the next step of a jump, a moved instruction or a retargeted one. Returns its size, or
+ * 0 if it is none that those write. `distance` starts zeroed.
+ */
+size_t mp_arch_find_distance(const uint8_t *code, size_t available, uint64_t at,
+                             struct mp_distance *distance);

@@ -15,7 +15,7 @@ demangle_dep = declare_dependency(
 subdir(cpu)
 plan_deps = [demangle_dep, dependency('libelf'), dependency('libdw'), instruction_deps]
 plan_sources = files(
-  'body.c', 'copy_frames.c', 'debug_file.c', 'default_sets.c', 'entry.c', 'explain.c',
+  'body.c', 'copy_frames.c', 'debug_file.c', 'default_sets.c', 'entry.c', 'explain.c', 'fixups.c',
   'forwarding.c', 'frames.c', 'inbound.c', 'inner_calls.c', 'labels.c', 'libc_names.c',
   'liveness.c', 'names.c', 'object.c', 'patch.c', 'plan.c', 'restarts.c', 'select.c',
   'spellings.c', 'substitutes.c', 'tables.c')

@@ -72,6 +72,7 @@ void mp_patcher_end(struct mp_patcher *patcher)
         memcpy(plan->code + plan->frames, frames->bytes, frames->size);
         plan->code_size = plan->frames + frames->size;
     }
+    plan->frame_fixups = frames->fixups;
     free(frames->bytes);
     free(patcher->taken);
 }
@@ -329,6 +330,7 @@ static const char *commit(const struct draft *draft, struct mp_chosen *function)
     function->thunk = draft->thunk;
     function->resume = draft->copies[0];
     function->copy_end = draft->copies[draft->moved_count];
+    function->stub_end = draft->code_end;
     take(draft->patcher, draft->start, draft->moved_end - draft->start);
     struct mp_detour detour = {.self = draft->detour + plan->placement.bias,
                                .resume = draft->copies[0] + plan->placement.bias};

@@ -177,6 +177,7 @@ void mp_plan_free(struct mp_plan *plan)
     mp_tables_free(&plan->tables);
     free(plan->edits);
     free(plan->code);
+    free(plan->frame_fixups.items);
     *plan = (struct mp_plan){0};
 }
 

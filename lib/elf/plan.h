@@ -1,6 +1,7 @@
 /* Decides how each selected function of an object gets measured, and writes the code for it. */
 #pragma once
 
+#include "elf/fixups.h"
 #include "elf/select.h"
 #include "elf/tables.h"
 
@@ -21,9 +22,10 @@ struct mp_plan {
     size_t edit_count;
     uint8_t *code; /* for the thunk area */
     size_t code_size;
-    size_t frames;           /* where in `code` its unwind tables start; 0 if it has none */
-    uint8_t *readers;        /* for mp_body_reads_return_address() */
-    struct mp_tables tables; /* only sought if a function may be a part of another */
+    size_t frames;                 /* where in `code` its unwind tables start; 0 if it has none */
+    struct mp_fixups frame_fixups; /* counted from there */
+    uint8_t *readers;              /* for mp_body_reads_return_address() */
+    struct mp_tables tables;       /* only sought if a function may be a part of another */
     bool exports_allocator, counts_inner_calls;
     bool knows_pointers; /* mp_find_pointers() has run */
 };

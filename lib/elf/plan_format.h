@@ -8,7 +8,11 @@
 #include "visit/journal.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+/* Of the request, with the planner's own name as argument 0: see planner/requests.h. */
+enum { MP_FIRST_OBJECT_ARGUMENT = 7, MP_WRAPPED_ELSEWHERE = 1, MP_WRAPPED_OBJECT_SHIFT = 48 };
 
 /* What the entry stub needs to know of a measured function. */
 struct mp_detour {
@@ -32,6 +36,27 @@ struct mp_plan_list {
     uint32_t offset, count;
 };
 
+/* A part of the reply. */
+#define MP_PLAN_ITEMS(type, reply, list) ((type *)((reply) + (list).offset))
+
+enum mp_fixup_meaning { MP_ADDRESS_IN_AREA, MP_DISTANCE_TO_AREA, MP_DISTANCE_TO_OBJECT };
+
+enum mp_fixup_form {
+    MP_FIXUP_FIELD,  /* the bits stand together, from `shift` on */
+    MP_FIXUP_LEB128, /* seven to a byte */
+    MP_FIXUP_ADRP,   /* as in that instruction of AArch64 */
+};
+
+/* A signed number in the code or the edits that depends on where the object and its area lie. */
+struct mp_plan_fixup {
+    uint32_t offset;
+    uint8_t meaning : 4, form : 4;
+    uint8_t shift, bits;
+    uint8_t scale; /* it counts units of 2^scale bytes */
+};
+
+#define MP_ADDRESS_FIXUP ((struct mp_plan_fixup){.meaning = MP_ADDRESS_IN_AREA, .bits = 64})
+
 struct mp_plan_function {
     uint64_t address;
     uint64_t detour, thunk; /* in the object's thunk area; 0 without a patch */
@@ -53,6 +78,9 @@ struct mp_plan_object {
     /* The bytes for its thunk area. The first word is left for the address of the entry stub. */
     struct mp_plan_list code;
     struct mp_plan_list functions; /* of mp_plan_function, by address */
+    struct mp_plan_list edits;     /* of mp_plan_edit: those of all its functions */
+    struct mp_plan_list fixups;    /* of mp_plan_fixup */
+    uint64_t bias, thunk_area;     /* that it is fitted to */
     struct mp_plan_list build_id;
     uint64_t build_id_address;
     uint64_t frames; /* where in the thunk area its unwind tables start; 0 if it has none */
@@ -76,3 +104,8 @@ struct mp_plan_summary {
     struct mp_plan_list objects; /* of mp_plan_object, as in the request */
     struct mp_plan_list remarks; /* of mp_plan_remark */
 };
+
+static inline const struct mp_plan_summary *mp_summary_of(const char *reply, size_t size)
+{
+    return (const struct mp_plan_summary *)(reply + size) - 1;
+}

@@ -57,6 +57,7 @@ struct mp_chosen {
     bool counts_restarts;      /* as calls; see restarts.h */
     uint64_t detour, thunk;    /* as linked; 0 without a patch */
     uint64_t resume, copy_end; /* the copy of its first instructions */
+    uint64_t stub_end;         /* after the jump back from that */
     size_t first_edit, edit_count;
 };
 

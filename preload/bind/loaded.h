@@ -61,9 +61,6 @@ void *mp_loaded_table(const struct mp_loaded *object, Elf64_Sxword tag);
 bool mp_loaded_holds(const struct mp_loaded *object, uintptr_t address, const void *bytes,
                      size_t size);
 
-/* A part of the planner's reply. */
-#define MP_PLAN_ITEMS(type, reply, list) ((type *)((reply) + (list).offset))
-
 #define MP_EACH_PLANNED(function, object, reply)                                         \
     for (struct mp_plan_function * (function) =                                          \
              MP_PLAN_ITEMS(struct mp_plan_function, reply, (object)->plan->functions),   \

@@ -25,7 +25,6 @@ enum {
     LONGEST_SETTING = 2 * MP_MAILBOX_TEXT_SIZE,
     MOST_FAILURES_LISTED = 100,
     NUMBER_SIZE = 17,
-    FIXED_ARGUMENTS = 7,
 };
 
 static uint8_t is_missing[LONGEST_SETTING / 2 / 8];
@@ -35,12 +34,12 @@ static unsigned failures_listed;
 struct mp_request {
     bool is_running;
     size_t earlier_patterns;
-    const char *arguments[FIXED_ARGUMENTS + 2 * MP_MOST_LOADED + 1];
+    const char *arguments[MP_FIRST_OBJECT_ARGUMENT + 2 * MP_MOST_LOADED + 1];
     struct mp_loaded *objects[MP_MOST_LOADED];
     size_t count;
     char wrapped[MP_CATALOG_SIZE * NUMBER_SIZE + 1];
     struct {
-        char placement[3 * NUMBER_SIZE], path[64];
+        char placement[5 * NUMBER_SIZE], path[64];
     } texts[MP_MOST_LOADED];
     /* The arguments for a visitor, until that asks for room for the reply. */
     struct mp_planner_reply reply;
@@ -71,12 +70,25 @@ static void add_object(struct mp_request *request, struct mp_loaded *object)
     if (own)
         mp_format(path, sizeof request->texts->path, "/proc/%ld/%s", mp_sys(SYS_getpid), own);
     mp_reserve_thunk_area(object);
-    mp_format(placement, sizeof request->texts->placement, "%lx,%lx,%lx", object->mapped.bias,
-              object->thunk_area, object->thunk_area_size);
+    uint64_t build = 0;
+    mp_object_build_id(&object->mapped, (uint8_t *)&build, sizeof build);
+    mp_format(placement, sizeof request->texts->placement, "%lx,%lx,%lx,0,0,%lx",
+              object->mapped.bias, object->thunk_area, object->thunk_area_size, build);
     object->request = request;
     request->objects[index] = object;
-    request->arguments[FIXED_ARGUMENTS + 2 * index] = own ? path : object->mapped.path;
-    request->arguments[FIXED_ARGUMENTS + 2 * index + 1] = placement;
+    request->arguments[MP_FIRST_OBJECT_ARGUMENT + 2 * index] = own ? path : object->mapped.path;
+    request->arguments[MP_FIRST_OBJECT_ARGUMENT + 2 * index + 1] = placement;
+}
+
+/* In terms that are the same in each process, so that requests can be compared. */
+static uint64_t describe_wrapped(const struct mp_request *request, uintptr_t entry)
+{
+    for (size_t i = 0; entry && i < request->count; i++) {
+        const struct mp_object *object = &request->objects[i]->mapped;
+        if (entry >= object->start && entry < object->end && mp_object_holds(object, entry))
+            return ((i + 1) << MP_WRAPPED_OBJECT_SHIFT) + (entry - object->bias);
+    }
+    return entry ? MP_WRAPPED_ELSEWHERE : 0;
 }
 
 static struct mp_request *new_request(const char *patterns, bool first, bool is_running)
@@ -93,7 +105,7 @@ static struct mp_request *new_request(const char *patterns, bool first, bool is_
     }
     char *at = request->wrapped;
     for (unsigned probe = 0; probe < MP_CATALOG_SIZE; probe++, at += mp_length(at))
-        mp_format(at, NUMBER_SIZE + 1, "%lx,", mp_next_entry(probe));
+        mp_format(at, NUMBER_SIZE + 1, "%lx,", describe_wrapped(request, mp_next_entry(probe)));
     request->arguments[1] = "functions";
     request->arguments[2] = patterns;
     request->arguments[3] = first ? "first" : "later";
@@ -231,8 +243,7 @@ static const char *bind_object(struct mp_request *request, struct mp_loaded *obj
 void mp_request_carry_out(struct mp_request *request)
 {
     char *reply = request->reply.bytes;
-    const struct mp_plan_summary *summary =
-        (const struct mp_plan_summary *)(reply + request->reply.size) - 1;
+    const struct mp_plan_summary *summary = mp_summary_of(reply, request->reply.size);
     take_remarks(request, summary->remarks, true);
     take_remarks(request, summary->remarks, false);
     for (size_t i = 0; i < request->count; i++) {
@@ -290,7 +301,7 @@ void mp_bind_wanted(bool first)
     struct mp_request *request = new_request(mp_settings.functions, first, false);
     if (!request)
         return;
-    if (mp_planner_ask(request->arguments, &request->reply))
+    if (mp_planner_ask_or_recall(request->arguments, &request->reply))
         mp_request_carry_out(request);
     else
         give_up(request, first);
@@ -309,7 +320,7 @@ char *mp_request_room(struct mp_request *request, size_t size)
 {
     mp_planner_release(&request->reply);
     request->reply.bytes = map_memory(size);
-    request->reply.size = size;
+    request->reply.size = request->reply.mapped_size = size;
     return request->reply.bytes;
 }
 

@@ -4,6 +4,7 @@
 #include "base/guarded_open.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "plans/cache.h"
 #include "runtime/context.h"
 #include "runtime/helper.h"
 #include "runtime/sandbox.h"
@@ -17,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 64 * 1024, CANNOT_RUN = 126 };
+enum { STACK_SIZE = 64 * 1024, VARIABLE_SIZE = 2 * PATH_MAX, CANNOT_RUN = 126 };
 
 static char planner_path[PATH_MAX];
 static uint64_t filters_at_start;
@@ -25,8 +26,9 @@ static struct stat own_file;
 
 struct launch {
     const char **arguments;
+    const char *cache; /* the folder, or NULL */
     int output;
-    char *stacks;
+    char *stacks, *variable;
     long parent; /* of the child that is being started */
     volatile long error;
 };
@@ -96,8 +98,8 @@ static void die_with_parent(const struct launch *launch)
 static void become_planner(void *context)
 {
     struct launch *launch = context;
-    /* With no environment it inherits no preload, and asks no debuginfod server. */
-    const char *environment[] = {NULL};
+    /* With no other variable it inherits no preload, and asks no debuginfod server. */
+    const char *environment[] = {*launch->variable ? launch->variable : NULL, NULL};
     die_with_parent(launch);
     if (launch->output != STDOUT_FILENO)
         mp_sys(SYS_dup3, launch->output, STDOUT_FILENO, 0);
@@ -176,7 +178,23 @@ static void collect(struct launch *launch, struct mp_planner_reply *reply)
         return;
     }
     reply->bytes = (char *)bytes;
-    reply->size = size;
+    reply->size = reply->mapped_size = size;
+}
+
+static bool recall(const struct launch *launch, struct mp_planner_reply *reply)
+{
+    struct mp_cached_plan plan = mp_fetch_plan(launch->cache, launch->arguments);
+    reply->bytes = plan.bytes;
+    reply->size = plan.reply_size;
+    reply->mapped_size = plan.mapped_size;
+    return reply->bytes;
+}
+
+/* The planner inherits the filters, and must not die for what it could do without. */
+static bool planner_may_keep(void)
+{
+    return mp_survives(SYS_umask, 0, 0, 0) && mp_survives(SYS_mkdirat, -1, 0, 0) &&
+           mp_survives(SYS_renameat, -1, 0, -1) && mp_survives(SYS_fstatfs, -1, 0, 0);
 }
 
 static void ask(struct launch *launch, struct mp_planner_reply *reply)
@@ -198,14 +216,16 @@ static void ask(struct launch *launch, struct mp_planner_reply *reply)
                   "the planner");
         return;
     }
+    launch->arguments[0] = planner_path;
+    if ((launch->error = check_planner(launch->stacks)) || (launch->cache && recall(launch, reply)))
+        return;
     if (!mp_survives(SYS_memfd_create, 0, 0, 0)) {
         mp_format(reply->failure, sizeof reply->failure,
                   "a seccomp filter forbids memfd_create or clone, which the planner needs");
         return;
     }
-    if ((launch->error = check_planner(launch->stacks)))
-        return;
-    launch->arguments[0] = planner_path;
+    if (launch->cache && planner_may_keep())
+        mp_format(launch->variable, VARIABLE_SIZE, MP_CACHE_VARIABLE "=%s", launch->cache);
     launch->output = (int)mp_sys(SYS_memfd_create, "monitorprof-plan", MFD_CLOEXEC);
     if (launch->output < 0) {
         launch->error = launch->output;
@@ -215,15 +235,21 @@ static void ask(struct launch *launch, struct mp_planner_reply *reply)
     mp_sys_close(launch->output);
 }
 
-bool mp_planner_ask(const char **arguments, struct mp_planner_reply *reply)
+static bool obtain(const char **arguments, const char *cache, struct mp_planner_reply *reply)
 {
+    const size_t size = 2 * STACK_SIZE + VARIABLE_SIZE;
     mp_zero(reply, sizeof *reply);
-    long stacks = mp_sys(SYS_mmap, 0, 2 * STACK_SIZE, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct launch launch = {arguments, -1, (char *)stacks, 0, mp_sys_failed(stacks) ? stacks : 0};
+    long stacks =
+        mp_sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct launch launch = {.arguments = arguments,
+                            .cache = cache,
+                            .output = -1,
+                            .stacks = (char *)stacks,
+                            .variable = (char *)stacks + size - VARIABLE_SIZE,
+                            .error = mp_sys_failed(stacks) ? stacks : 0};
     if (!launch.error) {
         ask(&launch, reply);
-        mp_sys(SYS_munmap, stacks, 2 * STACK_SIZE);
+        mp_sys(SYS_munmap, stacks, size);
     }
     if (launch.error)
         mp_format(reply->failure, sizeof reply->failure, "cannot run %s: %s", planner_path,
@@ -232,9 +258,19 @@ bool mp_planner_ask(const char **arguments, struct mp_planner_reply *reply)
     return reply->bytes;
 }
 
+bool mp_planner_ask(const char **arguments, struct mp_planner_reply *reply)
+{
+    return obtain(arguments, NULL, reply);
+}
+
+bool mp_planner_ask_or_recall(const char **arguments, struct mp_planner_reply *reply)
+{
+    return obtain(arguments, mp_settings.cache_dir, reply);
+}
+
 void mp_planner_release(struct mp_planner_reply *reply)
 {
     if (reply->bytes)
-        mp_sys(SYS_munmap, reply->bytes, reply->size);
+        mp_sys(SYS_munmap, reply->bytes, reply->mapped_size);
     reply->bytes = NULL;
 }

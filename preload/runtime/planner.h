@@ -6,7 +6,7 @@
 
 struct mp_planner_reply {
     char *bytes; /* writable, and private to the caller */
-    size_t size;
+    size_t size, mapped_size;
     char failure[320]; /* why there is no reply */
 };
 
@@ -17,4 +17,6 @@ struct mp_planner_reply {
  * act meanwhile, and the planner dies with the program.
  */
 bool mp_planner_ask(const char **arguments, struct mp_planner_reply *reply);
+/* The same for a request about functions, which the cache may answer. */
+bool mp_planner_ask_or_recall(const char **arguments, struct mp_planner_reply *reply);
 void mp_planner_release(struct mp_planner_reply *reply);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "patterns/patterns.h"
+#include "plans/cache.h"
 #include "profile/state.h"
 #include "runtime/storage.h"
 
@@ -161,6 +162,14 @@ static const char *read_output(const struct reader *reader)
     return value ? value : "monitorprof.txt";
 }
 
+static const char *read_cache_dir(const struct reader *reader)
+{
+    const char *value = value_of(reader, MP_CACHE_VARIABLE), *folder = mp_cache_parent(value);
+    if (value && folder && folder != value)
+        reject(reader, MP_CACHE_VARIABLE, value, "an absolute path, or 'off'");
+    return folder;
+}
+
 static int read_rank(char *const *environment)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
@@ -182,6 +191,7 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     copied = 0;
     settings->output = read_output(reader);
     settings->state_dir = value_of(reader, "MONITORPROF_STATE_DIR");
+    settings->cache_dir = read_cache_dir(reader);
     settings->functions = settings->functions_given = read_functions(reader);
     const char *events = value_of(reader, "MONITORPROF_EVENTS");
     settings->events = events ? events : "";

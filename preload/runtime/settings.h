@@ -8,6 +8,7 @@
 
 struct mp_settings {
     const char *output, *state_dir;          /* as given; state_dir is NULL for the default */
+    const char *cache_dir;                   /* NULL if plans are not kept */
     const char *functions, *functions_given; /* with and without mp_add_patterns() */
     const char *excluded;                    /* the patterns that a checker has added, or NULL */
     const char *events;                      /* "" for none */

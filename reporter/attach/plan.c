@@ -2,6 +2,8 @@
 
 #include "base/compiler.h"
 #include "base/text.h"
+#include "elf/plan_format.h"
+#include "plans/cache.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,7 +14,7 @@
 #include <unistd.h>
 
 /* Among the planner's arguments, with its own name as the first: see planner/requests.h. */
-enum { PROGRAM = 5, FIRST_OBJECT = 7, LARGEST_QUESTION = 16 << 20 };
+enum { PROGRAM = 5, FIRST_OBJECT = MP_FIRST_OBJECT_ARGUMENT, LARGEST_QUESTION = 16 << 20 };
 
 static char *find_file(const struct mp_target *target, const char *theirs, struct stat *file)
 {
@@ -32,14 +34,15 @@ static char *find_file(const struct mp_target *target, const char *theirs, struc
 /* Its owner may swap the file before the planner opens it, so the planner is told which it is. */
 static char *with_identity(const char *placement, const struct stat *file)
 {
-    uint64_t numbers[3] = {0};
+    uint64_t numbers[6] = {0};
     for (size_t i = 0; i < MP_COUNT(numbers); i++) {
         char *end;
         numbers[i] = strtoull(placement, &end, 16);
         placement = end + (*end == ',');
     }
-    return mp_sprintf("%" PRIx64 ",%" PRIx64 ",%" PRIx64 ",%jx,%jx", numbers[0], numbers[1],
-                      numbers[2], (uintmax_t)file->st_dev, (uintmax_t)file->st_ino);
+    return mp_sprintf("%" PRIx64 ",%" PRIx64 ",%" PRIx64 ",%jx,%jx,%" PRIx64, numbers[0],
+                      numbers[1], numbers[2], (uintmax_t)file->st_dev, (uintmax_t)file->st_ino,
+                      numbers[5]);
 }
 
 /* The planner reads only files that the process has mapped, whatever that asks for. */
@@ -66,14 +69,17 @@ static mp_strings translate(const struct mp_target *target, const char *question
     return arguments;
 }
 
-static bool run_planner(struct mp_target *target, char *const *arguments, int output)
+static bool run_planner(struct mp_target *target, char *const *arguments, const char *cache,
+                        int output)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     int pid, status = 0;
-    /* With no environment it asks no debuginfod server. */
-    int error = posix_spawn(&pid, arguments[0], &actions, NULL, arguments, (char *[]){NULL});
+    /* With no other variable it asks no debuginfod server. */
+    char *environment[] = {cache ? mp_sprintf(MP_CACHE_VARIABLE "=%s", cache) : NULL, NULL};
+    int error = posix_spawn(&pid, arguments[0], &actions, NULL, arguments, environment);
+    free(*environment);
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         return mp_fail(target, "cannot run %s: %s", arguments[0], strerror(error));
@@ -81,18 +87,43 @@ static bool run_planner(struct mp_target *target, char *const *arguments, int ou
     return !status || mp_fail(target, "%s failed with status %d", arguments[0], status);
 }
 
-static bool hand_over(struct mp_visit *visit, int reply)
+static bool hand_over(struct mp_visit *visit, const void *reply, size_t size)
 {
     struct mp_letter *letter = &visit->mailbox.letter;
-    size_t size = letter->buffer_size = lseek(reply, 0, SEEK_END);
+    letter->buffer_size = size;
+    return mp_take_step(visit, MP_STEP_MAKE_ROOM, NULL, 0) &&
+           (mp_poke(&visit->target, letter->buffer, reply, size) ||
+            mp_fail(&visit->target, "it has ended"));
+}
+
+static bool hand_over_file(struct mp_visit *visit, int reply)
+{
+    size_t size = lseek(reply, 0, SEEK_END);
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, reply, 0);
     if (bytes == MAP_FAILED)
         return mp_fail(&visit->target, "the plan cannot be read: %s", strerror(errno));
-    bool handed = mp_take_step(visit, MP_STEP_MAKE_ROOM, NULL, 0) &&
-                  (mp_poke(&visit->target, letter->buffer, bytes, size) ||
-                   mp_fail(&visit->target, "it has ended"));
+    bool handed = hand_over(visit, bytes, size);
     munmap(bytes, size);
     return handed;
+}
+
+/* The cache is this command's user's, whoever the process belongs to. */
+static bool answer(struct mp_visit *visit, char *const *arguments)
+{
+    const char *cache = mp_cache_parent(getenv(MP_CACHE_VARIABLE));
+    struct mp_cached_plan kept =
+        cache ? mp_fetch_plan(cache, (const char *const *)arguments) : (struct mp_cached_plan){0};
+    if (kept.bytes) {
+        bool handed = hand_over(visit, kept.bytes, kept.reply_size);
+        munmap(kept.bytes, kept.mapped_size);
+        return handed;
+    }
+    int reply = memfd_create("monitorprof-plan", MFD_CLOEXEC);
+    bool planned =
+        run_planner(&visit->target, arguments, cache, reply) && hand_over_file(visit, reply);
+    if (reply >= 0)
+        close(reply);
+    return planned;
 }
 
 bool mp_plan_for(struct mp_visit *visit)
@@ -104,10 +135,7 @@ bool mp_plan_for(struct mp_visit *visit)
     bool asked = mp_peek(target, letter->buffer, question, size) || mp_fail(target, "it has ended");
     mp_target_refresh(target);
     mp_strings arguments = translate(target, question, size);
-    int reply = memfd_create("monitorprof-plan", MFD_CLOEXEC);
-    bool planned = asked && run_planner(target, arguments.items, reply) && hand_over(visit, reply);
-    if (reply >= 0)
-        close(reply);
+    bool planned = asked && answer(visit, arguments.items);
     mp_strings_free(&arguments);
     free(question);
     return planned;

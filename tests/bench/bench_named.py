@@ -78,7 +78,7 @@ def start_up(many: Path) -> None:
     for label, command, functions in cases:
         ms = best_of(ROUNDS, {"native": partial(milliseconds, command, {}),
                               "ours": partial(milliseconds, command,
-                                              preloaded(functions=functions))})
+                                              preloaded(functions=functions, cache_dir="off"))})
         added = ms["ours"] - ms["native"]
         rows.append([label, f"{added:.0f}", verdict(added, 100)])
     print_table("Added to start-up", ["selected", "ms", "target"], rows)

@@ -58,7 +58,8 @@ def growth() -> None:
     for shape, write in SHAPES.items():
         programs = [program_of(write(size), f"program{size}") for size in SIZES]
         few, many = best_of(ROUNDS, {
-            path: partial(cpu_ms, [path], preloaded(functions=f"{path.name}:*"))
+            path: partial(cpu_ms, [path],
+                          preloaded(functions=f"{path.name}:*", cache_dir="off"))
             for path in programs}).values()
         rows.append([shape, f"{few:.0f}", f"{many:.0f}", f"{many / few:.1f}",
                      verdict(many / few, 12)])
@@ -74,7 +75,8 @@ def rustc() -> None:
     settings = ["@lock", "@alloc,@lock", "rustc_driver_impl::main", "*"]
     times = best_of(ROUNDS, {"none": partial(cpu_ms, command, {}),
                              **{f"`{setting}`": partial(cpu_ms, command,
-                                                        preloaded(functions=setting))
+                                                        preloaded(functions=setting,
+                                                                  cache_dir="off"))
                                 for setting in settings}})
     print_table(f"CPU time of `rustc -V` ({run(command).split()[1]})", ["functions", "ms"],
                 [[setting, f"{time:.0f}"] for setting, time in times.items()])

@@ -30,7 +30,7 @@ def main() -> None:
     host = compile_program("plugins.c", "-ldl")
     for number in range(MANY):
         shutil.copy(plugin, SCRATCH / f"plugin{number}.so")
-    settings = {"native": {}, "measured": preloaded(functions="plug")}
+    settings = {"native": {}, "measured": preloaded(functions="plug", cache_dir="off")}
     rows = []
     for workload, description in WORKLOADS.items():
         ms = best_of(ROUNDS, {(name, count): partial(cpu_ms, host, workload, count, env)

@@ -17,6 +17,8 @@ MEASURE = PREFIX / "lib/measure.so"
 
 _scratch = tempfile.TemporaryDirectory(prefix="monitorprof-bench-")
 SCRATCH = Path(_scratch.name)
+# For `attach` and `record`, which take their settings from here.
+os.environ["MONITORPROF_CACHE_DIR"] = str(SCRATCH)
 
 Key = TypeVar("Key")
 Word = str | Path | int
@@ -33,6 +35,7 @@ def compile_program(source: str, *flags: Word, name: str | None = None) -> Path:
 def preloaded(**settings: Word) -> dict[str, str]:
     """The variables for a measured run: sample=100 gives MONITORPROF_SAMPLE=100."""
     return {"LD_PRELOAD": str(MEASURE), "MONITORPROF_OUTPUT": str(SCRATCH / "out.txt"),
+            "MONITORPROF_CACHE_DIR": str(SCRATCH),
             **{f"MONITORPROF_{name.upper()}": str(value) for name, value in settings.items()}}
 
 

@@ -84,6 +84,8 @@ class Workspace:
     def __init__(self, path):
         self.path = path
         self.state_dir = Path(tempfile.mkdtemp(prefix="monitorprof-test-", dir="/dev/shm"))
+        self.cache_dir = Path(tempfile.mkdtemp(prefix="monitorprof-test-"))
+        self.cache_dir.chmod(0o1777)
         self.started = []
 
     def close(self):
@@ -91,11 +93,13 @@ class Workspace:
             child.kill()
             child.communicate()
         shutil.rmtree(self.state_dir)
+        shutil.rmtree(self.cache_dir)
 
     def environment(self, extra=None):
         inherited = {name: value for name, value in os.environ.items()
                      if not name.startswith(("MONITORPROF_", "DEBUGINFOD_", "NO_COLOR"))}
         return {**inherited, "MONITORPROF_STATE_DIR": str(self.state_dir),
+                "MONITORPROF_CACHE_DIR": str(self.cache_dir),
                 **{name: str(value) for name, value in (extra or {}).items()}}
 
     @staticmethod

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PREFIX, Workspace, need, need_namespaces, need_root, notes
+from harness import PREFIX, Workspace, need, need_namespaces, need_root, notes, wait_until
 
 SERVICE, STRANGER = 65534, 65533
 IN_THE_WAY = "another user's link or file is in the way"
@@ -342,6 +342,77 @@ def test_a_strangers_debug_file_places_no_patch(shared, owner, is_fifo):
     give(shared.path / "service.debug", owner)
     shared.run("./service", "waits", env=shared.preloaded(functions="service:main"), timeout=50)
     assert shared.calls() == ({} if owner else {"main": 1})
+
+
+def keep_plan(work, user):
+    """Returns the file that holds it."""
+    def kept():
+        work.run(*as_user(work, user, "./service", "waits", functions="service:main",
+                          output=f"out{user}.txt"))
+        return list(work.cache_dir.glob(f"monitorprof-plans-{user}/*"))
+
+    [plan] = wait_until(kept, "the plan is kept")
+    return plan
+
+
+def roots_start_needs_the_planner(work, **settings):
+    traced = work.run(need("strace"), "-f", "-etrace=execve",
+                      *as_user(work, 0, "./service", "waits", functions="service:main", **settings))
+    assert work.calls() == {"main": 1}
+    return "monitorprof/planner" in traced.stderr
+
+
+def test_each_user_keeps_plans_of_their_own(shared):
+    theirs = keep_plan(shared, SERVICE)
+    assert roots_start_needs_the_planner(shared)
+    for plan, user in (theirs, SERVICE), (keep_plan(shared, 0), 0):
+        assert [(path.stat().st_uid, path.stat().st_mode & 0o777)
+                for path in (plan.parent, plan)] == [(user, 0o700), (user, 0o600)]
+    assert not roots_start_needs_the_planner(shared)
+
+
+@pytest.mark.parametrize("what", ["folder", "open folder", "link", "parent", "open parent"])
+def test_no_plan_is_read_or_kept_where_a_stranger_has_a_say(shared, what):
+    plan = keep_plan(shared, 0)
+    folder, before = plan.parent, plan.stat().st_ino
+    if what == "link":
+        plan = folder.rename(shared.path / "roots/plans") / plan.name
+        folder.symlink_to(plan.parent)
+        give(folder, STRANGER)
+    elif what.startswith("open"):
+        (folder if what == "open folder" else folder.parent).chmod(0o777)
+    else:
+        give(folder if what == "folder" else folder.parent, STRANGER)
+    assert roots_start_needs_the_planner(shared) and IN_THE_WAY in notes(shared.report())
+    assert [path.stat().st_ino for path in plan.parent.iterdir()] == [before]
+
+
+def test_a_strangers_plan_is_not_carried_out(shared):
+    give(keep_plan(shared, 0), STRANGER)
+    assert roots_start_needs_the_planner(shared)
+
+
+def test_a_debug_file_that_becomes_a_strangers_takes_its_plan_along(shared):
+    shared.run(need("objcopy"), "--only-keep-debug", "service", "service.debug")
+    shared.run("objcopy", "--strip-all", "--add-gnu-debuglink=service.debug", "service")
+    keep_plan(shared, 0)
+    assert shared.calls("out0.txt") == {"main": 1}
+    give(shared.path / "service.debug", STRANGER)
+    shared.run(*as_user(shared, 0, "./service", "waits", functions="service:main"))
+    assert shared.calls() == {}
+
+
+def test_a_service_with_no_home_and_no_setting_keeps_its_plans_in_tmp(shared):
+    command = as_user(shared, SERVICE, "./service", "waits", functions="service:main",
+                      state_dir=shared.state_dir)
+    command.insert(command.index("env") + 1, "-i")
+    # It gets a /tmp of its own, with this workspace at the same place.
+    private = [*need_namespaces("--mount"), "sh", "-ec",
+               f"""mount -t tmpfs none /tmp; mkdir -p {shared.path}
+                   mount --no-canonicalize --bind . {shared.path}; cd {shared.path}
+                   "$@"; find /tmp -name '*.plan'""", "sh"]
+    plan = wait_until(lambda: shared.run(*private, *command).stdout.split()[1:], "a plan is kept")
+    assert Path(*plan).parent == Path(f"/tmp/monitorprof-plans-{SERVICE}")
 
 
 @pytest.mark.long

@@ -140,3 +140,23 @@ size_t mp_arch_write_moved(uint8_t *code, uint64_t at, const struct mp_instructi
     }
     return size_of(&output);
 }
+
+size_t mp_arch_find_distance(const uint8_t *code, size_t available, uint64_t at,
+                             struct mp_distance *distance)
+{
+    if (available < MP_WORD_SIZE)
+        return 0;
+    uint32_t word = mp_word_at(code);
+    struct mp_distance_field field = mp_distance_field_of(word);
+    if (field.bits) {
+        int64_t words = mp_sign_extended(mp_field(word, field.shift, field.bits), field.bits);
+        distance->field =
+            (struct mp_plan_fixup){.shift = field.shift, .bits = field.bits, .scale = 2};
+        distance->is_branch = true;
+        distance->target = at + words * MP_WORD_SIZE;
+    } else if (mp_is_adrp(word)) {
+        distance->field =
+            (struct mp_plan_fixup){.form = MP_FIXUP_ADRP, .bits = 21, .scale = MP_ADRP_PAGE_BITS};
+    }
+    return MP_WORD_SIZE;
+}

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+/* call 1f; int3; 1: addq $distance, (%rsp) */
+static const uint8_t push[] = {MP_OPCODE_CALL, 1,    0,    0, 0, 0xcc, 0x48,
+                               0x81,           0x04, 0x24, 0, 0, 0,    0};
+
 /* Stores `distance` in a field of one or four bytes, if it fits. */
 static bool put_distance(uint8_t *field, size_t size, uint64_t distance)
 {
@@ -87,9 +91,6 @@ static size_t write_branch(uint8_t *code, uint64_t at, const struct mp_instructi
 static size_t write_call(uint8_t *code, uint64_t at, const struct mp_instruction *instruction,
                          const ZydisDecodedInstruction *raw, uint64_t target)
 {
-    /* call 1f; int3; 1: addq $distance, (%rsp) */
-    static const uint8_t push[] = {MP_OPCODE_CALL, 1,    0,    0, 0, 0xcc, 0x48,
-                                   0x81,           0x04, 0x24, 0, 0, 0,    0};
     const unsigned near_call = 2, near_jump = 4;
     memcpy(code, push, sizeof push);
     if (!put_distance(code + sizeof push - 4, 4, instruction->address + raw->length - (at + 5)))
@@ -123,4 +124,25 @@ size_t mp_arch_write_moved(uint8_t *code, uint64_t at, const struct mp_instructi
     if (instruction->target)
         return mp_arch_write_jump(code, at, target, mp_arch_code.jump_size);
     return write_copy(code, at, instruction, &raw);
+}
+
+size_t mp_arch_find_distance(const uint8_t *code, size_t available, uint64_t at,
+                             struct mp_distance *distance)
+{
+    if (available >= sizeof push && !memcmp(code, push, sizeof push - 4)) {
+        distance->field = (struct mp_plan_fixup){.offset = sizeof push - 4, .bits = 32};
+        return sizeof push;
+    }
+    ZydisDecodedInstruction raw;
+    if (!mp_decode_raw(code, available, &raw))
+        return 0;
+    if (raw.raw.imm[0].is_relative) {
+        distance->field =
+            (struct mp_plan_fixup){.offset = raw.raw.imm[0].offset, .bits = raw.raw.imm[0].size};
+        distance->is_branch = true;
+        distance->target = at + raw.length + raw.raw.imm[0].value.s;
+    } else if (mp_is_rip_relative(&raw)) {
+        distance->field = (struct mp_plan_fixup){.offset = raw.raw.disp.offset, .bits = 32};
+    }
+    return raw.length;
 }
