@@ -30,8 +30,7 @@ static struct ranking {
 
 void mp_forget_finished_threads(void)
 {
-    if (ranking.count)
-        mp_zero(&ranking, sizeof ranking);
+    mp_zero(&ranking, sizeof ranking);
 }
 
 static void add(struct work *sum, struct work work)

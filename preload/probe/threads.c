@@ -22,14 +22,14 @@ enum {
 };
 
 /* Under the thread lock. */
-static struct {
+MP_SET_AT_FORK static struct {
     uint64_t stamp; /* of the image that it describes */
-    bool noted;
+    bool noted, has_ranked;
     mp_ref next_to_check;
     mp_ref spare;               /* finished threads whose states may be taken */
     uint64_t parts_in_use;      /* of `by_id`: clearing all would cost each child as many faults */
-    mp_ref by_id[1 << ID_BITS]; /* the others, by their pthread_t */
 } roster;
+static mp_ref by_id[1 << ID_BITS]; /* the threads that are not spare, by their pthread_t */
 
 static pthread_key_t exit_key = KEYS_WITHOUT_ALLOCATION;
 
@@ -60,7 +60,7 @@ void mp_threads_start(void)
 /* The link that leads to the latest thread with this id, or the 0 at the end of its chain. */
 static mp_ref *link_to(uint64_t id)
 {
-    mp_ref *link = &roster.by_id[mp_hash_word(id, ID_BITS)];
+    mp_ref *link = &by_id[mp_hash_word(id, ID_BITS)];
     while (*link && ((struct mp_thread *)mp_at(*link))->id != id)
         link = &((struct mp_thread *)mp_at(*link))->next_in_chain;
     return link;
@@ -84,6 +84,7 @@ static void retire_if_finished(struct mp_thread *thread)
     if (*link == mp_ref_of(thread))
         *link = thread->next_in_chain;
     thread->finished = 1;
+    roster.has_ranked = true;
     struct mp_thread *spared = mp_rank_finished_thread(thread);
     if (spared)
         mp_push(&roster.spare, spared, &spared->next_in_chain);
@@ -177,10 +178,11 @@ static void lock_roster(void)
     mp_lock_word(&mp_image.thread_lock);
     if (roster.stamp && roster.stamp != mp_image.stamp) {
         for (uint64_t parts = roster.parts_in_use; parts; parts &= parts - 1)
-            mp_zero(&roster.by_id[(size_t)__builtin_ctzll(parts) * IDS_PER_PART],
-                    IDS_PER_PART * sizeof *roster.by_id);
-        mp_zero(&roster, offsetof(__typeof__(roster), by_id));
-        mp_forget_finished_threads();
+            mp_zero(&by_id[(size_t)__builtin_ctzll(parts) * IDS_PER_PART],
+                    IDS_PER_PART * sizeof *by_id);
+        if (roster.has_ranked)
+            mp_forget_finished_threads();
+        mp_zero(&roster, sizeof roster);
     }
     roster.stamp = mp_image.stamp;
 }

@@ -49,7 +49,7 @@ enum { MOST_COMPLAINTS = 8 };
 
 extern long *__libc_stack_end;
 
-static bool process_started, disabled, is_forked;
+MP_SET_AT_FORK static bool process_started, disabled, is_forked;
 static uint64_t last_stamp = MP_UNREGISTERED;
 /* Kept until there is a state to note them in. */
 static char complaints[MOST_COMPLAINTS][256];
@@ -147,8 +147,8 @@ static void leave_child_alone(void)
 
 static void in_forked_child(void)
 {
-    /* Before Linux 4.14 the kernel has not wiped it. */
-    if (mp_image.stamp && mp_state->pid != mp_sys(SYS_getpid, 0))
+    /* Before Linux 4.14 the kernel has not wiped it. A plain read would cost a second fault. */
+    if (mp_fetch_add(&mp_image.stamp, 0) && mp_state->pid != mp_sys(SYS_getpid, 0))
         mp_zero(&mp_image, offsetof(struct mp_image, finished) + sizeof mp_image.finished);
     mp_shells_forked();
     mp_visit_forked();

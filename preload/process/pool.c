@@ -24,7 +24,7 @@ enum {
     /* Children that have sections of their own: the most, and the fewest once the dump is large. */
     MOST_APART = 256,
     FEWEST_APART = 64,
-    LARGE_DUMP = 2 << 20,
+    LARGE_DUMP = 1 << 20,
     /* Closing a pool closes those inside it, on a stack that may be small. */
     MOST_GENERATIONS = 3,
     /*
@@ -43,11 +43,11 @@ enum outcome { TAKEN, IN_USE, UNFIT };
 
 /* These serve the start and the end of an image, which each have a lock and never overlap. */
 static char path[PATH_MAX];
-static struct {
+MP_SET_AT_FORK static struct {
     struct mp_pool_entry *entry; /* in the parent's state */
     struct mp_steerings steerings;
 } claim;
-static bool has_left;
+MP_SET_AT_FORK static bool has_left;
 
 static size_t lasting_objects;
 

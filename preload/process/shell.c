@@ -26,7 +26,8 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int runs_handler);
 static char **lent;
 static size_t room;
 /* While there is a loan: the program's array, and the entries in it that ours stand in for. */
-static char **own, *displaced[MP_MOST_ADDED_VARIABLES];
+MP_SET_AT_FORK static char **own;
+static char *displaced[MP_MOST_ADDED_VARIABLES];
 
 /* This thread's share of mp_image.shells. */
 static __thread uint8_t own_shells;

@@ -9,6 +9,9 @@
 
 enum { MP_UNREGISTERED = 1 };
 
+/* Gathers small variables that every forked child writes, so that it copies one page for all. */
+#define MP_SET_AT_FORK __attribute__((section(".data")))
+
 /* Reads as zeros after any kind of fork, so a child never records into its parent's state. */
 struct mp_image {
     _Alignas(MP_LARGEST_PAGE) uint64_t stamp; /* unique to the image; 0 until it has started */

@@ -21,11 +21,11 @@ enum { SMALLEST_PAGE = 4096, FIRST_SIZE = 32 * 1024, STEP = 16 * 1024, CHUNK = 4
 /* Most of what lies beyond is old intervals, which nobody touches again. */
 enum { MOST_MAPPED_AHEAD = 1024 * 1024 };
 
-static size_t capacity, mapped;
-static size_t inherited_size, abandoned_size;
-static void *abandoned;
+MP_SET_AT_FORK static size_t capacity, mapped;
+MP_SET_AT_FORK static size_t inherited_size, abandoned_size;
+MP_SET_AT_FORK static void *abandoned;
+MP_SET_AT_FORK static uint64_t device, inode;
 static bool maps_whole;
-static uint64_t device, inode;
 
 static size_t round_up(size_t size, size_t unit)
 {

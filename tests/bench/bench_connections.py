@@ -20,7 +20,8 @@ from bench_programs import interval_of_median
 from common import MEASURE, SCRATCH, Word, preloaded, print_table, run, verdict
 
 NOBODY = 65534
-CONNECTIONS_A_TURN = 40
+WARM_UP = 300  # by then, children share states
+CONNECTIONS_A_TURN = 20
 SIZES_AT = 10, 100, 1000, 3000
 PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 # PostgreSQL refuses to run as root.
@@ -89,7 +90,7 @@ def print_costs(pairs: int, samples: list[str]) -> None:
         folders = {label: stack.enter_context(server(f"server{number}", env))
                    for number, (label, env) in enumerate(settings.items())}
         for folder in folders.values():
-            connect(folder, 100)
+            connect(folder, WARM_UP)
         for _ in range(pairs):
             for label in random.sample(list(folders), len(folders)):
                 times[label].append(connect(folders[label], CONNECTIONS_A_TURN))
@@ -101,7 +102,7 @@ def print_costs(pairs: int, samples: list[str]) -> None:
         rows.append([label, f"{statistics.median(times[label]):.2f}",
                      f"{median:.3f} ({low:.3f}–{high:.3f})",
                      verdict(median, 1.05) if settings[label] else ""])
-    print_table(f"pgbench -S -C after 100 connections, in {pairs} pairs of {CONNECTIONS_A_TURN}",
+    print_table(f"pgbench -S -C after {WARM_UP} connections: {pairs} pairs of {CONNECTIONS_A_TURN}",
                 ["", "ms a connection", "times native (95% interval)", "target"], rows)
 
 
