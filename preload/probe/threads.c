@@ -26,8 +26,8 @@ MP_SET_AT_FORK static struct {
     uint64_t stamp; /* of the image that it describes */
     bool noted, has_ranked;
     mp_ref next_to_check;
-    mp_ref spare;               /* finished threads whose states may be taken */
-    uint64_t parts_in_use;      /* of `by_id`: clearing all would cost each child as many faults */
+    mp_ref spare;          /* finished threads whose states may be taken */
+    uint64_t parts_in_use; /* of `by_id`: clearing all would cost each child as many faults */
 } roster;
 static mp_ref by_id[1 << ID_BITS]; /* the threads that are not spare, by their pthread_t */
 

@@ -80,8 +80,13 @@ void mp_pool_before_fork(void)
     if (!mp_load(&mp_image.stamp) || mp_load(&own->entries))
         return;
     uint32_t apart = mp_load(&own->dump_size) < LARGE_DUMP ? MOST_APART : FEWEST_APART;
-    if (mp_fetch_add(&own->forks, 1) >= apart && own->generation < MOST_GENERATIONS && may_pool())
+    if (mp_fetch_add(&own->forks, 1) < apart || own->generation >= MOST_GENERATIONS || !may_pool())
+        return;
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    if (mp_survives(SYS_fchmod, -1, 0, 0))
         mp_ensure(&own->entries, sizeof(struct mp_pool), NULL);
+    mp_step_back(&aside);
 }
 
 static struct mp_pool *pool_in(struct mp_view view)
@@ -95,7 +100,7 @@ static bool find_path(const struct mp_pool_entry *entry, uint64_t image)
                                            : mp_state_path(path, image));
 }
 
-static void close_pool(struct mp_view view, unsigned generations);
+static void close_pool(struct mp_view view, uint64_t image, unsigned generations);
 
 /* Takes a state out of its pool, and moves it to the dump unless a tenant is there to do that. */
 static void retire(const struct mp_pool_entry *entry, uint64_t parent_image, unsigned generations)
@@ -113,7 +118,7 @@ static void retire(const struct mp_pool_entry *entry, uint64_t parent_image, uns
         struct mp_pool_of_image *pooled = &view.state->pool;
         if (pooled->parent_image == parent_image &&
             (mp_exchange(&pooled->tenancy, MP_UNPOOLED) == MP_VACANT || !live.running)) {
-            close_pool(view, generations - 1);
+            close_pool(view, image, generations - 1);
             mp_live_fold_unasked(&live, image);
         }
         mp_live_close(&live);
@@ -121,7 +126,7 @@ static void retire(const struct mp_pool_entry *entry, uint64_t parent_image, uns
     mp_sys_close(folder);
 }
 
-static void close_pool(struct mp_view view, unsigned generations)
+static void close_pool(struct mp_view view, uint64_t image, unsigned generations)
 {
     struct mp_pool *pool = generations ? pool_in(view) : NULL;
     if (!pool)
@@ -130,7 +135,7 @@ static void close_pool(struct mp_view view, unsigned generations)
     mp_store(&pool->is_closed, 1);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     for (uint32_t i = 0; i < MP_MIN(mp_load(&pool->count), (uint32_t)MP_MOST_POOLED); i++)
-        retire(&pool->entries[i], view.state->image, generations);
+        retire(&pool->entries[i], image, generations);
 }
 
 static struct mp_steerings steerings_of(const struct mp_state *state)
@@ -302,7 +307,7 @@ bool mp_pool_leave(void)
     if (has_left && mp_compare_exchange(tenancy, &occupied, MP_VACANT))
         return true;
     mp_store(tenancy, MP_UNPOOLED);
-    close_pool(mp_own_view(), MOST_GENERATIONS);
+    close_pool(mp_own_view(), mp_state->image, MOST_GENERATIONS);
     return false;
 }
 

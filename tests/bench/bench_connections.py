@@ -83,8 +83,8 @@ def prepare() -> None:
 
 def print_costs(pairs: int, samples: list[str]) -> None:
     """A second native server shows what the method makes of no difference."""
-    settings = {"native": {}, "native again": {},
-                **{f"sample={sample}": measured(sample, sample) for sample in samples}}
+    settings: dict[str, dict[str, str]] = {"native": {}, "native again": {}}
+    settings.update({f"sample={sample}": measured(sample, sample) for sample in samples})
     times: dict[str, list[float]] = {label: [] for label in settings}
     with contextlib.ExitStack() as stack:
         folders = {label: stack.enter_context(server(f"server{number}", env))

@@ -1,12 +1,19 @@
 """A parent that forks often: its later children share live states, and so rows."""
+import contextlib
 import json
+import os
 import re
 import select
+import shutil
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
-from harness import MONITORPROF, functions, need_root, notes, tell, wait_until
+from harness import MEASURE, MONITORPROF, Workspace, functions, need_root, notes, tell, wait_until
+from services import NOBODY, PostgreSQL
+from visits import need_tracing
 
 APART = 256
 CALLS = 10
@@ -84,6 +91,12 @@ def test_a_dump_or_a_trace_for_each_process_keeps_them_apart(work, start, settin
     server.end()
     report = work.report(dump="." if "output" in settings else "out.txt")
     assert len(report["processes"]) == 1 + APART + 5 and not shared_rows(report)
+
+
+def test_sharing_starts_sooner_in_a_large_dump(work, build):
+    work.measure(build("recorder/forker.c", "-ldl"), input="100 many_threads\n")
+    report = work.report()
+    assert len(report["processes"]) == 1 + 64 + 1 and process_count(report) == 1 + 100
 
 
 def test_children_that_overlap_in_full_keep_their_rows(work, start):
@@ -290,7 +303,8 @@ def test_a_reset_parts_earlier_children_from_later_ones(work, start):
     ctl(work, "reset")
     server.fork(3)
     server.end()
-    assert [(row["earlier"], "ended_before_reset" in row) for row in shared_rows(work.report())] == [
+    rows = shared_rows(work.report())
+    assert [(row["earlier"], "ended_before_reset" in row) for row in rows] == [
         (4, True), (2, False)]
 
 
@@ -304,6 +318,29 @@ def test_a_detach_leaves_a_whole_dump_and_no_state(work, start):
     assert not states(work)
     server.fork(5)
     assert not states(work) and work.calls()["valloc"] == made
+
+
+def test_the_children_of_an_attached_process_share_rows(work, build):
+    need_tracing()
+    server = work.start(build("recorder/forker.c", "-ldl"), env={"LD_PRELOAD": ""})
+    made = int(tell(server, "1 plain"))
+    for _ in range(2):
+        work.monitorprof("attach", server.pid, "-o", "out.txt", "--stay")
+        before, made = made, int(tell(server, f"{APART + 20} plain"))
+        ctl(work, "detach")
+        assert not states(work)
+        report = work.report()
+        assert [row["earlier"] for row in shared_rows(report)] == [19]
+        assert functions(report)["valloc"]["calls"] == made - before
+
+
+@pytest.mark.parametrize("arguments, kind", [(["confined"], "plain"), ([], "confines_itself")])
+def test_a_seccomp_filter_costs_only_the_sharing(work, start, arguments, kind):
+    server = start(*arguments)
+    server.fork(5, kind)
+    server.end()
+    report = work.report()
+    assert functions(report)["valloc"]["calls"] == server.made and not shared_rows(report)
 
 
 def test_nobody_takes_over_from_a_child_that_gave_up_root(work, start):
@@ -331,3 +368,30 @@ def test_children_that_cannot_write_the_dump_share_states_too(work, start):
     report = work.report()
     assert [row["earlier"] for row in shared_rows(report)] == [19] and not states(work)
     assert functions(report)["valloc"]["calls"] == server.made
+
+
+class MeasuredPostgreSQL(PostgreSQL):
+    def command(self):
+        # Its user may be unable to reach the build.
+        library = shutil.copytree(MEASURE.parent, self.work.path / "lib", True) / MEASURE.name
+        settings = {**self.work.preloaded(functions=f"@alloc,@lock,{self.counted}"),
+                    "LD_PRELOAD": library}
+        return ["env", *(f"{name}={value}" for name, value in settings.items()),
+                *super().command()]
+
+
+def test_postgresql_counts_as_many_requests_over_many_connections():
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(
+            Workspace(Path(folder))) as work:
+        for public in work.path, work.state_dir:
+            public.chmod(0o1777)
+        with MeasuredPostgreSQL(work, None if os.geteuid() else NOBODY) as service:
+            for number in range(APART + 100):
+                with service.connect() as connection:
+                    service.request(connection, 0, number)
+            served = service.own_count()
+            service.stop()
+        report = work.report()
+        assert functions(report)[service.counted]["calls"] == served == APART + 100
+        assert sum(row["earlier"] for row in shared_rows(report)) > 50
+        assert all(process["complete"] for process in report["processes"])

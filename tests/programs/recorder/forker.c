@@ -5,9 +5,13 @@
 #include "scenario.h"
 
 #include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,6 +73,17 @@ static void use_plugin(void)
     function();
 }
 
+static void forbid_fchmod(void)
+{
+    struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fchmod, 0, 1),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+          !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
 static void fork_children(int count, const char *kind);
 
 static void be_child(const char *kind)
@@ -98,6 +113,8 @@ static void be_child(const char *kind)
         use_plugin();
     if (!strcmp(kind, "forks"))
         fork_children(4, "plain");
+    if (!strcmp(kind, "confines_itself"))
+        forbid_fchmod();
     if (!strcmp(kind, "drops")) {
         CHECK(!setuid(NOBODY));
         work(NULL);
@@ -151,7 +168,10 @@ static void fork_batches(int count, int kills)
 
 int main(int argc, char **argv)
 {
-    (void)argc;
+    if (argc > 1 && !strcmp(argv[1], "confined")) {
+        forbid_fchmod();
+        CHECK(!execl(argv[0], argv[0], NULL));
+    }
     plugins = argv + 1;
     made = mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(made != MAP_FAILED && !pipe(until_end) && !pipe(ready));
