@@ -173,9 +173,14 @@ static bool is_as_linked(const struct mp_object *object, uintptr_t value)
 }
 
 /* Different IFUNCs may resolve to the same code, so their slots are told apart by name. */
-static uintptr_t thunk_by_name(const struct importer *importer, const char *name, uintptr_t value)
+static uintptr_t thunk_by_name(const struct importer *importer, const Elf64_Sym *symbol,
+                               uintptr_t value)
 {
+    /* Reading the symbol and its name costs two cache misses for each slot. */
+    if (!bound.indirect_count)
+        return 0;
     const struct mp_object *mapped = &importer->object->mapped;
+    const char *name = importer->names + symbol->st_name;
     for (size_t i = 0; *filter_for(name) && i < bound.indirect_count; i++) {
         const struct indirect *indirect = &bound.indirect[i];
         for (size_t alias = 0; alias < indirect->function->exports.count; alias++) {
@@ -192,13 +197,13 @@ static uintptr_t thunk_by_name(const struct importer *importer, const char *name
     return 0;
 }
 
-static void rewrite_by_symbol(struct importer *importer, uintptr_t slot, const char *name,
+static void rewrite_by_symbol(struct importer *importer, uintptr_t slot, const Elf64_Sym *symbol,
                               bool is_call)
 {
     uintptr_t value = *(const loose_word *)slot;
     const struct mp_plan_function *function = function_at(value, false);
     if (!function || (function->edits.count && !is_call))
-        store(importer, slot, thunk_by_name(importer, name, value));
+        store(importer, slot, thunk_by_name(importer, symbol, value));
     /*
      * A patch's thunk goes at a detach. Others stay, since the program may keep pointers to them.
      */
@@ -272,8 +277,7 @@ static void rewrite_table(struct importer *importer, Elf64_Sxword table_tag, Elf
         const Elf64_Sym *symbol = &importer->symbols[ELF64_R_SYM(relocation->r_info)];
         unsigned type = ELF64_R_TYPE(relocation->r_info);
         if (type == MP_RELOCATION_CALL || type == MP_RELOCATION_GOT || type == MP_RELOCATION_WORD)
-            rewrite_by_symbol(importer, slot, importer->names + symbol->st_name,
-                              type == MP_RELOCATION_CALL);
+            rewrite_by_symbol(importer, slot, symbol, type == MP_RELOCATION_CALL);
         else if (type == MP_RELOCATION_RELATIVE)
             rewrite_relative(importer, slot, &relocation->r_addend);
         else if (type == MP_RELOCATION_INDIRECT)

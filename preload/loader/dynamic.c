@@ -7,15 +7,18 @@
 
 enum { VERSION_HIDDEN = 0x8000, FIRST_VERSION = VER_NDX_GLOBAL + 1 };
 
+/* The loader relocates only some entries, and none in a read-only section. */
+static const void *address_in(const struct link_map *object, const ElfW(Dyn) * entry)
+{
+    ElfW(Addr) address = entry->d_un.d_ptr;
+    return (const void *)(address < object->l_addr ? address + object->l_addr : address);
+}
+
 const void *mp_dynamic_address(const struct link_map *object, long tag)
 {
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag != tag)
-            continue;
-        /* The loader relocates only some entries, and none in a read-only section. */
-        ElfW(Addr) address = entry->d_un.d_ptr;
-        return (const void *)(address < object->l_addr ? address + object->l_addr : address);
-    }
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return address_in(object, entry);
     return NULL;
 }
 
@@ -23,9 +26,29 @@ struct tables {
     const ElfW(Sym) * symbols;
     const char *strings;
     const ElfW(Half) * versions;
+    const uint32_t *gnu_hash, *sysv_hash;
     bool seeks_import;
     ElfW(Half) version; /* the number of the one that is sought, or 0 for the default */
 };
+
+/* In one pass, since a start looks hundreds of names up in each object. */
+static struct tables tables_of(const struct link_map *object, bool seeks_import)
+{
+    struct tables tables = {.seeks_import = seeks_import};
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            tables.symbols = address_in(object, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            tables.strings = address_in(object, entry);
+        else if (entry->d_tag == DT_VERSYM)
+            tables.versions = address_in(object, entry);
+        else if (entry->d_tag == DT_GNU_HASH)
+            tables.gnu_hash = address_in(object, entry);
+        else if (entry->d_tag == DT_HASH)
+            tables.sysv_hash = address_in(object, entry);
+    }
+    return tables;
+}
 
 static bool has_version(const struct tables *tables, uint32_t index)
 {
@@ -78,13 +101,11 @@ static uint32_t search_sysv_hash(const struct tables *tables, const uint32_t *ta
 static const ElfW(Sym) *
     look_up(const struct link_map *object, const char *name, bool seeks_import, ElfW(Half) version)
 {
-    struct tables tables = {mp_dynamic_address(object, DT_SYMTAB),
-                            mp_dynamic_address(object, DT_STRTAB),
-                            mp_dynamic_address(object, DT_VERSYM), seeks_import, version};
+    struct tables tables = tables_of(object, seeks_import);
+    tables.version = version;
     if (!tables.symbols || !tables.strings)
         return NULL;
-    const uint32_t *gnu = mp_dynamic_address(object, DT_GNU_HASH);
-    const uint32_t *sysv = gnu ? NULL : mp_dynamic_address(object, DT_HASH);
+    const uint32_t *gnu = tables.gnu_hash, *sysv = tables.sysv_hash;
     uint32_t index = gnu    ? search_gnu_hash(&tables, gnu, name)
                      : sysv ? search_sysv_hash(&tables, sysv, name)
                             : 0;
@@ -132,9 +153,9 @@ void *mp_versioned_function(const struct link_map *object, const char *name, con
 /* DT_GNU_HASH covers few imports: the others come before all that it does. */
 bool mp_imports(const struct link_map *object, const char *name)
 {
-    const uint32_t *gnu = mp_dynamic_address(object, DT_GNU_HASH);
-    struct tables tables = {mp_dynamic_address(object, DT_SYMTAB),
-                            mp_dynamic_address(object, DT_STRTAB), NULL, true, 0};
+    struct tables tables = tables_of(object, true);
+    const uint32_t *gnu = tables.gnu_hash;
+    tables.versions = NULL;
     for (uint32_t i = gnu && tables.symbols && tables.strings ? gnu[1] : 0; i-- > 1;)
         if (matches(&tables, i, name))
             return true;

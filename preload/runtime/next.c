@@ -47,15 +47,20 @@ bool mp_is_preloaded(void)
     return false;
 }
 
-void *mp_first_after_us(const char *name)
+static void *first_after(const struct link_map *before, const struct link_map *own,
+                         const char *name)
 {
-    const struct link_map *own = mp_own_object();
     void *function = NULL;
-    const struct link_map *before = mp_was_opened_by_visitor() ? mp_first_object() : own;
     for (const struct link_map *at = before ? before->l_next : NULL; at && !function;
          at = at->l_next)
         function = at == own ? NULL : mp_dynamic_function(at, name);
     return function;
+}
+
+void *mp_first_after_us(const char *name)
+{
+    const struct link_map *own = mp_own_object();
+    return first_after(mp_was_opened_by_visitor() ? mp_first_object() : own, own, name);
 }
 
 void mp_find_next_functions(void)
@@ -66,12 +71,15 @@ void mp_find_next_functions(void)
                                                      mp_next_symbol(index), mp_next_version(index));
         return;
     }
+    if (!mp_is_preloaded())
+        return;
+    const struct link_map *own = mp_own_object();
     /* Asked for a name that is not there, dlsym() would allocate a message and set dlerror(). */
     for (uint32_t index = 0; index < MP_FIRST_OLD; index++)
-        if (mp_is_preloaded() && mp_first_after_us(mp_next_symbol(index)))
+        if (first_after(own, own, mp_next_symbol(index)))
             mp_next[index] = dlsym(RTLD_NEXT, mp_next_symbol(index));
 #ifdef MP_FIRST_VERSION
-    for (uint32_t index = MP_FIRST_OLD; index < MP_NEXT_COUNT && mp_is_preloaded(); index++)
+    for (uint32_t index = MP_FIRST_OLD; index < MP_NEXT_COUNT; index++)
         mp_next[index] = dlvsym(RTLD_NEXT, mp_next_symbol(index), MP_FIRST_VERSION);
 #endif
 }
