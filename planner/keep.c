@@ -11,18 +11,40 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_ENTRIES = 1024, MOST_BYTES = 64 << 20, SHARE_OF_FREE_SPACE = 16 };
 
 static int folder = -1;
 
+/* The program's seccomp filters hold here too, and the reply must not be lost to a call it can do
+ * without. */
+static bool survives_keeping(void)
+{
+    if (mp_sys(SYS_prctl, PR_GET_SECCOMP) <= 0)
+        return true;
+    int status = -1;
+    /* With no exit signal, since SIGCHLD may be ignored. */
+    long child = mp_sys(SYS_clone, 0);
+    if (!child) {
+        mp_sys(SYS_prctl, PR_SET_DUMPABLE, 0);
+        mp_sys(SYS_umask, 0);
+        mp_sys(SYS_mkdirat, -1);
+        mp_sys(SYS_renameat, -1, NULL, -1);
+        mp_sys(SYS_fstatfs, -1);
+        _exit(0);
+    }
+    return child > 0 && waitpid((pid_t)child, &status, __WALL) > 0 && !status;
+}
+
 void mp_prepare_to_keep(const char *const *arguments)
 {
     const char *parent = getenv(MP_CACHE_VARIABLE);
-    if (!parent)
+    if (!parent || !survives_keeping())
         return;
     /* The program's could deny even the owner. */
     umask(S_IRWXG | S_IRWXO);
@@ -75,9 +97,8 @@ static int latest_first(const void *left, const void *right)
 /* With the drafts that killed planners have left. Returns how many there are. */
 static size_t list_entries(struct kept *entries, size_t room)
 {
-    /* It stays open, as `folder` must. */
-    static DIR *listing;
-    listing = fdopendir(folder);
+    /* Closing it would close `folder`. */
+    DIR *listing = fdopendir(folder);
     size_t count = 0;
     for (const struct dirent *next; listing && count < room && (next = readdir(listing));) {
         struct stat file;

@@ -1,6 +1,8 @@
 /* Finds what must change in a plan for other addresses, by reading back the code that it holds. */
 #include "moving.h"
 
+#include "arch_reach.h"
+#include "base/compiler.h"
 #include "inputs.h"
 #include "reply.h"
 
@@ -50,6 +52,30 @@ static void find_in_stub(const struct mp_plan *plan, const struct mp_chosen *fun
                    fixups);
 }
 
+/*
+ * Whether measure.so could have chosen these addresses. `attach` takes them from a process that may
+ * be another user's, and they are no part of the key.
+ */
+static bool is_usual_placement(const struct mp_plan *plan)
+{
+    const uint64_t smallest_page = 4096;
+    const struct mp_placement *placement = &plan->placement;
+    uint64_t start = UINT64_MAX, end = 0, size = placement->thunk_area_size;
+    for (size_t i = 0; i < plan->object->segment_count; i++) {
+        const Elf64_Phdr *segment = &plan->object->segments[i];
+        if (segment->p_type == PT_LOAD) {
+            start = MP_MIN(start, placement->bias + segment->p_vaddr);
+            end = MP_MAX(end, placement->bias + segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    uint64_t area = placement->bias + placement->thunk_area;
+    /* An address of 0 stands for none, as linked and in the process. */
+    bool holds_zero = -placement->thunk_area < size || -area < size;
+    return !size || (!((placement->bias | area) % smallest_page) && !holds_zero &&
+                     (area + size <= start || area >= end) &&
+                     MP_MAX(area + size, end) - MP_MIN(area, start) < MP_ARCH_STUB_REACH);
+}
+
 struct mp_plan_list mp_write_fixups(const struct mp_plan *plan,
                                     const struct mp_plan_object *written)
 {
@@ -68,7 +94,7 @@ struct mp_plan_list mp_write_fixups(const struct mp_plan *plan,
                                         offset + offsetof(struct mp_plan_edit, after)},
                        &fixups);
     }
-    if (fixups.is_incomplete)
+    if (fixups.is_incomplete || !is_usual_placement(plan))
         mp_distrust_inputs();
     struct mp_plan_list list = {mp_reply_data(fixups.items, fixups.count * sizeof *fixups.items),
                                 fixups.count};

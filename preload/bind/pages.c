@@ -1,5 +1,6 @@
 #include "bind/pages.h"
 
+#include "arch_reach.h"
 #include "arch_relocations.h"
 #include "base/compiler.h"
 #include "base/sys.h"

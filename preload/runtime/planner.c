@@ -190,13 +190,6 @@ static bool recall(const struct launch *launch, struct mp_planner_reply *reply)
     return reply->bytes;
 }
 
-/* The planner inherits the filters, and must not die for what it could do without. */
-static bool planner_may_keep(void)
-{
-    return mp_survives(SYS_umask, 0, 0, 0) && mp_survives(SYS_mkdirat, -1, 0, 0) &&
-           mp_survives(SYS_renameat, -1, 0, -1) && mp_survives(SYS_fstatfs, -1, 0, 0);
-}
-
 static void ask(struct launch *launch, struct mp_planner_reply *reply)
 {
     if (mp_settings.attached && !mp_settings.library) {
@@ -224,7 +217,7 @@ static void ask(struct launch *launch, struct mp_planner_reply *reply)
                   "a seccomp filter forbids memfd_create or clone, which the planner needs");
         return;
     }
-    if (launch->cache && planner_may_keep())
+    if (launch->cache)
         mp_format(launch->variable, VARIABLE_SIZE, MP_CACHE_VARIABLE "=%s", launch->cache);
     launch->output = (int)mp_sys(SYS_memfd_create, "monitorprof-plan", MFD_CLOEXEC);
     if (launch->output < 0) {

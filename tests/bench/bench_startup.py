@@ -12,10 +12,10 @@ from common import ROOT, SCRATCH, Word, compile_program, preloaded, print_table,
 FIRST_PAIRS, LATER_PAIRS = 15, 301
 
 
-def added_ms(timer: Path, pairs: int, command: Sequence[Word], functions: str,
+def added_ms(timer: Path, pairs: int, command: Sequence[Word], settings: dict[str, str],
              is_first: bool) -> list[float]:
     """In order of size. A pair before these warms the machine up, and fills the cache."""
-    variables = [f"{name}={value}" for name, value in preloaded(functions=functions).items()]
+    variables = [f"{name}={value}" for name, value in preloaded(**settings).items()]
     removed = f"{SCRATCH}/monitorprof-plans-*/*" if is_first else ""
     lines = run([timer, pairs + 1, removed, *variables, "--", *command]).splitlines()[1:]
     return sorted(float(measured) - float(native) for native, measured in map(str.split, lines))
@@ -33,21 +33,22 @@ def main() -> None:
     run(["c++", "-O2", ROOT / "tests/programs/named/linked_new.cpp", "-static-libstdc++",
          "-o", own_new])
     cc1plus = run(["c++", "-print-prog-name=cc1plus"]).strip()
-    cases: list[tuple[str, list[Word], str, float | None]] = [
-        ("`true`, which needs no plan", ["/bin/true"], "@alloc,@lock", 1),
-        ("`true`, `@io`", ["/bin/true"], "@io", 2),
-        ("a small program with its own `operator new`", [own_new], "@alloc,@lock", 2),
-        ("cc1plus, which has its own too, on an empty file",
-         [cc1plus, "-quiet", "/dev/null", "-o", "/dev/null"], "@alloc,@lock", 2)]
+    compiles: list[Word] = [cc1plus, "-quiet", "/dev/null", "-o", "/dev/null"]
+    cases: list[tuple[str, list[Word], dict[str, str], float | None]] = [
+        ("`true`, which needs no plan", ["/bin/true"], {}, 1),
+        ("`true`, `@io`", ["/bin/true"], {"functions": "@io"}, 2),
+        ("a small program with its own `operator new`", [own_new], {}, 2),
+        ("cc1plus, which has its own too, on an empty file", compiles, {}, 2),
+        ("the same, paused: bound, but its calls not recorded", compiles, {"start": "paused"}, 2)]
     if sqlite := shutil.which("sqlite3"):
         cases.append(("`sqlite3 --version`, `libsqlite3*:*`", [sqlite, "--version"],
-                      "libsqlite3*:*", None))
+                      {"functions": "libsqlite3*:*"}, None))
     # No plan is kept for a file that has only just been written.
     time.sleep(2)
     rows = []
-    for label, command, functions, limit in cases:
-        first = added_ms(timer, FIRST_PAIRS, command, functions, True)
-        later = added_ms(timer, LATER_PAIRS, command, functions, False)
+    for label, command, settings, limit in cases:
+        first = added_ms(timer, FIRST_PAIRS, command, settings, True)
+        later = added_ms(timer, LATER_PAIRS, command, settings, False)
         rows.append([label, with_interval(first), with_interval(later),
                      verdict(statistics.median(later), limit) if limit else ""])
     print_table(f"Milliseconds added to start and exit: the median of {FIRST_PAIRS} and of "

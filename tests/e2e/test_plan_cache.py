@@ -107,6 +107,18 @@ def test_a_moved_plan_is_the_one_that_would_have_been_made_there(work, build, na
     assert reply(*out_of_reach, fetch, work.cache_dir) == b""
 
 
+@pytest.mark.parametrize("area, is_kept", [(0x7effffff0000, True), (0x7f0000001000, False),
+                                           (0x7efffffe0010, False), (0x7e0000000000, False)],
+                         ids=["usual", "in the object", "not aligned", "out of reach"])
+def test_no_plan_is_kept_for_addresses_that_measure_so_would_not_choose(work, steps, area, is_kept):
+    entries(work)[0].unlink()
+    with (work.path / "reply").open("w+b") as reply:
+        subprocess.run([PLANNER, "functions", "once", "first", "0", steps, steps, steps,
+                        f"7f0000000000,{area:x},10000"], stdout=reply, check=True,
+                       env={"MONITORPROF_CACHE_DIR": work.cache_dir})
+    assert len(entries(work)) == is_kept
+
+
 def test_a_program_that_is_rewritten_in_place_is_planned_anew(work, build, steps):
     before = steps.stat()
     steps.write_bytes(steps_program(build, "-Wl,--build-id=none", "-DSWAPPED").read_bytes())
@@ -262,13 +274,13 @@ def test_a_disk_that_takes_no_plan_costs_only_time(work, steps, setup):
     assert (result.stdout, result.stderr, work.calls()) == ("", "", STEPS)
 
 
-@pytest.mark.parametrize("call", ["mkdirat", "renameat", "umask", "fstatfs"])
+@pytest.mark.parametrize("call", ["mkdirat", "renameat", "umask", "fstatfs", "chroot"])
 def test_a_filter_may_forbid_what_keeping_takes(work, build, steps, call):
     entries(work)[0].unlink()
     settings = work.preloaded(functions="once,twice")
     work.run(build("binding/dies_for.c", f"-DCALL=SYS_{call}"), "env",
              *(f"{name}={value}" for name, value in settings.items()), steps)
-    assert work.calls() == STEPS and not entries(work)
+    assert work.calls() == STEPS and len(entries(work)) == (call == "chroot")
 
 
 def test_a_planner_that_may_have_lacked_memory_keeps_nothing(work, steps):

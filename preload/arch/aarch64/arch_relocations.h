@@ -19,9 +19,6 @@
 #define MP_RELOCATION_IS_STATIC_TLS(type) \
     ((type) == R_AARCH64_TLS_TPREL || (type) == R_AARCH64_TLSDESC)
 
-/* How far stubs may lie from any part of their object. */
-#define MP_ARCH_STUB_REACH ((uintptr_t)128 << 20)
-
 /* Before any function is bound. */
 static inline void mp_arch_start_binding(void)
 {

@@ -15,9 +15,6 @@
 #define MP_RELOCATION_COPY R_X86_64_COPY
 #define MP_RELOCATION_IS_STATIC_TLS(type) ((type) == R_X86_64_TPOFF64 || (type) == R_X86_64_TLSDESC)
 
-/* How far stubs may lie from any part of their object. */
-#define MP_ARCH_STUB_REACH ((uintptr_t)INT32_MAX)
-
 /* Before any function is bound. */
 static inline void mp_arch_start_binding(void)
 {

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdint.h>
+
+/* How far stubs may lie from any part of their object. */
+#define MP_ARCH_STUB_REACH ((uintptr_t)128 << 20)
