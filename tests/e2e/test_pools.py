@@ -16,7 +16,7 @@ from services import NOBODY, PostgreSQL
 from visits import need_tracing
 
 APART = 256
-CALLS = 10
+CALLS, AT_ONCE = 10, 8
 
 
 class Forker:
@@ -286,6 +286,23 @@ def test_ctl_holds_for_children_that_come_later(work, start):
     assert functions(report)["valloc"]["calls"] == (APART + 15) * CALLS
     assert [(row["earlier"] + 1, row["sample"]) for row in shared_rows(report)] == [
         (5, 1), (7, 1), (5, 1), (9, 1), (5, 3)]
+
+
+def test_no_child_escapes_ctl_however_fast_they_come(work, start):
+    server = start()
+    print("100000 batches", file=server.process.stdin, flush=True)
+    for sample in range(2, 6):
+        ctl(work, "set", f"sample={sample}")
+        ctl(work, "stop")
+        # Calls that were under way may still be counted.
+        stopped = work.calls()["valloc"] + AT_ONCE
+        count = process_count(work.report())
+        wait_until(lambda: process_count(work.report()) > count + 100, "more have been forked")
+        assert work.calls()["valloc"] <= stopped
+        ctl(work, "start")
+        wait_until(lambda: work.calls()["valloc"] > stopped, "calls are counted again")
+    ctl(work, "detach")
+    assert not states(work)
 
 
 def test_a_function_that_is_added_is_measured_in_later_children(work, start):
