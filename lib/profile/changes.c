@@ -61,17 +61,9 @@ bool mp_change_sample_of(struct mp_view view, const uint32_t *probes, size_t cou
 bool mp_end_old_gaps(struct mp_view view)
 {
     bool any = false;
-    const struct mp_function *function;
-    MP_EACH_LINKED (&view, struct mp_thread, thread, view.state->threads) {
-        for (uint32_t probe = 0;
-             mp_has_wrapper(probe) && (function = mp_view_function(&view, probe)); probe++) {
-            if (mp_load(&thread->sample[probe]) == mp_sample_of(view.state, function) ||
-                mp_load(&thread->skip_until[probe]) <= mp_load(&thread->skipped[probe]))
-                continue;
-            mp_store(&thread->skip_until[probe], 0);
-            any = true;
-        }
-    }
+    MP_EACH_LINKED (&view, struct mp_thread, thread, view.state->threads)
+        if (thread->tid && mp_load(&thread->changes) != mp_load(&view.state->changes))
+            any |= mp_exchange(&thread->pulse, MP_GATE_CLOSED) != MP_GATE_CLOSED;
     return any;
 }
 

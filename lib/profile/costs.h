@@ -20,6 +20,8 @@ enum mp_cost_kind {
     MP_COST_JOINED,  /* what such a call adds to the one whose readings it shares */
     MP_COST_GENERAL, /* what a call adds by leaving the inline path as it ends */
     MP_COST_HOLD,    /* the end of an acquisition and the start of its release */
+    MP_COST_PASSED,  /* a wrapper's call that sampling passes over */
+    MP_COST_PASSED_NAMED,
     MP_COST_KINDS
 };
 

@@ -97,12 +97,23 @@ static void write_settings(struct mp_writer *writer)
     mp_put(writer, " sample=%u depth=%u slow_ns=%lu trace=%s recording=%u", writer->sample,
            state->depth, state->slow.threshold_ns, state->trace.wanted ? "all" : "last",
            !state->paused);
+    mp_put_number(writer, "auto", state->sample == MP_SAMPLE_AUTO);
+    if (state->kernel_tick_ns)
+        mp_put_number(writer, "stall",
+                      mp_stall_ns(state->kernel_tick_ns) * (state->hz / 1000) / 1000000);
+}
+
+static uint32_t rate_of(uint32_t sample)
+{
+    return sample > MP_MAX_SAMPLE ? 1 : sample;
 }
 
 void mp_write_sample(struct mp_writer *writer, uint32_t sample)
 {
-    if (sample != writer->sample)
-        mp_put_number(writer, "sample", sample);
+    uint32_t rate = rate_of(sample);
+    if (rate != writer->sample)
+        mp_put_number(writer, "sample", rate);
+    mp_put_number(writer, "stalls", sample == MP_SAMPLE_STALLS);
 }
 
 /* The program can overwrite its state, and this is the one text that is written unquoted. */
@@ -235,7 +246,7 @@ static void write_functions(struct mp_writer *writer)
                 define(writer, mp_detail_probe(cell->detail));
         define_open_calls(writer, thread);
         for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-            if (thread->skipped[probe] != thread->skipped_at_reset[probe])
+            if (mp_skipped_since_reset(thread, probe))
                 define(writer, probe);
     }
     const struct mp_function *function;
@@ -327,7 +338,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
         end = running ? mp_state_now(state) : last_sign_of_life(&writer->view);
     writer->elapsed = mp_since_start(writer, end);
     writer->recorded = mp_recorded_since_reset(state, state->start_tick + writer->elapsed);
-    writer->sample = mp_load(&state->sample);
+    writer->sample = rate_of(mp_load(&state->sample));
 
     write_process(writer, running);
     write_settings(writer);

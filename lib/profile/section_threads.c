@@ -19,18 +19,29 @@ uint64_t mp_covered_part(const struct mp_view *view, const struct mp_cell *cell,
     return (unsigned __int128)amount * (recursion.ticks - uncovered) / recursion.ticks;
 }
 
+/* The part of a sum over all a cell's calls that belongs to the timed ones. */
+static uint64_t of_timed(uint64_t sum, uint64_t timed, uint64_t skipped)
+{
+    return (int64_t)sum < 0 ? 0
+                            : (unsigned __int128)sum * timed / ((unsigned __int128)timed + skipped);
+}
+
 /* For a cell whose histogram the writer has copied. */
 static void write_times(struct mp_writer *writer, const struct mp_cell *cell, struct mp_cost cost)
 {
     const struct mp_view *view = &writer->view;
-    uint64_t inner = cell->inner, sum = writer->histogram.sum;
-    uint64_t probes = cell->probes + writer->histogram.count * cost.inside;
+    uint64_t timed = writer->histogram.count, sum = writer->histogram.sum;
+    uint64_t inner = of_timed(cell->inner, timed, cell->gap.skipped);
+    uint64_t probes = cell->probes + timed * cost.inside;
+    uint64_t inner_probes = of_timed(cell->inner_probes, timed, cell->gap.skipped);
+    /* An estimate of `inner` can be too high for one row. Clipping it would bias their sum. */
+    uint64_t excess = inner - MP_MIN(inner, sum);
     mp_put_number(writer, "self", sum - MP_MIN(inner, sum));
     mp_put_number(writer, "recursive", MP_MIN(mp_covered_part(view, cell, cell->recursive), sum));
     mp_put_number(writer, "untimed_inner", cell->untimed_inner);
     mp_put_number(writer, "probe_total", mp_ticks_of_parts(probes));
     mp_put_number(writer, "probe_self",
-                  mp_ticks_of_parts(probes - MP_MIN(cell->inner_probes, probes)));
+                  mp_ticks_of_parts(probes - MP_MIN(inner_probes, probes)) + excess);
     mp_put_number(writer, "probe_recursive",
                   mp_ticks_of_parts(mp_covered_part(view, cell, cell->recursive_probes)));
     mp_put_number(writer, "probe_hold", mp_ticks_of_parts(cell->hold_probes));
@@ -47,7 +58,7 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
     /* Those calls, and one in flight across `ctl reset`, are timed without having been counted. */
     uint64_t count = MP_MAX(entered, timed);
     const struct mp_function *function = mp_view_function(&writer->view, probe);
-    if (!function || (!count && !cell->skipped))
+    if (!function || (!count && !cell->gap.skipped))
         return;
     mp_put_line(writer, "calls");
     mp_put(writer, " function=%u", probe);
@@ -58,7 +69,7 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
     mp_put_number(writer, "contended", (cell->detail & MP_DETAIL_CONTENDED) != 0);
     mp_write_sample(writer, cell->sample);
     mp_put_number(writer, "count", count);
-    mp_put_number(writer, "skipped", cell->skipped);
+    mp_put_number(writer, "skipped", cell->gap.skipped);
     mp_put_number(writer, "failed", cell->failed);
     mp_put_number(writer, "forwarded", cell->forwarded > 0);
     if (timed)
@@ -83,16 +94,15 @@ static void write_skipped_by_rate(struct mp_writer *writer, const struct mp_thre
     uint64_t left[MP_CATALOG_SIZE];
     uint32_t sample[MP_CATALOG_SIZE];
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
-        uint64_t before = mp_load(&thread->skipped_at_reset[probe]);
-        left[probe] = mp_load(&thread->skipped[probe]) - before;
-        sample[probe] = mp_load_acquire(&thread->sample[probe]);
+        left[probe] = mp_skipped_since_reset(thread, probe);
+        sample[probe] = mp_load_acquire(&thread->sampling.paces[probe].rate);
     }
     MP_EACH_LINKED (&writer->view, struct mp_cell, cell, thread->cells) {
         uint32_t probe = mp_detail_probe(cell->detail);
         if (cell->key != MP_KEY_OF_SKIPPED || cell->epoch != writer->view.state->epoch ||
             !mp_has_wrapper(probe) || cell->sample == sample[probe])
             continue;
-        uint64_t count = mp_load(&cell->skipped);
+        uint64_t count = mp_load(&cell->gap.skipped);
         count = MP_MIN(count, left[probe]);
         write_skipped(writer, probe, cell->sample, count);
         left[probe] -= count;

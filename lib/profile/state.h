@@ -8,8 +8,9 @@
  *   any instruction leaves it readable. A reader still checks every offset: see view.h.
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
  *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames, forget holds, and
- *   clear `ceiling` and `skip_until`.
- * - Calls that were sampled at different rates never share a cell or a timeline.
+ *   clear `ceiling` and close gates.
+ * - Calls that were sampled at different rates never share a cell or a timeline. Look-ups find
+ *   the cell of rate 1, and the others are its *siblings*.
  * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
  * - Whoever switches a function off clears its cells' `match`: a detour's inline path relies on it.
  * - Times are ticks. The ring has real ones; cells and holds have the overhead taken off.
@@ -23,6 +24,7 @@
 #include "profile/limits.h"
 #include "profile/locks.h"
 #include "profile/pool.h"
+#include "profile/sampling.h"
 #include "profile/slow.h"
 #include "profile/trace.h"
 
@@ -36,7 +38,6 @@ enum {
     MP_FUNCTIONS_PER_PAGE = 64,
     MP_MAX_FUNCTIONS = 32768,
     MP_MAX_DEPTH = 16,
-    MP_MAX_SAMPLE = 1000 * 1000 * 1000,
     MP_RING_SLOTS = 256,
     MP_CACHE_BITS = 9,
     MP_THREAD_NAME_SIZE = 16,
@@ -61,15 +62,18 @@ struct mp_cell {
     uint64_t match; /* `key`, or 0 to make the owner look again at what the key now means */
     uint64_t detail;
     uint64_t count;
-    uint64_t inner;   /* ticks of measured calls inside these */
-    uint64_t ceiling; /* a longer call takes the general path */
+    struct mp_gap gap; /* of calls that have frames even if passed over */
+    uint64_t ceiling;  /* a longer call takes the general path */
     uint64_t interval_end;
-    mp_ref hold;           /* a histogram */
+    uintptr_t stub; /* its calls' return stub, once they may be passed over without a look-up */
+    mp_ref hold;    /* a histogram */
     mp_ref recursion_cell; /* for named functions: the thread's cell that has `recursion` */
     struct mp_histogram time;
 
     uint64_t key; /* the return address, or a hash of several */
-    uint64_t skipped, failed, recursive;
+    uint64_t failed, recursive;
+    /* Ticks of measured calls inside these and `gap.skipped`. Under sampling, a signed estimate. */
+    uint64_t inner;
     /* In parts: the probes of all calls inside these, and the probes' share of two sums above. */
     uint64_t probes, inner_probes, recursive_probes;
     uint64_t hold_probes;   /* the probes' share of its holds */
@@ -78,14 +82,17 @@ struct mp_cell {
     uint64_t recent_max, flushed_sum;
     uint32_t interval, epoch;
     uint32_t sample;
-    uint32_t forwards; /* its function does no more than call another of the catalog */
+    uint8_t forwards;    /* its function does no more than call another of the catalog */
+    uint8_t was_sampled; /* counted in mp_thread.sampled_count */
     mp_ref site, lock;
     mp_ref events; /* struct mp_cell_event for each counter */
     mp_ref next, next_in_chain, next_of_lock;
+    mp_ref first_sibling, next_sibling; /* the first has rate 1, and the `pace` of all */
+    struct mp_pace pace;
     struct mp_recursion recursion;
 };
 
-/* The key of a cell that only says how many of mp_thread.skipped were passed over at its rate. */
+/* The key of a cell that only says how many calls of a wrapper were passed over at its rate. */
 enum { MP_KEY_OF_SKIPPED = 2 };
 
 /* mp_cell.detail is a size class or a lock's address, under the probe number and a flag. */
@@ -106,16 +113,22 @@ static inline uint32_t mp_detail_probe(uint64_t detail)
 #define MP_USER_LOCK (MP_DETAIL_VALUE_MASK + 1)
 
 enum mp_frame_flag {
-    MP_FRAME_GENERAL = 1,    /* must end on the general path, for no other reason given here */
-    MP_FRAME_SKIPPED = 2,    /* passed over by sampling; clocked only if its parent needs that */
-    MP_FRAME_RECURSIVE = 4,  /* inside another call of its function */
-    MP_FRAME_WAITING = 8,    /* registered as a waiter on its lock */
-    MP_FRAME_OVERHEAD = 16,  /* `overhead` is set */
-    MP_FRAME_ENCLOSES = 32,  /* the outermost call of a recursion */
-    MP_FRAME_CROSSED = 64,   /* by `ctl stop` or `reset`, which has set `paused_before` */
-    MP_FRAME_CARRIED = 128,  /* counted again after a reset */
-    MP_FRAME_FORWARDS = 256, /* as mp_cell.forwards: the next call may join it */
-    MP_FRAME_JOINED = 512,   /* has its parent's start, and stays open to get its end */
+    MP_FRAME_GENERAL = 1,      /* must end on the general path, for no other reason given here */
+    MP_FRAME_SKIPPED = 2,      /* passed over by sampling */
+    MP_FRAME_RECURSIVE = 4,    /* inside another call of its function */
+    MP_FRAME_WAITING = 8,      /* registered as a waiter on its lock */
+    MP_FRAME_OVERHEAD = 16,    /* `overhead` is set */
+    MP_FRAME_ENCLOSES = 32,    /* the outermost call of a recursion */
+    MP_FRAME_CROSSED = 64,     /* by `ctl stop` or `reset`, which has set `paused_before` */
+    MP_FRAME_CARRIED = 128,    /* counted again after a reset */
+    MP_FRAME_FORWARDS = 256,   /* as mp_cell.forwards: the next call may join it */
+    MP_FRAME_JOINED = 512,     /* has its parent's start, and stays open to get its end */
+    MP_FRAME_UNCLOCKED = 1024, /* passed over, with `pulse` and `since` in place of a start */
+    MP_FRAME_BARE =
+        2048, /* unclocked, and has neither its `books` nor its marks of recursion yet */
+    MP_FRAME_SAMPLED = 4096, /* entered while its thread was sampling: has `weight` and `pace` */
+    MP_FRAME_TAIL = 8192,    /* unclocked, and has its parent's slot */
+    MP_FRAME_PASSED = MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED | MP_FRAME_BARE,
 };
 
 /* A call in flight. A thread's frames form a chain that grows as deep as its calls do. */
@@ -126,32 +139,37 @@ struct mp_frame {
     mp_ref cell;
     uint32_t flags;
     mp_ref up, down;
-    struct mp_books books; /* the thread's, at entry */
-    mp_ref contention;     /* while MP_FRAME_WAITING */
+    uint64_t pulse, since; /* the thread's `pulse` and `read_at` at entry */
     uint32_t depth;
+    mp_ref contention;      /* while MP_FRAME_WAITING */
+    struct mp_books books;  /* the thread's, at entry */
+    uint32_t weight;        /* how many of its parent's inner calls it stands for */
+    mp_ref pace;            /* 0 if it was not left to sampling */
     uint64_t overhead;      /* ticks that the recorder spent inside the call */
     uint64_t uncovered;     /* mp_recursion.uncovered when it became part of a recursion */
     uint64_t paused_before; /* ticks that the image had not recorded when the call began */
 };
 
 struct mp_thread {
-    /* The inline path's line. */
-    uint64_t skip_mask; /* all ones while wrappers may pass over calls; 0 if those need a clock */
+    /* The lines of the inline path, and of calls that are passed over. */
     struct mp_books books;
-    uint64_t ring_head; /* calls ever put in the ring */
-    uint64_t timer_due; /* a call that starts later runs the features' timers first */
-    mp_ref top;         /* the innermost open frame, or `root` */
-    uint32_t tid;       /* 0 for the shared row */
-    uint32_t finished;  /* the kernel no longer knows it */
-    uint32_t changes;   /* the state's, when the thread last looked */
-    uint64_t random;    /* for sampling */
+    uint64_t pulse;         /* the kernel's at `read_at`, or MP_GATE_CLOSED */
+    uint64_t read_at;       /* its latest reading of the clock, under sampling */
+    uint64_t ring_head;     /* calls ever put in the ring */
+    uint64_t timer_due;     /* a call that starts later runs the features' timers first */
+    mp_ref top;             /* the innermost open frame, or `root` */
+    mp_ref sampled_cells;   /* by hash, as `cache`, for named functions */
+    uint32_t sampled_shift; /* turns a hash into an index of those */
+    uint32_t sampled_count;
+    uint32_t tid;      /* 0 for the shared row */
+    uint32_t finished; /* the kernel no longer knows it */
+    uint32_t changes;  /* the state's, when the thread last looked */
 
     /* Unused memory: its end in the high half, its start in the low. */
-    _Alignas(MP_LINE) uint64_t spare;
-    uint64_t is_sampling; /* some function was, when the thread last looked */
-    uint64_t earlier;     /* finished threads whose numbers these include */
-    uint64_t ring_base;   /* where this thread's own records start */
-    uint64_t id;          /* its pthread_t */
+    uint64_t spare;
+    uint64_t earlier;   /* finished threads whose numbers these include */
+    uint64_t ring_base; /* where this thread's own records start */
+    uint64_t id;        /* its pthread_t */
     char name[MP_THREAD_NAME_SIZE];
     mp_ref next, cells;
     uint32_t cell_count, dense_count; /* against their limits */
@@ -163,13 +181,10 @@ struct mp_thread {
     mp_ref overhead_log;
     mp_ref next_in_chain; /* of running threads with a like id, or of spare states */
     uint64_t stack_bounds[3];
-    /* A wrapper's calls that sampling passed over. They find no cell, to cost next to nothing. */
-    uint64_t skipped[MP_CATALOG_SIZE], skipped_at_reset[MP_CATALOG_SIZE];
-    uint64_t skip_until[MP_CATALOG_SIZE]; /* the next call is timed once `skipped` is here */
-    uint32_t sample[MP_CATALOG_SIZE];     /* the wrapper's rate, when the thread last looked */
     struct mp_books books_at_reset;
     uint64_t overhead_at_reset;
     uint64_t calibrated_at; /* what measuring had taken when the thread last calibrated */
+    struct mp_sampling_of_thread sampling;
     struct mp_slow_of_thread slow;
     struct mp_trace_of_thread trace;
     struct mp_events_of_thread events;
@@ -179,6 +194,13 @@ struct mp_thread {
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
     struct mp_record ring[MP_RING_SLOTS];
 };
+
+static inline uint64_t mp_skipped_since_reset(const struct mp_thread *thread, uint32_t probe)
+{
+    uint64_t before = __atomic_load_n(&thread->sampling.skipped_at_reset[probe], __ATOMIC_ACQUIRE);
+    uint64_t now = __atomic_load_n(&thread->sampling.gaps[probe].skipped, __ATOMIC_RELAXED);
+    return now > before ? now - before : 0;
+}
 
 /* Ticks that measuring has taken on the thread since the reset. */
 static inline uint64_t mp_measuring_ticks(const struct mp_thread *thread)
@@ -309,6 +331,7 @@ struct mp_state {
     mp_ref command; /* NUL-separated */
     uint32_t command_size;
     uint32_t sample, depth;
+    uint32_t kernel_tick_ns;       /* set once a thread has begun to sample */
     uint32_t has_sampled_function; /* one whose own `sample` is above 1 */
 
     uint32_t monotonic; /* ticks are nanoseconds of CLOCK_MONOTONIC */

@@ -92,6 +92,15 @@ static uint64_t key_of(const struct mp_function *function, const uint64_t *argum
     return key;
 }
 
+/* Lets the entry stub pass over the site's next calls by itself. */
+static void offer_stub(uintptr_t caller, uint16_t stub)
+{
+    const struct mp_frame *top = mp_thread_is_registered() ? mp_at(mp_self.thread->top) : NULL;
+    struct mp_cell *cell = top && top->flags & MP_FRAME_UNCLOCKED ? mp_at(top->cell) : NULL;
+    if (cell && cell->key == caller && mp_state->depth == 1)
+        cell->stub = stub_address(stub);
+}
+
 static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour *detour,
                                                          uintptr_t *return_address,
                                                          const uint64_t *arguments, uintptr_t frame)
@@ -109,8 +118,13 @@ static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour 
     bool tail = mp_is_return_stub(*return_address);
     uintptr_t caller = mp_real_caller(*return_address);
     uint16_t stub = mp_unlikely(detour->count_only || tail) ? 0 : stub_for(caller, probe);
-    if (mp_likely(stub))
-        return mp_named_enter(probe, caller, frame, argument, false) ? stub_address(stub) : 0;
+    if (mp_likely(stub)) {
+        if (!mp_named_enter(probe, caller, frame, argument, false))
+            return 0;
+        if (!detour->has_role)
+            offer_stub(caller, stub);
+        return stub_address(stub);
+    }
     if (detour->is_loader_hook) {
         mp_bind_objects_changed();
     } else if (tail && !detour->count_only) {
@@ -136,5 +150,8 @@ uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_addr
 
 void mp_detour_leave(uintptr_t frame, uint64_t result)
 {
+    if (!mp_load(&mp_image.inline_stamp) && mp_thread_is_registered() &&
+        mp_named_leave_unclocked(frame))
+        return;
     mp_named_leave(frame, mp_now_ordered(), result);
 }

@@ -7,11 +7,25 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
 {
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
-    unsigned options = tail ? MP_ENTER_TAIL : 0;
+    unsigned options = MP_ENTER_NAMED | (tail ? MP_ENTER_TAIL : 0);
     if (mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK)
         return mp_enter_user_lock(call, options);
-    return mp_try_enter_named(call) ||
+    return mp_try_enter_named(call) || mp_try_pass_named(call, tail) ||
            mp_enter_general(call.detail, caller, slot, argument, options);
+}
+
+bool mp_named_leave_unclocked(uintptr_t slot)
+{
+    struct mp_thread *thread = mp_self.thread;
+    struct mp_frame *frame = mp_at(thread->top);
+    /* More than one after tail calls. */
+    while (frame->slot == slot && mp_needs_no_clock(frame)) {
+        mp_close_unclocked(thread, frame);
+        frame = mp_at(thread->top);
+        if (frame->slot != slot)
+            return true;
+    }
+    return false;
 }
 
 void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)

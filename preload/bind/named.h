@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "probe/probe.h"
+#include "probe/passing.h"
 #include "runtime/registry.h"
 
 /*
@@ -18,6 +18,9 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
 
 /* Counts a call whose return cannot be followed, such as setjmp's. */
 void mp_named_count(uint32_t probe, uintptr_t caller, uint64_t argument);
+
+/* For a registered thread. Returns whether that was all: the calls at `slot` needed no clock. */
+bool mp_named_leave_unclocked(uintptr_t slot);
 
 void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result);
 
@@ -48,7 +51,7 @@ MP_INLINE void mp_named_leave(uintptr_t slot, uint64_t end, uint64_t result)
     struct mp_frame *frame = mp_at(thread->top);
     if (mp_likely(frame->slot == slot && !frame->flags &&
                   ((const struct mp_frame *)mp_at(frame->up))->slot != slot))
-        mp_close_timed(thread, frame, end, 0, mp_state->costs[MP_COST_NAMED]);
+        mp_close_timed(thread, frame, end, 0, mp_state->costs[MP_COST_NAMED], false);
     else
         mp_named_leave_general(slot, end, result);
 }

@@ -16,15 +16,20 @@ enum {
     MOST_ELSEWHERE = 64,
 };
 
+static bool has_begun(const struct mp_frame *frame)
+{
+    return frame->start || frame->flags & MP_FRAME_UNCLOCKED;
+}
+
 static void leave_top(struct mp_thread *thread, uint64_t end)
 {
     struct mp_frame *frame = mp_at(thread->top);
     /* A region that is not ended has no length. */
-    if (!frame->start || mp_role_of_frame(frame) == MP_ROLE_REGION) {
+    if (!has_begun(frame) || mp_role_of_frame(frame) == MP_ROLE_REGION) {
         mp_drop_calls_above(thread, mp_at(frame->up));
         return;
     }
-    thread->left_start = frame->start;
+    thread->left_start = frame->start ? frame->start : frame->since;
     thread->left_slot = frame->slot;
     if (mp_role_takes_lock(mp_role_of_frame(frame))) {
         mp_give_up_user_lock(frame);
@@ -46,7 +51,7 @@ void mp_leave_top_call(void)
 bool mp_top_call_is_from(uintptr_t caller)
 {
     const struct mp_frame *top = mp_thread_is_registered() ? mp_at(mp_self.thread->top) : NULL;
-    return top && top->start && mp_caller_of(mp_at(top->cell)) == caller;
+    return top && has_begun(top) && mp_caller_of(mp_at(top->cell)) == caller;
 }
 
 /* The frame of a stub or a wrapper, as an unwinder has come to it. */

@@ -8,29 +8,23 @@
 #include "runtime/registry.h"
 #include "runtime/storage.h"
 
-enum { NO_SITE = 1, ANY_RATE = 0 };
+enum { NO_SITE = 1 };
 
-static struct mp_cell *newest_at_rate(struct mp_thread *thread, uint64_t key, uint64_t detail,
-                                      uint32_t sample)
+static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
     for (mp_ref ref = thread->chains[mp_cell_slot(key, detail)]; ref;) {
         struct mp_cell *cell = mp_at(ref);
-        if (cell->key == key && cell->detail == detail &&
-            (sample == ANY_RATE || cell->sample == sample))
+        if (cell->key == key && cell->detail == detail)
             return cell;
         ref = cell->next_in_chain;
     }
     return NULL;
 }
 
-static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
-{
-    return newest_at_rate(thread, key, detail, mp_thread_rate(thread, mp_detail_probe(detail)));
-}
-
 void mp_clear_cell(struct mp_cell *cell)
 {
-    cell->count = cell->inner = cell->skipped = cell->failed = cell->recursive = 0;
+    cell->count = cell->inner = cell->failed = cell->recursive = 0;
+    cell->gap = (struct mp_gap){.until = -1};
     cell->untimed_inner = cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
     cell->probes = cell->inner_probes = cell->recursive_probes = 0;
     mp_histogram_clear(&cell->time);
@@ -51,22 +45,66 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
     } while (epoch != __atomic_load_n(&mp_state->epoch, __ATOMIC_SEQ_CST));
     uint32_t probe = mp_detail_probe(cell->detail);
     if (__atomic_load_n(&mp_function_of(probe)->off, __ATOMIC_SEQ_CST) ||
-        __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) != thread->changes ||
-        cell->sample != mp_wanted_rate(probe))
+        __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) != thread->changes)
         mp_store(&cell->match, 0);
-    thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
+    if (cell->sample == 1)
+        thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
     return cell;
 }
 
 static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail);
 
-/* One serves a function at every rate, since a recursion may outlast a change. */
 static struct mp_cell *recursion_cell_of(struct mp_thread *thread, uint32_t probe, bool may_add)
 {
-    struct mp_cell *cell = newest_at_rate(thread, NO_SITE, mp_detail(probe, 0), ANY_RATE);
+    struct mp_cell *cell = newest_with(thread, NO_SITE, mp_detail(probe, 0));
     if (!cell && may_add)
         cell = overflow_cell(thread, mp_detail(probe, 0));
     return cell ? mp_at(cell->recursion_cell) : NULL;
+}
+
+static void publish(struct mp_thread *thread, struct mp_cell *cell)
+{
+    cell->epoch = mp_load(&mp_state->epoch);
+    cell->time.min = UINT64_MAX;
+    cell->gap.until = -1;
+    mp_push(&thread->cells, cell, &cell->next);
+    if (cell->lock)
+        mp_push(&((struct mp_lock *)mp_at(cell->lock))->cells, cell, &cell->next_of_lock);
+}
+
+static struct mp_cell *add_sibling(struct mp_thread *thread, struct mp_cell *first, uint32_t rate)
+{
+    struct mp_cell *cell = mp_allocate_own(thread, sizeof *cell);
+    if (!cell)
+        return NULL;
+    cell->key = first->key;
+    cell->detail = first->detail;
+    cell->sample = rate;
+    cell->first_sibling = mp_ref_of(first);
+    cell->site = first->site;
+    cell->forwards = first->forwards;
+    cell->lock = first->lock;
+    cell->recursion_cell = first->recursion_cell;
+    publish(thread, cell);
+    mp_push(&first->next_sibling, cell, &cell->next_sibling);
+    return cell;
+}
+
+struct mp_cell *mp_cell_at_rate(struct mp_thread *thread, const struct mp_cell *cell, uint32_t rate)
+{
+    struct mp_cell *first = mp_at(cell->first_sibling), *sibling = first;
+    while (sibling && sibling->sample != rate)
+        sibling = sibling->next_sibling ? mp_at(sibling->next_sibling) : NULL;
+    if (!sibling && !(sibling = add_sibling(thread, first, rate)))
+        return NULL;
+    if (mp_load(&sibling->match) && sibling->epoch == mp_load(&mp_state->epoch))
+        return sibling;
+    bool is_outdated = !mp_load(&first->match);
+    open_cell(thread, sibling);
+    /* Only a look-up can tell whether the key still means what it did. */
+    if (is_outdated)
+        mp_store(&sibling->match, 0);
+    return sibling;
 }
 
 static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t detail, mp_ref site,
@@ -83,17 +121,14 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
         return NULL;
     cell->key = key;
     cell->detail = detail;
-    cell->sample = mp_thread_rate(thread, probe);
+    cell->sample = 1;
+    cell->first_sibling = mp_ref_of(cell);
     cell->site = site;
     cell->forwards = mp_merely_forwards(probe);
     cell->lock = mp_ref_of(lock);
     cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);
-    cell->epoch = mp_load(&mp_state->epoch);
-    cell->time.min = UINT64_MAX;
-    mp_push(&thread->cells, cell, &cell->next);
+    publish(thread, cell);
     mp_push(&thread->chains[mp_cell_slot(key, detail)], cell, &cell->next_in_chain);
-    if (lock)
-        mp_push(&lock->cells, cell, &cell->next_of_lock);
     if (site) {
         mp_mark_site_if_in_idle_call(thread, mp_at(site));
         ++*(lock ? &thread->locks.cell_count : &thread->cell_count);
@@ -104,7 +139,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
 static struct mp_cell *in_use(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
     struct mp_cell *cell = mp_cached_cell(thread, key, detail);
-    if (cell && mp_has_present_rate(thread, cell))
+    if (cell)
         return cell;
     cell = newest_with(thread, key, detail);
     if (!cell || mp_load(&cell->match) != key)
@@ -130,10 +165,12 @@ static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail)
     return cell ? cell : add(thread, NO_SITE, detail, 0, NULL);
 }
 
-struct mp_cell *mp_cell_of_skipped(struct mp_thread *thread, uint32_t probe)
+struct mp_cell *mp_cell_of_skipped(struct mp_thread *thread, uint32_t probe, uint32_t rate)
 {
     struct mp_cell *cell = reopen(thread, MP_KEY_OF_SKIPPED, mp_detail(probe, 0), 0, NULL);
-    return cell ? cell : add(thread, MP_KEY_OF_SKIPPED, mp_detail(probe, 0), 0, NULL);
+    if (!cell)
+        cell = add(thread, MP_KEY_OF_SKIPPED, mp_detail(probe, 0), 0, NULL);
+    return cell ? mp_cell_at_rate(thread, cell, rate) : NULL;
 }
 
 static mp_ref site_of(const struct mp_origin *origin)

@@ -26,31 +26,14 @@ MP_INLINE struct mp_cell *mp_cached_cell(struct mp_thread *thread, uint64_t key,
     return mp_likely(cell->match == key && cell->detail == detail) ? cell : NULL;
 }
 
-static inline uint32_t mp_wanted_rate(uint32_t probe)
-{
-    return probe == MP_PROBE_CALIBRATION ? 1 : mp_sample_of(mp_state, mp_function_of(probe));
-}
-
-/* A wrapper's rate changes only once the thread has booked the calls that it passed over. */
-static inline uint32_t mp_thread_rate(const struct mp_thread *thread, uint32_t probe)
-{
-    return mp_has_wrapper(probe) ? thread->sample[probe] : mp_wanted_rate(probe);
-}
-
-/* `ctl` changes a rate before it gets to the cells. */
-static inline bool mp_has_present_rate(const struct mp_thread *thread, const struct mp_cell *cell)
-{
-    return thread->changes % 2 == 0 ||
-           cell->sample == mp_thread_rate(thread, mp_detail_probe(cell->detail));
-}
-
 /* The return address of a cell's calls, or 0 for an overflow cell. */
 static inline uintptr_t mp_caller_of(const struct mp_cell *cell)
 {
     return cell->site ? ((const struct mp_site *)mp_at(cell->site))->frames[0].address : 0;
 }
 
-/* The cell, or past a limit an overflow cell. NULL only if the state has no room at all. */
+/* The cell of rate 1, or past a limit an overflow cell. NULL only if the state has no room at all.
+ */
 struct mp_cell *mp_find_cell(struct mp_thread *thread, const struct mp_origin *origin,
                              uint64_t detail);
 
@@ -58,7 +41,11 @@ struct mp_cell *mp_find_cell(struct mp_thread *thread, const struct mp_origin *o
 struct mp_cell *mp_cell_at_site(struct mp_thread *thread, const struct mp_origin *origin,
                                 uint64_t detail, struct mp_lock *lock, bool may_add);
 
-/* See MP_KEY_OF_SKIPPED. For the thread's present rate; NULL if there is no room. */
-struct mp_cell *mp_cell_of_skipped(struct mp_thread *thread, uint32_t probe);
+/* The cell's sibling for that rate, which may be itself. NULL if there is no room. */
+struct mp_cell *mp_cell_at_rate(struct mp_thread *thread, const struct mp_cell *cell,
+                                uint32_t rate);
+
+/* See MP_KEY_OF_SKIPPED. NULL if there is no room. */
+struct mp_cell *mp_cell_of_skipped(struct mp_thread *thread, uint32_t probe, uint32_t rate);
 
 void mp_clear_cell(struct mp_cell *cell);

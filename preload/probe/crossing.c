@@ -29,7 +29,7 @@ void mp_carry_over_reset(struct mp_thread *thread, struct mp_frame *frame)
         mp_clear_cell(cell);
         mp_store_release(&cell->epoch, epoch);
     }
-    mp_local_add(frame->flags & MP_FRAME_SKIPPED ? &cell->skipped : &cell->count, 1);
+    mp_local_add(frame->flags & MP_FRAME_SKIPPED ? &cell->gap.skipped : &cell->count, 1);
 }
 
 uint64_t mp_unrecorded_part(const struct mp_frame *frame, uint64_t end)

@@ -56,10 +56,10 @@ static void sum_up(const struct mp_thread *thread, struct work *by_function)
         /* Holding a lock is time too, and the kind that others wait for. */
         uint64_t held = cell->hold ? ((const struct mp_histogram *)mp_at(cell->hold))->sum : 0;
         add(&by_function[probe % FUNCTIONS],
-            (struct work){cell->count + cell->skipped, cell->time.sum + held});
+            (struct work){cell->count + cell->gap.skipped, cell->time.sum + held});
     }
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-        by_function[probe].calls += thread->skipped[probe] - thread->skipped_at_reset[probe];
+        by_function[probe].calls += mp_skipped_since_reset(thread, probe);
 }
 
 static uint64_t weigh(const struct mp_thread *thread, bool is_new)

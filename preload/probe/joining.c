@@ -31,7 +31,7 @@ void mp_leave_forwarding(struct mp_frame *frame, uintptr_t slot, uint64_t end, u
     struct mp_frame *top = mp_at(thread->top);
     for (; top != frame && top->flags & MP_FRAME_JOINED && top->slot < slot; joined++) {
         if (mp_likely(is_plain(top)))
-            mp_close_timed(thread, top, end, 0, (struct mp_cost){cost.inside, 0});
+            mp_close_timed(thread, top, end, 0, (struct mp_cost){cost.inside, 0}, false);
         else
             mp_close_general(top, end, &result);
         if (mp_unlikely(!mp_thread_is_registered()))
@@ -39,7 +39,7 @@ void mp_leave_forwarding(struct mp_frame *frame, uintptr_t slot, uint64_t end, u
         top = mp_at(thread->top);
     }
     if (mp_likely(top == frame && frame->slot == slot && is_plain(frame)))
-        mp_close_timed(thread, frame, end, 0, cost);
+        mp_close_timed(thread, frame, end, 0, cost, false);
     else
         mp_leave_general(frame, slot, end, result);
     if (mp_likely(mp_thread_is_registered()))

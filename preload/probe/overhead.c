@@ -59,7 +59,7 @@ uint64_t mp_discount_since(struct mp_thread *thread, uint64_t began)
 {
     struct mp_frame *frame = mp_at(thread->top);
     /* A call whose clock has yet to start needs no discount. */
-    if (frame->depth && !frame->start)
+    if (frame->depth && !frame->start && !(frame->flags & MP_FRAME_UNCLOCKED))
         frame = mp_at(frame->up);
     /* A pause is taken off as a whole. */
     if (frame->flags & MP_FRAME_CROSSED && mp_load(&mp_state->paused))

@@ -1,12 +1,12 @@
+/* The general path, as a call begins. */
 #include "probe/probe.h"
 
 #include "loader/object.h"
-#include "probe/crossing.h"
 #include "probe/joining.h"
+#include "probe/passing.h"
 #include "probe/sampling.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
-#include "probe/timeline.h"
 #include "runtime/next.h"
 #include "runtime/registry.h"
 #include "runtime/return_stubs.h"
@@ -33,7 +33,6 @@ static void drop_top(struct mp_thread *thread)
         feature->drop_call(frame);
     mp_settle_overhead(frame);
     mp_pop_frame(thread, frame);
-    mp_sampling_follow(thread);
 }
 
 void mp_drop_calls_above(struct mp_thread *thread, const struct mp_frame *frame)
@@ -88,21 +87,31 @@ static mp_ref frame_below(struct mp_thread *thread, struct mp_frame *parent)
     return parent->down;
 }
 
+/* The probe of the wrapper that a call comes straight out of, or MP_NO_PROBE. */
+static uint32_t wrapper_around(uintptr_t slot, const struct mp_frame *parent)
+{
+    if (mp_is_inside_passing(slot, parent))
+        return mp_self.passing - slot < MP_LARGEST_WRAPPER_FRAME &&
+                       mp_has_wrapper(mp_self.passed_probe)
+                   ? mp_self.passed_probe
+                   : MP_NO_PROBE;
+    return mp_is_wrapper_at(parent, slot) ? mp_probe_of_frame(parent) : MP_NO_PROBE;
+}
+
 /* The return address is measure.so's own if a stub, a wrapper or a hook stands in between. */
 static struct mp_origin origin_of(struct mp_call call, const struct mp_frame *parent)
 {
     uintptr_t caller = mp_real_caller(call.caller);
     if (!mp_is_own_code(caller) || mp_detail_probe(call.detail) == MP_PROBE_CALIBRATION)
         return (struct mp_origin){.key = call.caller, .caller = caller};
-    if (!mp_is_wrapper_at(parent, call.slot)) {
-        caller = mp_program_caller(caller);
-        return (struct mp_origin){.key = caller ? caller : call.caller, .caller = caller};
-    }
+    uint32_t probe = wrapper_around(call.slot, parent);
     /* The wrapper's function has ended by jumping to this one. */
-    const struct mp_cell *cell = mp_at(parent->cell);
-    uint32_t probe = mp_detail_probe(cell->detail);
-    caller = mp_next[probe] ? mp_next_entry(probe) + 1 : mp_caller_of(cell);
-    return (struct mp_origin){.key = call.caller, .caller = caller};
+    if (probe != MP_NO_PROBE && mp_next[probe])
+        return (struct mp_origin){.key = call.caller, .caller = mp_next_entry(probe) + 1};
+    if (probe != MP_NO_PROBE && !mp_is_inside_passing(call.slot, parent))
+        return (struct mp_origin){.key = call.caller, .caller = mp_caller_of(mp_at(parent->cell))};
+    caller = mp_program_caller(caller);
+    return (struct mp_origin){.key = caller ? caller : call.caller, .caller = caller};
 }
 
 static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
@@ -110,7 +119,7 @@ static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
 {
     bool deep = mp_state->depth > 1;
     struct mp_cell *cell = deep ? NULL : mp_cached_cell(thread, call.caller, call.detail);
-    if (cell && mp_has_present_rate(thread, cell))
+    if (cell)
         return cell;
     struct mp_origin origin = origin_of(call, parent);
     return deep ? mp_find_deep_cell(thread, origin, call.detail)
@@ -140,21 +149,22 @@ void mp_count_call(struct mp_call call)
         return;
     add_untimed_inner(mp_at(thread->top), 1);
     struct mp_cell *cell = cell_of(thread, call, mp_at(thread->top));
+    cell = cell ? mp_cell_for_unsampled(thread, cell) : NULL;
     if (cell)
         mp_local_add(&cell->count, 1);
     else
         mp_fetch_add(&mp_function_of(probe)->calls_without_cell, 1);
 }
 
-static bool allocates_or_frees(uint32_t probe)
+static void vote_on_forwarding(struct mp_cell *cell, uintptr_t slot, const struct mp_frame *parent)
 {
-    return mp_role_of(probe) == MP_ROLE_ALLOC || mp_role_of(probe) == MP_ROLE_FREE;
-}
-
-static bool is_forwarded(struct mp_call call, const struct mp_frame *parent)
-{
-    return parent->cell && allocates_or_frees(mp_detail_probe(call.detail)) &&
-           mp_role_of_frame(parent) == mp_role_of(mp_detail_probe(call.detail));
+    enum mp_role role = mp_role_of(mp_detail_probe(cell->detail));
+    if (role != MP_ROLE_ALLOC && role != MP_ROLE_FREE)
+        return;
+    uint32_t outer = mp_is_inside_passing(slot, parent) ? wrapper_around(slot, parent)
+                     : parent->cell                     ? mp_probe_of_frame(parent)
+                                                        : MP_NO_PROBE;
+    cell->forwarded += outer != MP_NO_PROBE && mp_role_of(outer) == role ? 1 : -1;
 }
 
 static void start_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t paused,
@@ -170,6 +180,45 @@ static void start_general(struct mp_thread *thread, struct mp_frame *frame, uint
     frame->start = now;
 }
 
+static struct mp_choice choose(struct mp_thread *thread, struct mp_cell *cell, unsigned options,
+                               bool by_wrapper)
+{
+    if (!cell || !thread->sampling.is_on)
+        return (struct mp_choice){.cell = cell, .timed = true};
+    if (options & MP_ENTER_ALWAYS_TIMED)
+        return (struct mp_choice){.cell = mp_cell_for_unsampled(thread, cell), .timed = true};
+    return mp_choose(thread, cell, by_wrapper);
+}
+
+static struct mp_frame *push_clocked(struct mp_thread *thread, mp_ref ref, struct mp_cell *cell,
+                                     struct mp_call call, uint32_t flags)
+{
+    struct mp_frame *parent = mp_at(thread->top);
+    if (parent->flags & MP_FRAME_BARE)
+        mp_adopt_frames(thread, parent);
+    struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
+    if (mp_function_of(mp_detail_probe(call.detail))->may_recurse)
+        mp_mark_recursion(frame, cell);
+    return frame;
+}
+
+struct mp_frame *mp_open_after_the_fact(struct mp_thread *thread, struct mp_call call,
+                                        uint32_t flags)
+{
+    struct mp_frame *parent = parent_of(thread, call.slot, false);
+    struct mp_cell *cell = cell_of(thread, call, parent);
+    mp_ref ref = cell ? frame_below(thread, parent) : 0;
+    return ref ? push_clocked(thread, ref, cell, call, flags) : NULL;
+}
+
+/* In its parent's inner time, a clocked call stands for those that had the same chance of it. */
+static uint32_t weight_of(struct mp_choice choice, bool clocked_anyway)
+{
+    if (clocked_anyway || !choice.pace)
+        return 1;
+    return choice.timed ? choice.cell->sample : 0;
+}
+
 struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t slot,
                                   uint64_t argument, unsigned options)
 {
@@ -179,162 +228,52 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     if (!thread)
         return NULL;
     struct mp_frame *parent = parent_of(thread, slot, options & MP_ENTER_TAIL);
-    bool may_recurse = mp_function_of(probe)->may_recurse;
-    bool timed = options & MP_ENTER_ALWAYS_TIMED || mp_sampling_chooses(thread, probe);
-    bool clocked = timed || mp_needs_children_clocked(parent);
-    if (!timed && !may_recurse)
-        mp_local_add(&thread->skipped[probe], 1);
-    if (!clocked && !may_recurse)
-        return NULL;
-
-    /*
-     * Unwinding, reading counters and making a cell take long enough to distort a call or a hold.
+    /* Unwinding, reading counters and making a cell take long enough to distort a call or a hold.
      */
-    bool slow = mp_meter || mp_state->depth > 1 || !mp_cached_cell(thread, caller, detail);
-    uint64_t began = slow ? mp_now() : 0;
+    bool is_known = mp_state->depth == 1 && mp_cached_cell(thread, caller, detail);
+    uint64_t began = !is_known || mp_meter ? mp_now() : 0;
     struct mp_event_reading before[MP_MAX_EVENTS];
     bool pauses = mp_meter && parent->depth;
-    if (pauses && timed)
+    if (pauses && !is_known)
         mp_meter->pause(thread, before);
-    struct mp_cell *cell = cell_of(thread, call, parent);
-    if (!cell) {
-        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, timed || may_recurse);
-        add_untimed_inner(parent, 1);
-        return NULL;
-    }
-    cell->forwarded += is_forwarded(call, parent) ? 1 : -1;
-    if (timed || may_recurse)
-        mp_local_add(timed ? &cell->count : &cell->skipped, 1);
-    mp_ref ref = frame_below(thread, parent);
+    bool by_wrapper = !(options & MP_ENTER_NAMED) && probe < MP_THREAD_PACES;
+    struct mp_choice choice = choose(thread, cell_of(thread, call, parent), options, by_wrapper);
+    if (pauses && is_known && choice.timed)
+        mp_meter->pause(thread, before);
+    if (!choice.cell)
+        mp_fetch_add(&mp_function_of(probe)->calls_without_cell, 1);
+    else if (choice.timed)
+        mp_local_add(&choice.cell->count, 1);
+    mp_ref ref = choice.cell ? frame_below(thread, parent) : 0;
     if (!ref) {
         add_untimed_inner(parent, 1);
         return NULL;
     }
-    uint32_t flags =
-        (mp_load(&mp_image.inline_stamp) ? 0 : MP_FRAME_GENERAL) | (timed ? 0 : MP_FRAME_SKIPPED);
-    struct mp_frame *frame = mp_push_frame(thread, ref, cell, call, flags);
-    if (may_recurse)
-        mp_mark_recursion(frame, cell);
-    mp_sampling_follow(thread);
+    vote_on_forwarding(choice.cell, slot, parent);
+    if (choice.pace && !by_wrapper && mp_is_in_gap(&choice.cell->gap))
+        mp_keep_sampled(thread, choice.cell);
     if (began)
         began = mp_discount_since(thread, began);
-    if (options & MP_ENTER_MAY_JOIN && mp_may_join(parent, slot))
+    bool clocked_anyway = choice.watched || !mp_gate_is_open(thread);
+    if (!choice.timed && !clocked_anyway && !by_wrapper)
+        return mp_push_unclocked(thread, ref, choice.cell, call,
+                                 parent->slot == slot ? MP_FRAME_TAIL : 0);
+
+    uint32_t flags = (mp_load(&mp_image.inline_stamp) ? 0 : MP_FRAME_GENERAL) |
+                     (thread->sampling.is_on ? MP_FRAME_SAMPLED : 0) |
+                     (choice.timed ? 0 : MP_FRAME_SKIPPED);
+    struct mp_frame *frame = push_clocked(thread, ref, choice.cell, call, flags);
+    frame->pace = mp_ref_of(choice.pace);
+    frame->weight = mp_is_inside_passing(slot, parent) ? 0 : weight_of(choice, clocked_anyway);
+    if (options & MP_ENTER_MAY_JOIN && mp_may_join(parent, slot)) {
+        frame->weight = 1;
         mp_join(thread, frame, parent);
-    else if (clocked)
-        start_general(thread, frame, pauses ? began : 0, before);
-    if (options & MP_ENTER_MAY_JOIN && cell->forwards && clocked)
-        frame->flags |= MP_FRAME_FORWARDS;
-    return frame;
-}
-
-uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
-                             uint64_t argument)
-{
-    struct mp_thread *thread = mp_self.thread;
-    /* `ctl reset` has come as the call ended, which goes with the rest of its cell. */
-    if (cell->epoch != mp_load(&mp_state->epoch))
-        return end;
-    if (end >= cell->interval_end)
-        mp_timeline_advance(cell, end);
-    mp_raise_to(&cell->recent_max, duration);
-    mp_histogram_add(thread, &cell->time, duration);
-    struct mp_record call = {start, end - start, argument, mp_ref_of(cell), 0};
-    uint64_t ceiling = UINT64_MAX;
-    MP_EACH_FEATURE (feature, long_call) {
-        uint64_t wanted_above = feature->long_call(thread, &call, duration);
-        ceiling = MP_MIN(ceiling, wanted_above);
-    }
-    cell->ceiling = MP_MIN(cell->recent_max, ceiling);
-    /* A new bucket may have meant growing the state, which is not the enclosing call's doing. */
-    mp_discount_since(thread, end);
-    return mp_resumed_after(end);
-}
-
-static struct mp_cost cost_of(const struct mp_frame *frame)
-{
-    uint32_t probe = mp_probe_of_frame(frame);
-    struct mp_cost cost = mp_state->costs[mp_cost_kind_of(probe, mp_role_of(probe))];
-    cost.whole += mp_state->costs[MP_COST_GENERAL].whole;
-    if (frame->flags & MP_FRAME_JOINED)
-        cost.whole = 0;
-    return cost;
-}
-
-static void close_frame(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
-                        const uint64_t *result)
-{
-    const struct mp_ended_call call = {mp_probe_of_frame(frame), result};
-    bool crossed = mp_load_acquire(&frame->flags) & MP_FRAME_CROSSED;
-    if (mp_unlikely(crossed))
-        mp_carry_over_reset(thread, frame);
-    uint64_t overhead = mp_settle_overhead(frame);
-    /* A call that this one jumped to has ended with it, and has been recorded since. */
-    if (overhead)
-        end = mp_resumed_after(end);
-    /* Not passed on to the enclosing call, which has crossed the same switches. */
-    if (mp_unlikely(crossed))
-        overhead += mp_unrecorded_part(frame, end);
-    uint64_t duration =
-        frame->start && end > frame->start + overhead ? end - frame->start - overhead : 0;
-    struct mp_cost cost = cost_of(frame);
-    uint64_t probes = thread->books.probes - frame->books.probes + cost.inside;
-    mp_close_recursion(frame, duration, probes);
-    if (frame->flags & MP_FRAME_SKIPPED) {
-        if (frame->start) {
-            thread->books.accounted = frame->books.accounted + duration;
-            thread->books.accounted_probes = frame->books.accounted_probes + probes;
-            thread->books.probes += cost.whole;
-        }
-        mp_pop_frame(thread, frame);
     } else {
-        if (overhead)
-            mp_log_overhead_inside(thread, overhead);
-        mp_close_timed(thread, frame, end, overhead, cost);
+        start_general(thread, frame, pauses ? began : 0, before);
     }
-    mp_sampling_follow(thread);
-    bool took_time = false;
-    MP_EACH_FEATURE (feature, after_call)
-        took_time |= feature->after_call(thread, &call);
-    if (took_time)
-        mp_discount_since(thread, end);
-}
-
-static __attribute__((noinline)) void close_metered(struct mp_thread *thread,
-                                                    struct mp_frame *frame, uint64_t end,
-                                                    const uint64_t *result)
-{
-    struct mp_event_reading resume_at[MP_MAX_EVENTS];
-    bool nested = mp_meter->leave(thread, frame, resume_at);
-    close_frame(thread, frame, end, result);
-    if (nested)
-        mp_meter->resume(thread, resume_at);
-    mp_discount_since(thread, end);
-}
-
-void mp_close_general(struct mp_frame *frame, uint64_t end, const uint64_t *result)
-{
-    if (mp_meter && !(frame->flags & MP_FRAME_SKIPPED))
-        close_metered(mp_self.thread, frame, end, result);
-    else
-        close_frame(mp_self.thread, frame, end, result);
-}
-
-void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result)
-{
-    if (mp_own_open_frame(frame, slot))
-        mp_close_general(frame, end, &result);
-}
-
-bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot)
-{
-    if (!frame || !mp_thread_is_registered())
-        return false;
-    /* By address alone until it is found: after a fork it is in a mapping that has gone. */
-    const struct mp_frame *at = mp_at(mp_self.thread->top);
-    while (at != frame && at->up)
-        at = mp_at(at->up);
-    if (at != frame || frame->slot != slot)
-        return false;
-    mp_drop_calls_above(mp_self.thread, frame);
-    return true;
+    if (options & MP_ENTER_MAY_JOIN && choice.cell->forwards) {
+        frame->flags |= MP_FRAME_FORWARDS;
+        mp_self.passed_probe = MP_NOT_PASSED;
+    }
+    return frame;
 }

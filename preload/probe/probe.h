@@ -1,7 +1,7 @@
 /*
  * The probe: what runs before and after a measured call. The inline path serves a known cell
- * under the default settings, and probe.c everything else. There is no guard: each step is safe
- * against a signal handler that makes measured calls of its own, or never returns.
+ * under the default settings, and the general path everything else. There is no guard: each step is
+ * safe against a signal handler that makes measured calls of its own, or never returns.
  */
 #pragma once
 
@@ -31,6 +31,7 @@ enum mp_entry_option {
     MP_ENTER_TAIL = 1,         /* a measured call at the same slot jumped here */
     MP_ENTER_ALWAYS_TIMED = 2, /* sampling does not apply */
     MP_ENTER_MAY_JOIN = 4,     /* see joining.h */
+    MP_ENTER_NAMED = 8,        /* through the stubs, even if its function has a wrapper too */
 };
 
 enum { MP_LARGEST_WRAPPER_FRAME = 512 };
@@ -43,6 +44,10 @@ void mp_close_general(struct mp_frame *frame, uint64_t end, const uint64_t *resu
 /* Returns when the program goes on, as mp_close_timed() does. */
 uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
                              uint64_t argument);
+
+/* Opens a frame for a call that has been counted, and may have ended. NULL if there is no room. */
+struct mp_frame *mp_open_after_the_fact(struct mp_thread *thread, struct mp_call call,
+                                        uint32_t flags);
 
 /* Counts a call without timing it. */
 void mp_count_call(struct mp_call call);
@@ -63,25 +68,9 @@ MP_INLINE enum mp_role mp_role_of_frame(const struct mp_frame *frame)
     return mp_role_of(mp_probe_of_frame(frame));
 }
 
-/* Whether sampling passes over a wrapper's next call. */
-MP_INLINE bool mp_is_in_gap(uint32_t probe)
-{
-    const struct mp_thread *thread = mp_self.thread;
-    return mp_likely(mp_thread_is_registered()) &&
-           thread->skipped[probe] < (thread->skip_until[probe] & thread->skip_mask);
-}
-
-/* Counts the call if so. */
-MP_INLINE bool mp_skips(uint32_t probe)
-{
-    if (!mp_is_in_gap(probe))
-        return false;
-    mp_local_add(&mp_self.thread->skipped[probe], 1);
-    return true;
-}
-
-MP_INLINE struct mp_frame *mp_push_frame(struct mp_thread *thread, mp_ref ref, struct mp_cell *cell,
-                                         struct mp_call call, uint32_t flags)
+MP_INLINE struct mp_frame *mp_claim_frame(struct mp_thread *thread, mp_ref ref,
+                                          const struct mp_cell *cell, struct mp_call call,
+                                          uint32_t flags)
 {
     struct mp_frame *frame = mp_at(ref);
     /* A handler that runs before the frame is on top uses it too, so the slot is set again. */
@@ -93,6 +82,14 @@ MP_INLINE struct mp_frame *mp_push_frame(struct mp_thread *thread, mp_ref ref, s
     frame->cell = mp_ref_of(cell);
     frame->flags = flags;
     frame->argument = call.argument;
+    return frame;
+}
+
+MP_INLINE struct mp_frame *mp_push_frame(struct mp_thread *thread, mp_ref ref,
+                                         const struct mp_cell *cell, struct mp_call call,
+                                         uint32_t flags)
+{
+    struct mp_frame *frame = mp_claim_frame(thread, ref, cell, call, flags);
     frame->books = thread->books;
     return frame;
 }
@@ -162,7 +159,7 @@ MP_INLINE bool mp_frame_is_open(const struct mp_frame *frame, uintptr_t slot)
  * the call was kept as a slow one.
  */
 MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
-                                  uint64_t overhead, struct mp_cost cost)
+                                  uint64_t overhead, struct mp_cost cost, bool inner_is_estimate)
 {
     struct mp_record record = {frame->start, end - frame->start, frame->argument, frame->cell, 0};
     struct mp_cell *cell = mp_at(record.cell);
@@ -175,7 +172,7 @@ MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *fra
     struct mp_books *books = &thread->books;
     uint64_t inner = books->accounted - before.accounted, probes = books->probes - before.probes;
     if (inner | probes) {
-        mp_local_add(&cell->inner, MP_MIN(inner, duration));
+        mp_local_add(&cell->inner, inner_is_estimate ? inner : MP_MIN(inner, duration));
         mp_local_add(&cell->probes, probes);
         mp_local_add(&cell->inner_probes, books->accounted_probes - before.accounted_probes);
         before.accounted_probes += probes;
@@ -200,7 +197,7 @@ MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end,
                            enum mp_cost_kind kind)
 {
     if (mp_likely(mp_frame_is_open(frame, slot) && !frame->flags))
-        mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[kind]);
+        mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[kind], false);
     else
         mp_leave_general(frame, slot, end, result);
 }

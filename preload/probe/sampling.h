@@ -1,8 +1,6 @@
 /*
- * Choosing the calls to time, for each function at its own rate. The gaps between them are random,
- * so that no period in the program can fall in step. While a timed call is open, the calls directly
- * inside it are clocked as well, to get its self time, but they enter their own histograms only if
- * chosen.
+ * Choosing the calls to time. Each is chosen with the same chance, whatever came before, so no
+ * period in the program can fall in step, and a rate may change at any call without a bias.
  */
 #pragma once
 
@@ -17,6 +15,10 @@ void mp_sampling_begin(struct mp_thread *thread, uint64_t seed);
 /* For the calibration, whose calls must take the paths that the thread's own do. */
 void mp_sampling_imitate(struct mp_thread *stand_in, const struct mp_thread *thread);
 
+/* The rate of the calibration's calls, which is 1 unless it is pricing those that are passed over.
+ */
+void mp_set_calibration_rate(struct mp_thread *stand_in, uint32_t rate);
+
 MP_COLD void mp_take_up_changes(struct mp_thread *thread);
 
 /* `ctl` sends each thread's next call down the general path, which starts with this. */
@@ -26,38 +28,28 @@ static inline void mp_notice_changes(struct mp_thread *thread)
         mp_take_up_changes(thread);
 }
 
-/* Notes which of the calls that the thread has passed over belong to their present rates. */
-void mp_book_skipped(struct mp_thread *thread);
+/* The setting for a function: a rate, or MP_SAMPLE_AUTO. */
+uint32_t mp_wanted_rate(uint32_t probe);
 
-static inline uint64_t mp_random_below(struct mp_thread *thread, uint64_t bound)
-{
-    thread->random = thread->random * UINT64_C(6364136223846793005) + 1442695040888963407;
-    return (thread->random >> 32) * bound >> 32;
-}
+/* The sibling for a call that is not left to sampling. NULL if there is no room. */
+struct mp_cell *mp_cell_for_unsampled(struct mp_thread *thread, struct mp_cell *cell);
 
-/* A wrapper's gaps are drawn ahead, evenly from 0 to 2(N-1), so that it need not come here. */
-static inline bool mp_sampling_chooses(struct mp_thread *thread, uint32_t probe)
-{
-    uint64_t sample = mp_thread_rate(thread, probe);
-    if (sample == 1)
-        return true;
-    if (!mp_has_wrapper(probe))
-        return !mp_random_below(thread, sample);
-    if (thread->skipped[probe] < mp_load(&thread->skip_until[probe]))
-        return false;
-    mp_store(&thread->skip_until[probe],
-             thread->skipped[probe] + mp_random_below(thread, 2 * sample - 1));
-    return true;
-}
+/* Notes that the calls which a wrapper has passed over so far belong to its present rate. */
+void mp_book_skipped(struct mp_thread *thread, uint32_t probe);
 
-static inline bool mp_needs_children_clocked(const struct mp_frame *frame)
-{
-    return frame->depth && !(frame->flags & MP_FRAME_SKIPPED);
-}
+struct mp_choice {
+    struct mp_cell *cell; /* the sibling for the call's rate; NULL if there is no room */
+    struct mp_pace *pace;
+    bool timed;   /* if not, it has been counted */
+    bool watched; /* it needs the clock either way */
+};
 
-/* After the top frame has changed: opens or closes the inline path for skipped calls. */
-static inline void mp_sampling_follow(struct mp_thread *thread)
-{
-    thread->skip_mask =
-        -(uint64_t)(thread->is_sampling && !mp_needs_children_clocked(mp_at(thread->top)));
-}
+/* For a call of that cell, which has rate 1. A wrapper's calls are counted by their thread. */
+struct mp_choice mp_choose(struct mp_thread *thread, struct mp_cell *cell, bool by_wrapper);
+
+/* Has the pace's next calls clocked. `cell` is any of its cells. */
+void mp_watch(struct mp_thread *thread, struct mp_pace *pace, const struct mp_cell *cell,
+              uint32_t calls);
+
+/* Under `auto`: lowers rates whose calls have grown too rare to end their gaps. */
+void mp_review_paces(struct mp_thread *thread);

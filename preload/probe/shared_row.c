@@ -28,8 +28,6 @@ static struct mp_thread *first_copy(void)
     struct mp_thread *copies = mp_allocate_shared(2 * sizeof *copies);
     for (int i = 0; copies && i < 2; i++) {
         copies[i].finished = 1;
-        for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-            copies[i].sample[probe] = mp_wanted_rate(probe);
         mp_push(&mp_state->threads, &copies[i], &copies[i].next);
     }
     return copies;
@@ -101,7 +99,7 @@ static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
     }
     struct mp_view view = mp_own_view();
     sum->count += cell->count;
-    sum->skipped += cell->skipped;
+    sum->gap.skipped += cell->gap.skipped;
     sum->failed += cell->failed;
     sum->inner += cell->inner;
     sum->untimed_inner += cell->untimed_inner;
@@ -125,7 +123,7 @@ static bool add_thread(struct mp_thread *row, const struct mp_thread *thread, ui
         if (cell->epoch == epoch && !add_cell(row, cell))
             return false;
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-        row->skipped[probe] += thread->skipped[probe] - mp_load(&thread->skipped_at_reset[probe]);
+        row->sampling.gaps[probe].skipped += mp_skipped_since_reset(thread, probe);
     row->overhead += mp_measuring_ticks(thread);
     row->earlier += 1 + thread->earlier;
     return true;
@@ -145,17 +143,9 @@ static void forget_numbers(struct mp_thread *thread, uint32_t epoch)
         mp_zero(mp_recursion_of(cell), sizeof cell->recursion);
     }
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-        mp_store(&thread->skipped_at_reset[probe], thread->skipped[probe]);
+        mp_store(&thread->sampling.skipped_at_reset[probe], thread->sampling.gaps[probe].skipped);
     thread->books_at_reset = thread->books;
     thread->overhead_at_reset = thread->overhead;
-}
-
-static bool has_other_rates(const struct mp_thread *row, const struct mp_thread *thread)
-{
-    for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
-        if (row->sample[probe] != thread->sample[probe])
-            return true;
-    return false;
 }
 
 bool mp_shared_row_absorb(struct mp_thread *thread)
@@ -163,8 +153,8 @@ bool mp_shared_row_absorb(struct mp_thread *thread)
     /* That is for good, so a copy that was left half done is never used again. */
     struct mp_thread *copies = mp_load(&mp_state->out_of_room) ? NULL : first_copy();
     uint32_t epoch = mp_load(&mp_state->epoch);
-    if (copies && has_other_rates(copies, thread))
-        mp_book_skipped(thread);
+    for (uint32_t probe = 0; copies && probe < MP_CATALOG_SIZE; probe++)
+        mp_book_skipped(thread, probe);
     if (!copies || !add_thread(&copies[1], thread, epoch))
         return false;
     show(&copies[1], thread);

@@ -2,6 +2,7 @@
 
 #include "bind/stubs.h"
 #include "probe/probe.h"
+#include "probe/sampling.h"
 #include "runtime/next.h"
 #include "wrap/dummies.h"
 
@@ -173,6 +174,8 @@ void mp_price_roughly(struct mp_cost costs[MP_COST_KINDS])
     costs[MP_COST_NAMED] = percent_of(cost, 125, 125);
     costs[MP_COST_JOINED] = percent_of(cost, 20, 30);
     costs[MP_COST_GENERAL] = percent_of(cost, 0, mp_load(&mp_image.inline_stamp) ? 25 : 0);
+    costs[MP_COST_PASSED] = (struct mp_cost){0, cost.inside / 6};
+    costs[MP_COST_PASSED_NAMED] = (struct mp_cost){0, cost.inside / 3};
     costs[MP_COST_HOLD] = (struct mp_cost){mp_excess(cost.whole, cost.inside), 0};
 }
 
@@ -194,8 +197,17 @@ void mp_price_each_kind(struct mp_cost costs[MP_COST_KINDS])
         struct reading alone = time_calls(call_operator_alone, BATCHES);
         costs[MP_COST_JOINED] = added(time_calls(call_operator, BATCHES), alone);
     }
-    if (mp_state->function_count > MP_PROBE_CALIBRATION + 1) {
+    bool has_named = mp_state->function_count > MP_PROBE_CALIBRATION + 1;
+    if (has_named) {
         prepare_stub();
         costs[MP_COST_NAMED] = added(time_calls(call_through_stub, BATCHES), bare);
     }
+    if (!mp_self.thread->sampling.is_on)
+        return;
+    mp_set_calibration_rate(mp_self.thread, MP_MAX_SAMPLE);
+    costs[MP_COST_PASSED].whole = added(time_calls(call_wrapper, BATCHES), bare).whole;
+    if (has_named)
+        costs[MP_COST_PASSED_NAMED].whole =
+            added(time_calls(call_through_stub, BATCHES), bare).whole;
+    mp_set_calibration_rate(mp_self.thread, 1);
 }

@@ -5,6 +5,7 @@
 
 #include "arch_clock.h"
 #include "base/compiler.h"
+#include "runtime/context.h"
 
 extern MP_HIDDEN bool mp_clock_is_monotonic;
 
@@ -32,6 +33,12 @@ void mp_clock_measure_rate(void);
 
 /* The same, but only each time the process's age has doubled, for the sake of a killed one. */
 void mp_clock_refine_rate(uint64_t now);
+
+/* 5% short, and without a division. */
+static inline uint64_t mp_rough_ticks_of_us(uint64_t us)
+{
+    return us * mp_load(&mp_state->hz) >> 20;
+}
 
 uint64_t mp_ticks_of_ns(uint64_t ns);
 uint64_t mp_ns_of_ticks(uint64_t ticks);

@@ -29,7 +29,10 @@ struct mp_self {
     uint64_t stamp;
     struct mp_thread *thread;
     uint64_t signals; /* the program's mask, while it is busy */
-    bool busy;        /* measure.so's own calls, which are not the program's, are under way */
+    /* The slot of a wrapper's call that is being passed over, or 0; and the latest one's probe. */
+    uintptr_t passing;
+    uint8_t passed_probe;
+    bool busy; /* measure.so's own calls, which are not the program's, are under way */
 };
 
 extern MP_HIDDEN struct mp_image mp_image;

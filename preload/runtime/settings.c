@@ -65,7 +65,8 @@ static const char *value_of(const struct reader *reader, const char *name)
     return copy;
 }
 
-static uint64_t read_count(const struct reader *reader, const char *name, uint64_t most)
+static uint64_t read_count(const struct reader *reader, const char *name, uint64_t most,
+                           const char *or_else)
 {
     const char *value = value_of(reader, name);
     if (!value)
@@ -75,9 +76,17 @@ static uint64_t read_count(const struct reader *reader, const char *name, uint64
     if (end && !*end && count >= 1 && count <= most)
         return count;
     char accepted[64];
-    mp_format(accepted, sizeof accepted, "a whole number from 1 to %lu", most);
+    mp_format(accepted, sizeof accepted, "a whole number from 1 to %lu%s", most, or_else);
     reject(reader, name, value, accepted);
     return 1;
+}
+
+static uint64_t read_sample(const struct reader *reader)
+{
+    const char *name = "MONITORPROF_SAMPLE", *value = value_of(reader, name);
+    if (value && mp_equal_ignoring_case(value, "auto"))
+        return MP_SAMPLE_AUTO;
+    return read_count(reader, name, MP_MAX_SAMPLE, " or 'auto'");
 }
 
 /* Returns whether the value is `other`. */
@@ -195,8 +204,8 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->functions = settings->functions_given = read_functions(reader);
     const char *events = value_of(reader, "MONITORPROF_EVENTS");
     settings->events = events ? events : "";
-    settings->sample = read_count(reader, "MONITORPROF_SAMPLE", MP_MAX_SAMPLE);
-    settings->depth = read_count(reader, "MONITORPROF_DEPTH", MP_MAX_DEPTH);
+    settings->sample = read_sample(reader);
+    settings->depth = read_count(reader, "MONITORPROF_DEPTH", MP_MAX_DEPTH, "");
     settings->slow_ns = read_slow(reader);
     settings->trace_all = read_choice(reader, "MONITORPROF_TRACE", "last", "all");
     settings->paused = read_choice(reader, "MONITORPROF_START", "running", "paused");

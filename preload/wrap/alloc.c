@@ -27,14 +27,17 @@ static inline size_t product(size_t count, size_t size)
         TIME_CALL(type result =, name, name, mp_size_class(bytes), bytes, arguments, !result); \
         return result;                                                                         \
     }                                                                                          \
-    MP_WRAPPER(type, name, parameters, arguments, mp_skips(MP_PROBE_##name))
+    MP_PASSING_TWIN(type, name, name, parameters, arguments, mp_size_class(bytes), bytes,      \
+                    type result =, return result)                                              \
+    MP_WRAPPER(type, name, parameters, arguments, pass)
 
-#define RELEASER(name, parameters, arguments)                                     \
-    MP_TWIN(void, name, parameters)                                               \
-    {                                                                             \
-        TIME_CALL(const int result = 0;, name, name, 0, block, arguments, false); \
-    }                                                                             \
-    MP_WRAPPER(void, name, parameters, arguments, mp_skips(MP_PROBE_##name))
+#define RELEASER(name, parameters, arguments)                                                   \
+    MP_TWIN(void, name, parameters)                                                             \
+    {                                                                                           \
+        TIME_CALL(const int result = 0;, name, name, 0, block, arguments, false);               \
+    }                                                                                           \
+    MP_PASSING_TWIN(void, name, name, parameters, arguments, 0, block, const int result = 0;, ) \
+    MP_WRAPPER(void, name, parameters, arguments, pass)
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)
 ALLOCATOR(void *, calloc, (size_t count, size_t size), (count, size), product(count, size))
@@ -70,12 +73,19 @@ DELETE(mSt11align_val_t, (void *block, size_t size, size_t alignment), (block, s
 DELETE(St11align_val_tRKSt9nothrow_t, (void *block, size_t alignment, void *tag),
        (block, alignment, tag))
 
-#define DUMMY(like)                                                                               \
-    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                     \
-    {                                                                                             \
-        uintptr_t caller = MP_CALLER();                                                           \
-        TIME_CALL(void *result =, CALIBRATION, like, mp_size_class(size), size, (size), !result); \
-        return result;                                                                            \
+#define DUMMY(like)                                                                                \
+    MP_TWIN(void *, dummy_##like, (size_t size))                                                   \
+    {                                                                                              \
+        TIME_CALL(void *result =, CALIBRATION, like, mp_size_class(size), size, (size), !result);  \
+        return result;                                                                             \
+    }                                                                                              \
+    MP_PASSING_TWIN(void *, dummy_##like, CALIBRATION, (size_t size), (size), mp_size_class(size), \
+                    size, void *result =, return result)                                           \
+    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                      \
+    {                                                                                              \
+        if (!mp_load(&mp_image.inline_stamp))                                                      \
+            return pass_dummy_##like(size, next, MP_CALLER());                                     \
+        return measure_dummy_##like(size, next, MP_CALLER());                                      \
     }
 
 DUMMY(malloc)

@@ -68,6 +68,21 @@ MP_INLINE int note_unclocked_hold(enum kind kind, void *lock, uintptr_t caller, 
     return result;
 }
 
+static MP_COLD int leave_passed_acquisition(uint32_t probe, enum kind kind, void *lock,
+                                            uintptr_t caller, uint64_t since, int result)
+{
+    uint64_t end = mp_now_ordered();
+    struct mp_call call = {mp_detail(probe, (uintptr_t)lock), caller, MP_SLOT(), (uintptr_t)lock};
+    struct mp_frame *frame = mp_reopen_if_stalled(call, since, end);
+    if (!frame)
+        return note_unclocked_hold(kind, lock, caller, result);
+    bool acquired = is_acquired(result), waits = mp_role_waits_for_lock(mp_role_of(probe));
+    mp_leave_acquiring(frame, call, end, result, acquired,
+                       waits && acquired && shows_a_fight(kind, lock, frame, call.slot),
+                       acquired ? hold_flags(kind, lock) : 0);
+    return result;
+}
+
 #define TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                               \
     MP_MEASURING int time_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,     \
                                  uintptr_t caller, bool taken)                                 \
@@ -85,22 +100,28 @@ MP_INLINE int note_unclocked_hold(enum kind kind, void *lock, uintptr_t caller, 
         return result;                                                                         \
     }
 
-#define ACQUIRER(name, kind, waits, parameters, arguments)                                 \
-    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                               \
-    MP_MEASURING int skip_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next, \
-                                 uintptr_t caller)                                         \
-    {                                                                                      \
-        return note_unclocked_hold(kind, lock, caller, next arguments);                    \
-    }                                                                                      \
-    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next, \
-                                 uintptr_t caller)                                         \
-    {                                                                                      \
-        bool taken = (waits) && is_taken(kind, lock);                                      \
-        if (!taken && mp_skips(MP_PROBE_##name))                                           \
-            return skip_##name(MP_UNPACK arguments, next, caller);                         \
-        return time_##name(MP_UNPACK arguments, next, caller, taken);                      \
-    }                                                                                      \
-    MP_WRAPPER(int, name, parameters, arguments, false)
+#define ACQUIRER(name, kind, waits, parameters, arguments)                                      \
+    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                    \
+    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,      \
+                                 uintptr_t caller)                                              \
+    {                                                                                           \
+        return time_##name(MP_UNPACK arguments, next, caller, (waits) && is_taken(kind, lock)); \
+    }                                                                                           \
+    MP_MEASURING int pass_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,      \
+                                 uintptr_t caller)                                              \
+    {                                                                                           \
+        struct mp_passing passing;                                                              \
+        bool taken = (waits) && is_taken(kind, lock);                                           \
+        if (mp_unlikely(taken) || !mp_may_pass(MP_PROBE_##name, &passing))                      \
+            return time_##name(MP_UNPACK arguments, next, caller, taken);                       \
+        mp_begin_passing(MP_PROBE_##name, MP_SLOT());                                           \
+        int result = next arguments;                                                            \
+        if (mp_end_passing(passing))                                                            \
+            return leave_passed_acquisition(MP_PROBE_##name, kind, lock, caller, passing.since, \
+                                            result);                                            \
+        return note_unclocked_hold(kind, lock, caller, result);                                 \
+    }                                                                                           \
+    MP_WRAPPER(int, name, parameters, arguments, pass)
 
 #define TRIES(name, kind) ACQUIRER(name, kind, false, (void *lock), (lock))
 #define WAITS(name, kind) ACQUIRER(name, kind, true, (void *lock), (lock))
@@ -154,28 +175,39 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
     return result;
 }
 
-/* Ends the hold and counts the call, if sampling passed over both and nobody is waiting. */
-MP_INLINE bool skips_release(uint32_t probe, const void *lock)
+/* For a thread that is known to be registered. */
+MP_INLINE void end_hold_of_passed(const void *lock)
 {
-    struct mp_thread *thread = mp_self.thread;
-    if (!mp_is_in_gap(probe))
-        return false;
+    struct mp_locks_of_thread *locks = &mp_self.thread->locks;
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
-    uint32_t top = thread->locks.held_count - 1;
-    if (mp_unlikely(top >= MP_HELD_SLOTS || thread->locks.held[top].address != address ||
-                    thread->locks.held[top].since || mp_load(mp_waiters_for(address))))
-        return false;
-    thread->locks.held_count = top;
-    return mp_skips(probe);
+    uint32_t top = locks->held_count - 1;
+    if (mp_unlikely(top >= MP_HELD_SLOTS || locks->held[top].address != address ||
+                    locks->held[top].since || mp_load(mp_waiters_for(address))))
+        mp_end_hold_unclocked(address);
+    else
+        locks->held_count = top;
 }
 
-#define RELEASER(name)                                                  \
-    MP_TWIN(int, name, (void *lock))                                    \
-    {                                                                   \
-        MP_WATCH_UNWINDING();                                           \
-        return release(MP_PROBE_##name, lock, next, caller, MP_SLOT()); \
-    }                                                                   \
-    MP_WRAPPER(int, name, (void *lock), (lock), skips_release(MP_PROBE_##name, lock))
+#define RELEASER(name)                                                                             \
+    MP_TWIN(int, name, (void *lock))                                                               \
+    {                                                                                              \
+        MP_WATCH_UNWINDING();                                                                      \
+        return release(MP_PROBE_##name, lock, next, caller, MP_SLOT());                            \
+    }                                                                                              \
+    MP_MEASURING int pass_##name(void *lock, int (*next)(void *), uintptr_t caller)                \
+    {                                                                                              \
+        struct mp_passing passing;                                                                 \
+        if (!mp_may_pass(MP_PROBE_##name, &passing))                                               \
+            return measure_##name(lock, next, caller);                                             \
+        mp_begin_passing(MP_PROBE_##name, MP_SLOT());                                              \
+        end_hold_of_passed(lock);                                                                  \
+        int result = next(lock);                                                                   \
+        if (mp_end_passing(passing))                                                               \
+            mp_leave_passed(mp_detail(MP_PROBE_##name, 0), caller, (uintptr_t)lock, passing.since, \
+                            result);                                                               \
+        return result;                                                                             \
+    }                                                                                              \
+    MP_WRAPPER(int, name, (void *lock), (lock), pass)
 
 RELEASER(pthread_mutex_unlock)
 RELEASER(pthread_rwlock_unlock)

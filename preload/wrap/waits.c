@@ -20,7 +20,7 @@
         mp_resume_hold((uintptr_t)mutex);                                                   \
         return result;                                                                      \
     }                                                                                       \
-    MP_EXPORT_WRAPPER(int, name, symbol, probe, parameters, arguments, false)
+    MP_EXPORT_WRAPPER(int, name, symbol, probe, parameters, arguments, measure)
 
 #define WAIT(name, parameters, arguments)                                                  \
     MP_TWIN(int, name, parameters)                                                         \
@@ -29,16 +29,17 @@
                      arguments);                                                           \
         return result;                                                                     \
     }                                                                                      \
-    MP_WRAPPER(int, name, parameters, arguments, false)
+    MP_WRAPPER(int, name, parameters, arguments, measure)
 
-#define WAKE(name, symbol, probe)                                         \
-    MP_TWIN(int, name, (void *object))                                    \
-    {                                                                     \
-        MP_TIME_CALL(int result =, probe, 0, object, 0, (object));        \
-        return result;                                                    \
-    }                                                                     \
-    MP_EXPORT_WRAPPER(int, name, symbol, probe, (void *object), (object), \
-                      mp_skips(MP_PROBE_##probe))
+#define WAKE(name, symbol, probe)                                                        \
+    MP_TWIN(int, name, (void *object))                                                   \
+    {                                                                                    \
+        MP_TIME_CALL(int result =, probe, 0, object, 0, (object));                       \
+        return result;                                                                   \
+    }                                                                                    \
+    MP_PASSING_TWIN(int, name, probe, (void *object), (object), 0, object, int result =, \
+                    return result)                                                       \
+    MP_EXPORT_WRAPPER(int, name, symbol, probe, (void *object), (object), pass)
 
 #define CONDITION(prefix, tag, wait, timedwait, signal, broadcast)                                 \
     WAIT_ON_CONDITION(prefix##wait, tag #wait, wait, (void *object, void *mutex), (object, mutex)) \

@@ -1,11 +1,12 @@
 /*
- * A wrapper is two functions. The exported one has no stack frame: it jumps to the real function if
- * the call is switched off or passed over, and otherwise to its twin, which measures.
+ * A wrapper is three functions. The exported one has no stack frame: it jumps to the real function
+ * if the call is switched off, and otherwise to one of its twins. One measures. The other comes
+ * first under sampling, and passes the call over if it may.
  */
 #pragma once
 
 #include "nonlocal/nonlocal.h"
-#include "probe/probe.h"
+#include "probe/stalls.h"
 #include "wrap/late.h"
 
 #define MP_UNPACK(...) __VA_ARGS__
@@ -16,14 +17,30 @@
     MP_MEASURING type measure_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
                                      uintptr_t caller)
 
-/* `name` is the slot of mp_next, and `passes` a further reason to go straight on. */
-#define MP_EXPORT_WRAPPER(type, name, symbol, probe, parameters, arguments, passes)       \
+/* `assign` declares `result`, and takes it. `give` is `return result`, or nothing. */
+#define MP_PASSING_TWIN(type, name, probe, parameters, arguments, key, argument, assign, give) \
+    MP_MEASURING type pass_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next,   \
+                                  uintptr_t caller)                                            \
+    {                                                                                          \
+        struct mp_passing passing;                                                             \
+        if (!mp_may_pass(MP_PROBE_##probe, &passing))                                          \
+            return measure_##name(MP_UNPACK arguments, next, caller);                          \
+        mp_begin_passing(MP_PROBE_##probe, MP_SLOT());                                         \
+        assign next arguments;                                                                 \
+        if (mp_end_passing(passing))                                                           \
+            mp_leave_passed(mp_detail(MP_PROBE_##probe, key), caller, (uint64_t)(argument),    \
+                            passing.since, (uint64_t)result);                                  \
+        give;                                                                                  \
+    }
+
+/* `name` is the slot of mp_next. `sampled` is `pass`, or `measure` if every call is timed. */
+#define MP_EXPORT_WRAPPER(type, name, symbol, probe, parameters, arguments, sampled)      \
     static MP_COLD type late_##name(MP_UNPACK parameters, uintptr_t caller)               \
     {                                                                                     \
         __typeof__(type(*) parameters) next = mp_find_next_late(MP_PROBE_##name, caller); \
-        if (mp_is_off(MP_PROBE_##probe) || (passes))                                      \
+        if (mp_is_off(MP_PROBE_##probe))                                                  \
             return next arguments;                                                        \
-        return measure_##name(MP_UNPACK arguments, next, caller);                         \
+        return sampled##_##name(MP_UNPACK arguments, next, caller);                       \
     }                                                                                     \
     MP_EXPORT type wrap_##name parameters __asm__(symbol);                                \
     type wrap_##name parameters                                                           \
@@ -31,13 +48,15 @@
         __typeof__(type(*) parameters) next = mp_load(&mp_next[MP_PROBE_##name]);         \
         if (mp_unlikely(!next))                                                           \
             return late_##name(MP_UNPACK arguments, MP_CALLER());                         \
-        if (mp_likely(mp_is_off(MP_PROBE_##probe)) || (passes))                           \
+        if (mp_likely(mp_is_off(MP_PROBE_##probe)))                                       \
             return next arguments;                                                        \
+        if (!mp_load(&mp_image.inline_stamp))                                             \
+            return sampled##_##name(MP_UNPACK arguments, next, MP_CALLER());              \
         return measure_##name(MP_UNPACK arguments, next, MP_CALLER());                    \
     }
 
-#define MP_WRAPPER(type, name, parameters, arguments, passes) \
-    MP_EXPORT_WRAPPER(type, name, #name, name, parameters, arguments, passes)
+#define MP_WRAPPER(type, name, parameters, arguments, sampled) \
+    MP_EXPORT_WRAPPER(type, name, #name, name, parameters, arguments, sampled)
 
 /* The whole of a twin that only times the call. `assign` declares `result`, and takes it. */
 #define MP_TIME_CALL(assign, probe, key, argument, options, arguments)          \

@@ -1,8 +1,12 @@
 #include "recording/options.h"
 
 #include "base/text.h"
+#include "cli/messages.h"
 #include "cli/options.h"
 #include "model/filter.h"
+#include "profile/sampling.h"
+
+#include <strings.h>
 
 static char **find_variable(const struct mp_recording *recording, const char *name)
 {
@@ -36,6 +40,21 @@ const char *mp_recording_output(const struct mp_recording *recording)
     return output && *output ? output : "monitorprof.txt";
 }
 
+uint32_t mp_option_sample(const char *option, const char *value)
+{
+    static const char blanks[] = " \t\r\n";
+    const char *word = value + strspn(value, blanks), *end = word + strcspn(word, blanks);
+    uint64_t rate = 0;
+    if (!end[strspn(end, blanks)]) {
+        if (end - word == (long)strlen("auto") && !strncasecmp(word, "auto", end - word))
+            return MP_SAMPLE_AUTO;
+        if (mp_parse_number(word, 10, &rate) == end && rate >= 1 && rate <= MP_MAX_SAMPLE)
+            return rate;
+    }
+    mp_die("%s takes a whole number from 1 to %d or 'auto', not '%s'", option, MP_MAX_SAMPLE,
+           value);
+}
+
 void mp_take_recording_option(void *context, int key, char *value)
 {
     struct mp_recording *recording = context;
@@ -51,7 +70,7 @@ void mp_take_recording_option(void *context, int key, char *value)
         recording->output = value;
         break;
     case MP_OPTION_SAMPLE:
-        mp_option_number("--sample", value, 1, UINT32_MAX);
+        mp_option_sample("--sample", value);
         set(recording, "SAMPLE", value);
         break;
     case MP_OPTION_SLOW:

@@ -20,7 +20,7 @@ enum {
     {"events", 'e', "EVENTS", 0, "Counters to read around each call", 0},                         \
     {"output", 'o', "FILE", 0, "The dump (monitorprof.txt); may hold %p, %h, %e, %r and %t", 0},  \
     {"quiet", 'q', NULL, 0, "Print no report", 0},                                                \
-    {"sample", MP_OPTION_SAMPLE, "N", 0, "Time one call in N, and still count them all", 0},      \
+    {"sample", MP_OPTION_SAMPLE, "N|auto", 0, "Count all calls; time one in N, or what is cheap", 0},      \
     {"slow", MP_OPTION_SLOW, "TIME", 0, "Keep the stacks of calls slower than this", 0},          \
     {"depth", MP_OPTION_DEPTH, "N", 0, "Tell callers apart by N frames", 0},                      \
     {"trace", MP_OPTION_TRACE, NULL, 0, "Keep a record of every call", 0},                        \
@@ -32,6 +32,9 @@ struct mp_recording {
     const char *output;
     bool quiet;
 };
+
+/* A rate, or MP_SAMPLE_AUTO. Dies if it is neither. */
+uint32_t mp_option_sample(const char *option, const char *value);
 
 /* A `take` for those options. */
 void mp_take_recording_option(void *recording, int key, char *value);

@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "model/filter.h"
 #include "profile/changes.h"
+#include "recording/options.h"
 #include "steer/candidates.h"
 #include "steer/processes.h"
 
@@ -60,7 +61,7 @@ static void take(struct changes *changes, const char *name, const char *value)
         mp_die("%s is given twice", name);
     changes->given[setting] = true;
     changes->values[setting] =
-        setting == SAMPLE ? mp_option_number("sample", value, 1, MP_MAX_SAMPLE) : read_slow(value);
+        setting == SAMPLE ? mp_option_sample("sample", value) : read_slow(value);
 }
 
 /* Where the word before `equals` starts, which is not before `from`. */
@@ -78,7 +79,7 @@ static void parse(const char *text, struct changes *changes)
 {
     const char *equals = strchr(text, '=');
     if (!equals)
-        mp_die("set takes NAME=VALUE, such as sample=100 or slow=2ms, not '%s'", text);
+        mp_die("set takes NAME=VALUE, such as sample=auto or slow=2ms, not '%s'", text);
     while (equals) {
         const char *next = strchr(equals + 1, '=');
         const char *end = next ? name_before(equals + 1, next) : equals + strlen(equals);

@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(text);
 
     REQUIRE(*mp_settings.output && *mp_settings.functions && mp_settings.events);
-    REQUIRE(mp_settings.sample >= 1 && mp_settings.sample <= MP_MAX_SAMPLE);
+    REQUIRE(mp_settings.sample >= 1 &&
+            (mp_settings.sample <= MP_MAX_SAMPLE || mp_settings.sample == MP_SAMPLE_AUTO));
     REQUIRE(mp_settings.depth >= 1 && mp_settings.depth <= MP_MAX_DEPTH);
     REQUIRE(mp_settings.rank >= -1);
 

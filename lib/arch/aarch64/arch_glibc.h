@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define MP_VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
+#define MP_VDSO_CLOCK_GETRES "__kernel_clock_getres"
 
 /* The word of a jmp_buf that holds the stack pointer, and how far left it is rotated. */
 enum { MP_JMP_BUF_SP = 13, MP_JMP_BUF_ROTATION = 0 };

@@ -9,6 +9,7 @@
 #define MP_SPAWN_VERSION "GLIBC_2.15"
 
 #define MP_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+#define MP_VDSO_CLOCK_GETRES "__vdso_clock_getres"
 
 /* The word of a jmp_buf that holds the stack pointer, and how far left it is rotated. */
 enum { MP_JMP_BUF_SP = 6, MP_JMP_BUF_ROTATION = 17 };

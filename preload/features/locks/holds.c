@@ -3,6 +3,7 @@
 #include "features/locks/lock_table.h"
 #include "features/locks/older_holds.h"
 #include "probe/crossing.h"
+#include "probe/sampling.h"
 #include "probe/stacks.h"
 
 /* An acquisition that takes longer has not simply found the lock free. */
@@ -31,11 +32,13 @@ static bool count_as_contended(struct mp_frame *frame, uintptr_t caller)
     struct mp_cell *after = mp_find_cell(
         mp_self.thread, &origin,
         mp_detail(mp_detail_probe(before->detail), frame->argument) | MP_DETAIL_CONTENDED);
+    after = after ? mp_cell_for_unsampled(mp_self.thread, after) : NULL;
     if (!after || !before->count)
         return false;
     mp_local_add(&after->count, 1);
     mp_local_add(&before->count, -1);
     frame->cell = mp_ref_of(after);
+    frame->weight = MP_MIN(frame->weight, 1U);
     return true;
 }
 
@@ -139,4 +142,14 @@ void mp_resume_latest_hold(void)
     uint32_t latest = mp_thread_is_registered() ? thread->locks.held_count - 1 : UINT32_MAX;
     if (latest < MP_HELD_SLOTS && thread->locks.held[latest].flags & MP_HELD_SUSPENDED)
         resume(&thread->locks.held[latest]);
+}
+
+void mp_end_hold_unclocked(uintptr_t address)
+{
+    const struct mp_held *held = mp_about_to_release(address);
+    if (!held)
+        return;
+    struct mp_held ended = mp_ended_hold(*held);
+    mp_end_hold(held);
+    mp_time_hold(ended, ended.since ? mp_now() : 0);
 }

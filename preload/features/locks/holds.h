@@ -54,7 +54,7 @@ MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, u
     mp_ref cell;
     if (mp_likely(acquired && !waited && mp_frame_is_open(frame, call.slot) && !frame->flags)) {
         cell = frame->cell;
-        end = mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[MP_COST_LOCK]);
+        end = mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[MP_COST_LOCK], false);
     } else {
         cell = mp_leave_acquisition(frame, call.slot, call.caller, end, &(uint64_t){result},
                                     acquired, waited);
@@ -120,6 +120,9 @@ MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
                     !mp_histogram_add_inline(hold, ticks)))
         mp_time_hold_general(cell, ticks);
 }
+
+/* All of that, for a release that sampling passes over. */
+void mp_end_hold_unclocked(uintptr_t address);
 
 /* A condition wait gives its mutex up and takes it again. */
 void mp_suspend_hold(uintptr_t mutex);

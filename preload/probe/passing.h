@@ -1,0 +1,107 @@
+/* The calls that sampling passes over without the clock. They are counted, and see stalls. */
+#pragma once
+
+#include "probe/gate.h"
+#include "probe/probe.h"
+
+enum { MP_NOT_PASSED = UINT8_MAX }; /* for mp_self.passed_probe */
+
+MP_INLINE bool mp_is_in_gap(const struct mp_gap *gap)
+{
+    return (int64_t)(mp_load(&gap->until) - gap->skipped) > 0;
+}
+
+/* A wrapper keeps this on its own stack: it has neither a frame nor a cell. */
+struct mp_passing {
+    uint64_t pulse, since;
+};
+
+/* Whether a wrapper's call may be passed over. This changes nothing. */
+MP_INLINE bool mp_may_pass(uint32_t probe, struct mp_passing *passing)
+{
+    if (mp_unlikely(!mp_thread_is_registered()))
+        return false;
+    const struct mp_thread *thread = mp_self.thread;
+    passing->pulse = mp_read_pulse();
+    if (mp_unlikely(!mp_is_in_gap(&thread->sampling.gaps[probe]) ||
+                    passing->pulse != mp_load(&thread->pulse)))
+        return false;
+    passing->since = mp_load(&thread->read_at);
+    return true;
+}
+
+MP_INLINE void mp_begin_passing(uint32_t probe, uintptr_t slot)
+{
+    struct mp_thread *thread = mp_self.thread;
+    mp_local_add(&thread->sampling.gaps[probe].skipped, 1);
+    mp_local_add(&thread->books.probes, mp_state->costs[MP_COST_PASSED].whole);
+    mp_self.passing = slot;
+    mp_self.passed_probe = probe;
+}
+
+/* Returns whether the call may have been long: see stalls.h. */
+MP_INLINE bool mp_end_passing(struct mp_passing passing)
+{
+    mp_self.passing = 0;
+    return mp_unlikely(mp_read_pulse() != passing.pulse);
+}
+
+/* Whether a wrapper's call that is being passed over lies between a new call and its parent. */
+static inline bool mp_is_inside_passing(uintptr_t slot, const struct mp_frame *parent)
+{
+    return mp_self.passing > slot && mp_self.passing < parent->slot;
+}
+
+MP_INLINE mp_ref *mp_place_of_sampled(const struct mp_thread *thread, uint64_t key, uint64_t detail)
+{
+    mp_ref *cells = mp_at(thread->sampled_cells);
+    return &cells[mp_hash_word(key + detail * 9, 64) >> thread->sampled_shift];
+}
+
+/* For a named function's cell, whose next calls are to be passed over. */
+void mp_keep_sampled(struct mp_thread *thread, struct mp_cell *cell);
+
+/* Opens a frame for a named function's call that has been counted. `flags` may be MP_FRAME_TAIL. */
+MP_INLINE struct mp_frame *mp_push_unclocked(struct mp_thread *thread, mp_ref ref,
+                                             const struct mp_cell *cell, struct mp_call call,
+                                             uint32_t flags)
+{
+    struct mp_frame *frame = mp_claim_frame(thread, ref, cell, call, MP_FRAME_PASSED | flags);
+    frame->pulse = mp_load(&thread->pulse);
+    frame->since = mp_load(&thread->read_at);
+    mp_local_add(&thread->books.probes, mp_state->costs[MP_COST_PASSED_NAMED].whole);
+    return frame;
+}
+
+/* Counts a named function's call and opens its frame. NULL, with nothing done, if it may not. */
+MP_INLINE struct mp_cell *mp_try_pass_named(struct mp_call call, bool tail)
+{
+    if (mp_unlikely(!mp_thread_is_registered() || mp_state->depth > 1))
+        return NULL;
+    struct mp_thread *thread = mp_self.thread;
+    struct mp_cell *cell = mp_at(*mp_place_of_sampled(thread, call.caller, call.detail));
+    const struct mp_frame *top = mp_at(thread->top);
+    if (cell->match != call.caller || cell->detail != call.detail || !mp_is_in_gap(&cell->gap) ||
+        !mp_gate_is_open(thread) || top->slot < call.slot + !tail || !top->down)
+        return NULL;
+    mp_local_add(&cell->gap.skipped, 1);
+    mp_push_unclocked(thread, top->down, cell, call, top->slot == call.slot ? MP_FRAME_TAIL : 0);
+    return cell;
+}
+
+void mp_close_unclocked(struct mp_thread *thread, struct mp_frame *frame);
+
+/* Whether that is all there is to do as the frame's call ends. */
+MP_INLINE bool mp_needs_no_clock(const struct mp_frame *frame)
+{
+    const uint32_t harmless =
+        MP_FRAME_BARE | MP_FRAME_TAIL | MP_FRAME_RECURSIVE | MP_FRAME_ENCLOSES;
+    return (frame->flags & ~harmless) == (MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED) &&
+           frame->pulse == mp_read_pulse();
+}
+
+/* Gives the bare frames from this one up what a clocked call inside them relies on. */
+void mp_adopt_frames(struct mp_thread *thread, struct mp_frame *frame);
+
+/* Credits a call that was passed over with the calls inside it, and leaves its parent out of it. */
+void mp_book_passed_call(struct mp_thread *thread, const struct mp_frame *frame);
