@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 """What measure.so adds to a program's start and exit, with and without a plan in the cache."""
-import math
 import shutil
 import statistics
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench_programs import interval_of_median
 from common import ROOT, SCRATCH, Word, compile_program, preloaded, print_table, run, verdict
 
 FIRST_PAIRS, LATER_PAIRS = 15, 301
@@ -22,10 +22,8 @@ def added_ms(timer: Path, pairs: int, command: Sequence[Word], settings: dict[st
 
 
 def with_interval(ordered: Sequence[float]) -> str:
-    """The median and its 95% interval, from the ranks alone."""
-    outside = math.floor((len(ordered) - 1.96 * math.sqrt(len(ordered))) / 2)
-    return (f"{statistics.median(ordered):.2f} "
-            f"({ordered[outside - 1]:.2f}–{ordered[-outside]:.2f})")
+    low, high = interval_of_median(ordered)
+    return f"{statistics.median(ordered):.2f} ({low:.2f}–{high:.2f})"
 
 
 def main() -> None:
