@@ -14,6 +14,7 @@
 #define LEAST_WAIT_SHARE 0.05
 #define LEAST_ALLOCATION_NS 10e6
 #define LEAST_ALLOCATION_SHARE 0.1
+#define LEAST_TIME_SLICE_NS 200e3
 #define LEAST_TAIL_NS 20e3
 #define TAIL_TO_MEDIAN 100
 #define OUTLIER_TO_P99 100
@@ -130,12 +131,27 @@ static void add_slow_work(struct mp_findings *findings, const struct mp_section 
     free(idle.items);
 }
 
+static void add_slow_allocations(struct mp_findings *findings, const struct mp_section *section)
+{
+    for (const struct mp_dump_slow *call = section->slow; call; call = call->next) {
+        double ns = mp_section_ns(section, (double)call->duration);
+        if (!mp_role_is_allocator(call->function->role) || ns < LEAST_TIME_SLICE_NS)
+            continue;
+        if (mp_slow_lacked_a_cpu(call))
+            findings->allocators_queued_ns += ns;
+        else if (!strcmp(call->cause, "blocked") || !strcmp(call->cause, "running") ||
+                 !strcmp(call->cause, "faults"))
+            findings->allocators_slow_ns += ns;
+    }
+}
+
 void mp_findings_add(void *context, const struct mp_section *section)
 {
     struct mp_findings *findings = context;
     mp_stuck_add(findings->stuck, section);
     mp_locks_add(findings->locks, section);
     add_slow_work(findings, section);
+    add_slow_allocations(findings, section);
 }
 
 /* Takes over the text. */
@@ -245,10 +261,20 @@ static char *net_run_words(const struct mp_profile *profile, double measured_ns)
                         : mp_sprintf(" (%s net)", mp_show_ns(measured_ns * share).text);
 }
 
+/* In calls long enough to have sat out another thread's turn, and that are no other's part. */
+static double time_slices_ns(const struct mp_stats *stats)
+{
+    double ns = 0;
+    MP_EACH (bin, stats->time.bins)
+        ns += bin->value >= LEAST_TIME_SLICE_NS ? bin->value * bin->weight : 0;
+    return ns * (double)mp_stats_direct_calls(stats) / (double)mp_stats_calls(stats);
+}
+
 /* With the probes, any loop of quick calls would qualify. */
 static void find_allocation(struct mp_findings *findings, const struct mp_profile *profile)
 {
-    double net_ns = 0, error_ns = 0, longest_ns = 0, measured_ns = 0;
+    double net_ns = 0, doubt_ns = 0, longest_ns = 0, measured_ns = 0;
+    double gross_ns = 0, sliced_ns = 0;
     uint64_t calls = 0;
     bool estimated = false;
     MP_EACH (item, profile->functions) {
@@ -258,13 +284,20 @@ static void find_allocation(struct mp_findings *findings, const struct mp_profil
             continue;
         calls += mp_stats_direct_calls(stats);
         net_ns += self.ns;
-        error_ns += fmax(self.error_ns, 0);
+        gross_ns += mp_stats_self_ns(stats);
+        sliced_ns += time_slices_ns(stats);
+        doubt_ns += stats->self_probes.unknown_ns + sqrt(stats->self_probes.variance);
         longest_ns += mp_stats_direct_calls(stats) ? stats->time.max : 0;
         estimated |= stats->estimated;
         measured_ns = fmax(measured_ns, (*item)->measured_ns);
     }
+    /* On a crowded machine a thread loses its CPU in the probes too, and they keep their share. */
+    if (findings->allocators_queued_ns > findings->allocators_slow_ns && sliced_ns < gross_ns) {
+        net_ns = (net_ns - sliced_ns) * gross_ns / (gross_ns - sliced_ns);
+        longest_ns = 0;
+    }
     /* One stalled call is an outlier, not a habit. */
-    double steady_ns = net_ns - error_ns - longest_ns;
+    double steady_ns = net_ns - doubt_ns - longest_ns;
     if (steady_ns < LEAST_ALLOCATION_NS ||
         steady_ns < LEAST_ALLOCATION_SHARE * total_net_ns(profile, measured_ns))
         return;

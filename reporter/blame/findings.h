@@ -21,7 +21,9 @@ struct mp_findings {
     struct mp_locks *locks;
     struct mp_slow *slow;
     mp_strings idlers; /* identities of the functions that were slow because they idled */
-    char *files;       /* the inputs, as words for a shell */
+    /* The time in allocators' longest calls that waited for a CPU, and that had another cause. */
+    double allocators_queued_ns, allocators_slow_ns;
+    char *files; /* the inputs, as words for a shell */
 };
 
 /* The paths are for the suggested commands. The symbolizer must outlive the result. */

@@ -70,7 +70,7 @@ static const struct mp_usage usage = {
         (const struct argp_option[]){
             {"fail-if", FAIL_IF, "RULE", 0,
              "Exit with 1 if a figure rose (>) or fell (<) by more than a limit: "
-             "[FUNCTION:]FIGURE>LIMIT, where FIGURE is " MP_MEASURE_CHOICES,
+             "[FUNCTION:]FIGURE>LIMIT, where FIGURE is " MP_RULE_FIGURES,
              0},
             {"strict", STRICT, NULL, 0, "Exit with 1 also if a rule cannot be decided", 0},
             {"threshold", THRESHOLD, "PERCENT", 0, "The least real change in a time (default 5%)",

@@ -60,7 +60,7 @@ static const char *read_rule(struct mp_gate_rule *rule, char *text)
     *sign = '\0';
     char *colon = strrchr(text, ':');
     if (!read_measure(trim(colon ? colon + 1 : text), &rule->measure))
-        return "the figure is one of " MP_MEASURE_CHOICES "|net|net-self";
+        return "the figure is one of " MP_RULE_FIGURES;
     const char *problem = read_limit(rule, trim(sign + 1));
     if (problem)
         return problem;

@@ -3,6 +3,8 @@
 
 #include "diff/diff.h"
 
+#define MP_RULE_FIGURES MP_MEASURE_CHOICES "|net|net-self"
+
 struct mp_gate_rule {
     char *text;
     char *function; /* patterns, as in MONITORPROF_FUNCTIONS */

@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct mp_dump_bucket {
     uint32_t index; /* in the layout of profile/buckets.h; the first of a coarse one */
@@ -379,6 +380,12 @@ static inline struct mp_dump_probes mp_dump_row_probes(const struct mp_section *
     double own = (double)section->clock.probe * (double)row->time.count;
     double recursive = row->time.sum ? fmin((double)row->recursive / (double)row->time.sum, 1) : 0;
     return (struct mp_dump_probes){.total = own, .recursive = own * recursive, .self = own};
+}
+
+static inline bool mp_slow_lacked_a_cpu(const struct mp_dump_slow *call)
+{
+    return !strcmp(call->cause, "preempted") || !strcmp(call->cause, "queued") ||
+           !strcmp(call->cause, "interrupted");
 }
 
 static inline const char *mp_end_name(enum mp_end end)

@@ -2,8 +2,11 @@
 
 #include "profile/buckets.h"
 
-/* How far off the probes' time can be, as a share of it: see tests/bench/bench_net.py. */
-#define CALIBRATION_ERROR 0.15
+/*
+ * How far off the probes' time can be, as a share of it. They are calibrated back to back, but in a
+ * program the processor runs part of them alongside its code: see tests/bench/bench_net.py.
+ */
+#define CALIBRATION_ERROR 0.4
 
 /* Of the weighted sum, if each call is picked by chance, and each has an equal part of the probes.
  */

@@ -14,6 +14,7 @@ enum {
     HISTOGRAM_CELLS = 30,
     /* A narrower terminal gets the percentiles in a table of their own. */
     ONE_TABLE_WIDTH = 120,
+    TIME_COLUMN_WIDTH = 10,
 };
 
 enum columns { TOTALS = 1, PERCENTILES = 2, SHAPE = 4 };
@@ -203,7 +204,11 @@ static bool print_functions(FILE *out, const struct mp_profile *profile,
         fputs("No calls to show.\n", out);
         return false;
     }
-    sheet.axis = mp_axis_covering(fmin(min_ns, max_ns), max_ns, HISTOGRAM_CELLS);
+    /* The histogram makes room for the net times, or the names would have to. */
+    size_t width = mp_terminal_width(out);
+    bool is_tight = sheet.with_net && width && width < ONE_TABLE_WIDTH + 2 * TIME_COLUMN_WIDTH;
+    sheet.axis = mp_axis_covering(fmin(min_ns, max_ns), max_ns,
+                                  HISTOGRAM_CELLS - (is_tight ? TIME_COLUMN_WIDTH : 0));
     size_t tables = 0;
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++) {
         if (!profile->options.by[by])

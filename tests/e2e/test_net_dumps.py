@@ -118,6 +118,22 @@ def test_an_allocation_counts_once_and_its_share_is_of_the_run_less_the_measurin
         "1.00 s (500 ms net)."]
 
 
+def test_one_long_call_in_a_sample_is_no_habit_of_allocating(work):
+    write(work, net(MALLOC, thread(), "skipped function=0 count=99000\n",
+                    row(0, [30] * 999 + [4 * MS]), sample=100))
+    report = work.report()
+    assert report["functions"][0]["net_total_ns"] > 400 * MS and not report["findings"]
+
+
+@pytest.mark.parametrize("cause, is_found", [("preempted", False), ("blocked", True)])
+def test_waiting_for_a_cpu_is_the_probes_too(work, cause, is_found):
+    """Probes are nine tenths of the quick calls, and so where most of the waiting began."""
+    write(work, net(MALLOC, thread(), many(0, 10**6, 50, probe_self=45 * MS),
+                    row(0, [10 * MS] * 20),
+                    f"slow function=0 tid=1 start=1 duration={10 * MS} cause={cause}\n"))
+    assert ("allocation" in [each["kind"] for each in work.report()["findings"]]) == is_found
+
+
 def process(start_ms, length_ms, *probes_ms, **options):
     return net(MALLOC, *(thread(tid, probes=each * MS) + row(0, [100])
                          for tid, each in enumerate(probes_ms, 1)),

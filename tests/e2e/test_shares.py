@@ -133,4 +133,4 @@ def test_a_total_that_a_filter_leaves_unknown_is_given_as_bounds(work, build):
     work.measure(build("shares/waiter.c"), functions="main,wait_for_turn,warm_up,usleep")
     assert work.report("-f", "main,warm_up")["total_ns"] is None
     text = " ".join(work.monitorprof("report", "out.txt", "-f", "main,warm_up").stdout.split())
-    assert re.search(r"counted once: [\d.]+ m?s to [\d.]+ m?s\. The dump does not say", text)
+    assert re.search(r"once: [\d.]+ m?s to [\d.]+ m?s( \(.* net\))?\. The dump does not say", text)
