@@ -34,7 +34,7 @@ static uint64_t parts_of_us(uint64_t us)
 
 void mp_budget_begin(struct mp_budget *budget)
 {
-    static bool has_begun;
+    MP_SET_AT_FORK static bool has_begun;
     if (!budget->busy)
         budget->reserve = parts_of_us(has_begun ? LATER_RESERVE_US : FIRST_RESERVE_US);
     has_begun = true;

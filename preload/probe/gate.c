@@ -16,11 +16,11 @@ enum {
     SHORTER_THAN_STALL_US = 4000,
 };
 
-static uint32_t tick_us;
+MP_SET_AT_FORK static uint32_t tick_us;
 
 void mp_prepare_gates(void)
 {
-    static uint64_t prepared_stamp;
+    MP_SET_AT_FORK static uint64_t prepared_stamp;
     if (prepared_stamp == mp_image.stamp)
         return;
     prepared_stamp = mp_image.stamp;

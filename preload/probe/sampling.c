@@ -8,7 +8,7 @@
 
 enum { CELLS_PER_REVIEW = 64 };
 
-static bool inline_path_allowed;
+MP_SET_AT_FORK static bool inline_path_allowed;
 static uint32_t calibration_rate = 1;
 
 void mp_allow_inline_path(bool allowed)

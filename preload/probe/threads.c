@@ -115,9 +115,21 @@ static void clear_traces(struct mp_thread *thread)
         frame->slot = frame->start = 0;
 }
 
+/* Each process hands out return stubs in its own order: another's would return to another caller.
+ */
+static void forget_stubs(const struct mp_thread *thread)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
+        cell->stub = 0;
+}
+
 void mp_take_over_threads(void)
 {
     struct mp_view view = mp_own_view();
+    bool has_named_functions = mp_state->function_count > MP_PROBE_CALIBRATION + 1;
+    if (mp_state->stand_in)
+        forget_stubs(mp_at(mp_state->stand_in));
     mp_state->pool.left_threads = 0;
     /* This reverses the list, so that each thread gets the cells of its like in the last process.
      */
@@ -126,6 +138,8 @@ void mp_take_over_threads(void)
             continue;
         thread->finished = 1;
         clear_traces(thread);
+        if (has_named_functions)
+            forget_stubs(thread);
         mp_push(&mp_state->pool.left_threads, thread, &thread->next_in_chain);
     }
 }

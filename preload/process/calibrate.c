@@ -26,7 +26,7 @@ enum {
     MOST_DEEP_ROUNDS = 4,
 };
 
-static struct {
+MP_SET_AT_FORK static struct {
     uint32_t is_taken;
     uint32_t rounds, changes; /* how many the costs are the mean of, and under which settings */
     uint64_t took, due;
@@ -79,6 +79,16 @@ void mp_inherit_calibration(const struct mp_state *parent)
 static void forget(void)
 {
     calibration.is_taken = 0;
+}
+
+/* The state has the rounds of its earlier processes, so each need not pay for a first one. */
+static void take_over(void)
+{
+    if (!mp_state->stand_in)
+        return;
+    calibration.changes = mp_state->changes;
+    calibration.rounds = MP_MAX(calibration.rounds, 1U);
+    calibration.took = mp_ticks_of_ns(SHORTEST_GAP_NS);
 }
 
 static uint32_t blend(uint32_t mean, uint32_t value)
@@ -165,4 +175,5 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
     return now + gap;
 }
 
-const struct mp_feature mp_calibration_feature = {.forget = forget, .timer = timer};
+const struct mp_feature mp_calibration_feature = {
+    .forget = forget, .take_over = take_over, .timer = timer};

@@ -120,7 +120,7 @@ def main() -> None:
         print("skipped: PostgreSQL is not installed")
         return
     prepare()
-    print_costs(int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:] or ["1", "100"])
+    print_costs(int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:] or ["1", "auto"])
     if not sys.argv[1:]:
         print_sizes()
 

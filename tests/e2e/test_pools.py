@@ -62,7 +62,7 @@ def ctl(work, *words):
     work.monitorprof("ctl", "out.txt", *words)
 
 
-@pytest.mark.parametrize("sample", [1, 7])
+@pytest.mark.parametrize("sample", [1, 7, "auto"])
 def test_later_children_share_a_row_and_the_report_says_so(work, start, sample):
     server = start(sample=sample)
     server.fork(1)
@@ -146,6 +146,18 @@ def test_objects_that_siblings_open_at_one_address_are_told_apart(work, build, s
     assert measured["inner_a"]["calls"] == measured["inner_b"]["calls"] == 15
     assert sorted((row["key"].split()[0], row["calls"]) for row in measured["pvalloc"]["by"]) == [
         ("inner_a", 15), ("inner_b", 15)]
+
+
+@pytest.mark.parametrize("sample", [1, 7, "auto"])
+def test_siblings_may_reach_a_named_function_from_its_callers_in_any_order(work, start, sample):
+    server = start(functions="triple", sample=sample)
+    server.fork(40, "alternates")
+    server.end()
+    report = work.report("--by", "caller")
+    assert [row["earlier"] for row in shared_rows(report)] == [39]
+    assert sorted((row["key"].split()[0], row["calls"])
+                  for row in functions(report)["triple"]["by"]) == [("from_left", 80000),
+                                                                    ("from_right", 80000)]
 
 
 def test_a_lock_that_each_child_makes_is_one_row_of_no_pid(work, start):

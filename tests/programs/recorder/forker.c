@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CALLS = 10, NOBODY = 65534, AT_ONCE = 8 };
+enum { CALLS = 10, TRIPLES = 2000, NOBODY = 65534, AT_ONCE = 8 };
 
 static long *made;
 static char **plugins;
@@ -73,6 +73,24 @@ static void use_plugin(void)
     function();
 }
 
+__attribute__((noipa)) long triple(long value)
+{
+    __asm__ volatile(".rept 16; nop; .endr");
+    return 3 * value;
+}
+
+static __attribute__((noipa)) void from_left(void)
+{
+    for (long i = 0; i < TRIPLES; i++)
+        CHECK(triple(i) == 3 * i);
+}
+
+static __attribute__((noipa)) void from_right(void)
+{
+    for (long i = 0; i < TRIPLES; i++)
+        CHECK(triple(-i) == -3 * i);
+}
+
 static void forbid_fchmod(void)
 {
     struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
@@ -111,6 +129,8 @@ static void be_child(const char *kind)
         use_new_lock();
     if (!strcmp(kind, "opens"))
         use_plugin();
+    for (int turn = 0; turn < 2 && !strcmp(kind, "alternates"); turn++)
+        ((serial + turn) % 2 ? from_left : from_right)();
     if (!strcmp(kind, "forks"))
         fork_children(4, "plain");
     if (!strcmp(kind, "confines_itself"))
