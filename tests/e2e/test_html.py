@@ -192,3 +192,13 @@ def test_the_top_tells_of_untimed_calls_and_notes_say_whose_they_are(page, work)
     page.open("report", "out.txt")
     assert page.texts("header a[href='#notes']") == ["3 calls not timed", "1 note"]
     assert "Note (1 of 2 processes): nothing in it is measured" in page.texts("#notes li")
+
+
+def test_totals_are_net_and_the_notes_say_what_measuring_cost(page, work):
+    dumps.write(work, dumps.section(
+        dumps.function(0, "tiny"), dumps.function(1, "work"), dumps.thread(probes=dumps.GHZ // 2),
+        dumps.row(0, [210] * 100, probe_total=20_000), dumps.row(1, [9020], probe_total=20),
+        clock="net=1"))
+    page.open("report", "out.txt")
+    assert page.texts("#functions > .card tbody td:nth-child(3)")[:2] == ["9.00 µs", "?1.00 µs"]
+    assert "about 50% of the run. MONITORPROF_SAMPLE=auto" in page.text("#notes")
