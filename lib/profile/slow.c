@@ -22,7 +22,10 @@ static void write_call(struct mp_writer *writer, const struct mp_slow_call *call
     mp_put(writer, " cause=%s", causes[call->cause.kind % MP_CAUSE_COUNT]);
     mp_put_number(writer, "switches", call->cause.switches);
     mp_put_number(writer, "faults", call->cause.faults);
+    mp_put_number(writer, "most_faults", call->cause.most_faults);
     mp_put_number(writer, "off_cpu", call->cause.off_cpu);
+    mp_put_number(writer, "queued", call->cause.queued);
+    mp_put_number(writer, "throttled", call->cause.throttled);
     mp_put_number(writer, "stack_truncated", call->stack_truncated);
     mp_put_number(writer, "inner_truncated", call->inner_truncated);
     for (uint32_t i = 0; i < MP_MIN(call->depth, (uint32_t)MP_SLOW_FRAMES); i++)
@@ -71,15 +74,24 @@ static void write_calls(struct mp_writer *writer)
     }
 }
 
+static void write_note(struct mp_writer *writer, const char *kind, const char *text)
+{
+    mp_put_line(writer, "note");
+    mp_put(writer, " kind=%s view=slow", kind);
+    mp_put_text(writer, "text", text);
+}
+
 static void write_heading(struct mp_writer *writer)
 {
-    if (!writer->view.state->slow.threshold_changed)
-        return;
-    mp_put_line(writer, "note");
-    mp_put(writer, " kind=setting view=slow");
-    mp_put_text(writer, "text",
-                "'ctl set' changed what counts as a slow call; each call was kept or not by the "
-                "setting of its time");
+    if (writer->view.state->slow.threshold_changed)
+        write_note(writer, "setting",
+                   "'ctl set' changed what counts as a slow call; each call was kept or not by the "
+                   "setting of its time");
+    if (writer->view.state->slow.throttled)
+        write_note(
+            writer, "throttled",
+            "its cgroup used up its CPU quota and was throttled, which can stall any call; see "
+            "cpu.max or cpu.cfs_quota_us");
 }
 
 static void write_limits(struct mp_writer *writer)

@@ -9,21 +9,35 @@
 enum { MP_SLOW_FRAMES = 100, MP_SLOW_INNER = 32 };
 
 /* X(constant, name in dumps) */
-#define MP_CAUSES(X)          \
-    X(UNKNOWN, "unknown")     \
-    X(RUNNING, "running")     \
-    X(BLOCKED, "blocked")     \
-    X(PREEMPTED, "preempted") \
-    X(SWITCHED, "switched")   \
-    X(FAULTS, "faults")
+#define MP_CAUSES(X)              \
+    X(UNKNOWN, "unknown")         \
+    X(RUNNING, "running")         \
+    X(BLOCKED, "blocked")         \
+    X(PREEMPTED, "preempted")     \
+    X(SWITCHED, "switched")       \
+    X(FAULTS, "faults")           \
+    X(QUEUED, "queued")           \
+    X(INTERRUPTED, "interrupted") \
+    X(OFF_CPU, "off_cpu")         \
+    X(PARTLY_OFF, "partly_off")   \
+    X(ON_CPU, "on_cpu")
 
 #define MP_AS_CAUSE(constant, name) MP_CAUSE_##constant,
 enum mp_cause_kind { MP_CAUSES(MP_AS_CAUSE) MP_CAUSE_COUNT };
 
-/* The numbers are what is certain to have fallen within the call. */
+/* Whether the thread may have been switched out for half of such a call. */
+static inline bool mp_cause_is_switch(uint32_t kind)
+{
+    return kind == MP_CAUSE_BLOCKED || kind == MP_CAUSE_PREEMPTED || kind == MP_CAUSE_SWITCHED ||
+           kind == MP_CAUSE_OFF_CPU;
+}
+
+/* But for `most_faults`, the numbers are what is certain to have fallen within the call. */
 struct mp_cause {
     uint32_t kind, switches;
-    uint64_t faults, off_cpu;
+    uint64_t faults, most_faults;
+    uint64_t off_cpu, queued; /* the second is the part in which it was ready to run */
+    bool throttled;           /* by its cgroup's quota */
 };
 
 struct mp_slow_call {
@@ -39,15 +53,15 @@ struct mp_slow_call {
 };
 
 struct mp_slow_of_thread {
-    uint64_t baseline_due;
     uint32_t watched_calls;
-    mp_ref work, watch; /* these mean something only inside the process */
+    mp_ref work, watch, waits; /* these mean something only inside the process */
 };
 
 struct mp_slow_of_image {
     uint64_t threshold_ns; /* MONITORPROF_SLOW or `ctl set slow`, or 0 */
-    uint64_t unwinding_paid_at;
+    uint64_t unwinding_paid_at, waits_paid_at;
     uint32_t records, switch_logs;
+    uint32_t throttled;         /* its cgroup has been, for long enough to say so */
     uint32_t threshold_changed; /* since the reset */
 };
 

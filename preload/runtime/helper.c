@@ -92,6 +92,11 @@ static long run_thread(void (*body)(void *), struct task *task, uint64_t threads
     return tid < 0 ? tid : task->result;
 }
 
+bool mp_prepare_own_descriptors(void)
+{
+    return mp_survives(SYS_close_range, 0, ~0U, UNSHARE);
+}
+
 long mp_run_with_own_descriptors(long (*job)(void *), void *context)
 {
     uint64_t threads = count_threads();
@@ -100,7 +105,7 @@ long mp_run_with_own_descriptors(long (*job)(void *), void *context)
         if (result != -EMFILE)
             return result;
     }
-    if (!mp_survives(SYS_close_range, 0, ~0U, UNSHARE))
+    if (!mp_prepare_own_descriptors())
         return -EPERM;
     return run_thread(do_job_with_own_descriptors, &(struct task){job, context, 0, NULL}, threads);
 }

@@ -11,6 +11,9 @@ bool mp_is_single_threaded(void);
  * Call it with signals blocked. Returns the job's result, or a negative errno if it could not run.
  */
 long mp_run_with_own_descriptors(long (*job)(void *), void *context);
+/* Whether that can be done among threads. Under an inherited filter, the first answer takes a fork.
+ */
+bool mp_prepare_own_descriptors(void);
 
 /*
  * The same in a short-lived process, which shares memory and descriptors but not resource limits.

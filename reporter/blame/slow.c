@@ -71,10 +71,14 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
         .argument = record->argument,
         .switches = record->switches,
         .faults = record->faults,
+        .most_faults = record->most_faults,
         .unix_ns = mp_section_unix_ns(section, record->start),
         .into_run_ns = section->offset_ns + start_ns,
         .duration_ns = mp_section_ns(section, record->duration),
         .off_cpu_ns = mp_section_ns(section, record->off_cpu),
+        .queued_ns = mp_section_ns(section, record->queued),
+        .slack_ns = mp_section_ns(section, record->slack),
+        .throttled = record->throttled,
         .stack_truncated = record->stack_truncated,
         .inner_truncated = record->inner_truncated,
         .stack = name_stack(slow, section, &record->stack)};
@@ -98,6 +102,12 @@ static bool is_named(const char *patterns, const struct mp_dump_function *functi
 {
     return mp_patterns_choose(patterns, &(struct mp_measured){.name = (char *)function->name,
                                                               .object = (char *)function->object});
+}
+
+static bool lacked_a_cpu(const struct mp_dump_slow *record)
+{
+    return !strcmp(record->cause, "preempted") || !strcmp(record->cause, "queued") ||
+           !strcmp(record->cause, "interrupted");
 }
 
 /* Adds the functions that the slow calls name, without their figures. */
@@ -138,7 +148,7 @@ void mp_slow_add(void *context, const struct mp_section *section)
     MP_SORT(threads, by_tid);
     for (const struct mp_dump_slow *record = section->slow; record; record = record->next) {
         if (mp_section_ns(section, record->duration) < options->least_ns ||
-            (options->own_fault && !strcmp(record->cause, "preempted")) ||
+            (options->own_fault && lacked_a_cpu(record)) ||
             (options->function && !is_named(options->function, record->function)))
             continue;
         if (mp_role_is_idle(record->function->role) && !options->idle && !options->function)
@@ -248,25 +258,51 @@ void mp_slow_free(struct mp_slow *slow)
     free(slow);
 }
 
-char *mp_slow_reason(const struct mp_slow_entry *call)
+static const char *words_for(const struct mp_slow_entry *call)
 {
     static const struct {
         const char *cause, *words;
     } causes[] = {{"running", "it was running throughout"},
                   {"blocked", "it blocked in the kernel"},
                   {"preempted", "the scheduler gave its CPU to another thread"},
+                  {"queued", "it was ready to run, and waited for a CPU"},
                   {"switched", "it was switched out"},
+                  {"interrupted", "a hypervisor or interrupts took its CPU"},
+                  {"off_cpu", "it was switched out, or a hypervisor took its CPU"},
+                  {"partly_off", "it lost its CPU for part of the time"},
                   {"faults", "it took page faults"},
-                  {NULL, "its cause is not known"}};
-    size_t i = 0;
-    while (causes[i].cause && strcmp(causes[i].cause, call->cause) != 0)
-        i++;
-    char off_cpu[64] = "", faults[64] = "";
+                  {"on_cpu", "it kept its CPU"}};
+    if (call->throttled)
+        return "its cgroup had used up its CPU quota";
+    for (size_t i = 0; i < MP_COUNT(causes); i++)
+        if (!strcmp(causes[i].cause, call->cause))
+            return causes[i].words;
+    return "its cause is not known";
+}
+
+static void append_faults(char **reason, const struct mp_slow_entry *call)
+{
+    uint64_t last = MP_MAX(call->faults, call->most_faults);
+    if (!last)
+        return;
+    if (!call->most_faults)
+        mp_append(reason, ", at least ");
+    else if (call->faults >= call->most_faults)
+        mp_append(reason, ", with ");
+    else if (call->faults)
+        mp_append(reason, ", with %s to ", mp_show_count(call->faults).text);
+    else
+        mp_append(reason, ", with at most ");
+    mp_append(reason, "%s %s", mp_show_count(last).text, last == 1 ? "fault" : "faults");
+}
+
+char *mp_slow_reason(const struct mp_slow_entry *call)
+{
+    char *reason = mp_strdup(words_for(call));
     if (call->off_cpu_ns > 0)
-        (void)snprintf(off_cpu, sizeof off_cpu, ", at least %s off the CPU",
-                       mp_show_ns(call->off_cpu_ns).text);
-    if (call->faults)
-        (void)snprintf(faults, sizeof faults, ", at least %s %s", mp_show_count(call->faults).text,
-                       call->faults == 1 ? "fault" : "faults");
-    return mp_sprintf("%s%s%s", causes[i].words, off_cpu, faults);
+        mp_append(&reason, ", at least %s off the CPU", mp_show_ns(call->off_cpu_ns).text);
+    if (call->queued_ns > 0)
+        mp_append(&reason, " and %s of that waiting for one", mp_show_ns(call->queued_ns).text);
+    append_faults(&reason, call);
+    return reason;
 }

@@ -19,10 +19,11 @@ struct mp_slow_entry {
     char *lock;   /* NULL unless it took or waited on one */
     char *cause;  /* as in the dump */
     enum mp_role role;
-    uint64_t pid, tid, argument, switches, faults;
+    uint64_t pid, tid, argument, switches, faults, most_faults;
     uint64_t unix_ns; /* when it began */
-    double into_run_ns, duration_ns, off_cpu_ns;
-    bool stack_truncated, inner_truncated;
+    double into_run_ns, duration_ns, off_cpu_ns, queued_ns;
+    double slack_ns; /* it may have begun this much later */
+    bool throttled, stack_truncated, inner_truncated;
     const struct mp_stack *stack;
     MP_VECTOR(struct mp_inner_call) inner;
 };

@@ -80,8 +80,12 @@ static void print_call(FILE *out, const struct mp_slow_entry *call)
     fputs(mp_style(out, MP_BOLD), out);
     mp_print_safe(out, "%s  %s", mp_show_ns(call->duration_ns).text, what);
     fprintf(out, "%s\n", mp_style(out, MP_PLAIN));
-    mp_print_safe(out, "  at %s, %s into the run\n", wall_time_of(call).text,
+    mp_print_safe(out, "  at %s, %s into the run", wall_time_of(call).text,
                   mp_show_ns(call->into_run_ns).text);
+    if (call->slack_ns > 0)
+        fprintf(out, " (or up to %s later, and that much shorter)",
+                mp_show_ns(call->slack_ns).text);
+    fputc('\n', out);
     mp_print_safe(out, "  in thread %" PRIu64 "%s%s of process %" PRIu64 "; %s\n", call->tid,
                   call->thread ? " " : "", call->thread ? call->thread : "", call->pid, reason);
     free(what);
@@ -147,12 +151,31 @@ static void add_argument(json_object *object, enum mp_role role, uint64_t argume
         mp_json_address(object, "argument", argument);
 }
 
+static void add_cause(json_object *object, const struct mp_slow_entry *call)
+{
+    mp_json_string(object, "cause", call->cause);
+    if (call->throttled)
+        mp_json_bool(object, "throttled", true);
+    if (call->switches)
+        mp_json_count(object, "switches", call->switches);
+    if (call->faults)
+        mp_json_count(object, "faults", call->faults);
+    if (call->most_faults)
+        mp_json_count(object, "most_faults", call->most_faults);
+    if (call->off_cpu_ns > 0)
+        mp_json_number(object, "off_cpu_ns", call->off_cpu_ns);
+    if (call->queued_ns > 0)
+        mp_json_number(object, "queued_ns", call->queued_ns);
+}
+
 static void add_call(json_object *list, const struct mp_slow_entry *call)
 {
     json_object *object = mp_json_object(list, NULL);
     mp_json_string(object, "function", call->function);
     mp_json_string(object, "readable", call->readable);
     mp_json_number(object, "duration_ns", call->duration_ns);
+    if (call->slack_ns > 0)
+        mp_json_number(object, "slack_ns", call->slack_ns);
     mp_json_count(object, "pid", call->pid);
     mp_json_count(object, "tid", call->tid);
     mp_json_string(object, "thread", call->thread);
@@ -162,13 +185,7 @@ static void add_call(json_object *list, const struct mp_slow_entry *call)
     add_argument(object, call->role, call->argument);
     if (call->lock)
         mp_json_string(object, "lock", call->lock);
-    mp_json_string(object, "cause", call->cause);
-    if (call->switches)
-        mp_json_count(object, "switches", call->switches);
-    if (call->faults)
-        mp_json_count(object, "faults", call->faults);
-    if (call->off_cpu_ns > 0)
-        mp_json_number(object, "off_cpu_ns", call->off_cpu_ns);
+    add_cause(object, call);
     add_stack(object, call->stack);
     if (call->stack_truncated)
         mp_json_bool(object, "stack_truncated", true);

@@ -251,6 +251,10 @@ static void read_slow(struct mp_parser *parser)
     slow->switches = number(parser, "switches");
     slow->faults = number(parser, "faults");
     slow->off_cpu = number(parser, "off_cpu");
+    slow->slack = number(parser, "slack");
+    slow->most_faults = number(parser, "most_faults");
+    slow->queued = number(parser, "queued");
+    slow->throttled = number(parser, "throttled");
     slow->stack_truncated = number(parser, "stack_truncated");
     slow->inner_truncated = number(parser, "inner_truncated");
     slow->stack = stack_of(parser);

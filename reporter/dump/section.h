@@ -204,7 +204,8 @@ struct mp_dump_slow {
     const struct mp_dump_lock *lock;
     const char *cause;
     uint64_t pid, tid, start, duration, argument, switches, faults, off_cpu;
-    bool stack_truncated, inner_truncated;
+    uint64_t slack, most_faults, queued;
+    bool throttled, stack_truncated, inner_truncated;
     struct mp_dump_stack stack;
     struct mp_dump_call *inner;
 };

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "launch/layout.h"
 #include "launch/obstacles.h"
+#include "launch/warm_up.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,7 +141,7 @@ static void wait_and_relay(const struct mp_launch *launch, const sigset_t *await
     }
 }
 
-int mp_launch(const struct mp_launch *launch, struct mp_outcome *outcome)
+static int launch_and_wait(const struct mp_launch *launch, struct mp_outcome *outcome)
 {
     static const int signals[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP,
                                   SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
@@ -183,6 +184,25 @@ int mp_launch(const struct mp_launch *launch, struct mp_outcome *outcome)
             outcome->interrupted = number;
     sigprocmask(SIG_SETMASK, &old_mask, NULL);
     return -error;
+}
+
+/* With a threshold, measure.so may have the kernel log a thread's switches. */
+static bool may_log_switches(const struct mp_launch *launch)
+{
+    const char *threshold = getenv("MONITORPROF_SLOW");
+    for (char *const *setting = launch->settings; setting && *setting; setting++)
+        if (mp_after(*setting, "MONITORPROF_SLOW="))
+            threshold = mp_after(*setting, "MONITORPROF_SLOW=");
+    return launch->measure && threshold && *threshold;
+}
+
+int mp_launch(const struct mp_launch *launch, struct mp_outcome *outcome)
+{
+    int warm = may_log_switches(launch) ? mp_warm_up_perf_events() : -1;
+    int error = launch_and_wait(launch, outcome);
+    if (warm >= 0)
+        close(warm);
+    return error;
 }
 
 void mp_exit_as(int status)

@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bench_programs import interval_of_median
@@ -38,12 +38,12 @@ def address(folder: Path) -> list[Word]:
 
 
 @contextlib.contextmanager
-def server(name: str, env: Mapping[str, str]) -> Iterator[Path]:
+def server(name: str, env: Mapping[str, str], tool: Sequence[Word] = ()) -> Iterator[Path]:
     """Runs on a copy of the database, with its socket in that folder and none on the network."""
     folder = SCRATCH / name
     if not folder.exists():
         run(["cp", "-a", "data", folder])
-    command = [*AS_USER, "env", *(f"{key}={value}" for key, value in env.items()),
+    command = [*AS_USER, "env", *(f"{key}={value}" for key, value in env.items()), *tool,
                *postgres("postgres", "-D", folder, "-k", folder, "-p", 5432, "--listen_addresses=",
                          "--fsync=off", "--autovacuum=off")]
     with subprocess.Popen([str(word) for word in command], cwd=SCRATCH,

@@ -35,9 +35,9 @@ def resume(child):
 
 def test_causes_are_told_apart(slow):
     calls = slow("causes")
-    assert calls["work_sleep"][0]["cause"] in ("blocked", "switched")
+    assert calls["work_sleep"][0]["cause"] in ("blocked", "switched", "queued")
     # On a busy machine, any call may have lost the CPU.
-    assert calls["work_fault"][0]["cause"] in ("faults", "preempted")
+    assert calls["work_fault"][0]["cause"] in ("faults", "on_cpu", "preempted", "partly_off")
     spins = [call["cause"] for call in calls["work_spin"]]
     assert "running" in spins and not {"blocked", "faults"} & set(spins)
 
@@ -48,16 +48,14 @@ def test_no_more_faults_are_claimed_than_there_were(slow, work):
     assert 2000 < max(faults) < 4010
 
 
-def test_with_a_threshold_short_sleeps_in_a_busy_thread_are_explained(slow, work):
-    if work.run(need("perf"), "stat", "-e", "page-faults:u", "true", status=None).returncode:
-        pytest.skip("perf events are refused here")
+def test_short_sleeps_in_a_busy_thread_are_explained(slow):
     causes = [call["cause"] for call in slow("naps", slow="100us")["work_nap"]]
-    assert causes.count("blocked") + causes.count("switched") >= 36
+    assert sum(cause in ("blocked", "switched", "queued") for cause in causes) >= 36
 
 
-def test_under_a_seccomp_filter_they_are_unknown_and_the_program_lives(slow):
+def test_under_a_seccomp_filter_they_are_explained_too_and_the_program_lives(slow):
     causes = [call["cause"] for call in slow("naps_in_sandbox", slow="100us")["work_nap"]]
-    assert len(causes) >= 40 and "unknown" in causes and causes.count("running") <= len(causes) - 40
+    assert sum(cause in ("blocked", "switched", "queued") for cause in causes) >= 36
 
 
 def test_the_slowest_eight_are_kept_and_the_slowest_has_its_stack(slow, work):

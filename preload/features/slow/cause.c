@@ -1,153 +1,179 @@
 /*
- * No call pays for a reading at its entry. Instead the thread's usage is read now and then, which
- * gives bounds on what fell within a call. Where those prove too loose, the kernel is asked to log
- * the thread's switches and faults.
+ * A slow call is compared with the thread's usage shortly before it, which gives bounds on what
+ * fell within it. Where those prove too loose, the kernel may be asked to log switches and faults.
  */
 #include "features/slow/cause.h"
 
-#include "arch_local.h"
-#include "base/sys.h"
 #include "base/text.h"
+#include "features/locks/older_holds.h"
+#include "features/slow/baselines.h"
+#include "features/slow/schedule.h"
 #include "features/slow/switch_log.h"
-#include "probe/overhead.h"
-#include "runtime/clock.h"
+#include "features/slow/waits.h"
+#include "probe/probe.h"
+#include "probe/stacks.h"
 #include "runtime/storage.h"
 
 enum {
-    BASELINES = 16,
-    QUICKEST_FAULT_NS = 250,
-    QUICKEST_SWITCH_NS = 500,
-    /* With a fault this often, they are the cause; with fewer than one this often, they are not. */
-    DENSE_FAULTS_NS = 5000,
-    SPARSE_FAULTS_NS = 50000,
-    /* Opening a log can stall for 10 ms. Unasked, only a long run that stalls anyway gets one. */
-    LOG_AFTER_S = 10,
-    LOG_FOR_NS = 1000 * 1000,
-};
-
-struct usage {
-    uint64_t tick, cpu_ns, faults, blocks, preemptions;
+    /* In a shorter call, time lost without a switch is not worth a system call. */
+    EXACT_FROM_NS = 100 * 1000,
+    THREADS_WITH_HEAD_START = 8,
+    BLOCKERS = 16,
 };
 
 struct watch {
     struct mp_switch_log log;
     bool log_wanted, log_tried;
-    uint64_t taken;
-    struct usage baselines[BASELINES];
+    uint32_t blockers[BLOCKERS]; /* functions that have been shown to block */
+    struct mp_baselines baselines;
+    struct mp_schedule schedule;
 };
 
-static bool read_usage(struct usage *usage)
-{
-    struct rusage counts;
-    mp_zero(&counts, sizeof counts);
-    usage->tick = mp_now();
-    if (mp_sys(SYS_getrusage, RUSAGE_THREAD, &counts))
-        return false;
-    /* getrusage()'s own times are as old as the last timer tick. */
-    usage->cpu_ns = mp_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    usage->faults = counts.ru_minflt + counts.ru_majflt;
-    usage->blocks = counts.ru_nvcsw;
-    usage->preemptions = counts.ru_nivcsw;
-    return usage->cpu_ns != 0;
-}
-
-static void remember(struct watch *watch, const struct usage *usage)
-{
-    struct usage *baseline = &watch->baselines[mp_local_fetch_add(&watch->taken, 1) % BASELINES];
-    baseline->tick = 0;
-    mp_compiler_barrier();
-    mp_copy(&baseline->cpu_ns, &usage->cpu_ns, sizeof *usage - sizeof usage->tick);
-    mp_store_release(&baseline->tick, usage->tick);
-}
-
-void mp_take_baseline(struct mp_thread *thread, bool may_stall)
+static struct watch *watch_of(struct mp_thread *thread, uint64_t now)
 {
     struct watch *watch = mp_ensure(&thread->slow.watch, sizeof *watch, thread);
-    if (!watch)
-        return;
-    if (watch->log_wanted && !watch->log_tried && may_stall) {
-        watch->log_tried = true;
-        mp_open_switch_log(&watch->log, thread->tid);
-    }
-    struct usage usage;
-    if (read_usage(&usage))
-        remember(watch, &usage);
+    if (watch && !watch->schedule.us)
+        mp_start_schedule(&watch->schedule, now,
+                          mp_is_first_image() && mp_state->thread_count <= THREADS_WITH_HEAD_START);
+    return watch;
 }
 
-/* From the usage over a stretch that includes the call. */
-static bool bound_by_usage(struct watch *watch, uint64_t start, uint64_t end,
-                           struct mp_evidence *evidence)
+static bool add_baseline(struct mp_thread *thread, struct watch *watch, struct mp_usage *usage,
+                         const struct mp_usage *last, bool exactly)
 {
-    const struct usage *before = NULL;
-    for (const struct usage *at = watch->baselines; at < watch->baselines + BASELINES; at++)
-        if (at->tick && at->tick <= start && (!before || at->tick > before->tick))
-            before = at;
-    struct usage after;
-    if (!before || !read_usage(&after))
+    if (!mp_complete_usage(usage, last, exactly))
         return false;
-    uint64_t whole = mp_ns_of_ticks(mp_now() - before->tick), call = mp_ns_of_ticks(end - start);
-    uint64_t cpu = after.cpu_ns - before->cpu_ns;
-    uint64_t outside = MP_MIN(mp_excess(whole, call), cpu);
-    evidence->blocked = after.blocks != before->blocks;
-    evidence->preempted = after.preemptions != before->preemptions;
-    evidence->least_off_ns = mp_excess(call, cpu);
-    evidence->most_off_ns = mp_excess(whole, cpu);
-    evidence->switches = evidence->least_off_ns && (evidence->blocked || evidence->preempted);
-    evidence->most_faults = after.faults - before->faults;
-    evidence->least_faults = mp_excess(evidence->most_faults, outside / QUICKEST_FAULT_NS);
-    /* Time off the CPU with no switch was taken by a hypervisor: there is no word for that. */
-    if (!evidence->switches)
-        evidence->least_off_ns = 0;
-    remember(watch, &after);
+    mp_add_baseline(&watch->baselines, thread, usage);
     return true;
 }
 
-static enum mp_cause_kind judge(const struct mp_evidence *evidence, uint64_t ns)
+static bool take_baseline(struct mp_thread *thread, struct watch *watch, struct mp_usage *usage)
 {
-    if (2 * evidence->least_off_ns >= ns)
-        return evidence->blocked == evidence->preempted ? MP_CAUSE_SWITCHED
-               : evidence->blocked                      ? MP_CAUSE_BLOCKED
-                                                        : MP_CAUSE_PREEMPTED;
-    if (2 * evidence->most_off_ns >= ns)
-        return MP_CAUSE_UNKNOWN;
-    if (evidence->least_faults * DENSE_FAULTS_NS >= ns - evidence->least_off_ns)
-        return MP_CAUSE_FAULTS;
-    return evidence->most_faults * SPARSE_FAULTS_NS < ns ? MP_CAUSE_RUNNING : MP_CAUSE_UNKNOWN;
+    struct mp_usage last;
+    bool has_last = mp_newest_baseline(&watch->baselines, &last);
+    return mp_read_counts(usage) &&
+           add_baseline(thread, watch, usage, has_last ? &last : NULL, false);
 }
 
-/* Any of it may have fallen in the recorder's own time, which is no part of the call. */
-static void allow_for_overhead(struct mp_evidence *evidence, uint64_t overhead_ns)
+/* Returns false in a child that a signal handler has forked meanwhile. */
+static __attribute__((noinline)) bool do_slow_work(struct mp_thread *thread, struct watch *watch,
+                                                   bool opens_log, bool follows_up)
 {
-    evidence->least_off_ns = mp_excess(evidence->least_off_ns, overhead_ns);
-    evidence->least_faults = mp_excess(evidence->least_faults, overhead_ns / QUICKEST_FAULT_NS);
-    evidence->switches = MP_MAX(mp_excess(evidence->switches, overhead_ns / QUICKEST_SWITCH_NS),
-                                (uint64_t)(evidence->least_off_ns > 0));
-}
-
-struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end,
-                              uint64_t duration)
-{
-    struct watch *watch = thread->slow.watch ? mp_at(thread->slow.watch) : NULL;
-    struct mp_evidence evidence;
-    uint64_t ns = mp_ns_of_ticks(duration);
-    if (!watch || !ns ||
-        !(mp_read_switch_log(&watch->log, start, end, &evidence) ||
-          bound_by_usage(watch, start, end, &evidence)))
-        return (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
-    allow_for_overhead(&evidence, mp_ns_of_ticks(end - start - duration));
-    enum mp_cause_kind kind = judge(&evidence, ns);
-    bool long_run = end - mp_state->start_tick > LOG_AFTER_S * mp_state->hz;
-    bool matters = mp_state->slow.threshold_ns || (long_run && ns > LOG_FOR_NS);
-    if (kind == MP_CAUSE_UNKNOWN && matters && !watch->log_wanted) {
-        watch->log_wanted = true;
-        thread->timer_due = thread->slow.baseline_due = 0;
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    bool same_image = aside.stamp == mp_image.stamp;
+    if (same_image && opens_log && !watch->log_tried) {
+        watch->log_tried = true;
+        mp_open_switch_log(&watch->log, thread->tid);
     }
-    return (struct mp_cause){kind, evidence.switches, evidence.least_faults,
-                             MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), duration)};
+    if (same_image && follows_up)
+        mp_follow_up(thread);
+    mp_step_back(&aside);
+    return same_image;
+}
+
+uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, uint64_t now)
+{
+    struct watch *watch = watch_of(thread, now);
+    if (!watch)
+        return UINT64_MAX;
+    if (mp_probe_of_frame(frame) == MP_PROBE_CALIBRATION && watch->schedule.due)
+        return watch->schedule.due;
+    if (!mp_wants_reading(&watch->schedule, mp_at(frame->cell), now))
+        return mp_next_look(&watch->schedule, now);
+    struct mp_usage usage;
+    bool taken = take_baseline(thread, watch, &usage);
+    uint64_t ended = mp_now();
+    /* A preemption would have come anyway, so it stays in the calls around this one. */
+    mp_discount_since(thread, ended - mp_pay_for_reading(&watch->schedule, now, ended));
+
+    bool opens_log = watch->log_wanted && !watch->log_tried;
+    bool follows_up = taken && mp_wants_follow_up(thread, &usage);
+    /* A release is off the list of holds already, but still has its lock. */
+    if ((opens_log || follows_up) && mp_role_of_frame(frame) != MP_ROLE_UNLOCK &&
+        !mp_holds_any_lock(thread) && !mp_is_short_of_stack()) {
+        if (!do_slow_work(thread, watch, opens_log, follows_up))
+            return 0;
+        take_baseline(thread, watch, &usage);
+        mp_discount_since(thread, ended);
+    }
+    return mp_next_look(&watch->schedule, now);
+}
+
+static uint64_t detail_of(const struct mp_record *call)
+{
+    return ((const struct mp_cell *)mp_at(call->cell))->detail;
+}
+
+static bool is_known_to_block(const struct watch *watch, const struct mp_record *call)
+{
+    uint32_t probe = mp_detail_probe(detail_of(call));
+    enum mp_role role = mp_role_of(probe);
+    return detail_of(call) & MP_DETAIL_CONTENDED || role == MP_ROLE_WAIT || role == MP_ROLE_SLEEP ||
+           (!mp_has_wrapper(probe) && watch->blockers[probe % BLOCKERS] == probe);
+}
+
+static bool bound_by_usage(struct mp_thread *thread, struct watch *watch,
+                           const struct mp_record *call, struct mp_usage *after,
+                           struct mp_evidence *evidence)
+{
+    struct mp_usage before, last;
+    bool has_before = mp_baseline_before(&watch->baselines, call->start, &before);
+    /* A signal handler's reading may be later than this one. */
+    bool has_last = mp_baseline_before(&watch->baselines, after->asked, &last);
+    if (!add_baseline(thread, watch, after, has_last ? &last : NULL,
+                      mp_ns_of_ticks(call->duration) >= EXACT_FROM_NS) ||
+        !has_before)
+        return false;
+    mp_bound_by_usage(&before, after, call->start, call->start + call->duration,
+                      is_known_to_block(watch, call), evidence);
+    return true;
+}
+
+/* The log knows when the thread was switched. The usage knows of all faults, and of interrupts. */
+static void add_logged(struct mp_evidence *evidence, struct mp_evidence logged)
+{
+    logged.least_faults = MP_MAX(logged.least_faults, evidence->least_faults);
+    logged.most_faults = MP_MIN(logged.most_faults, evidence->most_faults);
+    bool switched = evidence->blocked || evidence->preempted;
+    if (evidence->least_off_ns > 2 * logged.least_off_ns) {
+        logged.least_off_ns = logged.most_off_ns = evidence->least_off_ns;
+        logged.blocked |= evidence->blocked;
+        logged.preempted |= evidence->preempted;
+        logged.interrupted = switched;
+    }
+    *evidence = logged;
+}
+
+struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *call,
+                              uint64_t duration, uint64_t slack, struct mp_usage *after)
+{
+    struct watch *watch = mp_at(thread->slow.watch);
+    struct mp_evidence evidence, logged;
+    if (!thread->slow.watch || !bound_by_usage(thread, watch, call, after, &evidence))
+        return (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
+    if (mp_read_switch_log(&watch->log, call->start, call->start + call->duration, &logged))
+        add_logged(&evidence, logged);
+    /* The recorder's own time is no part of the call, and the slack may be none. */
+    mp_allow_for(&evidence, mp_ns_of_ticks(mp_excess(call->duration, duration) + slack));
+    enum mp_cause_kind kind = mp_judge(&evidence, mp_ns_of_ticks(duration), mp_ns_of_ticks(slack));
+    uint32_t probe = mp_detail_probe(detail_of(call));
+    if (kind == MP_CAUSE_BLOCKED)
+        watch->blockers[probe % BLOCKERS] = probe;
+    /* Only with a threshold: the log costs at each switch and fault, and opening it can stall. */
+    if (mp_state->slow.threshold_ns &&
+        (kind == MP_CAUSE_UNKNOWN || kind == MP_CAUSE_OFF_CPU || kind == MP_CAUSE_PARTLY_OFF))
+        watch->log_wanted = true;
+    return (struct mp_cause){.kind = kind,
+                             .switches = evidence.switches,
+                             .faults = evidence.least_faults,
+                             .most_faults = kind == MP_CAUSE_ON_CPU ? evidence.most_faults : 0,
+                             .off_cpu = MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), duration)};
 }
 
 void mp_stop_watching(struct mp_thread *thread)
 {
+    mp_clear_waits(thread);
     if (!thread->slow.watch)
         return;
     struct watch *watch = mp_at(thread->slow.watch);

@@ -1,17 +1,21 @@
 /* Why a call was slow, as far as that can be shown. */
 #pragma once
 
+#include "features/slow/usage.h"
 #include "profile/state.h"
 
-#include <stdbool.h>
+/*
+ * Before the call of the top frame, takes a reading of the thread's usage if one is due. Returns
+ * when to call it again.
+ */
+uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, uint64_t now);
 
-/* Notes the thread's usage so far, for calls that start after it. */
-void mp_take_baseline(struct mp_thread *thread, bool may_stall);
-
-/* For a call of this thread that has just ended, and whose `duration` leaves out the recorder's own
- * time. Call it only after mp_step_aside(). */
-struct mp_cause mp_find_cause(struct mp_thread *thread, uint64_t start, uint64_t end,
-                              uint64_t duration);
+/*
+ * For a call of this thread that has just ended. Its `duration` leaves out the recorder's own time,
+ * and `after` has the counts from just after it. Call it only after mp_step_aside().
+ */
+struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *call,
+                              uint64_t duration, uint64_t slack, struct mp_usage *after);
 
 /* For a thread that is ending, or has ended. */
 void mp_stop_watching(struct mp_thread *thread);

@@ -1,15 +1,9 @@
 #include "features/slow/feature.h"
 
-#include "features/locks/older_holds.h"
 #include "features/slow/cause.h"
 #include "features/slow/slow.h"
+#include "features/slow/waits.h"
 #include "probe/probe.h"
-
-enum {
-    /* A baseline takes system calls, so they die away: a run of a day has some 300 a thread. */
-    BASELINES_PER_AGE = 16,
-    SHORTEST_GAP_NS = 100 * 1000,
-};
 
 static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t now)
 {
@@ -18,19 +12,11 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
         if (thread->slow.watched_calls && --thread->slow.watched_calls)
             return 0;
     }
-    if (now < thread->slow.baseline_due)
-        return thread->slow.baseline_due;
-    /* A release is off the list of holds already, but still has its lock. */
-    bool releases = mp_role_of_frame(frame) == MP_ROLE_UNLOCK;
-    if (releases && now < thread->slow.baseline_due + mp_ticks_of_ns(SHORTEST_GAP_NS))
-        return 0;
-    uint64_t gap = (now - mp_state->start_tick) / BASELINES_PER_AGE;
-    thread->slow.baseline_due = now + MP_MAX(gap, mp_ticks_of_ns(SHORTEST_GAP_NS));
-    mp_take_baseline(thread, !releases && !mp_holds_any_lock(thread));
-    mp_discount_since(thread, now);
+    uint64_t due = mp_watch_call(thread, frame, now);
     /* A signal handler may have deferred a stack meanwhile. */
-    return mp_has_deferred_stacks(thread) && thread->slow.watched_calls ? 0
-                                                                        : thread->slow.baseline_due;
+    return mp_thread_is_registered() && mp_has_deferred_stacks(thread) && thread->slow.watched_calls
+               ? 0
+               : due;
 }
 
 static bool after_call(struct mp_thread *thread, const struct mp_ended_call *call)
@@ -48,12 +34,6 @@ static void thread_exit(struct mp_thread *thread)
     mp_stop_watching(thread);
 }
 
-static void thread_reuse(struct mp_thread *thread)
-{
-    mp_stop_watching(thread);
-    thread->slow.baseline_due = 0;
-}
-
 static void thread_release(struct mp_thread *thread)
 {
     mp_stop_watching(thread);
@@ -63,6 +43,8 @@ static void thread_release(struct mp_thread *thread)
 static void thread_stop(struct mp_thread *thread)
 {
     mp_unwind_deferred_stacks(thread, true);
+    if (mp_ref_of(thread) == mp_state->threads)
+        mp_finish_waits();
 }
 
 static void take_over(void)
@@ -76,10 +58,11 @@ static void take_over(void)
 }
 
 const struct mp_feature mp_slow_feature = {
+    .start = mp_start_waits,
     .take_over = take_over,
     .thread_stop = thread_stop,
     .thread_exit = thread_exit,
-    .thread_reuse = thread_reuse,
+    .thread_reuse = mp_stop_watching,
     .thread_release = thread_release,
     .timer = timer,
     .after_call = after_call,

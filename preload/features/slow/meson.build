@@ -1,2 +1,3 @@
 measure_sources += files(
-  'cause.c', 'feature.c', 'inner.c', 'slow.c', 'switch_log.c')
+  'baselines.c', 'cause.c', 'cgroup.c', 'evidence.c', 'feature.c', 'inner.c', 'schedule.c',
+  'slow.c', 'switch_log.c', 'usage.c', 'waits.c')

@@ -6,6 +6,7 @@
 #include "features/locks/older_holds.h"
 #include "features/slow/cause.h"
 #include "features/slow/inner.h"
+#include "features/slow/waits.h"
 #include "probe/overhead.h"
 #include "probe/sites.h"
 #include "probe/stacks.h"
@@ -195,17 +196,18 @@ void mp_forget_deferred_stacks(struct mp_thread *thread)
 }
 
 static void keep(struct mp_thread *thread, struct slots slots, const struct mp_record *record,
-                 uint64_t duration)
+                 uint64_t duration, struct mp_usage *after)
 {
-    struct mp_cause cause =
-        mp_find_cause(thread, record->start, record->start + record->duration, duration);
+    uint64_t slack = record->start == thread->guessed_start ? thread->slack : 0;
+    struct mp_cause cause = after ? mp_find_cause(thread, record, duration, slack, after)
+                                  : (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
     struct slow_work *work = mp_ensure(&thread->slow.work, sizeof *work, thread);
     struct mp_slow_call *call = work ? spare_record(work) : NULL;
     if (!call)
         return;
     call->start = record->start;
     call->duration = duration;
-    call->slack = record->start == thread->guessed_start ? thread->slack : 0;
+    call->slack = slack;
     call->argument = record->argument;
     call->cell = record->cell;
     call->pid = mp_state->pid;
@@ -218,6 +220,8 @@ static void keep(struct mp_thread *thread, struct slots slots, const struct mp_r
         unwind_now(thread, call);
     else
         use_call_site(call);
+    if (!later)
+        mp_explain_wait(thread, call);
 
     uint32_t rank = mp_slow_rank(duration);
     uint64_t slot = mp_slow_slot(rank, work->spare), least, *place;
@@ -253,11 +257,14 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
     if (mp_slot_rank(least) && chosen_ns)
         mp_pass_limit(MP_LIMIT_SLOW_PER_FUNCTION);
     if (mp_slow_rank(duration) > mp_slot_rank(least)) {
+        /* First, so that as little as possible lies between the call and the counts. */
+        struct mp_usage after;
+        bool counted = mp_read_counts(&after);
         struct mp_aside aside;
         mp_step_aside(&aside);
         /* A signal handler may have forked. */
         if (aside.stamp == mp_image.stamp)
-            keep(thread, slots, call, duration);
+            keep(thread, slots, call, duration, counted ? &after : NULL);
         mp_step_back(&aside);
         mp_discount_since(thread, call->start + call->duration);
     }
@@ -275,7 +282,7 @@ bool mp_has_deferred_stacks(const struct mp_thread *thread)
 
 /* Replaces the call's record by one with its stack, unless a slower call has replaced it first. */
 static void unwind_deferred(struct slow_work *own, const struct deferred *deferred,
-                            const struct mp_snapshot *snapshot)
+                            const struct mp_snapshot *snapshot, struct mp_thread *to_explain)
 {
     bool current = mp_load(deferred->place) == deferred->slot &&
                    deferred->generation == mp_load(&mp_unwinder.generation);
@@ -288,6 +295,8 @@ static void unwind_deferred(struct slow_work *own, const struct deferred *deferr
     size_t depth =
         mp_unwind_snapshot(&mp_unwinder, snapshot, call->stack, MP_COUNT(call->stack), &truncated);
     settle_stack(call, depth, truncated, began);
+    if (to_explain)
+        mp_explain_wait(to_explain, call);
     swap_in(own, deferred->place, deferred->slot, mp_slot_rank(deferred->slot));
 }
 
@@ -308,7 +317,7 @@ void mp_unwind_deferred_stacks(struct mp_thread *thread, bool ending)
         bool pinned = mp_pin_objects();
         if (pinned && mp_compare_exchange(&deferred->stage, &stage, TAKEN)) {
             unwind_deferred(thread == mp_self.thread ? work : &visitor, deferred,
-                            &work->snapshots[i]);
+                            &work->snapshots[i], thread == mp_self.thread ? thread : NULL);
             mp_store_release(&deferred->stage, FREE);
         }
         if (pinned)

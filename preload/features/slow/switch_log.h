@@ -1,17 +1,9 @@
 /* The kernel's log of a thread's context switches and page faults: a mapping, and no descriptor. */
 #pragma once
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "features/slow/evidence.h"
 
-/* Bounds on what happened during a call. */
-struct mp_evidence {
-    uint64_t least_off_ns, most_off_ns;
-    uint64_t least_faults, most_faults;
-    uint32_t switches;       /* at least */
-    bool blocked, preempted; /* it may have left the CPU that way */
-};
+#include <linux/perf_event.h>
 
 struct mp_switch_log {
     const volatile struct perf_event_mmap_page *page; /* NULL if it is not open */
