@@ -18,9 +18,9 @@ enum {
     /* Extra readings are saved up for this long, and a new thread has this much to begin with. */
     SAVINGS_US = 150 * 1000,
     FIRST_SAVINGS_US = 6000,
-    LOOK_EVERY_US = 4,
-    LOOKS_SAVED_US = 32 * 1000,
-    REST_US = 128 * 1000,
+    LOOK_EVERY_US = 20,
+    LOOKS_SAVED_US = 100 * 1000,
+    REST_US = 200 * 1000,
     /* A function is seldom called below this count, which is halved this often. */
     SELDOM = 32,
     HALVE_EVERY_US = 32 * 1000,
