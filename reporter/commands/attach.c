@@ -7,6 +7,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
+#include "launch/warm_up.h"
 #include "model/sources.h"
 #include "recording/conclusion.h"
 #include "recording/options.h"
@@ -173,12 +174,16 @@ int mp_command_attach(int argc, char **argv)
     uint64_t started = mp_start_time(attachment->pid);
     if (!attachment->with_descendants && !settings.recording.quiet)
         settings.left_out = mp_other_descendants_of(attachment->pid);
+    /* measure.so may then have the kernel log switches. */
+    int warm = mp_recording_setting(&settings.recording, "SLOW") ? mp_warm_up_perf_events() : -1;
     mp_attach(attachment);
     int status = MP_EXIT_DONE;
     if (!settings.stays)
         status = record_and_report(&settings, &endings, started);
     else if (!settings.recording.quiet)
         announce(&settings, " until 'monitorprof ctl ", " detach'");
+    if (warm >= 0)
+        close(warm);
     free(attachment->dump);
     free(attachment->root);
     free(settings.left_out.items);

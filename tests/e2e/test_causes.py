@@ -8,7 +8,8 @@ from pathlib import Path
 
 import dumps
 import pytest
-from harness import MEASURE, PREFIX, Workspace, need, need_namespaces, need_root, wait_until
+from harness import (MEASURE, MONITORPROF, PREFIX, Workspace, need, need_namespaces, need_root,
+                     wait_until)
 from machine import need_event, need_no_seccomp_filter
 from visits import attach, need_tracing, start_plain
 
@@ -161,6 +162,16 @@ def test_readings_are_few_and_no_perf_event_is_opened_unasked(work, program):
     made = Counter(re.findall(r"^\w+", (work.path / "log").read_text(), re.MULTILINE))
     assert 20 < made["getrusage"] < 1000 + took_ns / (180 * US)
     assert not made["perf_event_open"] and not made["clone"]
+
+
+@pytest.mark.parametrize("options, opened", [([], 0), (["--slow", "1s"], 1)])
+def test_record_takes_the_stall_of_the_first_perf_event(work, options, opened):
+    need_event("page-faults:u")
+    need_no_seccomp_filter()
+    listed = work.run(need("strace"), "-o", "log", MONITORPROF, "record", "-q", *options,
+                      "ls", "-l", "/proc/self/fd").stdout
+    made = re.findall(r"^(perf_event_open|clone)", (work.path / "log").read_text(), re.MULTILINE)
+    assert made.index("clone") == opened and "perf_event" not in listed
 
 
 @pytest.fixture

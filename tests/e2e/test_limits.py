@@ -238,5 +238,5 @@ def test_threads_with_a_log_of_switches(work, limits, past):
     if not re.search(r"Seccomp:\s+0", status) or work.run(
             need("perf"), "stat", "-e", "page-faults:u", "true", status=None).returncode:
         pytest.skip("perf events are refused here, or a seccomp filter is in force")
-    work.measure(limits, "log_threads", 32 + 8 * past, functions="slow_call", slow="100us")
+    work.measure(limits, "log_threads", 32 + 8 * past, functions="short_call", slow="25us")
     expect_note(work, past, "only 32 threads", "slow", others=["slowest 1000"])

@@ -182,17 +182,29 @@ static void on_signal_stack(char **arguments)
 
 static pthread_barrier_t all_logged;
 
-/* Short sleeps in a busy thread have no known cause, which asks for a log. */
+/* Reading its CPU time makes the kernel book that, as a switch would. */
+MEASURED void short_call(long ns)
+{
+    for (long long until = now_ns() + ns; now_ns() < until;)
+        continue;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
+}
+
+/* Short calls of a common function between short sleeps have no known cause, which asks for a log.
+ */
 static void *sleep_amid_work(void *unused)
 {
     /* In turns, since a call that is preempted for long has a known cause. */
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&turn);
-    for (int i = 0; i < 20; i++) {
-        for (long long until = now_ns() + 2000 * 1000; now_ns() < until;)
-            continue;
-        slow_call(0);
+    for (int i = 0; i < 200; i++)
+        short_call(0);
+    for (int i = 0; i < 22; i++) {
+        usleep(1);
+        short_call(30 * 1000);
     }
+    usleep(2000);
+    short_call(0);
     pthread_mutex_unlock(&turn);
     pthread_barrier_wait(&all_logged);
     return unused;
