@@ -1,6 +1,7 @@
 /* Where the recorder finds its process's and its thread's state. */
 #pragma once
 
+#include "arch_syscall.h"
 #include "arch_vectors.h"
 #include "base/compiler.h"
 #include "profile/view.h"
@@ -14,8 +15,8 @@ enum { MP_UNREGISTERED = 1 };
 
 /* Reads as zeros after any kind of fork, so a child never records into its parent's state. */
 struct mp_image {
-    _Alignas(MP_LARGEST_PAGE) uint64_t stamp; /* unique to the image; 0 until it has started */
-    uint64_t inline_stamp;                    /* the same, if the inline path serves the settings */
+    _Alignas(MP_ARCH_LARGEST_PAGE) uint64_t stamp; /* unique to the image; 0 until it has started */
+    uint64_t inline_stamp; /* the same, if the inline path serves the settings */
     _Alignas(MP_LINE) uint32_t start_lock, growth_lock, registry_lock, finish_lock, descriptor_lock;
     uint32_t shell_lock, shells; /* calls of system() and popen() under way */
     uint32_t thread_lock;

@@ -2,6 +2,8 @@
 
 #include "arch_scalable.h"
 
+#define MP_ARCH_LARGEST_PAGE 65536
+
 /* The stack that it takes to keep vector registers across a system call. */
 #define MP_ARCH_SYSCALL_STACK (sizeof(struct mp_scalable) + 128)
 

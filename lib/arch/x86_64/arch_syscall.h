@@ -1,5 +1,7 @@
 #pragma once
 
+#define MP_ARCH_LARGEST_PAGE 4096
+
 /* The stack that it takes to keep vector registers across a system call. */
 #define MP_ARCH_SYSCALL_STACK 0
 
