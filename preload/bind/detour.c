@@ -9,6 +9,10 @@
 #include "runtime/registry.h"
 #include "runtime/settings.h"
 
+#ifdef __x86_64__
+#include "bind/x86_64/passing.h"
+#endif
+
 enum { INDEX_BITS = 16, CALIBRATION_STUB = MP_RETURN_STUBS - 1 };
 
 _Static_assert(2 * MP_RETURN_STUBS <= 1 << INDEX_BITS, "the index must keep empty places");

@@ -65,8 +65,8 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
     uint64_t probes = books->probes - before.probes + cost.inside;
     uint32_t weight = frame->weight;
     mp_close_recursion(frame, duration, probes);
-    /* The call that it forwarded to was passed over, and would have had the same readings. */
-    if (sampled && frame->flags & MP_FRAME_FORWARDS && mp_self.passed_probe != MP_NOT_PASSED) {
+    /* The call that it forwarded to has the same readings, or would have had if it were timed. */
+    if (sampled && frame->flags & MP_FRAME_FORWARDS && books->probes != before.probes) {
         books->accounted = before.accounted + duration;
         books->accounted_probes = before.accounted_probes + probes;
     }

@@ -4,46 +4,41 @@
 #include "probe/gate.h"
 #include "probe/probe.h"
 
-enum { MP_NOT_PASSED = UINT8_MAX }; /* for mp_self.passed_probe */
-
 MP_INLINE bool mp_is_in_gap(const struct mp_gap *gap)
 {
-    return (int64_t)(mp_load(&gap->until) - gap->skipped) > 0;
+    return (int64_t)mp_load(&gap->until) > (int64_t)gap->skipped;
 }
 
 /* A wrapper keeps this on its own stack: it has neither a frame nor a cell. */
 struct mp_passing {
-    uint64_t pulse, since;
+    uint32_t pulse, probe;
+    uint64_t since, argument;
+    uintptr_t caller;
 };
 
-/* Whether a wrapper's call may be passed over. This changes nothing. */
-MP_INLINE bool mp_may_pass(uint32_t probe, struct mp_passing *passing)
+/* Counts a wrapper's call as passed over. Returns false, with nothing done, if it may not be. */
+MP_INLINE bool mp_begin_passing(struct mp_passing *passing, uint32_t probe, uint64_t argument,
+                                uintptr_t caller)
 {
     if (mp_unlikely(!mp_thread_is_registered()))
         return false;
-    const struct mp_thread *thread = mp_self.thread;
-    passing->pulse = mp_read_pulse();
-    if (mp_unlikely(!mp_is_in_gap(&thread->sampling.gaps[probe]) ||
-                    passing->pulse != mp_load(&thread->pulse)))
+    struct mp_thread *thread = mp_self.thread;
+    struct mp_gap *gap = &thread->sampling.gaps[probe];
+    uint64_t pulse = mp_read_pulse(), cost = mp_state->costs[MP_COST_PASSED].whole;
+    if (mp_unlikely(!mp_is_in_gap(gap)) || mp_unlikely(pulse != mp_load(&thread->pulse)))
         return false;
-    passing->since = mp_load(&thread->read_at);
+    *passing = (struct mp_passing){pulse, probe, mp_load(&thread->read_at), argument, caller};
+    mp_self.passing = (uintptr_t)passing;
+    mp_local_add(&gap->skipped, 1);
+    mp_local_add(&thread->books.probes, cost);
     return true;
 }
 
-MP_INLINE void mp_begin_passing(uint32_t probe, uintptr_t slot)
-{
-    struct mp_thread *thread = mp_self.thread;
-    mp_local_add(&thread->sampling.gaps[probe].skipped, 1);
-    mp_local_add(&thread->books.probes, mp_state->costs[MP_COST_PASSED].whole);
-    mp_self.passing = slot;
-    mp_self.passed_probe = probe;
-}
-
 /* Returns whether the call may have been long: see stalls.h. */
-MP_INLINE bool mp_end_passing(struct mp_passing passing)
+MP_INLINE bool mp_end_passing(const struct mp_passing *passing)
 {
     mp_self.passing = 0;
-    return mp_unlikely(mp_read_pulse() != passing.pulse);
+    return mp_unlikely(mp_read_pulse() != passing->pulse);
 }
 
 /* Whether a wrapper's call that is being passed over lies between a new call and its parent. */
@@ -55,7 +50,7 @@ static inline bool mp_is_inside_passing(uintptr_t slot, const struct mp_frame *p
 MP_INLINE mp_ref *mp_place_of_sampled(const struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
     mp_ref *cells = mp_at(thread->sampled_cells);
-    return &cells[mp_hash_word(key + detail * 9, 64) >> thread->sampled_shift];
+    return &cells[mp_hash_word(key + detail * 9, 64 - thread->sampled_shift)];
 }
 
 /* For a named function's cell, whose next calls are to be passed over. */

@@ -90,11 +90,12 @@ static mp_ref frame_below(struct mp_thread *thread, struct mp_frame *parent)
 /* The probe of the wrapper that a call comes straight out of, or MP_NO_PROBE. */
 static uint32_t wrapper_around(uintptr_t slot, const struct mp_frame *parent)
 {
-    if (mp_is_inside_passing(slot, parent))
-        return mp_self.passing - slot < MP_LARGEST_WRAPPER_FRAME &&
-                       mp_has_wrapper(mp_self.passed_probe)
-                   ? mp_self.passed_probe
-                   : MP_NO_PROBE;
+    if (mp_is_inside_passing(slot, parent)) {
+        /* If an exception has left that call, the stack holds something else by now. */
+        const struct mp_passing *passing = (const struct mp_passing *)mp_self.passing;
+        bool is_near = mp_self.passing - slot < MP_LARGEST_WRAPPER_FRAME;
+        return is_near && mp_has_wrapper(passing->probe) ? passing->probe : MP_NO_PROBE;
+    }
     return mp_is_wrapper_at(parent, slot) ? mp_probe_of_frame(parent) : MP_NO_PROBE;
 }
 
@@ -271,9 +272,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     } else {
         start_general(thread, frame, pauses ? began : 0, before);
     }
-    if (options & MP_ENTER_MAY_JOIN && choice.cell->forwards) {
+    if (options & MP_ENTER_MAY_JOIN && choice.cell->forwards)
         frame->flags |= MP_FRAME_FORWARDS;
-        mp_self.passed_probe = MP_NOT_PASSED;
-    }
     return frame;
 }

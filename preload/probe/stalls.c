@@ -52,14 +52,15 @@ struct mp_frame *mp_reopen_if_stalled(struct mp_call call, uint64_t since, uint6
     return frame;
 }
 
-void mp_leave_passed(uint64_t detail, uintptr_t caller, uint64_t argument, uint64_t since,
-                     uint64_t result)
+uint64_t mp_leave_passed(const struct mp_passing *passing, uint64_t key, uint64_t result)
 {
     uint64_t end = mp_now_ordered();
-    struct mp_call call = {detail, caller, MP_SLOT(), argument};
-    struct mp_frame *frame = mp_reopen_if_stalled(call, since, end);
+    struct mp_call call = {mp_detail(passing->probe, key), passing->caller, MP_SLOT(),
+                           passing->argument};
+    struct mp_frame *frame = mp_reopen_if_stalled(call, passing->since, end);
     if (frame)
         mp_close_general(frame, end, &result);
+    return result;
 }
 
 void mp_clock_if_stalled(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)

@@ -12,9 +12,8 @@
  */
 MP_COLD struct mp_frame *mp_reopen_if_stalled(struct mp_call call, uint64_t since, uint64_t end);
 
-/* All of that, for a wrapper that has nothing else to do. */
-MP_COLD void mp_leave_passed(uint64_t detail, uintptr_t caller, uint64_t argument, uint64_t since,
-                             uint64_t result);
+/* All of that, for a wrapper that has nothing else to do. Returns `result`. */
+MP_COLD uint64_t mp_leave_passed(const struct mp_passing *passing, uint64_t key, uint64_t result);
 
 /* For an unclocked frame that is ending. Gives it a start if it has stalled. */
 void mp_clock_if_stalled(struct mp_thread *thread, struct mp_frame *frame, uint64_t end);

@@ -29,11 +29,9 @@ struct mp_self {
     /* Of the image that `thread` is in, or MP_UNREGISTERED. Never 0, which a wiped image has. */
     uint64_t stamp;
     struct mp_thread *thread;
-    uint64_t signals; /* the program's mask, while it is busy */
-    /* The slot of a wrapper's call that is being passed over, or 0; and the latest one's probe. */
-    uintptr_t passing;
-    uint8_t passed_probe;
-    bool busy; /* measure.so's own calls, which are not the program's, are under way */
+    uint64_t signals;  /* the program's mask, while it is busy */
+    uintptr_t passing; /* the struct mp_passing of a wrapper's call that is under way, or 0 */
+    bool busy;         /* measure.so's own calls, which are not the program's, are under way */
 };
 
 extern MP_HIDDEN struct mp_image mp_image;

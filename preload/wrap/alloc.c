@@ -27,16 +27,21 @@ static inline size_t product(size_t count, size_t size)
         TIME_CALL(type result =, name, name, mp_size_class(bytes), bytes, arguments, !result); \
         return result;                                                                         \
     }                                                                                          \
-    MP_PASSING_TWIN(type, name, name, parameters, arguments, mp_size_class(bytes), bytes,      \
-                    type result =, return result)                                              \
+    MP_PASSING_TWIN(type, name, parameters)                                                    \
+    {                                                                                          \
+        MP_PASS_CALL(name, name, arguments, bytes, mp_size_class, type result =, result);      \
+    }                                                                                          \
     MP_WRAPPER(type, name, parameters, arguments, pass)
 
-#define RELEASER(name, parameters, arguments)                                                   \
-    MP_TWIN(void, name, parameters)                                                             \
-    {                                                                                           \
-        TIME_CALL(const int result = 0;, name, name, 0, block, arguments, false);               \
-    }                                                                                           \
-    MP_PASSING_TWIN(void, name, name, parameters, arguments, 0, block, const int result = 0;, ) \
+#define RELEASER(name, parameters, arguments)                                           \
+    MP_TWIN(void, name, parameters)                                                     \
+    {                                                                                   \
+        TIME_CALL(const int result = 0;, name, name, 0, block, arguments, false);       \
+    }                                                                                   \
+    MP_PASSING_TWIN(void, name, parameters)                                             \
+    {                                                                                   \
+        MP_PASS_CALL(name, name, arguments, block, MP_NO_KEY, const int result = 0;, ); \
+    }                                                                                   \
     MP_WRAPPER(void, name, parameters, arguments, pass)
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)
@@ -73,19 +78,22 @@ DELETE(mSt11align_val_t, (void *block, size_t size, size_t alignment), (block, s
 DELETE(St11align_val_tRKSt9nothrow_t, (void *block, size_t alignment, void *tag),
        (block, alignment, tag))
 
-#define DUMMY(like)                                                                                \
-    MP_TWIN(void *, dummy_##like, (size_t size))                                                   \
-    {                                                                                              \
-        TIME_CALL(void *result =, CALIBRATION, like, mp_size_class(size), size, (size), !result);  \
-        return result;                                                                             \
-    }                                                                                              \
-    MP_PASSING_TWIN(void *, dummy_##like, CALIBRATION, (size_t size), (size), mp_size_class(size), \
-                    size, void *result =, return result)                                           \
-    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                      \
-    {                                                                                              \
-        if (!mp_load(&mp_image.inline_stamp))                                                      \
-            return pass_dummy_##like(size, next, MP_CALLER());                                     \
-        return measure_dummy_##like(size, next, MP_CALLER());                                      \
+#define DUMMY(like)                                                                               \
+    MP_TWIN(void *, dummy_##like, (size_t size))                                                  \
+    {                                                                                             \
+        TIME_CALL(void *result =, CALIBRATION, like, mp_size_class(size), size, (size), !result); \
+        return result;                                                                            \
+    }                                                                                             \
+    MP_PASSING_TWIN(void *, dummy_##like, (size_t size))                                          \
+    {                                                                                             \
+        MP_PASS_CALL(dummy_##like, CALIBRATION, (size), size, mp_size_class, void *result =,      \
+                     result);                                                                     \
+    }                                                                                             \
+    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                     \
+    {                                                                                             \
+        if (mp_likely(!mp_image.inline_stamp))                                                    \
+            return pass_dummy_##like(size, next, MP_CALLER());                                    \
+        return measure_dummy_##like(size, next, MP_CALLER());                                     \
     }
 
 DUMMY(malloc)

@@ -60,26 +60,40 @@ MP_INLINE struct mp_frame *enter_acquiring(enum kind kind, bool waits, struct mp
 }
 
 /* Sampling passes over the clock, but the holder's site is needed if someone comes to wait. */
-MP_INLINE int note_unclocked_hold(enum kind kind, void *lock, uintptr_t caller, int result)
+MP_INLINE bool note_hold_quickly(enum kind kind, const struct mp_passing *passing)
 {
-    if (mp_likely(is_acquired(result)))
-        mp_begin_hold_at((uintptr_t)lock & MP_DETAIL_VALUE_MASK, caller, 0, 0,
-                         hold_flags(kind, lock));
-    return result;
+    if (mp_unlikely(!mp_thread_is_registered()))
+        return false;
+    struct mp_locks_of_thread *locks = &mp_self.thread->locks;
+    uint32_t count = locks->held_count, flags = hold_flags(kind, (const void *)passing->argument);
+    if (mp_unlikely(count >= MP_HELD_SLOTS))
+        return false;
+    locks->held_count = count + 1;
+    mp_compiler_barrier();
+    struct mp_held *held = &locks->held[count];
+    held->address = passing->argument & MP_DETAIL_VALUE_MASK;
+    held->caller = passing->caller;
+    held->since = held->cell = 0;
+    held->flags = flags;
+    return true;
 }
 
-static MP_COLD int leave_passed_acquisition(uint32_t probe, enum kind kind, void *lock,
-                                            uintptr_t caller, uint64_t since, int result)
+static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_passing *passing,
+                                                              enum kind kind, int result)
 {
-    uint64_t end = mp_now_ordered();
-    struct mp_call call = {mp_detail(probe, (uintptr_t)lock), caller, MP_SLOT(), (uintptr_t)lock};
-    struct mp_frame *frame = mp_reopen_if_stalled(call, since, end);
-    if (!frame)
-        return note_unclocked_hold(kind, lock, caller, result);
-    bool acquired = is_acquired(result), waits = mp_role_waits_for_lock(mp_role_of(probe));
-    mp_leave_acquiring(frame, call, end, result, acquired,
-                       waits && acquired && shows_a_fight(kind, lock, frame, call.slot),
-                       acquired ? hold_flags(kind, lock) : 0);
+    void *lock = (void *)passing->argument;
+    struct mp_call call = {mp_detail(passing->probe, (uintptr_t)lock), passing->caller, MP_SLOT(),
+                           (uintptr_t)lock};
+    bool acquired = is_acquired(result),
+         waits = mp_role_waits_for_lock(mp_catalog[passing->probe].role);
+    uint32_t flags = acquired ? hold_flags(kind, lock) : 0;
+    uint64_t end = mp_read_pulse() != passing->pulse ? mp_now_ordered() : 0;
+    struct mp_frame *frame = end ? mp_reopen_if_stalled(call, passing->since, end) : NULL;
+    if (frame)
+        mp_leave_acquiring(frame, call, end, result, acquired,
+                           waits && acquired && shows_a_fight(kind, lock, frame, call.slot), flags);
+    else if (acquired)
+        mp_begin_hold_at(call.argument & MP_DETAIL_VALUE_MASK, call.caller, 0, 0, flags);
     return result;
 }
 
@@ -100,27 +114,25 @@ static MP_COLD int leave_passed_acquisition(uint32_t probe, enum kind kind, void
         return result;                                                                         \
     }
 
-#define ACQUIRER(name, kind, waits, parameters, arguments)                                      \
-    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                    \
-    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,      \
-                                 uintptr_t caller)                                              \
-    {                                                                                           \
-        return time_##name(MP_UNPACK arguments, next, caller, (waits) && is_taken(kind, lock)); \
-    }                                                                                           \
-    MP_MEASURING int pass_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,      \
-                                 uintptr_t caller)                                              \
-    {                                                                                           \
-        struct mp_passing passing;                                                              \
-        bool taken = (waits) && is_taken(kind, lock);                                           \
-        if (mp_unlikely(taken) || !mp_may_pass(MP_PROBE_##name, &passing))                      \
-            return time_##name(MP_UNPACK arguments, next, caller, taken);                       \
-        mp_begin_passing(MP_PROBE_##name, MP_SLOT());                                           \
-        int result = next arguments;                                                            \
-        if (mp_end_passing(passing))                                                            \
-            return leave_passed_acquisition(MP_PROBE_##name, kind, lock, caller, passing.since, \
-                                            result);                                            \
-        return note_unclocked_hold(kind, lock, caller, result);                                 \
-    }                                                                                           \
+#define ACQUIRER(name, kind, waits, parameters, arguments)                                         \
+    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                       \
+    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,         \
+                                 uintptr_t caller)                                                 \
+    {                                                                                              \
+        return time_##name(MP_UNPACK arguments, next, caller, (waits) && is_taken(kind, lock));    \
+    }                                                                                              \
+    MP_PASSING_TWIN(int, name, parameters)                                                         \
+    {                                                                                              \
+        struct mp_passing passing;                                                                 \
+        if (mp_unlikely((waits) && is_taken(kind, lock)))                                          \
+            return time_##name(MP_UNPACK arguments, next, caller, true);                           \
+        if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##name, (uintptr_t)lock, caller)))    \
+            return time_##name(MP_UNPACK arguments, next, caller, false);                          \
+        int result = next arguments;                                                               \
+        if (mp_end_passing(&passing) || mp_unlikely(result || !note_hold_quickly(kind, &passing))) \
+            return leave_passed_acquisition(&passing, kind, result);                               \
+        return 0;                                                                                  \
+    }                                                                                              \
     MP_WRAPPER(int, name, parameters, arguments, pass)
 
 #define TRIES(name, kind) ACQUIRER(name, kind, false, (void *lock), (lock))
@@ -188,25 +200,17 @@ MP_INLINE void end_hold_of_passed(const void *lock)
         locks->held_count = top;
 }
 
-#define RELEASER(name)                                                                             \
-    MP_TWIN(int, name, (void *lock))                                                               \
-    {                                                                                              \
-        MP_WATCH_UNWINDING();                                                                      \
-        return release(MP_PROBE_##name, lock, next, caller, MP_SLOT());                            \
-    }                                                                                              \
-    MP_MEASURING int pass_##name(void *lock, int (*next)(void *), uintptr_t caller)                \
-    {                                                                                              \
-        struct mp_passing passing;                                                                 \
-        if (!mp_may_pass(MP_PROBE_##name, &passing))                                               \
-            return measure_##name(lock, next, caller);                                             \
-        mp_begin_passing(MP_PROBE_##name, MP_SLOT());                                              \
-        end_hold_of_passed(lock);                                                                  \
-        int result = next(lock);                                                                   \
-        if (mp_end_passing(passing))                                                               \
-            mp_leave_passed(mp_detail(MP_PROBE_##name, 0), caller, (uintptr_t)lock, passing.since, \
-                            result);                                                               \
-        return result;                                                                             \
-    }                                                                                              \
+#define RELEASER(name)                                                              \
+    MP_TWIN(int, name, (void *lock))                                                \
+    {                                                                               \
+        MP_WATCH_UNWINDING();                                                       \
+        return release(MP_PROBE_##name, lock, next, caller, MP_SLOT());             \
+    }                                                                               \
+    MP_PASSING_TWIN(int, name, (void *lock))                                        \
+    {                                                                               \
+        MP_PASS_CALL(name, name, (lock), lock, MP_NO_KEY, end_hold_of_passed(lock); \
+                     int result =, result);                                         \
+    }                                                                               \
     MP_WRAPPER(int, name, (void *lock), (lock), pass)
 
 RELEASER(pthread_mutex_unlock)

@@ -31,14 +31,16 @@
     }                                                                                      \
     MP_WRAPPER(int, name, parameters, arguments, measure)
 
-#define WAKE(name, symbol, probe)                                                        \
-    MP_TWIN(int, name, (void *object))                                                   \
-    {                                                                                    \
-        MP_TIME_CALL(int result =, probe, 0, object, 0, (object));                       \
-        return result;                                                                   \
-    }                                                                                    \
-    MP_PASSING_TWIN(int, name, probe, (void *object), (object), 0, object, int result =, \
-                    return result)                                                       \
+#define WAKE(name, symbol, probe)                                                     \
+    MP_TWIN(int, name, (void *object))                                                \
+    {                                                                                 \
+        MP_TIME_CALL(int result =, probe, 0, object, 0, (object));                    \
+        return result;                                                                \
+    }                                                                                 \
+    MP_PASSING_TWIN(int, name, (void *object))                                        \
+    {                                                                                 \
+        MP_PASS_CALL(name, probe, (object), object, MP_NO_KEY, int result =, result); \
+    }                                                                                 \
     MP_EXPORT_WRAPPER(int, name, symbol, probe, (void *object), (object), pass)
 
 #define CONDITION(prefix, tag, wait, timedwait, signal, broadcast)                                 \

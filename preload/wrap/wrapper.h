@@ -17,21 +17,25 @@
     MP_MEASURING type measure_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
                                      uintptr_t caller)
 
-/* `assign` declares `result`, and takes it. `give` is `return result`, or nothing. */
-#define MP_PASSING_TWIN(type, name, probe, parameters, arguments, key, argument, assign, give) \
-    MP_MEASURING type pass_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next,   \
-                                  uintptr_t caller)                                            \
-    {                                                                                          \
-        struct mp_passing passing;                                                             \
-        if (!mp_may_pass(MP_PROBE_##probe, &passing))                                          \
-            return measure_##name(MP_UNPACK arguments, next, caller);                          \
-        mp_begin_passing(MP_PROBE_##probe, MP_SLOT());                                         \
-        assign next arguments;                                                                 \
-        if (mp_end_passing(passing))                                                           \
-            mp_leave_passed(mp_detail(MP_PROBE_##probe, key), caller, (uint64_t)(argument),    \
-                            passing.since, (uint64_t)result);                                  \
-        give;                                                                                  \
-    }
+#define MP_PASSING_TWIN(type, name, parameters)                                              \
+    MP_MEASURING type pass_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
+                                  uintptr_t caller)
+
+/*
+ * The whole of a twin that passes a call over. `assign` declares `result`, and takes it. `key_of`
+ * turns `value` into the cell's key, and `give` is `result` or nothing.
+ */
+#define MP_PASS_CALL(name, probe, arguments, value, key_of, assign, give)                      \
+    struct mp_passing passing;                                                                 \
+    if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##probe, (uint64_t)(value), caller))) \
+        return measure_##name(MP_UNPACK arguments, next, caller);                              \
+    assign next arguments;                                                                     \
+    if (mp_end_passing(&passing))                                                              \
+        return (__typeof__(next arguments))mp_leave_passed(&passing, key_of(passing.argument), \
+                                                           (uint64_t)result);                  \
+    return give
+
+#define MP_NO_KEY(argument) 0
 
 /* `name` is the slot of mp_next. `sampled` is `pass`, or `measure` if every call is timed. */
 #define MP_EXPORT_WRAPPER(type, name, symbol, probe, parameters, arguments, sampled)      \
@@ -48,9 +52,9 @@
         __typeof__(type(*) parameters) next = mp_load(&mp_next[MP_PROBE_##name]);         \
         if (mp_unlikely(!next))                                                           \
             return late_##name(MP_UNPACK arguments, MP_CALLER());                         \
-        if (mp_likely(mp_is_off(MP_PROBE_##probe)))                                       \
+        if (mp_unlikely(mp_is_off(MP_PROBE_##probe)))                                     \
             return next arguments;                                                        \
-        if (!mp_load(&mp_image.inline_stamp))                                             \
+        if (mp_likely(!mp_image.inline_stamp))                                            \
             return sampled##_##name(MP_UNPACK arguments, next, MP_CALLER());              \
         return measure_##name(MP_UNPACK arguments, next, MP_CALLER());                    \
     }

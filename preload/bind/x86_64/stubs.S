@@ -6,6 +6,7 @@
 #include "bind/stubs.h"
 
 #include "bind/stub_frames.h"
+#include "bind/x86_64/passing.h"
 
 #define FUNCTION(name) .p2align 5; .globl name; .hidden name; .type name, @function; name:
 #define END(name) .cfi_endproc; .size name, . - name
@@ -58,7 +59,10 @@
 FUNCTION(mp_detour_entry)
     .cfi_startproc
     .cfi_def_cfa_offset 16
-    save_and_align DETOUR
+    cmpq $0, mp_image + MP_IMAGE_INLINE_STAMP(%rip)
+    jne 3f
+    try_to_pass
+3:  save_and_align DETOUR
     mov DETOUR(%rbx), %rdi
     lea RETURN(%rbx), %rsi
     mov %rbx, %rdx
@@ -83,7 +87,10 @@ END(mp_detour_entry)
 
 FUNCTION(mp_detour_exit)
     .cfi_startproc
-    save_and_align SAVED
+    cmpq $0, mp_image + MP_IMAGE_INLINE_STAMP(%rip)
+    jne 3f
+    try_to_end_passed
+3:  save_and_align SAVED
     lea SAVED(%rbx), %rdi
     mov %rax, %rsi
     call mp_detour_leave
