@@ -58,15 +58,6 @@ bool mp_change_sample_of(struct mp_view view, const uint32_t *probes, size_t cou
     return changed;
 }
 
-bool mp_end_old_gaps(struct mp_view view)
-{
-    bool any = false;
-    MP_EACH_LINKED (&view, struct mp_thread, thread, view.state->threads)
-        if (thread->tid && mp_load(&thread->changes) != mp_load(&view.state->changes))
-            any |= mp_exchange(&thread->pulse, MP_GATE_CLOSED) != MP_GATE_CLOSED;
-    return any;
-}
-
 bool mp_change_slow(struct mp_view view, uint64_t threshold_ns)
 {
     struct mp_state *state = view.state;

@@ -15,12 +15,6 @@ bool mp_change_sample_of(struct mp_view view, const uint32_t *probes, size_t cou
                          uint32_t sample);
 bool mp_change_slow(struct mp_view view, uint64_t threshold_ns);
 
-/*
- * Ends the gaps that threads drew at an earlier rate, and returns whether there were any. A thread
- * that is drawing one just then undoes that, so repeat it.
- */
-bool mp_end_old_gaps(struct mp_view view);
-
 /* Says what is wanted of a function; mp_change_switches() then acts on all such wishes. */
 void mp_steer_function(struct mp_function *function, enum mp_steered wish);
 void mp_change_switches(struct mp_view view);

@@ -91,7 +91,6 @@ void mp_live_reset(struct mp_live *live)
         for (size_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
             mp_store(&thread->sampling.skipped_at_reset[probe],
                      mp_load(&thread->sampling.gaps[probe].skipped));
-        mp_store(&thread->pulse, MP_GATE_CLOSED);
     }
     struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(&view, probe)); probe++) {

@@ -11,9 +11,6 @@ enum { MP_MAX_SAMPLE = 1000 * 1000 * 1000 };
 /* As the rate of a cell or a timeline: stalls, of which none is passed over. */
 #define MP_SAMPLE_STALLS (UINT32_MAX - 1)
 
-/* In mp_thread.pulse: no call may be passed over without a reading of the clock. */
-#define MP_GATE_CLOSED UINT64_MAX
-
 /* Every call this long is seen. It is a little under the 5 ms that are promised. */
 static inline uint64_t mp_stall_ns(uint64_t kernel_tick_ns)
 {
@@ -48,12 +45,11 @@ enum { MP_THREAD_PACES = MP_CATALOG_SIZE + 1 };
 
 struct mp_sampling_of_thread {
     uint64_t random;
-    uint64_t pulse_seen_at;            /* when `last_pulse` was new */
+    uint64_t pulse_seen_at;            /* when mp_thread.pulse was new */
     uint64_t stall_start, stall_ticks; /* of the latest one */
-    uint32_t last_pulse;
-    uint32_t is_on; /* some function was sampled, when the thread last looked */
-    uint32_t wary;  /* so many calls in quick succession open the gate again */
-    uint32_t lulls; /* between calls, since it became wary */
+    uint32_t is_on;                    /* some function was sampled, when the thread last looked */
+    uint32_t wary;                     /* so many calls in quick succession open the gate again */
+    uint32_t lulls;                    /* between calls, since it became wary */
     struct mp_budget budget;
     /* A wrapper's calls that are passed over find no cell, to cost next to nothing. */
     struct mp_gap gaps[MP_THREAD_PACES];

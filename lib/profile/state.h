@@ -8,7 +8,7 @@
  *   any instruction leaves it readable. A reader still checks every offset: see view.h.
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
  *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames, forget holds, and
- *   clear `ceiling` and close gates.
+ *   clear `ceiling`.
  * - Calls that were sampled at different rates never share a cell or a timeline. Look-ups find
  *   the cell of rate 1, and the others are its *siblings*.
  * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
@@ -65,8 +65,9 @@ struct mp_cell {
     struct mp_gap gap; /* of calls that have frames even if passed over */
     uint64_t ceiling;  /* a longer call takes the general path */
     uint64_t interval_end;
-    uintptr_t stub; /* its calls' return stub, once they may be passed over without a look-up */
-    mp_ref hold;    /* a histogram */
+    /* Once the stubs may pass over its calls by themselves: its probe, plus 1, and return stub. */
+    uint32_t stub_probe, stub;
+    mp_ref hold;           /* a histogram */
     mp_ref recursion_cell; /* for named functions: the thread's cell that has `recursion` */
     struct mp_histogram time;
 
@@ -125,7 +126,7 @@ enum mp_frame_flag {
     MP_FRAME_JOINED = 512,     /* has its parent's start, and stays open to get its end */
     MP_FRAME_UNCLOCKED = 1024, /* passed over, with `pulse` and `since` in place of a start */
     MP_FRAME_BARE =
-        2048, /* unclocked, and has neither its `books` nor its marks of recursion yet */
+        2048, /* unclocked, and without those two, its `books` or marks of recursion yet */
     MP_FRAME_SAMPLED = 4096, /* entered while its thread was sampling: has `weight` and `pace` */
     MP_FRAME_TAIL = 8192,    /* unclocked, and has its parent's slot */
     MP_FRAME_PASSED = MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED | MP_FRAME_BARE,
@@ -153,13 +154,13 @@ struct mp_frame {
 struct mp_thread {
     /* The lines of the inline path, and of calls that are passed over. */
     struct mp_books books;
-    uint64_t pulse;         /* the kernel's at `read_at`, or MP_GATE_CLOSED */
-    uint64_t read_at;       /* its latest reading of the clock, under sampling */
-    uint64_t ring_head;     /* calls ever put in the ring */
-    uint64_t timer_due;     /* a call that starts later runs the features' timers first */
-    mp_ref top;             /* the innermost open frame, or `root` */
-    mp_ref sampled_cells;   /* by hash, as `cache`, for named functions */
-    uint32_t sampled_shift; /* turns a hash into an index of those */
+    uint64_t pulse;     /* the kernel's, at `read_at` */
+    uint64_t read_at;   /* its latest reading of the clock, under sampling */
+    uint64_t ring_head; /* calls ever put in the ring */
+    uint64_t timer_due; /* a call that starts later runs the features' timers first */
+    mp_ref top;         /* the innermost open frame, or `root` */
+    /* A table of named functions' cells, by hash: its offset in words, and its size less one. */
+    uint32_t sampled_cells, sampled_mask;
     uint32_t sampled_count;
     uint32_t tid;      /* 0 for the shared row */
     uint32_t finished; /* the kernel no longer knows it */

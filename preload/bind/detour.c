@@ -97,65 +97,84 @@ static uint64_t key_of(const struct mp_function *function, const uint64_t *argum
 }
 
 /* Lets the entry stub pass over the site's next calls by itself. */
-static void offer_stub(uintptr_t caller, uint16_t stub)
+static void offer_to_stubs(struct mp_cell *cell, uintptr_t caller, uint16_t stub)
 {
-    const struct mp_frame *top = mp_thread_is_registered() ? mp_at(mp_self.thread->top) : NULL;
-    struct mp_cell *cell = top && top->flags & MP_FRAME_UNCLOCKED ? mp_at(top->cell) : NULL;
-    if (cell && cell->key == caller && mp_state->depth == 1)
-        cell->stub = stub_address(stub);
+    if (cell->key != caller || mp_state->depth > 1)
+        return;
+    cell->stub = stub * MP_RETURN_STUB_SIZE;
+    mp_compiler_barrier();
+    cell->stub_probe = mp_detail_probe(cell->detail) + 1;
 }
 
-static __attribute__((noinline)) uintptr_t enter_general(const struct mp_detour *detour,
-                                                         uintptr_t *return_address,
-                                                         const uint64_t *arguments, uintptr_t frame)
+/* For a call that has just been given a frame. */
+static struct mp_entered with_frame(const struct mp_detour *detour, uintptr_t caller,
+                                    uintptr_t slot, uint16_t stub, bool tail)
 {
+    struct mp_entered entered = {tail ? 0 : stub_address(stub), NULL};
+    if (!mp_thread_is_registered())
+        return entered;
+    struct mp_frame *top = mp_at(mp_self.thread->top);
+    /* A signal handler may have left another on top. */
+    if (top->slot != slot)
+        return entered;
+    if (top->flags & MP_FRAME_UNCLOCKED && !detour->has_role)
+        offer_to_stubs(mp_at(top->cell), caller, stub);
+    if ((top->flags & (MP_FRAME_SAMPLED | MP_FRAME_WAITING)) == MP_FRAME_SAMPLED &&
+        !mp_clock_is_monotonic)
+        entered.start = &top->start;
+    return entered;
+}
+
+static __attribute__((noinline)) struct mp_entered enter_general(const struct mp_detour *detour,
+                                                                 uintptr_t *return_address,
+                                                                 const uint64_t *arguments,
+                                                                 uintptr_t frame)
+{
+    const struct mp_entered left_alone = {0};
     /* It has outlived the image that bound it. */
     uint32_t probe = mp_load(&detour->probe);
     if (probe == MP_NO_PROBE)
-        return 0;
+        return left_alone;
     uint64_t argument = detour->has_role ? key_of(mp_function_of(probe), arguments) : 0;
     /* A pause does not hold up the calibration. */
     bool is_off = mp_is_off(probe) && probe != MP_PROBE_CALIBRATION;
     if (mp_self.busy || (is_off && !detour->count_only))
-        return 0;
+        return left_alone;
     /* A measured function that jumped here has a stub already, which serves both. */
     bool tail = mp_is_return_stub(*return_address);
     uintptr_t caller = mp_real_caller(*return_address);
-    uint16_t stub = mp_unlikely(detour->count_only || tail) ? 0 : stub_for(caller, probe);
-    if (mp_likely(stub)) {
-        if (!mp_named_enter(probe, caller, frame, argument, false))
-            return 0;
-        if (!detour->has_role)
-            offer_stub(caller, stub);
-        return stub_address(stub);
-    }
+    uint16_t stub = detour->count_only ? 0
+                    : tail             ? (*return_address - stub_address(0)) / MP_RETURN_STUB_SIZE
+                                       : stub_for(caller, probe);
+    if (mp_likely(stub))
+        return mp_named_enter(probe, caller, frame, argument, tail)
+                   ? with_frame(detour, caller, frame, stub, tail)
+                   : left_alone;
     if (detour->is_loader_hook) {
         mp_bind_objects_changed();
-    } else if (tail && !detour->count_only) {
-        mp_named_enter(probe, caller, frame, argument, true);
     } else {
         *return_address = caller;
         mp_named_count(probe, caller, argument);
     }
-    return 0;
+    return left_alone;
 }
 
-uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
-                          const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame)
+struct mp_entered mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
+                                  const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame)
 {
     uintptr_t caller = *return_address;
     uint16_t stub = mp_load_acquire(&stub_index[first_place_of(caller)]);
     if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->has_role &&
                   !detour->count_only && !mp_load(&mp_state->paused) &&
                   mp_named_enter_inline(detour->probe, MP_ROLE_PLAIN, caller, frame, 0)))
-        return stub_address(stub);
+        return (struct mp_entered){stub_address(stub), NULL};
     return enter_general(detour, return_address, arguments, frame);
 }
 
-void mp_detour_leave(uintptr_t frame, uint64_t result)
+void mp_detour_leave(uintptr_t frame, uint64_t result, uint64_t end)
 {
     if (!mp_load(&mp_image.inline_stamp) && mp_thread_is_registered() &&
         mp_named_leave_unclocked(frame))
         return;
-    mp_named_leave(frame, mp_now_ordered(), result);
+    mp_named_leave(frame, end ? end : mp_now_ordered(), result);
 }

@@ -19,7 +19,7 @@ bool mp_named_leave_unclocked(uintptr_t slot)
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);
     /* More than one after tail calls. */
-    while (frame->slot == slot && mp_needs_no_clock(frame)) {
+    while (frame->slot == slot && mp_needs_no_clock(thread, frame)) {
         mp_close_unclocked(thread, frame);
         frame = mp_at(thread->top);
         if (frame->slot != slot)

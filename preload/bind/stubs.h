@@ -37,12 +37,21 @@ MP_HIDDEN extern const char mp_slot_thunks[];
 MP_HIDDEN extern struct mp_detour mp_slot_detours[MP_SLOT_THUNKS + 1];
 
 /*
- * `return_address` is where that lies, and `frame` identifies the call to mp_detour_leave().
- * Returns a return stub, or 0.
+ * The code of the general path is cold for a sampled call, and would add some 10 ns that no
+ * calibration sees. So a stub may read the clock itself, as its last step and as its first.
  */
-MP_HIDDEN uintptr_t mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
-                                    const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame);
-MP_HIDDEN void mp_detour_leave(uintptr_t frame, uint64_t result);
+struct mp_entered {
+    uintptr_t stub;  /* a return stub, or 0 */
+    uint64_t *start; /* where that reading may go, or NULL */
+};
+
+/* `return_address` is where that lies, and `frame` identifies the call to mp_detour_leave(). */
+MP_HIDDEN struct mp_entered mp_detour_enter(const struct mp_detour *detour,
+                                            uintptr_t *return_address,
+                                            const uint64_t arguments[MP_MOST_ARGUMENTS],
+                                            uintptr_t frame);
+/* `end` is the stub's reading, or 0. */
+MP_HIDDEN void mp_detour_leave(uintptr_t frame, uint64_t result, uint64_t end);
 
 /* The first two arguments are those that the loader gives a resolver. */
 MP_HIDDEN uintptr_t mp_detour_resolve(uintptr_t first, uintptr_t second, struct mp_detour *detour);

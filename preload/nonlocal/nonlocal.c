@@ -4,6 +4,7 @@
 #include "features/locks/user_locks.h"
 #include "loader/object.h"
 #include "nonlocal/stub_modes.h"
+#include "probe/passing.h"
 #include "probe/stacks.h"
 #include "runtime/return_stubs.h"
 
@@ -29,6 +30,7 @@ static void leave_top(struct mp_thread *thread, uint64_t end)
         mp_drop_calls_above(thread, mp_at(frame->up));
         return;
     }
+    mp_adopt_frames(thread, frame);
     thread->left_start = frame->start ? frame->start : frame->since;
     thread->left_slot = frame->slot;
     if (mp_role_takes_lock(mp_role_of_frame(frame))) {

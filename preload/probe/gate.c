@@ -2,6 +2,7 @@
 
 #include "probe/budget.h"
 #include "probe/overhead.h"
+#include "probe/passing.h"
 #include "probe/sampling.h"
 #include "runtime/clock.h"
 
@@ -34,15 +35,14 @@ void mp_prepare_gates(void)
 
 void mp_gate_begin(struct mp_thread *thread)
 {
-    thread->pulse = MP_GATE_CLOSED;
+    mp_close_gate();
     thread->read_at = mp_now();
     thread->sampling.wary = WARY_CALLS;
     thread->sampling.lulls = 0;
     if (thread->sampled_cells)
         return;
     /* No cell in this one is ever passed over, but it is safe to look in. */
-    thread->sampled_cells = mp_ref_of(thread->cache);
-    thread->sampled_shift = 64 - MP_CACHE_BITS;
+    thread->sampled_cells = mp_ref_of(thread->cache) / sizeof(mp_ref);
 }
 
 static void follow_lulls(struct mp_sampling_of_thread *sampling, uint64_t ticks, bool skipped)
@@ -60,6 +60,10 @@ static void follow_lulls(struct mp_sampling_of_thread *sampling, uint64_t ticks,
 void mp_renew_gate(struct mp_thread *thread, bool skipped)
 {
     struct mp_sampling_of_thread *sampling = &thread->sampling;
+    /* Read first: a signal handler may fork. */
+    uint64_t stamp = mp_self.stamp;
+    mp_close_gate();
+    mp_adopt_frames(thread, mp_at(thread->top));
     /* In this order, so that a thread which loses the processor in between finds the gate closed.
      */
     uint64_t pulse = mp_read_pulse(), now = mp_now();
@@ -67,15 +71,16 @@ void mp_renew_gate(struct mp_thread *thread, bool skipped)
     mp_store(&thread->read_at, now);
     follow_lulls(sampling, ticks, skipped);
     mp_earn(&sampling->budget, ticks);
-    if (pulse != sampling->last_pulse) {
-        sampling->last_pulse = pulse;
+    if (pulse != thread->pulse) {
+        thread->pulse = pulse;
         sampling->pulse_seen_at = now;
         mp_review_paces(thread);
     }
     bool is_beating =
         now - sampling->pulse_seen_at < mp_rough_ticks_of_us((uint64_t)MOST_TICKS_LATE * tick_us);
-    bool opens = is_beating && !sampling->wary && thread->changes == mp_load(&mp_state->changes);
-    mp_store_release(&thread->pulse, opens ? pulse : MP_GATE_CLOSED);
+    mp_compiler_barrier();
+    if (is_beating && !sampling->wary && thread->changes == mp_load(&mp_state->changes))
+        mp_self.gate = pulse + stamp;
 }
 
 bool mp_calls_are_sparse(const struct mp_thread *thread)

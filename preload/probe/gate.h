@@ -15,9 +15,15 @@ void mp_prepare_gates(void);
 /* For a new thread. */
 void mp_gate_begin(struct mp_thread *thread);
 
-MP_INLINE bool mp_gate_is_open(const struct mp_thread *thread)
+/* If so, the thread is registered too: the gate holds the image's stamp above the pulse. */
+MP_INLINE bool mp_gate_is_open(uint64_t pulse)
 {
-    return mp_read_pulse() == mp_load(&thread->pulse);
+    return pulse + mp_image.stamp == mp_self.gate;
+}
+
+MP_INLINE void mp_close_gate(void)
+{
+    mp_self.gate = MP_GATE_CLOSED;
 }
 
 /* After a call that has read the clock. `skipped` is whether sampling had passed over it. */

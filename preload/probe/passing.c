@@ -3,17 +3,17 @@
 #include "runtime/storage.h"
 
 /* Eight places for each cell keep most out of each other's way. */
-enum { PLACES_PER_CELL = 8, MOST_BITS = 15, GROWTH_BITS = 2 };
+enum { PLACES_PER_CELL = 8, FEWEST_PLACES = 128, MOST_PLACES = 32768, GROWTH = 4 };
 
-static void grow_table(struct mp_thread *thread, unsigned bits)
+static void grow_table(struct mp_thread *thread, uint32_t places)
 {
-    mp_ref cells = mp_ref_of(mp_allocate_own(thread, sizeof(mp_ref) << bits));
+    mp_ref cells = mp_ref_of(mp_allocate_own(thread, sizeof cells * places));
     if (!cells)
         return;
     /* In this order, a signal handler that looks in between stays within the table. */
-    mp_store(&thread->sampled_cells, cells);
+    mp_store(&thread->sampled_cells, cells / sizeof cells);
     mp_compiler_barrier();
-    mp_store(&thread->sampled_shift, 64 - bits);
+    mp_store(&thread->sampled_mask, places - 1);
 }
 
 void mp_keep_sampled(struct mp_thread *thread, struct mp_cell *cell)
@@ -21,12 +21,10 @@ void mp_keep_sampled(struct mp_thread *thread, struct mp_cell *cell)
     struct mp_cell *first = mp_at(cell->first_sibling);
     thread->sampled_count += !first->was_sampled;
     first->was_sampled = true;
-    unsigned bits = 64 - thread->sampled_shift;
-    if (thread->sampled_cells == mp_ref_of(thread->cache))
-        grow_table(thread, MP_CACHE_BITS);
-    else if (thread->sampled_count * PLACES_PER_CELL > 1U << bits && bits < MOST_BITS)
-        grow_table(thread, bits + GROWTH_BITS);
-    if (thread->sampled_cells != mp_ref_of(thread->cache))
+    uint32_t places = thread->sampled_mask + 1;
+    if (thread->sampled_count * PLACES_PER_CELL > places && places < MOST_PLACES)
+        grow_table(thread, MP_MAX(places * GROWTH, (uint32_t)FEWEST_PLACES));
+    if (thread->sampled_mask)
         *mp_place_of_sampled(thread, cell->key, cell->detail) = mp_ref_of(cell);
 }
 
@@ -37,6 +35,8 @@ void mp_adopt_frames(struct mp_thread *thread, struct mp_frame *frame)
         at = mp_at(at->up);
     while (at != frame) {
         at = mp_at(at->down);
+        at->pulse = thread->pulse;
+        at->since = thread->read_at;
         at->books = thread->books;
         if (mp_function_of(mp_probe_of_frame(at))->may_recurse)
             mp_mark_recursion(at, mp_at(at->cell));

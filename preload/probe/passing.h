@@ -6,7 +6,7 @@
 
 MP_INLINE bool mp_is_in_gap(const struct mp_gap *gap)
 {
-    return (int64_t)mp_load(&gap->until) > (int64_t)gap->skipped;
+    return (int64_t)gap->until > (int64_t)gap->skipped;
 }
 
 /* A wrapper keeps this on its own stack: it has neither a frame nor a cell. */
@@ -20,12 +20,13 @@ struct mp_passing {
 MP_INLINE bool mp_begin_passing(struct mp_passing *passing, uint32_t probe, uint64_t argument,
                                 uintptr_t caller)
 {
-    if (mp_unlikely(!mp_thread_is_registered()))
+    uint64_t pulse = mp_read_pulse();
+    if (mp_unlikely(!mp_gate_is_open(pulse)))
         return false;
     struct mp_thread *thread = mp_self.thread;
     struct mp_gap *gap = &thread->sampling.gaps[probe];
-    uint64_t pulse = mp_read_pulse(), cost = mp_state->costs[MP_COST_PASSED].whole;
-    if (mp_unlikely(!mp_is_in_gap(gap)) || mp_unlikely(pulse != mp_load(&thread->pulse)))
+    uint64_t cost = mp_state->costs[MP_COST_PASSED].whole;
+    if (mp_unlikely(!mp_is_in_gap(gap)))
         return false;
     *passing = (struct mp_passing){pulse, probe, mp_load(&thread->read_at), argument, caller};
     mp_self.passing = (uintptr_t)passing;
@@ -47,10 +48,14 @@ static inline bool mp_is_inside_passing(uintptr_t slot, const struct mp_frame *p
     return mp_self.passing > slot && mp_self.passing < parent->slot;
 }
 
+/* The low bits of return addresses are spread well enough. */
+#define MP_SAMPLED_SPREAD 40503
+
 MP_INLINE mp_ref *mp_place_of_sampled(const struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
-    mp_ref *cells = mp_at(thread->sampled_cells);
-    return &cells[mp_hash_word(key + detail * 9, 64 - thread->sampled_shift)];
+    uint32_t value = mp_hash_word(detail & MP_DETAIL_VALUE_MASK, 32);
+    uint32_t hash = key + (mp_detail_probe(detail) + 1) * MP_SAMPLED_SPREAD + value;
+    return (mp_ref *)mp_state + thread->sampled_cells + (hash & thread->sampled_mask);
 }
 
 /* For a named function's cell, whose next calls are to be passed over. */
@@ -62,8 +67,6 @@ MP_INLINE struct mp_frame *mp_push_unclocked(struct mp_thread *thread, mp_ref re
                                              uint32_t flags)
 {
     struct mp_frame *frame = mp_claim_frame(thread, ref, cell, call, MP_FRAME_PASSED | flags);
-    frame->pulse = mp_load(&thread->pulse);
-    frame->since = mp_load(&thread->read_at);
     mp_local_add(&thread->books.probes, mp_state->costs[MP_COST_PASSED_NAMED].whole);
     return frame;
 }
@@ -71,13 +74,13 @@ MP_INLINE struct mp_frame *mp_push_unclocked(struct mp_thread *thread, mp_ref re
 /* Counts a named function's call and opens its frame. NULL, with nothing done, if it may not. */
 MP_INLINE struct mp_cell *mp_try_pass_named(struct mp_call call, bool tail)
 {
-    if (mp_unlikely(!mp_thread_is_registered() || mp_state->depth > 1))
+    if (mp_unlikely(!mp_gate_is_open(mp_read_pulse()) || mp_state->depth > 1))
         return NULL;
     struct mp_thread *thread = mp_self.thread;
     struct mp_cell *cell = mp_at(*mp_place_of_sampled(thread, call.caller, call.detail));
     const struct mp_frame *top = mp_at(thread->top);
     if (cell->match != call.caller || cell->detail != call.detail || !mp_is_in_gap(&cell->gap) ||
-        !mp_gate_is_open(thread) || top->slot < call.slot + !tail || !top->down)
+        top->slot < call.slot + !tail || !top->down)
         return NULL;
     mp_local_add(&cell->gap.skipped, 1);
     mp_push_unclocked(thread, top->down, cell, call, top->slot == call.slot ? MP_FRAME_TAIL : 0);
@@ -87,15 +90,15 @@ MP_INLINE struct mp_cell *mp_try_pass_named(struct mp_call call, bool tail)
 void mp_close_unclocked(struct mp_thread *thread, struct mp_frame *frame);
 
 /* Whether that is all there is to do as the frame's call ends. */
-MP_INLINE bool mp_needs_no_clock(const struct mp_frame *frame)
+MP_INLINE bool mp_needs_no_clock(const struct mp_thread *thread, const struct mp_frame *frame)
 {
     const uint32_t harmless =
         MP_FRAME_BARE | MP_FRAME_TAIL | MP_FRAME_RECURSIVE | MP_FRAME_ENCLOSES;
     return (frame->flags & ~harmless) == (MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED) &&
-           frame->pulse == mp_read_pulse();
+           (frame->flags & MP_FRAME_BARE ? thread->pulse : frame->pulse) == mp_read_pulse();
 }
 
-/* Gives the bare frames from this one up what a clocked call inside them relies on. */
+/* Completes the bare frames from this one up, before the thread reads the clock inside them. */
 void mp_adopt_frames(struct mp_thread *thread, struct mp_frame *frame);
 
 /* Credits a call that was passed over with the calls inside it, and leaves its parent out of it. */

@@ -171,7 +171,11 @@ static void vote_on_forwarding(struct mp_cell *cell, uintptr_t slot, const struc
 static void start_general(struct mp_thread *thread, struct mp_frame *frame, uint64_t paused,
                           const struct mp_event_reading *before)
 {
-    uint64_t now = mp_now();
+    /*
+     * A call that is sampled comes with cold caches, and must not wait for the loads above. It is
+     * rare enough to afford that.
+     */
+    uint64_t now = thread->sampling.is_on ? mp_now_ordered() : mp_now();
     if (now >= thread->timer_due)
         now = mp_run_timers(frame, now);
     if (mp_meter && !(frame->flags & MP_FRAME_SKIPPED)) {
@@ -255,7 +259,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         mp_keep_sampled(thread, choice.cell);
     if (began)
         began = mp_discount_since(thread, began);
-    bool clocked_anyway = choice.watched || !mp_gate_is_open(thread);
+    bool clocked_anyway = choice.watched || !mp_gate_is_open(mp_read_pulse());
     if (!choice.timed && !clocked_anyway && !by_wrapper)
         return mp_push_unclocked(thread, ref, choice.cell, call,
                                  parent->slot == slot ? MP_FRAME_TAIL : 0);

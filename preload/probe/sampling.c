@@ -163,7 +163,6 @@ void mp_review_paces(struct mp_thread *thread)
 
 static void turn_to_new_rates(struct mp_thread *thread)
 {
-    mp_store(&thread->pulse, MP_GATE_CLOSED);
     for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++) {
         struct mp_pace *pace = &thread->sampling.paces[probe];
         uint32_t wanted = mp_wanted_rate(probe);

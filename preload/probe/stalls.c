@@ -65,12 +65,12 @@ uint64_t mp_leave_passed(const struct mp_passing *passing, uint64_t key, uint64_
 
 void mp_clock_if_stalled(struct mp_thread *thread, struct mp_frame *frame, uint64_t end)
 {
+    mp_adopt_frames(thread, frame);
     if (frame->pulse == mp_read_pulse())
         return;
     const struct mp_cell *cell = mp_at(frame->cell);
     struct mp_pace *pace = &((struct mp_cell *)mp_at(cell->first_sibling))->pace;
     if (mp_is_stall(mp_excess(end, frame->since))) {
-        mp_adopt_frames(thread, frame);
         guess_start(thread, frame, frame->since);
         frame->pace = mp_ref_of(pace);
         frame->weight = 1;

@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "features/events/events.h"
+#include "probe/gate.h"
 #include "probe/probe.h"
 #include "probe/sampling.h"
 #include "probe/stacks.h"
@@ -126,6 +127,7 @@ static void run_round(struct mp_thread *thread)
     mp_self.thread = stand_in;
     mp_price_each_kind(costs);
     mp_self.thread = thread;
+    mp_close_gate();
     if (mp_load(&mp_state->paused) || !mp_thread_is_registered())
         return;
     for (size_t kind = 0; kind < MP_COST_KINDS; kind++) {

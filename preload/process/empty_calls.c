@@ -11,7 +11,7 @@
 #define OPAQUE static __attribute__((noinline))
 
 /* A batch's mean sees through a counter that moves in steps; their median, through interrupts. */
-enum { CALLS = 24, BATCHES = 3, BATCHES_AT_START = 7 };
+enum { CALLS = 24, BATCHES = 3, BATCHES_AT_START = 7, MIXED_RATE = 16 };
 
 OPAQUE void *allocate_nothing(size_t size)
 {
@@ -179,6 +179,59 @@ void mp_price_roughly(struct mp_cost costs[MP_COST_KINDS])
     costs[MP_COST_HOLD] = (struct mp_cost){mp_excess(cost.whole, cost.inside), 0};
 }
 
+struct tally {
+    uint64_t calls, ticks;
+};
+
+static struct tally tally_mixed(const struct mp_thread *thread)
+{
+    struct tally tally = {0};
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells) {
+        if (cell->sample == MIXED_RATE) {
+            tally.calls += cell->count;
+            tally.ticks += cell->time.sum;
+        }
+    }
+    return tally;
+}
+
+/* What a timed call reads as among calls that are passed over, where its branches are a surprise.
+ */
+static uint32_t inside_when_mixed(void (*call)(void), uint32_t otherwise)
+{
+    struct tally before = tally_mixed(mp_self.thread);
+    for (int i = 0; i < MIXED_RATE * CALLS * 2; i++)
+        call();
+    struct tally after = tally_mixed(mp_self.thread);
+    if (after.calls <= before.calls)
+        return otherwise;
+    return (after.ticks - before.ticks) * MP_PARTS_PER_TICK / (after.calls - before.calls);
+}
+
+static void set_inside(struct mp_cost *cost, uint32_t inside)
+{
+    cost->whole = mp_excess(cost->whole, cost->inside) + inside;
+    cost->inside = inside;
+}
+
+static void price_sampling(struct mp_cost costs[MP_COST_KINDS], struct reading bare, bool has_named)
+{
+    mp_set_calibration_rate(mp_self.thread, MP_MAX_SAMPLE);
+    costs[MP_COST_PASSED].whole = added(time_calls(call_wrapper, BATCHES), bare).whole;
+    if (has_named)
+        costs[MP_COST_PASSED_NAMED].whole =
+            added(time_calls(call_through_stub, BATCHES), bare).whole;
+    mp_set_calibration_rate(mp_self.thread, MIXED_RATE);
+    uint32_t inside = inside_when_mixed(call_wrapper, costs[MP_COST_WRAPPER].inside);
+    set_inside(&costs[MP_COST_WRAPPER], inside);
+    set_inside(&costs[MP_COST_LOCK], inside);
+    if (has_named)
+        set_inside(&costs[MP_COST_NAMED],
+                   inside_when_mixed(call_through_stub, costs[MP_COST_NAMED].inside));
+    mp_set_calibration_rate(mp_self.thread, 1);
+}
+
 void mp_price_each_kind(struct mp_cost costs[MP_COST_KINDS])
 {
     struct reading bare = time_calls(call_unmeasured, BATCHES);
@@ -202,12 +255,6 @@ void mp_price_each_kind(struct mp_cost costs[MP_COST_KINDS])
         prepare_stub();
         costs[MP_COST_NAMED] = added(time_calls(call_through_stub, BATCHES), bare);
     }
-    if (!mp_self.thread->sampling.is_on)
-        return;
-    mp_set_calibration_rate(mp_self.thread, MP_MAX_SAMPLE);
-    costs[MP_COST_PASSED].whole = added(time_calls(call_wrapper, BATCHES), bare).whole;
-    if (has_named)
-        costs[MP_COST_PASSED_NAMED].whole =
-            added(time_calls(call_through_stub, BATCHES), bare).whole;
-    mp_set_calibration_rate(mp_self.thread, 1);
+    if (mp_self.thread->sampling.is_on)
+        price_sampling(costs, bare, has_named);
 }

@@ -50,7 +50,7 @@ enum { MOST_COMPLAINTS = 8 };
 extern long *__libc_stack_end;
 
 MP_SET_AT_FORK static bool process_started, disabled, is_forked;
-static uint64_t last_stamp = MP_UNREGISTERED;
+static uint64_t last_stamp;
 /* Kept until there is a state to note them in. */
 static char complaints[MOST_COMPLAINTS][256];
 static unsigned complaint_count;
@@ -120,7 +120,7 @@ static bool begin_image(struct mp_state *parent)
 static void open_image(void)
 {
     mp_allow_inline_path(inline_path_serves_settings());
-    mp_store_release(&mp_image.stamp, ++last_stamp);
+    mp_store_release(&mp_image.stamp, last_stamp += MP_STAMP_STEP);
 }
 
 static void at_exit(int status, void *unused)

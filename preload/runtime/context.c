@@ -6,7 +6,7 @@
 #include <linux/futex.h>
 
 struct mp_image mp_image;
-__thread struct mp_self mp_self = {.stamp = MP_UNREGISTERED};
+__thread struct mp_self mp_self = {.stamp = MP_UNREGISTERED, .gate = MP_GATE_CLOSED};
 struct mp_state mp_blank_state;
 struct mp_state *mp_state = &mp_blank_state;
 
@@ -19,6 +19,7 @@ void mp_step_aside(struct mp_aside *aside)
     aside->mark = MP_ASIDE_MARK ^ (uintptr_t)&aside->mark;
     aside->stamp = mp_self.stamp;
     mp_self.stamp = MP_UNREGISTERED;
+    mp_self.gate = MP_GATE_CLOSED;
     mp_self.busy = true;
     mp_arch_save_vectors(&aside->vectors);
 }

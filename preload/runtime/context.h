@@ -10,6 +10,10 @@
 
 enum { MP_UNREGISTERED = 1 };
 
+/* Stamps leave the low half of their word free, for the gate. */
+#define MP_STAMP_STEP (UINT64_C(1) << 32)
+#define MP_GATE_CLOSED UINT64_MAX
+
 /* Gathers small variables that every forked child writes, so that it copies one page for all. */
 #define MP_SET_AT_FORK __attribute__((section(".data")))
 
@@ -30,6 +34,7 @@ struct mp_self {
     uint64_t stamp;
     struct mp_thread *thread;
     uint64_t signals;  /* the program's mask, while it is busy */
+    uint64_t gate;     /* see probe/gate.h */
     uintptr_t passing; /* the struct mp_passing of a wrapper's call that is under way, or 0 */
     bool busy;         /* measure.so's own calls, which are not the program's, are under way */
 };

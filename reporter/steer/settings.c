@@ -14,7 +14,7 @@
 #include <time.h>
 
 enum setting { SAMPLE, SLOW, SETTINGS };
-enum { GAP_ROUNDS = 3, GAP_PAUSE_NS = 5 * 1000 * 1000 };
+enum { LONGEST_TICK_NS = 10 * 1000 * 1000 };
 
 /* As MONITORPROF_SLOW's. */
 #define LONGEST_SLOW_NS (UINT32_MAX * 1e9)
@@ -30,6 +30,7 @@ struct changes {
     bool given[SETTINGS];
     uint64_t values[SETTINGS];
     const char *patterns;
+    uint32_t longest_tick_ns; /* of the processes that have sampled */
     MP_VECTOR(struct choice) choices;
 };
 
@@ -151,8 +152,7 @@ static bool apply(void *context, struct mp_found_state *state, bool again)
     struct mp_view view = mp_view_of(state->live.base, state->live.size);
     bool changed = changes->given[SAMPLE] && change_sample(changes, view);
     changed |= changes->given[SLOW] && mp_change_slow(view, changes->values[SLOW]);
-    for (int round = 0; round < GAP_ROUNDS && mp_end_old_gaps(view); round++)
-        nanosleep(&(struct timespec){.tv_nsec = GAP_PAUSE_NS}, NULL);
+    changes->longest_tick_ns = MP_MAX(changes->longest_tick_ns, view.state->kernel_tick_ns);
     return changed;
 }
 
@@ -167,6 +167,9 @@ bool mp_steer_settings(char *path, struct mp_operands words, const char *pattern
     if (patterns)
         choose_functions(&changes, patterns);
     bool done = mp_steer_processes(path, apply, &changes);
+    /* A thread that is passing over calls looks at the state after the kernel's next tick. */
+    uint64_t wait_ns = UINT64_C(2) * MP_MIN(changes.longest_tick_ns, (uint32_t)LONGEST_TICK_NS);
+    nanosleep(&(struct timespec){.tv_nsec = (long)wait_ns}, NULL);
     done &= have_all_matched(&changes);
     free(changes.choices.items);
     if (patterns)

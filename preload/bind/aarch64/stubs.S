@@ -136,6 +136,7 @@ DECLARE(mp_detour_exit)
     .cfi_startproc
     save
     mov x1, x0
+    mov x2, xzr
     add x0, sp, RETURN
     bl mp_detour_leave
     restore

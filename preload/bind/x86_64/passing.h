@@ -7,56 +7,52 @@
 
 #define MP_IMAGE_STAMP 0
 #define MP_IMAGE_INLINE_STAMP 8
-#define MP_SELF_STAMP 0
 #define MP_SELF_THREAD 8
+#define MP_SELF_GATE 24
 #define MP_STATE_PAUSED 20
 #define MP_STATE_COST_PASSED 88
 #define MP_THREAD_PROBES 8
-#define MP_THREAD_PULSE 24
-#define MP_THREAD_READ_AT 32
 #define MP_THREAD_TOP 56
 #define MP_THREAD_SAMPLED_CELLS 60
-#define MP_THREAD_SAMPLED_SHIFT 64
+#define MP_THREAD_SAMPLED_MASK 64
 #define MP_CELL_MATCH 0
-#define MP_CELL_DETAIL 8
 #define MP_CELL_SKIPPED 24
 #define MP_CELL_UNTIL 32
-#define MP_CELL_STUB 56
+#define MP_CELL_STUB_PROBE 56
+#define MP_CELL_STUB 60
 #define MP_FRAME_SLOT 0
 #define MP_FRAME_ARGUMENT 16
 #define MP_FRAME_CELL 24
 #define MP_FRAME_FLAGS 28
 #define MP_FRAME_UP 32
 #define MP_FRAME_DOWN 36
-#define MP_FRAME_PULSE 40
-#define MP_FRAME_SINCE 48
 #define MP_FLAGS_OF_PASSED 0xc02
+#define MP_FLAGS_OF_TAIL 0x2c02
+#define MP_SPREAD 40503
 #define MP_DETOUR_PROBE 16
 
 #ifndef __ASSEMBLER__
 
 #include "bind/stubs.h"
-#include "runtime/context.h"
+#include "probe/passing.h"
 
 #define MP_LIES_AT(type, field, offset) \
     _Static_assert(offsetof(struct type, field) == (offset), "the stubs rely on this layout")
 
 MP_LIES_AT(mp_image, stamp, MP_IMAGE_STAMP);
 MP_LIES_AT(mp_image, inline_stamp, MP_IMAGE_INLINE_STAMP);
-MP_LIES_AT(mp_self, stamp, MP_SELF_STAMP);
+MP_LIES_AT(mp_self, gate, MP_SELF_GATE);
 MP_LIES_AT(mp_self, thread, MP_SELF_THREAD);
 MP_LIES_AT(mp_state, paused, MP_STATE_PAUSED);
 MP_LIES_AT(mp_state, costs[MP_COST_PASSED_NAMED].whole, MP_STATE_COST_PASSED);
 MP_LIES_AT(mp_thread, books.probes, MP_THREAD_PROBES);
-MP_LIES_AT(mp_thread, pulse, MP_THREAD_PULSE);
-MP_LIES_AT(mp_thread, read_at, MP_THREAD_READ_AT);
 MP_LIES_AT(mp_thread, top, MP_THREAD_TOP);
 MP_LIES_AT(mp_thread, sampled_cells, MP_THREAD_SAMPLED_CELLS);
-MP_LIES_AT(mp_thread, sampled_shift, MP_THREAD_SAMPLED_SHIFT);
+MP_LIES_AT(mp_thread, sampled_mask, MP_THREAD_SAMPLED_MASK);
 MP_LIES_AT(mp_cell, match, MP_CELL_MATCH);
-MP_LIES_AT(mp_cell, detail, MP_CELL_DETAIL);
 MP_LIES_AT(mp_cell, gap.skipped, MP_CELL_SKIPPED);
 MP_LIES_AT(mp_cell, gap.until, MP_CELL_UNTIL);
+MP_LIES_AT(mp_cell, stub_probe, MP_CELL_STUB_PROBE);
 MP_LIES_AT(mp_cell, stub, MP_CELL_STUB);
 MP_LIES_AT(mp_frame, slot, MP_FRAME_SLOT);
 MP_LIES_AT(mp_frame, argument, MP_FRAME_ARGUMENT);
@@ -64,16 +60,17 @@ MP_LIES_AT(mp_frame, cell, MP_FRAME_CELL);
 MP_LIES_AT(mp_frame, flags, MP_FRAME_FLAGS);
 MP_LIES_AT(mp_frame, up, MP_FRAME_UP);
 MP_LIES_AT(mp_frame, down, MP_FRAME_DOWN);
-MP_LIES_AT(mp_frame, pulse, MP_FRAME_PULSE);
-MP_LIES_AT(mp_frame, since, MP_FRAME_SINCE);
 MP_LIES_AT(mp_detour, probe, MP_DETOUR_PROBE);
-_Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED, "the stubs rely on these flags");
+_Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED &&
+                   (MP_FRAME_PASSED | MP_FRAME_TAIL) == MP_FLAGS_OF_TAIL &&
+                   MP_SAMPLED_SPREAD == MP_SPREAD,
+               "the stubs rely on these values");
 
 #else
 /* clang-format off */
 
 .macro keep_scratch registers:vararg
-    .set .Lplace, -16
+    .set .Lplace, -24
     .irp register, \registers
     mov \register, .Lplace(%rsp)
     .set .Lplace, .Lplace - 8
@@ -81,127 +78,143 @@ _Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED, "the stubs rely on these f
 .endm
 
 .macro restore_scratch registers:vararg
-    .set .Lplace, -16
+    .set .Lplace, -24
     .irp register, \registers
     mov .Lplace(%rsp), \register
     .set .Lplace, .Lplace - 8
     .endr
 .endm
 
-/* Uses %rax and %rcx. */
-.macro find_thread thread, otherwise
-    mov mp_self@gottpoff(%rip), %rax
-    mov %fs:MP_SELF_STAMP(%rax), %rcx
-    cmp mp_image + MP_IMAGE_STAMP(%rip), %rcx
-    jne \otherwise
-    mov %fs:MP_SELF_THREAD(%rax), \thread
-.endm
-
-.macro compare_pulse_with place
+/* mp_gate_is_open(), which leaves the thread in `thread`. A pause counts as a later pulse. */
+.macro pass_gate thread, otherwise, paused
+    mov mp_self@gottpoff(%rip), \thread
     mov mp_pulse(%rip), %rax
     mov (%rax), %eax
-    cmp \place, %rax
+    .ifnb \paused
+    add \paused, %eax
+    .endif
+    add mp_image + MP_IMAGE_STAMP(%rip), %rax
+    cmp %fs:MP_SELF_GATE(\thread), %rax
+    jne \otherwise
+    mov %fs:MP_SELF_THREAD(\thread), \thread
 .endm
 
-#define ENTRY_SCRATCH %rax, %rcx, %rdx, %rsi, %rdi
+/* From here on %rsi is the state, %rdx the thread and %rcx the cell. */
+#define ENTRY_SCRATCH %rax, %rcx, %rdx, %rsi
+#define THREAD(field) MP_THREAD_##field(%rdx)
 #define CELL(field) MP_CELL_##field(%rsi, %rcx)
 #define FRAME(field) MP_FRAME_##field(%rsi, %rax)
+#define DETOUR_WORD -8(%rsp)
+#define SPARE_WORD -16(%rsp)
 
-/* The detour and the return address are on the stack. */
-.macro try_to_pass
-    keep_scratch ENTRY_SCRATCH
-    find_thread %rdi, 2f
-    mov mp_state(%rip), %rsi
-    cmpl $0, MP_STATE_PAUSED(%rsi)
-    jne 2f
-    compare_pulse_with MP_THREAD_PULSE(%rdi)
-    jne 2f
-
-    /* mp_place_of_sampled() */
-    mov (%rsp), %rax
-    movzwl MP_DETOUR_PROBE(%rax), %edx
-    shl $48, %rdx
-    lea (%rdx, %rdx, 8), %rax
-    add 8(%rsp), %rax
-    imul .Lgolden_ratio(%rip), %rax
-    mov MP_THREAD_SAMPLED_SHIFT(%rdi), %ecx
-    shr %cl, %rax
-    mov MP_THREAD_SAMPLED_CELLS(%rdi), %ecx
-    add %rsi, %rcx
-    mov (%rcx, %rax, 4), %ecx
-
-    cmp CELL(DETAIL), %rdx
-    jne 2f
-    mov 8(%rsp), %rax
+/* mp_place_of_sampled(), and whether the cell there is this call's and in a gap. */
+.macro find_cell caller, otherwise
+    mov DETOUR_WORD, %rax
+    movzwl MP_DETOUR_PROBE(%rax), %eax
+    inc %eax
+    imul $MP_SPREAD, %eax, %ecx
+    add \caller, %ecx
+    and THREAD(SAMPLED_MASK), %ecx
+    add THREAD(SAMPLED_CELLS), %ecx
+    mov (%rsi, %rcx, 4), %ecx
+    cmp CELL(STUB_PROBE), %eax
+    jne \otherwise
+    mov \caller, %rax
     cmp CELL(MATCH), %rax
-    jne 2f
+    jne \otherwise
     mov CELL(UNTIL), %rax
     cmp CELL(SKIPPED), %rax
     jle 2f
-    mov CELL(STUB), %rax
-    test %rax, %rax
-    jz 2f
-    mov %rax, -8(%rsp)
-    mov MP_THREAD_TOP(%rdi), %eax
-    lea 8(%rsp), %rdx
-    cmp %rdx, FRAME(SLOT)
-    jbe 2f
+.endm
+
+/* Counts the call, opens its frame, and puts where to resume in place of the detour. */
+.macro push_frame unless, flags
+    mov THREAD(TOP), %eax
+    cmp %rsp, FRAME(SLOT)
+    \unless 2f
     mov FRAME(DOWN), %eax
     test %eax, %eax
     jz 2f
-
-    addq $1, CELL(SKIPPED)
-    mov %rdx, FRAME(SLOT)
-    mov %eax, MP_THREAD_TOP(%rdi)
-    mov %rdx, FRAME(SLOT)
+    incq CELL(SKIPPED)
+    mov %rsp, FRAME(SLOT)
+    mov %eax, THREAD(TOP)
+    mov %rsp, FRAME(SLOT)
     mov %ecx, FRAME(CELL)
-    movl $MP_FLAGS_OF_PASSED, FRAME(FLAGS)
+    movl $\flags, FRAME(FLAGS)
     movq $0, FRAME(ARGUMENT)
-    mov MP_THREAD_PULSE(%rdi), %rcx
-    mov %rcx, FRAME(PULSE)
-    mov MP_THREAD_READ_AT(%rdi), %rcx
-    mov %rcx, FRAME(SINCE)
-    mov MP_STATE_COST_PASSED(%rsi), %ecx
-    add %rcx, MP_THREAD_PROBES(%rdi)
-
-    mov (%rsp), %rax
+    mov MP_STATE_COST_PASSED(%rsi), %eax
+    add %rax, THREAD(PROBES)
+    mov DETOUR_WORD, %rax
     mov MP_DETOUR_RESUME(%rax), %rax
-    mov %rax, (%rsp)
+    mov %rax, DETOUR_WORD
+.endm
+
+/* The detour and the return address are on the stack. */
+.macro try_to_pass
+    add $8, %rsp
+    .cfi_def_cfa_offset 8
+    keep_scratch ENTRY_SCRATCH
+    mov mp_state(%rip), %rsi
+    pass_gate %rdx, 2f, MP_STATE_PAUSED(%rsi)
+    find_cell (%rsp), 4f
+    push_frame jbe, MP_FLAGS_OF_PASSED
+    mov CELL(STUB), %ecx
+    lea mp_return_stubs(%rip), %rax
+    add %rcx, %rax
+    mov %rax, SPARE_WORD
     restore_scratch ENTRY_SCRATCH
-    .cfi_remember_state
-    add $16, %rsp
+    add $8, %rsp
     .cfi_def_cfa_offset 0
     jmp *-24(%rsp)
-    .cfi_restore_state
+    .cfi_def_cfa_offset 8
+
+    /* A measured function may have jumped here. Then its stub serves both: see mp_real_caller(). */
+4:  lea mp_return_stubs(%rip), %rax
+    mov (%rsp), %rcx
+    sub %rax, %rcx
+    cmp $MP_RETURN_STUBS * MP_RETURN_STUB_SIZE, %rcx
+    jae 2f
+    shr $4, %ecx
+    lea mp_return_sites(%rip), %rax
+    mov (%rax, %rcx, 8), %rax
+    mov %rax, SPARE_WORD
+    find_cell SPARE_WORD, 2f
+    push_frame jne, MP_FLAGS_OF_TAIL
+    restore_scratch ENTRY_SCRATCH
+    jmp *DETOUR_WORD
+
 2:  restore_scratch ENTRY_SCRATCH
+    sub $8, %rsp
+    .cfi_def_cfa_offset 16
 .endm
 
 #define EXIT_SCRATCH %rax, %rcx, %rdx
 
+.macro pop_frame
+    mov MP_FRAME_UP(%rcx), %eax
+    mov %eax, THREAD(TOP)
+    movq $0, MP_FRAME_SLOT(%rcx)
+.endm
+
 /* The return address is on the stack, at the call's slot. */
 .macro try_to_end_passed
     keep_scratch EXIT_SCRATCH
-    find_thread %rdx, 2f
-    mov MP_THREAD_TOP(%rdx), %ecx
+    pass_gate %rdx, 2f
+5:  mov THREAD(TOP), %ecx
     add mp_state(%rip), %rcx
     cmp %rsp, MP_FRAME_SLOT(%rcx)
     jne 2f
     cmpl $MP_FLAGS_OF_PASSED, MP_FRAME_FLAGS(%rcx)
-    jne 2f
-    compare_pulse_with MP_FRAME_PULSE(%rcx)
-    jne 2f
-    mov MP_FRAME_UP(%rcx), %eax
-    mov %eax, MP_THREAD_TOP(%rdx)
-    movq $0, MP_FRAME_SLOT(%rcx)
+    jne 4f
+    pop_frame
     restore_scratch EXIT_SCRATCH
     ret
+4:  cmpl $MP_FLAGS_OF_TAIL, MP_FRAME_FLAGS(%rcx)
+    jne 2f
+    pop_frame
+    jmp 5b
 2:  restore_scratch EXIT_SCRATCH
 .endm
-
-    .section .rodata
-    .balign 8
-.Lgolden_ratio:
-    .quad 0x9e3779b97f4a7c15
 
 /* clang-format on */
 #endif

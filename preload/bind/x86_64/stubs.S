@@ -50,6 +50,13 @@
     .cfi_restore %rbx
 .endm
 
+/* Into %rdx, changing %rax and %rcx. */
+.macro read_clock
+    rdtscp
+    shl $32, %rdx
+    or %rax, %rdx
+.endm
+
 /* Above the saved registers: a word for the return stub, the detour, and the return address. */
 #define STUB SAVED
 #define DETOUR (SAVED + 8)
@@ -71,7 +78,10 @@ FUNCTION(mp_detour_entry)
     mov %rax, DETOUR(%rbx)
     call mp_detour_enter
     mov %rax, STUB(%rbx)
-    test %rax, %rax
+    test %rdx, %rdx
+    jnz 6f
+7:  test %rax, %rax
+    .cfi_remember_state
     restore
     jz 1f
     .cfi_remember_state
@@ -83,6 +93,12 @@ FUNCTION(mp_detour_entry)
 1:  add $RETURN, %rsp
     .cfi_def_cfa_offset 8
     jmp *-8(%rsp)
+    .cfi_restore_state
+6:  mov %rdx, %rsi
+    read_clock
+    mov %rdx, (%rsi)
+    mov STUB(%rbx), %rax
+    jmp 7b
 END(mp_detour_entry)
 
 FUNCTION(mp_detour_exit)
@@ -91,8 +107,12 @@ FUNCTION(mp_detour_exit)
     jne 3f
     try_to_end_passed
 3:  save_and_align SAVED
-    lea SAVED(%rbx), %rdi
-    mov %rax, %rsi
+    xor %edx, %edx
+    cmpb $0, mp_clock_is_monotonic(%rip)
+    jne 6f
+    read_clock
+6:  lea SAVED(%rbx), %rdi
+    mov 48(%rbx), %rsi
     call mp_detour_leave
     restore
     add $SAVED, %rsp
