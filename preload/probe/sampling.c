@@ -6,7 +6,11 @@
 #include "probe/overhead.h"
 #include "runtime/clock.h"
 
-enum { CELLS_PER_REVIEW = 64 };
+enum {
+    CELLS_PER_REVIEW = 64,
+    /* At any rate, one call in so many is clocked, so that a stall finds a recent reading. */
+    LONGEST_STRIDE = 1024,
+};
 
 MP_SET_AT_FORK static bool inline_path_allowed;
 static uint32_t calibration_rate = 1;
@@ -28,12 +32,17 @@ struct mp_cell *mp_cell_for_unsampled(struct mp_thread *thread, struct mp_cell *
     return wanted == 1 || wanted == MP_SAMPLE_AUTO ? cell : mp_cell_at_rate(thread, cell, wanted);
 }
 
-/* -ln(u) for u evenly between 0 and 1, times 2^16. */
-static uint64_t random_exponential(struct mp_thread *thread)
+static uint32_t random_bits(struct mp_thread *thread)
 {
     uint64_t *random = &thread->sampling.random;
     *random = *random * UINT64_C(6364136223846793005) + 1442695040888963407;
-    uint32_t bits = *random >> 32 | 1, zeros = __builtin_clz(bits);
+    return *random >> 32;
+}
+
+/* -ln(u) for u evenly between 0 and 1, times 2^16. */
+static uint64_t random_exponential(struct mp_thread *thread)
+{
+    uint32_t bits = random_bits(thread) | 1, zeros = __builtin_clz(bits);
     uint64_t fraction = (uint32_t)(bits << zeros << 1) >> 16;
     /* A parabola comes within 0.5% of log2(1 + fraction). */
     fraction += fraction * (65536 - fraction) * 22713 >> 32;
@@ -121,8 +130,15 @@ struct mp_choice mp_choose(struct mp_thread *thread, struct mp_cell *cell, bool 
     if (!choice.cell)
         return choice;
     pace->watched -= choice.watched;
-    choice.timed = step(thread, by_wrapper ? &thread->sampling.gaps[probe] : &choice.cell->gap,
-                        rate, !pace->watched);
+    struct mp_gap *gap = by_wrapper ? &thread->sampling.gaps[probe] : &choice.cell->gap;
+    uint32_t stride = MP_MIN(rate, (uint32_t)LONGEST_STRIDE);
+    choice.timed = step(thread, gap, stride, !pace->watched);
+    if (choice.timed && rate > stride && (uint64_t)random_bits(thread) * rate >> 32 >= stride) {
+        mp_local_add(&gap->skipped, 1);
+        gap->until++;
+        choice.timed = false;
+        choice.watched = true;
+    }
     if (is_auto && choice.timed)
         set_rate(thread, pace, owner, mp_pay_for_call(&thread->sampling.budget, pace));
     return choice;

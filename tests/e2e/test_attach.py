@@ -288,8 +288,8 @@ def test_the_report_is_printed_at_the_end(obedient, work, ending):
 
 def test_each_visit_has_its_own_settings(obedient, work):
     child = obedient()
-    for options in (["--sample", 10], ["--trace", "-e", "page-faults", "--depth", 2],
-                    ["--paused"], []):
+    for options in (["--sample", 10], ["--sample=1", "--trace", "-e", "page-faults", "--depth", 2],
+                    ["--paused"], ["--sample=1"]):
         attach(work, child.pid, "-f", "work", *options)
         tell(child, "calls 1000")
         detach(work)

@@ -7,6 +7,7 @@
 #include "features/slow/cause.h"
 #include "features/slow/inner.h"
 #include "features/slow/waits.h"
+#include "probe/gate.h"
 #include "probe/overhead.h"
 #include "probe/sites.h"
 #include "probe/stacks.h"
@@ -246,10 +247,14 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
         return threshold;
     struct mp_function *function =
         mp_function_of(mp_detail_probe(((const struct mp_cell *)mp_at(call->cell))->detail));
-    struct slots slots = {.count = mp_slow_capacity(chosen_ns)};
+    /* Sampling promises every stall, so those do not compete for the few places. */
+    bool is_stall = thread->sampling.is_on && mp_is_stall(duration) &&
+                    function->role != MP_ROLE_WAIT && function->role != MP_ROLE_SLEEP;
+    bool keeps_many = chosen_ns || is_stall;
+    struct slots slots = {.count = mp_slow_capacity(keeps_many)};
     if (function->listed)
         slots.items =
-            mp_ensure(&function->slow[chosen_ns != 0], slots.count * sizeof *slots.items, NULL);
+            mp_ensure(&function->slow[keeps_many], slots.count * sizeof *slots.items, NULL);
     if (!slots.items)
         return UINT64_MAX;
     uint64_t least;
@@ -268,6 +273,8 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
         mp_step_back(&aside);
         mp_discount_since(thread, call->start + call->duration);
     }
+    if (is_stall && !chosen_ns)
+        return threshold;
     return MP_MAX(threshold, mp_log_linear_lowest(mp_slot_rank(least), MP_RANK_BITS));
 }
 
