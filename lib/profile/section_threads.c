@@ -32,7 +32,9 @@ static void write_times(struct mp_writer *writer, const struct mp_cell *cell, st
     const struct mp_view *view = &writer->view;
     uint64_t timed = writer->histogram.count, sum = writer->histogram.sum;
     uint64_t inner = of_timed(cell->inner, timed, cell->gap.skipped);
-    uint64_t probes = cell->probes + timed * cost.inside;
+    /* Some that have been priced may never have returned. */
+    uint64_t probes = cell->probes + (timed - cell->priced) * cost.inside;
+    probes = (int64_t)probes < 0 ? 0 : probes;
     uint64_t inner_probes = of_timed(cell->inner_probes, timed, cell->gap.skipped);
     /* An estimate of `inner` can be too high for one row. Clipping it would bias their sum. */
     uint64_t excess = inner - MP_MIN(inner, sum);

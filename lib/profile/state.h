@@ -77,8 +77,9 @@ struct mp_cell {
     uint64_t inner;
     /* In parts: the probes of all calls inside these, and the probes' share of two sums above. */
     uint64_t probes, inner_probes, recursive_probes;
-    uint64_t hold_probes;   /* the probes' share of its holds */
-    int64_t forwarded;      /* above 0 if most of these were made by an allocator, for its caller */
+    uint64_t priced;      /* calls whose own probes `probes` has too, at the costs of their time */
+    uint64_t hold_probes; /* the probes' share of its holds */
+    int64_t forwarded;    /* above 0 if most of these were made by an allocator, for its caller */
     uint64_t untimed_inner; /* calls directly inside these whose time `inner` lacks */
     uint64_t recent_max, flushed_sum;
     uint32_t interval, epoch;

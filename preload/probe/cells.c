@@ -26,7 +26,7 @@ void mp_clear_cell(struct mp_cell *cell)
     cell->count = cell->inner = cell->failed = cell->recursive = 0;
     cell->gap = (struct mp_gap){.until = -1};
     cell->untimed_inner = cell->interval_end = cell->recent_max = cell->flushed_sum = 0;
-    cell->probes = cell->inner_probes = cell->recursive_probes = 0;
+    cell->probes = cell->priced = cell->inner_probes = cell->recursive_probes = 0;
     mp_histogram_clear(&cell->time);
     MP_EACH_FEATURE (feature, clear_cell)
         feature->clear_cell(cell);

@@ -20,6 +20,12 @@ static inline uint64_t mp_resumed_after(uint64_t end)
     return MP_MAX(end, mp_self.thread->resumed);
 }
 
+/* The same after the general path, which under sampling ends with a reading of its own. */
+static inline uint64_t mp_resumed_after_general(uint64_t end)
+{
+    return MP_MAX(mp_resumed_after(end), mp_self.thread->read_at);
+}
+
 /* What has been taken off a call. It is passed on to the enclosing one. */
 uint64_t mp_settle_overhead(struct mp_frame *frame);
 

@@ -104,6 +104,7 @@ static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
     sum->inner += cell->inner;
     sum->untimed_inner += cell->untimed_inner;
     sum->probes += cell->probes;
+    sum->priced += cell->priced;
     sum->inner_probes += cell->inner_probes;
     sum->forwarded += cell->forwarded;
     sum->recursive += mp_covered_part(&view, cell, cell->recursive);

@@ -47,8 +47,17 @@ static void add_count(struct mp_interval *interval, uint32_t coarse, uint32_t co
         mp_fetch_add(&counts[coarse % MP_COARSE_PER_OCTAVE], count);
 }
 
+static void price_calls(struct mp_cell *cell)
+{
+    uint32_t probe = mp_detail_probe(cell->detail);
+    uint64_t count = cell->count, calls = count - mp_exchange(&cell->priced, count);
+    mp_local_add(&cell->probes,
+                 calls * mp_state->costs[mp_cost_kind_of(probe, mp_role_of(probe))].inside);
+}
+
 static void hand_over(struct mp_cell *cell)
 {
+    price_calls(cell);
     struct mp_interval *interval = interval_of(cell);
     uint64_t sum = cell->time.sum;
     uint64_t ticks = sum - mp_exchange(&cell->flushed_sum, sum);

@@ -11,7 +11,7 @@
 #define OPAQUE static __attribute__((noinline))
 
 /* A batch's mean sees through a counter that moves in steps; their median, through interrupts. */
-enum { CALLS = 24, BATCHES = 3, BATCHES_AT_START = 7, MIXED_RATE = 16 };
+enum { CALLS = 24, BATCHES = 3, BATCHES_AT_START = 7, MIXED_RATE = 16, STEPS_OF_WORK = 6 };
 
 OPAQUE void *allocate_nothing(size_t size)
 {
@@ -119,6 +119,23 @@ static uint32_t per_call(uint64_t ticks)
     return MP_MIN(ticks * MP_PARTS_PER_TICK / CALLS, (uint64_t)UINT32_MAX);
 }
 
+/*
+ * A processor runs part of a probe alongside the program: next to none in a loop of calls, and half
+ * beside a long chain of arithmetic. A short chain gives a cost between the two.
+ */
+static void call_amid_work(void (*call)(void), int calls)
+{
+    uint64_t value = 1;
+    for (int i = 0; i < calls; i++) {
+        call();
+#pragma GCC unroll 8
+        for (int step = 0; step < STEPS_OF_WORK; step++) {
+            value = value * value + 1;
+            __asm__ volatile("" : "+r"(value));
+        }
+    }
+}
+
 /* Inside a call, so that overhead is discounted as it would be from the program's. */
 OPAQUE struct reading time_batch(struct mp_thread *thread, void (*call)(void))
 {
@@ -126,8 +143,7 @@ OPAQUE struct reading time_batch(struct mp_thread *thread, void (*call)(void))
     struct mp_frame *frame = mp_enter(around, MP_ENTER_ALWAYS_TIMED);
     uint64_t accounted = thread->books.accounted, overhead = thread->overhead;
     uint64_t held = held_ticks(thread), start = mp_now_ordered();
-    for (int i = 0; i < CALLS; i++)
-        call();
+    call_amid_work(call, CALLS);
     uint64_t elapsed = mp_now_ordered() - start;
     if (frame && frame->flags & MP_FRAME_OVERHEAD)
         overhead = frame->overhead;
@@ -201,8 +217,7 @@ static struct tally tally_mixed(const struct mp_thread *thread)
 static uint32_t inside_when_mixed(void (*call)(void), uint32_t otherwise)
 {
     struct tally before = tally_mixed(mp_self.thread);
-    for (int i = 0; i < MIXED_RATE * CALLS * 2; i++)
-        call();
+    call_amid_work(call, MIXED_RATE * CALLS * 2);
     struct tally after = tally_mixed(mp_self.thread);
     if (after.calls <= before.calls)
         return otherwise;

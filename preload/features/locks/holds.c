@@ -146,10 +146,14 @@ void mp_resume_latest_hold(void)
 
 void mp_end_hold_unclocked(uintptr_t address)
 {
-    const struct mp_held *held = mp_about_to_release(address);
+    const struct mp_held *held = mp_find_hold(address);
     if (!held)
         return;
+    uint64_t end = held->since ? mp_now() : 0;
     struct mp_held ended = mp_ended_hold(*held);
     mp_end_hold(held);
-    mp_time_hold(ended, ended.since ? mp_now() : 0);
+    mp_time_hold(ended, end);
+    /* As late as can be, so as to miss no waiter. */
+    if (mp_load(mp_waiters_for(address)))
+        mp_blame_holder(&ended);
 }

@@ -58,7 +58,7 @@ MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, u
     } else {
         cell = mp_leave_acquisition(frame, call.slot, call.caller, end, &(uint64_t){result},
                                     acquired, waited);
-        end = cell ? mp_resumed_after(end) : end;
+        end = cell ? mp_resumed_after_general(end) : end;
     }
     if (acquired)
         mp_begin_hold_at(call.argument & MP_DETAIL_VALUE_MASK, call.caller, cell ? end : 0, cell,

@@ -78,7 +78,8 @@ void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
         join_users(mp_detail_probe(cell->detail), address, caller, mp_role_is_reader(role));
     uint32_t flags = (mp_role_is_reader(role) ? MP_HELD_SHARED : 0) |
                      (mp_search_holds(mp_self.thread, address) ? MP_HELD_AGAIN : 0);
-    mp_begin_hold_at(address, caller, timed_cell ? mp_resumed_after(end) : 0, timed_cell, flags);
+    mp_begin_hold_at(address, caller, timed_cell ? mp_resumed_after_general(end) : 0, timed_cell,
+                     flags);
 }
 
 void mp_give_up_user_lock(const struct mp_frame *frame)
