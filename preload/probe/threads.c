@@ -121,7 +121,7 @@ static void forget_stubs(const struct mp_thread *thread)
 {
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_cell, cell, thread->cells)
-        cell->stub = 0;
+        cell->stub_probe = cell->stub = 0;
 }
 
 void mp_take_over_threads(void)
