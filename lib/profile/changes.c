@@ -19,6 +19,7 @@ static void end_change(struct mp_view *view)
         MP_EACH_LINKED (view, struct mp_cell, cell, thread->cells) {
             mp_store(&cell->match, 0);
             mp_store(&cell->ceiling, 0);
+            mp_store(&cell->quick_below, 0);
         }
     }
     __atomic_store_n(&state->changes, (mp_load(&state->changes) | 1) + 1, __ATOMIC_SEQ_CST);

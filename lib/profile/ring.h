@@ -12,10 +12,8 @@ static inline uint32_t mp_ring_turn(uint64_t position)
     return (uint32_t)position + 1;
 }
 
-MP_INLINE void mp_ring_push(struct mp_thread *thread, struct mp_record record)
+MP_INLINE void mp_ring_fill(struct mp_thread *thread, uint64_t position, struct mp_record record)
 {
-    /* Claiming the slot first keeps a signal handler's push out of it. */
-    uint64_t position = mp_local_fetch_add(&thread->ring_head, 1);
     struct mp_record *slot = &thread->ring[position % MP_RING_SLOTS];
     mp_order_stores();
     mp_store(&slot->start, record.start);
@@ -23,6 +21,12 @@ MP_INLINE void mp_ring_push(struct mp_thread *thread, struct mp_record record)
     mp_store(&slot->argument, record.argument);
     mp_store(&slot->cell, record.cell);
     mp_store_release(&slot->turn, mp_ring_turn(position));
+}
+
+MP_INLINE void mp_ring_push(struct mp_thread *thread, struct mp_record record)
+{
+    /* Claiming the slot first keeps a signal handler's push out of it. */
+    mp_ring_fill(thread, mp_local_fetch_add(&thread->ring_head, 1), record);
 }
 
 /* Returns false if the record is not whole yet, or was overwritten. */

@@ -87,7 +87,7 @@ static void write_settings(struct mp_writer *writer)
     struct mp_cost cost = state->costs[MP_COST_WRAPPER];
     mp_put(writer, " probe=%lu cost=%lu", mp_ticks_of_parts(cost.inside),
            mp_ticks_of_parts(cost.whole));
-    mp_put_number(writer, "net", cost.whole != 0);
+    mp_put_number(writer, "net", cost.inside != 0);
     mp_put_number(writer, "vacant", MP_MIN(state->pool.vacant_ticks, writer->recorded));
     mp_put_number(writer, "reset", mp_since_start(writer, state->reset_tick));
     write_spans(writer);

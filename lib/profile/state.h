@@ -8,7 +8,7 @@
  *   any instruction leaves it readable. A reader still checks every offset: see view.h.
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
  *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames, forget holds, and
- *   clear `ceiling`.
+ *   clear `ceiling` and `quick_below`.
  * - Calls that were sampled at different rates never share a cell or a timeline. Look-ups find
  *   the cell of rate 1, and the others are its *siblings*.
  * - A cell counts only while its `epoch` is the state's. Its owner clears it at its next use.
@@ -62,16 +62,17 @@ struct mp_cell {
     uint64_t match; /* `key`, or 0 to make the owner look again at what the key now means */
     uint64_t detail;
     uint64_t count;
-    struct mp_gap gap; /* of calls that have frames even if passed over */
-    uint64_t ceiling;  /* a longer call takes the general path */
+    struct mp_gap gap;    /* of calls that have frames even if passed over */
+    uint64_t quick_below; /* a shorter call is under `ceiling`, and has a dense bucket */
     uint64_t interval_end;
-    /* Once the stubs may pass over its calls by themselves: its probe, plus 1, and return stub. */
+    /* For a named function without a role, once called: its probe, plus 1, and return stub. */
     uint32_t stub_probe, stub;
     mp_ref hold;           /* a histogram */
     mp_ref recursion_cell; /* for named functions: the thread's cell that has `recursion` */
     struct mp_histogram time;
 
-    uint64_t key; /* the return address, or a hash of several */
+    uint64_t ceiling; /* a longer call takes the general path */
+    uint64_t key;     /* the return address, or a hash of several */
     uint64_t failed, recursive;
     /* Ticks of measured calls inside these and `gap.skipped`. Under sampling, a signed estimate. */
     uint64_t inner;
@@ -129,7 +130,7 @@ enum mp_frame_flag {
     MP_FRAME_BARE =
         2048, /* unclocked, and without those two, its `books` or marks of recursion yet */
     MP_FRAME_SAMPLED = 4096, /* entered while its thread was sampling: has `weight` and `pace` */
-    MP_FRAME_TAIL = 8192,    /* unclocked, and has its parent's slot */
+    MP_FRAME_TAIL = 8192,    /* has its parent's slot, and ends with it */
     MP_FRAME_PASSED = MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED | MP_FRAME_BARE,
 };
 

@@ -96,7 +96,7 @@ static uint64_t key_of(const struct mp_function *function, const uint64_t *argum
     return key;
 }
 
-/* Lets the entry stub pass over the site's next calls by itself. */
+/* Spares the site's next calls the look-up of their stub. */
 static void offer_to_stubs(struct mp_cell *cell, uintptr_t caller, uint16_t stub)
 {
     if (cell->key != caller || mp_state->depth > 1)
@@ -117,7 +117,7 @@ static struct mp_entered with_frame(const struct mp_detour *detour, uintptr_t ca
     /* A signal handler may have left another on top. */
     if (top->slot != slot)
         return entered;
-    if (top->flags & MP_FRAME_UNCLOCKED && !detour->has_role)
+    if (!detour->has_role)
         offer_to_stubs(mp_at(top->cell), caller, stub);
     if ((top->flags & (MP_FRAME_SAMPLED | MP_FRAME_WAITING)) == MP_FRAME_SAMPLED &&
         !mp_clock_is_monotonic)
@@ -159,22 +159,40 @@ static __attribute__((noinline)) struct mp_entered enter_general(const struct mp
     return left_alone;
 }
 
-struct mp_entered mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
-                                  const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t frame)
+static MP_COLD struct mp_entered start_after_timers(struct mp_frame *frame, uint64_t now,
+                                                    uintptr_t stub)
 {
-    uintptr_t caller = *return_address;
-    uint16_t stub = mp_load_acquire(&stub_index[first_place_of(caller)]);
-    if (mp_likely(mp_load(&mp_return_sites[stub]) == caller && stub && !detour->has_role &&
-                  !detour->count_only && !mp_load(&mp_state->paused) &&
-                  mp_named_enter_inline(detour->probe, MP_ROLE_PLAIN, caller, frame, 0)))
-        return (struct mp_entered){stub_address(stub), NULL};
-    return enter_general(detour, return_address, arguments, frame);
+    frame->start = mp_run_timers(frame, now);
+    return (struct mp_entered){stub, NULL};
 }
 
-void mp_detour_leave(uintptr_t frame, uint64_t result, uint64_t end)
+/* It calls nothing but by a jump, so that it need save no more registers than its stub has. */
+struct mp_entered mp_detour_enter(const struct mp_detour *detour, uintptr_t *return_address,
+                                  const uint64_t arguments[MP_MOST_ARGUMENTS], uintptr_t slot)
 {
-    if (!mp_load(&mp_image.inline_stamp) && mp_thread_is_registered() &&
-        mp_named_leave_unclocked(frame))
-        return;
-    mp_named_leave(frame, end ? end : mp_now_ordered(), result);
+    if (mp_unlikely(mp_self.stamp != mp_image.inline_stamp) ||
+        mp_unlikely(mp_load(&mp_state->paused)))
+        return enter_general(detour, return_address, arguments, slot);
+    struct mp_thread *thread = mp_self.thread;
+    struct mp_call call = {(uint64_t)detour->probe << 48, *return_address, slot, 0};
+    struct mp_cell *cell = mp_cached_cell(thread, call.caller, call.detail);
+    const struct mp_frame *top = mp_at(thread->top);
+    if (mp_unlikely(!cell) || mp_unlikely(!cell->stub) || mp_unlikely(top->slot <= slot) ||
+        mp_unlikely(!top->down))
+        return enter_general(detour, return_address, arguments, slot);
+    uintptr_t stub = (uintptr_t)mp_return_stubs + cell->stub;
+    struct mp_frame *frame = mp_push_frame(thread, top->down, cell, call, 0);
+    uint64_t now = mp_arch_ticks();
+    /* Only now, since the reading would wait for these loads. */
+    mp_local_add(&cell->count, 1);
+    mp_mark_recursion(frame, cell);
+    if (mp_unlikely(now >= thread->timer_due))
+        return start_after_timers(frame, now, stub);
+    frame->start = now;
+    return (struct mp_entered){stub, NULL};
+}
+
+void mp_detour_leave(uintptr_t slot, uint64_t result, uint64_t end)
+{
+    mp_named_leave(slot, end, result);
 }

@@ -14,7 +14,8 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
            mp_enter_general(call.detail, caller, slot, argument, options);
 }
 
-bool mp_named_leave_unclocked(uintptr_t slot)
+/* Returns whether that was all: the calls at `slot` needed no clock. */
+static bool leave_unclocked(uintptr_t slot)
 {
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);
@@ -32,13 +33,19 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
 {
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);
+    if (frame->flags & MP_FRAME_UNCLOCKED && leave_unclocked(slot))
+        return;
+    end = end ? end : mp_now_ordered();
+    frame = mp_at(thread->top);
+    if (mp_likely(frame->slot == slot && !frame->flags)) {
+        mp_close_timed(thread, frame, end, 0, mp_state->costs[MP_COST_NAMED], false);
+        return;
+    }
     while (frame->up && frame->slot != slot)
         frame = mp_at(frame->up);
     if (!frame->up)
         return;
     mp_drop_calls_above(thread, frame);
-    if (mp_clock_is_monotonic)
-        end = mp_now_ordered();
     /* More than one after tail calls. */
     for (; frame->slot == slot; frame = mp_at(thread->top)) {
         if (mp_role_takes_lock(mp_role_of_frame(frame)))

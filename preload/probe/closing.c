@@ -5,8 +5,9 @@
 #include "probe/stalls.h"
 #include "probe/timeline.h"
 
-uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
-                             uint64_t argument)
+/* Returns when the program goes on. */
+static uint64_t add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start,
+                                 uint64_t end, uint64_t argument)
 {
     struct mp_thread *thread = mp_self.thread;
     /* `ctl reset` has come as the call ended, which goes with the rest of its cell. */
@@ -22,10 +23,42 @@ uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t s
         uint64_t wanted_above = feature->long_call(thread, &call, duration);
         ceiling = MP_MIN(ceiling, wanted_above);
     }
+    cell->quick_below = 0;
     cell->ceiling = MP_MIN(cell->recent_max, ceiling);
     /* A new bucket may have meant growing the state, which is not the enclosing call's doing. */
     mp_discount_since(thread, end);
     return mp_resumed_after(end);
+}
+
+uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
+                        uint64_t overhead, struct mp_cost cost, bool inner_is_estimate)
+{
+    struct mp_record record = {frame->start, end - frame->start, frame->argument, frame->cell, 0};
+    struct mp_cell *cell = mp_at(record.cell);
+    struct mp_books before = frame->books;
+    mp_pop_frame(thread, frame);
+    /* A thread that moved to a processor whose counter lags would seem to take negative time. */
+    if (mp_unlikely((int64_t)record.duration < 0))
+        record.duration = 0;
+    uint64_t duration = record.duration - MP_MIN(overhead, record.duration);
+    struct mp_books *books = &thread->books;
+    uint64_t inner = books->accounted - before.accounted, probes = books->probes - before.probes;
+    if (inner | probes) {
+        mp_local_add(&cell->inner, inner_is_estimate ? inner : MP_MIN(inner, duration));
+        mp_local_add(&cell->probes, probes);
+        mp_local_add(&cell->inner_probes, books->accounted_probes - before.accounted_probes);
+        before.accounted_probes += probes;
+    }
+    books->accounted = before.accounted + duration;
+    books->accounted_probes = before.accounted_probes + cost.inside;
+    mp_local_add(&books->probes, cost.whole);
+    mp_ring_push(thread, record);
+    if (mp_unlikely(duration > cell->ceiling || duration < cell->time.min ||
+                    end >= cell->interval_end || !mp_histogram_add_inline(&cell->time, duration)))
+        return add_time_general(cell, duration, record.start, end, record.argument);
+    if (cell->time.dense)
+        cell->quick_below = MP_MIN(cell->ceiling, (uint64_t)MP_DENSE_VALUES - 1) + 1;
+    return end;
 }
 
 static struct mp_cost cost_of(const struct mp_frame *frame)
@@ -134,9 +167,12 @@ void mp_close_general(struct mp_frame *frame, uint64_t end, const uint64_t *resu
         close_frame(mp_self.thread, frame, end, result);
 }
 
-void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result)
+void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result,
+                      enum mp_cost_kind kind)
 {
-    if (mp_own_open_frame(frame, slot))
+    if (mp_frame_is_open(frame, slot) && !frame->flags)
+        mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[kind], false);
+    else if (mp_own_open_frame(frame, slot))
         mp_close_general(frame, end, &result);
 }
 

@@ -41,7 +41,7 @@ void mp_leave_forwarding(struct mp_frame *frame, uintptr_t slot, uint64_t end, u
     if (mp_likely(top == frame && frame->slot == slot && is_plain(frame)))
         mp_close_timed(thread, frame, end, 0, cost, false);
     else
-        mp_leave_general(frame, slot, end, result);
+        mp_leave_general(frame, slot, end, result, MP_COST_WRAPPER);
     if (mp_likely(mp_thread_is_registered()))
         mp_local_add(&mp_self.thread->books.probes, joined * mp_excess(more.whole, more.inside));
 }

@@ -35,18 +35,18 @@ MP_INLINE bool mp_may_join(const struct mp_frame *parent, uintptr_t slot)
 /* mp_enter() for a wrapper of @alloc. */
 MP_INLINE struct mp_frame *mp_enter_allocator(struct mp_call call, uint32_t probe)
 {
-    struct mp_frame *frame = mp_open_inline(call);
-    if (mp_unlikely(!frame))
+    struct mp_inline_call opened;
+    if (!mp_open_inline(call, &opened))
         return mp_enter_general(call.detail, call.caller, call.slot, call.argument,
                                 MP_ENTER_MAY_JOIN);
-    const struct mp_frame *parent = mp_at(frame->up);
-    if (mp_unlikely(mp_may_join(parent, call.slot)))
-        mp_join(mp_self.thread, frame, parent);
+    const struct mp_frame *parent = mp_at(opened.frame->up);
+    if (mp_may_join(parent, call.slot))
+        mp_join(opened.thread, opened.frame, parent);
     else
-        mp_start_clock(frame);
-    if (mp_is_operator(probe) && ((const struct mp_cell *)mp_at(frame->cell))->forwards)
-        frame->flags |= MP_FRAME_FORWARDS;
-    return frame;
+        mp_start_clock(opened);
+    if (mp_is_operator(probe) && opened.cell->forwards)
+        opened.frame->flags |= MP_FRAME_FORWARDS;
+    return opened.frame;
 }
 
 /* Whether the call has nothing to do as it returns. Ask before it runs, since it may fork. */

@@ -266,7 +266,8 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
 
     uint32_t flags = (mp_load(&mp_image.inline_stamp) ? 0 : MP_FRAME_GENERAL) |
                      (thread->sampling.is_on ? MP_FRAME_SAMPLED : 0) |
-                     (choice.timed ? 0 : MP_FRAME_SKIPPED);
+                     (choice.timed ? 0 : MP_FRAME_SKIPPED) |
+                     (parent->slot == slot ? MP_FRAME_TAIL : 0);
     struct mp_frame *frame = push_clocked(thread, ref, choice.cell, call, flags);
     frame->pace = mp_ref_of(choice.pace);
     frame->weight = mp_is_inside_passing(slot, parent) ? 0 : weight_of(choice, clocked_anyway);

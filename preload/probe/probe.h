@@ -41,9 +41,6 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
                                   uint64_t argument, unsigned options);
 /* `result` is NULL for a call that did not return. */
 void mp_close_general(struct mp_frame *frame, uint64_t end, const uint64_t *result);
-/* Returns when the program goes on, as mp_close_timed() does. */
-uint64_t mp_add_time_general(struct mp_cell *cell, uint64_t duration, uint64_t start, uint64_t end,
-                             uint64_t argument);
 
 /* Opens a frame for a call that has been counted, and may have ended. NULL if there is no room. */
 struct mp_frame *mp_open_after_the_fact(struct mp_thread *thread, struct mp_call call,
@@ -73,13 +70,14 @@ MP_INLINE struct mp_frame *mp_claim_frame(struct mp_thread *thread, mp_ref ref,
                                           uint32_t flags)
 {
     struct mp_frame *frame = mp_at(ref);
+    mp_ref cell_ref = (const char *)cell - (const char *)mp_state;
     /* A handler that runs before the frame is on top uses it too, so the slot is set again. */
     frame->slot = call.slot;
     mp_compiler_barrier();
     thread->top = ref;
     mp_compiler_barrier();
     frame->slot = call.slot;
-    frame->cell = mp_ref_of(cell);
+    frame->cell = cell_ref;
     frame->flags = flags;
     frame->argument = call.argument;
     return frame;
@@ -89,8 +87,10 @@ MP_INLINE struct mp_frame *mp_push_frame(struct mp_thread *thread, mp_ref ref,
                                          const struct mp_cell *cell, struct mp_call call,
                                          uint32_t flags)
 {
+    struct mp_books books = {thread->books.accounted, thread->books.probes,
+                             thread->books.accounted_probes};
     struct mp_frame *frame = mp_claim_frame(thread, ref, cell, call, flags);
-    frame->books = thread->books;
+    frame->books = books;
     return frame;
 }
 
@@ -103,54 +103,74 @@ MP_INLINE void mp_pop_frame(struct mp_thread *thread, struct mp_frame *frame)
     frame->slot = 0;
 }
 
-/* Counts the call and opens its frame, short of starting the clock. NULL for the general path. */
-MP_INLINE struct mp_frame *mp_open_inline(struct mp_call call)
+/*
+ * A call on the inline path. Each reading of the clock waits for all that came before it, so what a
+ * probe costs is its longest chain of loads. These stay in registers, to keep that short.
+ */
+struct mp_inline_call {
+    struct mp_thread *thread;
+    struct mp_frame *frame;
+    struct mp_cell *cell;
+};
+
+/* Counts the call and opens its frame, short of starting the clock. False for the general path. */
+MP_INLINE bool mp_open_inline_unless(struct mp_call call, uint32_t parent_flags,
+                                     struct mp_inline_call *opened)
 {
     if (mp_unlikely(mp_self.stamp != mp_image.inline_stamp))
-        return NULL;
+        return false;
     struct mp_thread *thread = mp_self.thread;
     struct mp_cell *cell = mp_cached_cell(thread, call.caller, call.detail);
     const struct mp_frame *top = mp_at(thread->top);
-    if (mp_unlikely(!cell || top->slot <= call.slot || !top->down))
-        return NULL;
+    if (mp_unlikely(!cell) || mp_unlikely(top->slot <= call.slot) || mp_unlikely(!top->down) ||
+        mp_unlikely(top->flags & parent_flags))
+        return false;
+    *opened =
+        (struct mp_inline_call){thread, mp_push_frame(thread, top->down, cell, call, 0), cell};
     mp_local_add(&cell->count, 1);
-    return mp_push_frame(thread, top->down, cell, call, 0);
+    return true;
+}
+
+MP_INLINE bool mp_open_inline(struct mp_call call, struct mp_inline_call *opened)
+{
+    return mp_open_inline_unless(call, 0, opened);
 }
 
 /* Returns the time before any timers ran. */
-MP_INLINE uint64_t mp_start_clock(struct mp_frame *frame)
+MP_INLINE uint64_t mp_start_clock(struct mp_inline_call call)
 {
-    const struct mp_thread *thread = mp_self.thread;
     uint64_t now = mp_arch_ticks();
-    frame->start = mp_likely(now < thread->timer_due) ? now : mp_run_timers(frame, now);
+    call.frame->start =
+        mp_likely(now < call.thread->timer_due) ? now : mp_run_timers(call.frame, now);
     return now;
 }
 
 MP_INLINE struct mp_frame *mp_enter(struct mp_call call, unsigned options)
 {
-    struct mp_frame *frame = mp_open_inline(call);
-    if (mp_unlikely(!frame))
+    struct mp_inline_call opened;
+    if (!mp_open_inline(call, &opened))
         return mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
-    mp_start_clock(frame);
-    return frame;
+    mp_start_clock(opened);
+    return opened.frame;
 }
 
 /* The inline path for a function that may recurse. NULL, with nothing done, for the general one. */
 MP_INLINE struct mp_frame *mp_try_enter_named(struct mp_call call)
 {
-    struct mp_frame *frame = mp_open_inline(call);
-    if (mp_unlikely(!frame))
+    struct mp_inline_call opened;
+    if (!mp_open_inline(call, &opened))
         return NULL;
-    mp_mark_recursion(frame, mp_at(frame->cell));
-    mp_start_clock(frame);
-    return frame;
+    mp_mark_recursion(opened.frame, opened.cell);
+    mp_start_clock(opened);
+    return opened.frame;
 }
 
 /* Whether the frame is still this call's: not dropped, and not its parent's after a fork. */
 MP_INLINE bool mp_frame_is_open(const struct mp_frame *frame, uintptr_t slot)
 {
-    return frame && mp_thread_is_registered() && frame == mp_at(mp_self.thread->top) &&
-           frame->slot == slot;
+    /* No top frame is NULL. */
+    return mp_likely(mp_thread_is_registered()) && mp_likely(frame == mp_at(mp_self.thread->top)) &&
+           mp_likely(frame->slot == slot);
 }
 
 /*
@@ -158,51 +178,76 @@ MP_INLINE bool mp_frame_is_open(const struct mp_frame *frame, uintptr_t slot)
  * start and end, and the histogram its duration less `overhead`. Returns `end`, or a later time if
  * the call was kept as a slow one.
  */
-MP_INLINE uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
-                                  uint64_t overhead, struct mp_cost cost, bool inner_is_estimate)
+uint64_t mp_close_timed(struct mp_thread *thread, struct mp_frame *frame, uint64_t end,
+                        uint64_t overhead, struct mp_cost cost, bool inner_is_estimate);
+
+/* Whether nothing has happened to the call that needs the general path. */
+MP_INLINE bool mp_is_still_inline(struct mp_inline_call call, uintptr_t slot)
 {
+    return mp_likely(mp_thread_is_registered()) && mp_likely(mp_self.thread == call.thread) &&
+           mp_likely(mp_at(call.thread->top) == call.frame) &&
+           mp_likely(call.frame->slot == slot) && mp_likely(!call.frame->flags);
+}
+
+/*
+ * mp_close_timed() for a short call with nothing inside it, whose bucket is at hand. Otherwise it
+ * returns false, having done nothing.
+ */
+MP_INLINE bool mp_close_quickly(struct mp_inline_call call, uint64_t end, enum mp_cost_kind kind)
+{
+    struct mp_books *books = &call.thread->books;
+    struct mp_cell *cell = call.cell;
+    struct mp_frame *frame = call.frame;
+    uint32_t *counts = ((struct mp_dense *)mp_at(cell->time.dense))->counts;
     struct mp_record record = {frame->start, end - frame->start, frame->argument, frame->cell, 0};
-    struct mp_cell *cell = mp_at(record.cell);
-    struct mp_books before = frame->books;
-    mp_pop_frame(thread, frame);
-    /* A thread that moved to a processor whose counter lags would seem to take negative time. */
-    if (mp_unlikely((int64_t)record.duration < 0))
-        record.duration = 0;
-    uint64_t duration = record.duration - MP_MIN(overhead, record.duration);
-    struct mp_books *books = &thread->books;
-    uint64_t inner = books->accounted - before.accounted, probes = books->probes - before.probes;
-    if (inner | probes) {
-        mp_local_add(&cell->inner, inner_is_estimate ? inner : MP_MIN(inner, duration));
-        mp_local_add(&cell->probes, probes);
-        mp_local_add(&cell->inner_probes, books->accounted_probes - before.accounted_probes);
-        before.accounted_probes += probes;
-    }
-    books->accounted = before.accounted + duration;
-    books->accounted_probes = before.accounted_probes + cost.inside;
-    mp_local_add(&books->probes, cost.whole);
-    mp_ring_push(thread, record);
-    if (mp_unlikely(duration > cell->ceiling || duration < cell->time.min ||
-                    end >= cell->interval_end || !mp_histogram_add_inline(&cell->time, duration)))
-        return mp_add_time_general(cell, duration, record.start, end, record.argument);
-    return end;
+    const struct mp_cost *cost = &mp_state->costs[kind];
+    if (mp_unlikely(books->probes != frame->books.probes) ||
+        mp_unlikely(record.duration >= cell->quick_below) ||
+        mp_unlikely(record.duration < cell->time.min) || mp_unlikely(end >= cell->interval_end))
+        return false;
+    /*
+     * Loads come first, and stores in the order in which their addresses are known: where a host
+     * forbids loads to pass stores, each late address holds up all that follows. For the same
+     * reason the ring's slot is not claimed atomically. A handler that comes in between loses one
+     * record.
+     */
+    uint64_t position = call.thread->ring_head;
+    mp_local_add(&call.thread->ring_head, 1);
+    mp_local_add(&books->accounted_probes, cost->inside);
+    mp_local_add(&books->probes, cost->whole);
+    mp_pop_frame(call.thread, frame);
+    mp_local_add(&books->accounted, record.duration);
+    mp_local_add(&cell->time.sum, record.duration);
+    mp_ring_fill(call.thread, position, record);
+    if (mp_unlikely(mp_local_increment32(&counts[record.duration])))
+        mp_histogram_carry(&cell->time, record.duration);
+    return true;
 }
 
 /* The same as mp_frame_is_open(), after dropping any calls that were left open above it. */
 bool mp_own_open_frame(struct mp_frame *frame, uintptr_t slot);
 
-/* For a frame that is no longer on top, or has flags. */
-void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result);
+/* For any frame, or NULL. */
+void mp_leave_general(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result,
+                      enum mp_cost_kind kind);
 
-MP_INLINE void mp_leave_at(struct mp_frame *frame, uintptr_t slot, uint64_t end, uint64_t result,
-                           enum mp_cost_kind kind)
+MP_INLINE bool mp_frame_is_plain(const struct mp_frame *frame, uintptr_t slot)
 {
-    if (mp_likely(mp_frame_is_open(frame, slot) && !frame->flags))
-        mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[kind], false);
-    else
-        mp_leave_general(frame, slot, end, result);
+    return mp_frame_is_open(frame, slot) && mp_likely(!frame->flags);
 }
 
 MP_INLINE void mp_leave(struct mp_frame *frame, uintptr_t slot, uint64_t result)
 {
-    mp_leave_at(frame, slot, mp_now_ordered(), result, MP_COST_WRAPPER);
+    mp_leave_general(frame, slot, mp_now_ordered(), result, MP_COST_WRAPPER);
+}
+
+/* Returns whether the call's thread and cell are sure to be the process's own still. */
+MP_INLINE bool mp_leave_inline(struct mp_inline_call call, uintptr_t slot, uint64_t result,
+                               enum mp_cost_kind kind)
+{
+    uint64_t end = mp_arch_ticks_ordered();
+    if (mp_is_still_inline(call, slot) && mp_close_quickly(call, end, kind))
+        return true;
+    mp_leave_general(call.frame, slot, end, result, kind);
+    return mp_thread_is_registered() && mp_self.thread == call.thread;
 }

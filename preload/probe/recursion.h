@@ -17,6 +17,9 @@ MP_INLINE void mp_mark_recursion(struct mp_frame *frame, const struct mp_cell *c
 {
     struct mp_recursion *recursion = mp_recursion_of(cell);
     struct mp_frame *outermost = mp_at(recursion->outermost);
+    /* Most often it is this very frame, from the last call. */
+    if (mp_likely(outermost == frame))
+        return;
     if (!recursion->outermost || outermost->depth >= frame->depth || !outermost->slot ||
         ((const struct mp_cell *)mp_at(outermost->cell))->recursion_cell != cell->recursion_cell) {
         recursion->outermost = mp_ref_of(frame);

@@ -64,7 +64,7 @@ int monitorprof_recorder_end(int region)
     /* None is open if it began while paused, or before a fork. */
     for (struct mp_frame *frame = mp_at(mp_self.thread->top); frame->up; frame = mp_at(frame->up)) {
         if (mp_probe_of_frame(frame) == (uint32_t)region) {
-            mp_leave_at(frame, frame->slot, end, 0, MP_COST_WRAPPER);
+            mp_leave_general(frame, frame->slot, end, 0, MP_COST_WRAPPER);
             break;
         }
     }

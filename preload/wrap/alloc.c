@@ -11,37 +11,54 @@ static inline size_t product(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
-/* The whole of a twin, which works as `like` does. `assign` declares `result`, and takes it. */
-#define TIME_CALL(assign, name, like, key, argument, arguments, failed)        \
-    MP_WATCH_UNWINDING();                                                      \
-    struct mp_call call = {mp_detail(MP_PROBE_##name, key), caller, MP_SLOT(), \
-                           (uint64_t)(argument)};                              \
-    struct mp_frame *frame = mp_enter_allocator(call, MP_PROBE_##like);        \
-    bool joined = mp_is_joined(frame);                                         \
-    assign next arguments;                                                     \
-    mp_leave_allocator(frame, call.slot, MP_PROBE_##like, joined, (uint64_t)result, failed)
+#define AS_CALL(probe, key, argument)                                             \
+    {                                                                             \
+        mp_detail(MP_PROBE_##probe, key), caller, MP_SLOT(), (uint64_t)(argument) \
+    }
 
-#define ALLOCATOR(type, name, parameters, arguments, bytes)                                    \
-    MP_TWIN(type, name, parameters)                                                            \
-    {                                                                                          \
-        TIME_CALL(type result =, name, name, mp_size_class(bytes), bytes, arguments, !result); \
-        return result;                                                                         \
-    }                                                                                          \
-    MP_PASSING_TWIN(type, name, parameters)                                                    \
-    {                                                                                          \
-        MP_PASS_CALL(name, name, arguments, bytes, mp_size_class, type result =, result);      \
-    }                                                                                          \
+/*
+ * The twins, which work as those of `like` do. `assign` declares `result`, and takes it; `give` is
+ * `result` or nothing. A third one takes the calls that may join others, and those off the inline
+ * path.
+ */
+#define TWINS(type, name, probe, like, parameters, arguments, value, key_of, assign, give, failed) \
+    MP_MEASURING type follow_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next,     \
+                                    uintptr_t caller)                                              \
+    {                                                                                              \
+        MP_WATCH_UNWINDING();                                                                      \
+        struct mp_call call = AS_CALL(probe, key_of(value), value);                                \
+        struct mp_frame *frame = mp_enter_allocator(call, MP_PROBE_##like);                        \
+        bool joined = mp_is_joined(frame);                                                         \
+        assign next arguments;                                                                     \
+        mp_leave_allocator(frame, call.slot, MP_PROBE_##like, joined, (uint64_t)result, failed);   \
+        return give;                                                                               \
+    }                                                                                              \
+    MP_TWIN(type, name, parameters)                                                                \
+    {                                                                                              \
+        MP_WATCH_UNWINDING();                                                                      \
+        struct mp_call call = AS_CALL(probe, key_of(value), value);                                \
+        struct mp_inline_call opened;                                                              \
+        if (mp_is_operator(MP_PROBE_##like) ||                                                     \
+            !mp_open_inline_unless(call, MP_FRAME_FORWARDS, &opened))                              \
+            return follow_##name(MP_UNPACK arguments, next, caller);                               \
+        mp_start_clock(opened);                                                                    \
+        assign next arguments;                                                                     \
+        mp_leave_inline(opened, call.slot, (uint64_t)result, MP_COST_WRAPPER);                     \
+        return give;                                                                               \
+    }                                                                                              \
+    MP_PASSING_TWIN(type, name, parameters)                                                        \
+    {                                                                                              \
+        MP_PASS_CALL(name, probe, arguments, value, key_of, assign, give);                         \
+    }
+
+#define ALLOCATOR(type, name, parameters, arguments, bytes)                                   \
+    TWINS(type, name, name, name, parameters, arguments, bytes, mp_size_class, type result =, \
+          result, !result)                                                                    \
     MP_WRAPPER(type, name, parameters, arguments, pass)
 
-#define RELEASER(name, parameters, arguments)                                           \
-    MP_TWIN(void, name, parameters)                                                     \
-    {                                                                                   \
-        TIME_CALL(const int result = 0;, name, name, 0, block, arguments, false);       \
-    }                                                                                   \
-    MP_PASSING_TWIN(void, name, parameters)                                             \
-    {                                                                                   \
-        MP_PASS_CALL(name, name, arguments, block, MP_NO_KEY, const int result = 0;, ); \
-    }                                                                                   \
+#define RELEASER(name, parameters, arguments)                                                    \
+    TWINS(void, name, name, name, parameters, arguments, block, MP_NO_KEY, const int result = 0; \
+          , , false)                                                                             \
     MP_WRAPPER(void, name, parameters, arguments, pass)
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)
@@ -78,22 +95,14 @@ DELETE(mSt11align_val_t, (void *block, size_t size, size_t alignment), (block, s
 DELETE(St11align_val_tRKSt9nothrow_t, (void *block, size_t alignment, void *tag),
        (block, alignment, tag))
 
-#define DUMMY(like)                                                                               \
-    MP_TWIN(void *, dummy_##like, (size_t size))                                                  \
-    {                                                                                             \
-        TIME_CALL(void *result =, CALIBRATION, like, mp_size_class(size), size, (size), !result); \
-        return result;                                                                            \
-    }                                                                                             \
-    MP_PASSING_TWIN(void *, dummy_##like, (size_t size))                                          \
-    {                                                                                             \
-        MP_PASS_CALL(dummy_##like, CALIBRATION, (size), size, mp_size_class, void *result =,      \
-                     result);                                                                     \
-    }                                                                                             \
-    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                     \
-    {                                                                                             \
-        if (mp_likely(!mp_image.inline_stamp))                                                    \
-            return pass_dummy_##like(size, next, MP_CALLER());                                    \
-        return measure_dummy_##like(size, next, MP_CALLER());                                     \
+#define DUMMY(like)                                                                            \
+    TWINS(void *, dummy_##like, CALIBRATION, like, (size_t size), (size), size, mp_size_class, \
+          void *result =, result, !result)                                                     \
+    void *mp_dummy_##like(size_t size, void *(*next)(size_t))                                  \
+    {                                                                                          \
+        if (mp_likely(!mp_image.inline_stamp))                                                 \
+            return pass_dummy_##like(size, next, MP_CALLER());                                 \
+        return measure_dummy_##like(size, next, MP_CALLER());                                  \
     }
 
 DUMMY(malloc)

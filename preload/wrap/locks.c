@@ -10,6 +10,13 @@
 /* What differs between kinds of lock. C11's mtx_t is a pthread_mutex_t. */
 enum kind { MUTEX, READER, WRITER, SPINLOCK };
 
+/* Small enough for a register. */
+struct outcome {
+    int result;
+    uint8_t kind;
+    bool waits;
+};
+
 MP_INLINE bool is_taken(enum kind kind, const void *lock)
 {
     switch (kind) {
@@ -25,13 +32,11 @@ MP_INLINE bool is_taken(enum kind kind, const void *lock)
 }
 
 /* Whether a lock that looked free may have been taken in the instant before the call. */
-MP_INLINE bool shows_a_fight(enum kind kind, const void *lock, const struct mp_frame *frame,
-                             uintptr_t slot)
+MP_INLINE bool shows_a_fight(enum kind kind, const void *lock, const struct mp_frame *frame)
 {
     if (kind == MUTEX)
         return mp_mutex_was_fought_for(lock);
-    mp_ref record =
-        mp_frame_is_open(frame, slot) ? ((struct mp_cell *)mp_at(frame->cell))->lock : 0;
+    mp_ref record = ((const struct mp_cell *)mp_at(frame->cell))->lock;
     return record && mp_load(&((const struct mp_lock *)mp_at(record))->contention);
 }
 
@@ -47,16 +52,32 @@ MP_INLINE uint32_t hold_flags(enum kind kind, const void *lock)
     return kind == READER ? MP_HELD_SHARED : 0;
 }
 
-MP_INLINE struct mp_frame *enter_acquiring(enum kind kind, bool waits, struct mp_call call,
-                                           bool taken)
+static __attribute__((noinline)) struct mp_frame *enter_acquiring(uint32_t probe, void *lock,
+                                                                  uintptr_t caller, uintptr_t slot,
+                                                                  struct outcome sort, bool taken)
 {
-    if (mp_unlikely(taken))
-        return mp_enter_contended(call.detail, call.caller, call.slot, call.argument, 0);
+    struct mp_call call = {mp_detail(probe, (uintptr_t)lock), caller, slot, (uintptr_t)lock};
+    if (taken)
+        return mp_enter_contended(call.detail, caller, slot, call.argument, 0);
     struct mp_frame *frame = mp_enter(call, 0);
     /* The probe has given others time to take it. */
-    if (waits && mp_unlikely(is_taken(kind, (const void *)call.argument)))
-        mp_found_taken(frame, call.caller);
+    if (sort.waits && is_taken(sort.kind, lock))
+        mp_found_taken(frame, caller);
     return frame;
+}
+
+static __attribute__((noinline)) int leave_acquisition(struct mp_frame *frame, uintptr_t slot,
+                                                       void *lock, uintptr_t caller, uint64_t end,
+                                                       struct outcome outcome)
+{
+    bool acquired = is_acquired(outcome.result);
+    bool waited = outcome.waits && acquired &&
+                  (outcome.kind == MUTEX || mp_frame_is_open(frame, slot)) &&
+                  shows_a_fight(outcome.kind, lock, frame);
+    mp_leave_acquiring(frame, (struct mp_call){0, caller, slot, (uintptr_t)lock}, end,
+                       outcome.result, acquired, waited,
+                       acquired ? hold_flags(outcome.kind, lock) : 0);
+    return outcome.result;
 }
 
 /* Sampling passes over the clock, but the holder's site is needed if someone comes to wait. */
@@ -90,44 +111,58 @@ static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_pa
     uint64_t end = mp_read_pulse() != passing->pulse ? mp_now_ordered() : 0;
     struct mp_frame *frame = end ? mp_reopen_if_stalled(call, passing->since, end) : NULL;
     if (frame)
-        mp_leave_acquiring(frame, call, end, result, acquired,
-                           waits && acquired && shows_a_fight(kind, lock, frame, call.slot), flags);
-    else if (acquired)
+        return leave_acquisition(frame, call.slot, lock, call.caller, end,
+                                 (struct outcome){result, kind, waits});
+    if (acquired)
         mp_begin_hold_at(call.argument & MP_DETAIL_VALUE_MASK, call.caller, 0, 0, flags);
     return result;
 }
 
+/* A third twin takes the calls that find the lock taken, and those off the inline path. */
 #define TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                               \
-    MP_MEASURING int time_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,     \
-                                 uintptr_t caller, bool taken)                                 \
+    MP_MEASURING int follow_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,   \
+                                   uintptr_t caller, bool taken)                               \
+    {                                                                                          \
+        MP_WATCH_UNWINDING();                                                                  \
+        struct mp_frame *frame = enter_acquiring(MP_PROBE_##name, lock, caller, MP_SLOT(),     \
+                                                 (struct outcome){0, kind, waits}, taken);     \
+        int result = next arguments;                                                           \
+        uint64_t end = mp_now_ordered();                                                       \
+        return leave_acquisition(frame, MP_SLOT(), lock, caller, end,                          \
+                                 (struct outcome){result, kind, waits});                       \
+    }                                                                                          \
+    MP_TWIN(int, name, parameters)                                                             \
     {                                                                                          \
         MP_WATCH_UNWINDING();                                                                  \
         struct mp_call call = {mp_detail(MP_PROBE_##name, (uintptr_t)lock), caller, MP_SLOT(), \
                                (uintptr_t)lock};                                               \
-        struct mp_frame *frame = enter_acquiring(kind, waits, call, taken);                    \
+        struct mp_inline_call opened;                                                          \
+        if (mp_unlikely((waits) && is_taken(kind, lock)))                                      \
+            return follow_##name(MP_UNPACK arguments, next, caller, true);                     \
+        if (!mp_open_inline(call, &opened))                                                    \
+            return follow_##name(MP_UNPACK arguments, next, caller, false);                    \
+        mp_start_clock(opened);                                                                \
+        if (mp_unlikely((waits) && is_taken(kind, lock)))                                      \
+            mp_found_taken(opened.frame, caller);                                              \
         int result = next arguments;                                                           \
-        uint64_t end = mp_now_ordered();                                                       \
-        bool acquired = is_acquired(result);                                                   \
-        mp_leave_acquiring(frame, call, end, result, acquired,                                 \
-                           (waits) && acquired && shows_a_fight(kind, lock, frame, call.slot), \
-                           acquired ? hold_flags(kind, lock) : 0);                             \
-        return result;                                                                         \
+        uint64_t end = mp_arch_ticks_ordered();                                                \
+        if (mp_likely(!result) && mp_is_still_inline(opened, call.slot) &&                     \
+            mp_likely(!((waits) && shows_a_fight(kind, lock, opened.frame))) &&                \
+            mp_leave_acquiring_quickly(opened, caller, end, hold_flags(kind, lock)))           \
+            return 0;                                                                          \
+        return leave_acquisition(opened.frame, call.slot, lock, caller, end,                   \
+                                 (struct outcome){result, kind, waits});                       \
     }
 
 #define ACQUIRER(name, kind, waits, parameters, arguments)                                         \
     TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                       \
-    MP_INLINE int measure_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,         \
-                                 uintptr_t caller)                                                 \
-    {                                                                                              \
-        return time_##name(MP_UNPACK arguments, next, caller, (waits) && is_taken(kind, lock));    \
-    }                                                                                              \
     MP_PASSING_TWIN(int, name, parameters)                                                         \
     {                                                                                              \
         struct mp_passing passing;                                                                 \
         if (mp_unlikely((waits) && is_taken(kind, lock)))                                          \
-            return time_##name(MP_UNPACK arguments, next, caller, true);                           \
+            return follow_##name(MP_UNPACK arguments, next, caller, true);                         \
         if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##name, (uintptr_t)lock, caller)))    \
-            return time_##name(MP_UNPACK arguments, next, caller, false);                          \
+            return measure_##name(MP_UNPACK arguments, next, caller);                              \
         int result = next arguments;                                                               \
         if (mp_end_passing(&passing) || mp_unlikely(result || !note_hold_quickly(kind, &passing))) \
             return leave_passed_acquisition(&passing, kind, result);                               \
@@ -159,9 +194,10 @@ WAITS(mtx_lock, MUTEX)
 TRIES(mtx_trylock, MUTEX)
 WAITS_UNTIL(mtx_timedlock, MUTEX)
 
-MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t caller,
-                      uintptr_t slot)
+MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, uint32_t probe)
 {
+    MP_WATCH_UNWINDING();
+    uintptr_t slot = MP_SLOT();
     struct mp_held ended = {0};
     const struct mp_held *held = mp_find_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
     if (mp_likely(held)) {
@@ -169,21 +205,46 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
         mp_end_hold(held);
     }
     struct mp_call call = {mp_detail(probe, 0), caller, slot, (uintptr_t)lock};
-    struct mp_frame *frame = mp_open_inline(call);
-    uint64_t released;
-    if (mp_likely(frame)) {
-        released = mp_start_clock(frame);
-    } else {
-        /* The general path may unwind the stack, which is no part of the hold. */
-        released = ended.since ? mp_now() : 0;
-        frame = mp_enter_general(call.detail, caller, slot, call.argument, 0);
-    }
+    /* The general path may unwind the stack, which is no part of the hold. */
+    uint64_t released = ended.since ? mp_now() : 0;
+    struct mp_frame *frame = mp_enter(call, 0);
     /* As late as can be, so as to miss no waiter. */
     if (mp_unlikely(mp_load(mp_waiters_for((uintptr_t)lock & MP_DETAIL_VALUE_MASK))) && held)
         mp_blame_before_release(held, frame);
     int result = next(lock);
-    mp_leave_at(frame, slot, mp_now_ordered(), result, MP_COST_LOCK);
+    mp_leave_general(frame, slot, mp_now_ordered(), result, MP_COST_LOCK);
     mp_time_hold(ended, released);
+    return result;
+}
+
+/* The inline path, for the thread's latest hold. */
+MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t caller,
+                      uintptr_t slot)
+{
+    if (mp_unlikely(mp_self.stamp != mp_image.inline_stamp))
+        return release_any(lock, next, caller, probe);
+    struct mp_thread *thread = mp_self.thread;
+    uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
+    uint32_t top = thread->locks.held_count - 1;
+    const struct mp_held *held = &thread->locks.held[top % MP_HELD_SLOTS];
+    struct mp_inline_call opened;
+    if (mp_unlikely(top >= MP_HELD_SLOTS) || mp_unlikely(held->address != address) ||
+        mp_unlikely(!held->cell) ||
+        mp_unlikely(held->flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED)) ||
+        !mp_open_inline((struct mp_call){mp_detail(probe, 0), caller, slot, (uintptr_t)lock},
+                        &opened))
+        return release_any(lock, next, caller, probe);
+    struct mp_cell *cell = mp_at(held->cell);
+    uint64_t since = held->since;
+    mp_add_hold_probes(cell, thread->books.probes - held->probes);
+    mp_store(&thread->locks.held_count, top);
+    int64_t ticks = (int64_t)(mp_start_clock(opened) - since);
+    /* As late as can be, so as to miss no waiter. */
+    if (mp_unlikely(mp_load(mp_waiters_for(address))))
+        mp_blame_before_release(held, opened.frame);
+    int result = next(lock);
+    if (mp_leave_inline(opened, slot, result, MP_COST_LOCK) && mp_likely(ticks >= 0))
+        mp_add_hold(cell, ticks);
     return result;
 }
 
@@ -222,7 +283,7 @@ TIMED_ACQUIRER(CALIBRATION, MUTEX, true, (void *lock), (lock))
 
 int mp_dummy_lock(void *lock, int (*next)(void *))
 {
-    return time_CALIBRATION(lock, next, MP_CALLER(), is_taken(MUTEX, lock));
+    return measure_CALIBRATION(lock, next, MP_CALLER());
 }
 
 int mp_dummy_unlock(void *lock, int (*next)(void *))

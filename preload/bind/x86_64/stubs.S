@@ -108,6 +108,8 @@ FUNCTION(mp_detour_exit)
     try_to_end_passed
 3:  save_and_align SAVED
     xor %edx, %edx
+    cmpq $0, mp_image + MP_IMAGE_INLINE_STAMP(%rip)
+    jne 6f
     cmpb $0, mp_clock_is_monotonic(%rip)
     jne 6f
     read_clock

@@ -38,6 +38,8 @@ static bool count_as_contended(struct mp_frame *frame, uintptr_t caller)
     mp_local_add(&after->count, 1);
     mp_local_add(&before->count, -1);
     frame->cell = mp_ref_of(after);
+    /* The inline path has the old cell in a register. */
+    frame->flags |= MP_FRAME_GENERAL;
     frame->weight = MP_MIN(frame->weight, 1U);
     return true;
 }
@@ -156,4 +158,29 @@ void mp_end_hold_unclocked(uintptr_t address)
     /* As late as can be, so as to miss no waiter. */
     if (mp_load(mp_waiters_for(address)))
         mp_blame_holder(&ended);
+}
+
+void mp_time_hold(struct mp_held held, uint64_t end)
+{
+    if (!held.since || held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) || end < held.since ||
+        !mp_thread_is_registered())
+        return;
+    mp_add_hold_probes(mp_at(held.cell), held.probes);
+    mp_add_hold(mp_at(held.cell), end - held.since);
+}
+
+void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, uint64_t end, uint64_t result,
+                        bool acquired, bool waited, uint32_t flags)
+{
+    mp_ref cell;
+    if (acquired && !waited && mp_frame_is_plain(frame, call.slot)) {
+        cell = frame->cell;
+        end = mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[MP_COST_LOCK], false);
+    } else {
+        cell = mp_leave_acquisition(frame, call.slot, call.caller, end, &result, acquired, waited);
+        end = cell ? mp_resumed_after_general(end) : end;
+    }
+    if (acquired)
+        mp_begin_hold_at(call.argument & MP_DETAIL_VALUE_MASK, call.caller, cell ? end : 0, cell,
+                         flags);
 }

@@ -48,21 +48,24 @@ MP_INLINE void mp_begin_hold_at(uint64_t address, uintptr_t caller, uint64_t sin
 }
 
 /* Ends the call, and if it got the lock, begins the hold. `flags` are enum mp_held_flag. */
-MP_INLINE void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, uint64_t end,
-                                  uint64_t result, bool acquired, bool waited, uint32_t flags)
+void mp_leave_acquiring(struct mp_frame *frame, struct mp_call call, uint64_t end, uint64_t result,
+                        bool acquired, bool waited, uint32_t flags);
+
+/* The same for a plain frame and a quick success. Returns false, having done nothing, otherwise. */
+MP_INLINE bool mp_leave_acquiring_quickly(struct mp_inline_call call, uintptr_t caller,
+                                          uint64_t end, uint32_t flags)
 {
-    mp_ref cell;
-    if (mp_likely(acquired && !waited && mp_frame_is_open(frame, call.slot) && !frame->flags)) {
-        cell = frame->cell;
-        end = mp_close_timed(mp_self.thread, frame, end, 0, mp_state->costs[MP_COST_LOCK], false);
-    } else {
-        cell = mp_leave_acquisition(frame, call.slot, call.caller, end, &(uint64_t){result},
-                                    acquired, waited);
-        end = cell ? mp_resumed_after_general(end) : end;
-    }
-    if (acquired)
-        mp_begin_hold_at(call.argument & MP_DETAIL_VALUE_MASK, call.caller, cell ? end : 0, cell,
-                         flags);
+    struct mp_thread *thread = call.thread;
+    mp_ref cell = call.frame->cell;
+    uint64_t address = call.frame->argument & MP_DETAIL_VALUE_MASK;
+    uint64_t probes = call.frame->books.probes + mp_state->costs[MP_COST_LOCK].whole;
+    uint32_t count = thread->locks.held_count;
+    if (mp_unlikely(count >= MP_HELD_SLOTS) || !mp_close_quickly(call, end, MP_COST_LOCK))
+        return false;
+    thread->locks.held_count = count + 1;
+    mp_compiler_barrier();
+    thread->locks.held[count] = (struct mp_held){address, caller, end, cell, flags, probes};
+    return true;
 }
 
 /* The thread's latest hold of the lock with that mp_lock_key(), brought to the top of its list; or
@@ -106,20 +109,22 @@ MP_INLINE struct mp_held mp_ended_hold(struct mp_held held)
     return held;
 }
 
-/* Adds a hold that lasted until `end` to the histogram of the call that began it. */
-MP_INLINE void mp_time_hold(struct mp_held held, uint64_t end)
+/* These two take the cell of the call that began the hold. `probes` are of the calls inside it. */
+MP_INLINE void mp_add_hold_probes(struct mp_cell *cell, uint64_t probes)
 {
-    if (!held.since || held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) || end < held.since ||
-        mp_unlikely(!mp_thread_is_registered()))
-        return;
-    struct mp_cell *cell = mp_at(held.cell);
+    mp_local_add(&cell->hold_probes, probes + mp_state->costs[MP_COST_HOLD].inside);
+}
+
+MP_INLINE void mp_add_hold(struct mp_cell *cell, uint64_t ticks)
+{
     struct mp_histogram *hold = mp_at(cell->hold);
-    uint64_t ticks = end - held.since;
-    mp_local_add(&cell->hold_probes, held.probes + mp_state->costs[MP_COST_HOLD].inside);
-    if (mp_unlikely(!cell->hold || ticks < hold->min || ticks > hold->max ||
-                    !mp_histogram_add_inline(hold, ticks)))
+    if (mp_unlikely(!cell->hold) || mp_unlikely(ticks < hold->min) ||
+        mp_unlikely(ticks > hold->max) || mp_unlikely(!mp_histogram_add_inline(hold, ticks)))
         mp_time_hold_general(cell, ticks);
 }
+
+/* Records a hold that lasted until `end`, if it was timed. */
+void mp_time_hold(struct mp_held held, uint64_t end);
 
 /* All of that, for a release that sampling passes over. */
 void mp_end_hold_unclocked(uintptr_t address);
