@@ -153,7 +153,7 @@ static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t
         return UINT64_MAX;
     uint64_t gap =
         MP_MAX((now - mp_state->start_tick) / ROUNDS_PER_AGE, mp_ticks_of_ns(SHORTEST_GAP_NS));
-    uint64_t measuring = mp_ticks_of_parts(thread->books.probes) + thread->overhead;
+    uint64_t measuring = mp_ticks_of_parts(thread->books.probes);
     if (calibration.changes != thread->changes) {
         calibration.changes = thread->changes;
         calibration.rounds = calibration.due = 0;

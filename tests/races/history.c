@@ -27,9 +27,15 @@ static const struct mp_state *map_and_remove(const char *folder)
     char *pattern = mp_sprintf("%s/*", folder);
     glob_t found;
     cr_assert(!glob(pattern, 0, NULL, &found) && found.gl_pathc == 1);
-    int fd = open(found.gl_pathv[0], O_RDONLY);
-    const struct mp_state *state = mmap(NULL, LARGEST_STATE, PROT_READ, MAP_SHARED, fd, 0);
+    int fd = open(found.gl_pathv[0], O_RDWR);
+    struct mp_state *state = mmap(NULL, LARGEST_STATE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     cr_assert(state != MAP_FAILED);
+    /*
+     * In single steps every call would be a stall. Moving one to its cell takes two stores, and
+     * between those it counts twice.
+     */
+    if (state->kernel_tick_ns)
+        state->kernel_tick_ns = UINT32_MAX;
     close(fd);
     unlink(found.gl_pathv[0]);
     rmdir(folder);
