@@ -173,7 +173,7 @@ bool mp_steer_settings(char *path, struct mp_operands words, const char *pattern
     done &= have_all_matched(&changes);
     free(changes.choices.items);
     if (patterns)
-        puts("While any function is sampled, timing a call of the others costs about twice as "
+        puts("While any function is sampled, timing a call of the others costs at least twice as "
              "much.");
     puts("Programs that are executed later go by MONITORPROF_SAMPLE and MONITORPROF_SLOW.");
     return done;

@@ -13,15 +13,16 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from bench_programs import interval_of_median
-from common import MEASURE, SCRATCH, Word, preloaded, print_table, run, verdict
+from common import MEASURE, SCRATCH, Word, interval_of_median, preloaded, print_table, run, verdict
 
 NOBODY = 65534
 WARM_UP = 300  # by then, children share states
 CONNECTIONS_A_TURN = 20
+QUERIES_A_TURN = 2000
 SIZES_AT = 10, 100, 1000, 3000
 PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 # PostgreSQL refuses to run as root.
@@ -71,6 +72,12 @@ def connect(folder: Path, times: int) -> float:
     return float(re.findall(r"latency average = (\S+) ms", printed)[0])
 
 
+def query(folder: Path, times: int) -> float:
+    """Milliseconds for each query of one connection."""
+    printed = run(postgres("pgbench", *address(folder), "-n", "-S", "-t", times, "postgres"))
+    return 1000 / float(re.findall(r"^tps = (\S+)", printed, re.MULTILINE)[0])
+
+
 def prepare() -> None:
     shutil.copytree(MEASURE.parent, SCRATCH / "lib", symlinks=True)
     if AS_USER:
@@ -81,29 +88,37 @@ def prepare() -> None:
         run(postgres("pgbench", *address(folder), "-i", "postgres"))
 
 
+def print_ratios(title: str, unit: str, folders: Mapping[str, Path], pairs: int,
+                 turn: Callable[[Path], float], target: float) -> None:
+    times: dict[str, list[float]] = {label: [] for label in folders}
+    for _ in range(pairs):
+        for label in random.sample(list(folders), len(folders)):
+            times[label].append(turn(folders[label]))
+    rows = []
+    for label in list(folders)[1:]:
+        ratios = sorted(ours / native for ours, native in zip(times[label], times["native"]))
+        low, high = interval_of_median(ratios)
+        median = statistics.median(ratios)
+        rows.append([label, f"{statistics.median(times[label]):.3f}",
+                     f"{median:.3f} ({low:.3f}–{high:.3f})",
+                     verdict(median, target) if label == "sample=auto" else ""])
+    print_table(f"{title}: {pairs} pairs",
+                ["", f"ms a {unit}", "times native (95% interval)", "target"], rows)
+
+
 def print_costs(pairs: int, samples: list[str]) -> None:
     """A second native server shows what the method makes of no difference."""
     settings: dict[str, dict[str, str]] = {"native": {}, "native again": {}}
     settings.update({f"sample={sample}": measured(sample, sample) for sample in samples})
-    times: dict[str, list[float]] = {label: [] for label in settings}
     with contextlib.ExitStack() as stack:
         folders = {label: stack.enter_context(server(f"server{number}", env))
                    for number, (label, env) in enumerate(settings.items())}
         for folder in folders.values():
             connect(folder, WARM_UP)
-        for _ in range(pairs):
-            for label in random.sample(list(folders), len(folders)):
-                times[label].append(connect(folders[label], CONNECTIONS_A_TURN))
-    rows = []
-    for label in list(settings)[1:]:
-        ratios = sorted(ours / native for ours, native in zip(times[label], times["native"]))
-        low, high = interval_of_median(ratios)
-        median = statistics.median(ratios)
-        rows.append([label, f"{statistics.median(times[label]):.2f}",
-                     f"{median:.3f} ({low:.3f}–{high:.3f})",
-                     verdict(median, 1.05) if settings[label] else ""])
-    print_table(f"pgbench -S -C after {WARM_UP} connections: {pairs} pairs of {CONNECTIONS_A_TURN}",
-                ["", "ms a connection", "times native (95% interval)", "target"], rows)
+        print_ratios(f"pgbench -S -C after {WARM_UP} connections", "connection", folders, pairs,
+                     partial(connect, times=CONNECTIONS_A_TURN), 1.05)
+        print_ratios("pgbench -S", "query", folders, pairs, partial(query, times=QUERIES_A_TURN),
+                     1.03)
 
 
 def print_sizes() -> None:

@@ -31,12 +31,15 @@ def beside_uftrace(program: Path, binder: str, ours: float) -> list[str]:
 def per_call() -> None:
     library = compile_program("named.c", "-DLIBRARY", "-shared", "-fPIC", name="libnamed.so")
     program = compile_program("named.c", library, "-Wl,-z,now")
-    costs = costs_in_floors({binder: ([program, binder, BATCH], preloaded(functions=function))
-                             for binder, (function, _) in BINDERS.items()}, rounds=51)
-    rows = [[binder, *cost.cells(1.5), *beside_uftrace(program, binder, cost.median()[0])]
-            for binder, cost in costs.items()]
+    costs = costs_in_floors({(binder, sample): ([program, binder, BATCH],
+                                                preloaded(functions=function, sample=sample))
+                             for sample in ("1", "auto")
+                             for binder, (function, _) in BINDERS.items()}, rounds=31)
+    rows = [[binder, sample, *cost.cells(1.4 if sample == "1" else 0.25),
+             *(beside_uftrace(program, binder, cost.median()[0]) if sample == "1" else [""] * 3)]
+            for (binder, sample), cost in costs.items()]
     print_table("Added per call of a function found by name",
-                ["binder", *COST_HEADING, "uftrace, ns", "times ours", "target"], rows)
+                ["binder", "sample", *COST_HEADING, "uftrace, ns", "times ours", "target"], rows)
 
 
 def milliseconds(command: Sequence[Word], env: Mapping[str, str]) -> float:

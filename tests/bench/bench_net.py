@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bench_programs import SQL, interval_of_median
-from common import MONITORPROF, SCRATCH, Word, compile_program, preloaded, print_table, run
+from bench_programs import SQL
+from common import (MONITORPROF, SCRATCH, Word, compile_program, interval_of_median, preloaded,
+                    print_table, run)
 
 RUNS, ROUNDS = 15, 100
 PERF_RUNS, PERF_PERIOD_NS = 7, 250_000

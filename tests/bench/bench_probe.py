@@ -20,9 +20,9 @@ SITES = {"few": "one for each of four functions, mixed sizes",
          "many": "250 each for malloc and free, one size"}
 # name: (settings, threads, most floors for allocators, for locks)
 MODES: dict[str, tuple[dict[str, Word], int, float, float]] = {
-    "default": ({}, 1, 1.25, 1.35),
-    "default, two threads": ({}, 2, 1.25, 1.35),
-    "MONITORPROF_SAMPLE=100": ({"sample": 100}, 1, 0.12, 0.12),
+    "default": ({}, 1, 1.2, 1.3),
+    "default, two threads": ({}, 2, 1.2, 1.3),
+    "`auto`": ({"sample": "auto"}, 1, 0.12, 0.12),
     "not selected": ({"functions": "sem_post"}, 1, 0.04, 0.04),
     "paused": ({"start": "paused"}, 1, 0.04, 0.04),
 }

@@ -1,21 +1,26 @@
 #!/usr/bin/env python3
-"""How much longer real programs take, with their allocations and mutexes followed by each tool."""
+"""How much longer real programs take, with their allocations and mutexes followed by each tool.
+
+bench_programs.py [PAIRS [ROW...]]: a row is a value of MONITORPROF_SAMPLE, a tool, or `library`.
+"""
 import contextlib
-import math
 import os
 import random
 import signal
 import socket
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import peers
-from common import ROOT, SCRATCH, Word, preloaded, print_table, run
+from common import ROOT, SCRATCH, Word, interval_of_median, preloaded, print_table, run, verdict
 
-OUR_PAIRS, PEER_PAIRS = 15, 3
+# Under `auto` the difference is a few percent, which takes many pairs to show.
+AUTO_PAIRS, OUR_PAIRS, PEER_PAIRS = 101, 15, 7
+AUTO_TARGETS = {"sqlite3": 1.1, "redis": 1.03, "zstd -T2": 1.03, "cc1plus": 1.03}
 GIVE_UP_AT = 25  # times the native time
 FUNCTIONS = ["malloc", "calloc", "realloc", "free", "pthread_mutex_lock", "pthread_mutex_unlock"]
 SQL = """
@@ -93,52 +98,62 @@ def workloads() -> dict[str, Workload]:
 
 
 def native(program: Sequence[Word], _library: str) -> Sequence[Word]:
-    return program
+    return ["env", *program]
 
 
-def ours(program: Sequence[Word], _library: str, sample: int) -> Sequence[Word]:
-    return ["env", *(f"{name}={value}" for name, value in preloaded(sample=sample).items()),
-            *program]
+def ours(program: Sequence[Word], _library: str, **settings: Word) -> Sequence[Word]:
+    return ["env", *(f"{name}={value}" for name, value in preloaded(**settings).items()), *program]
 
 
 def peer(program: Sequence[Word], library: str, name: str) -> Sequence[Word]:
     return peers.command(name, FUNCTIONS, program, allocator=library)
 
 
-def interval_of_median(ordered: Sequence[float]) -> tuple[float, float]:
-    """Holds the true median at least 95 times in 100, whatever the distribution."""
-    count, left_out = len(ordered), 0
-    while sum(math.comb(count, below) for below in range(left_out + 2)) / 2 ** count <= 0.025:
-        left_out += 1
-    return ordered[left_out], ordered[-1 - left_out]
+def ratio_of_pair(workload: Workload, tool: Tool, limit: float, tool_first: bool) -> float:
+    if tool_first:
+        return workload(tool, limit) / workload(native, limit)
+    return 1 / workload(native, limit) * workload(tool, limit)
 
 
-def slowdown(workload: Workload, tool: Tool, pairs: int) -> str:
+def slowdown(workload: Workload, tool: Tool, pairs: int, target: float = 0) -> str:
     limit = GIVE_UP_AT * workload(native, 600)
     try:
-        ratios = sorted(workload(tool, limit) / workload(native, limit) for _ in range(pairs))
+        ratios = sorted(ratio_of_pair(workload, tool, limit, bool(pair % 2))
+                        for pair in range(pairs))
     except subprocess.CalledProcessError:
         return "fails"
     median = statistics.median(ratios)
     if median == float("inf"):
         return f"over {GIVE_UP_AT}"
-    if pairs < OUR_PAIRS:
+    if pairs < PEER_PAIRS:
         return f"{median:.2f}"
     low, high = interval_of_median(ratios)
-    return f"{median:.2f} ({low:.2f}–{high:.2f})"
+    digits = 3 if median < 1.2 else 2
+    return (f"{median:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})"
+            + (f" {verdict(median, target)}" if target else ""))
+
+
+def row_of(name: str, programs: dict[str, Workload], auto_pairs: int) -> list[str]:
+    if name in peers.NAMES:
+        pairs = PEER_PAIRS if name in ("uftrace", "heaptrack") else 1
+        return [name, *(peers.obstacle(name) or slowdown(each, partial(peer, name=name), pairs)
+                        for each in programs.values())]
+    if name == "library":
+        tool = partial(ours, sample="auto", functions="libsqlite3*:*")
+        return ["`auto`, all of libsqlite3", slowdown(programs["sqlite3"], tool, OUR_PAIRS, 2.5),
+                *[""] * (len(programs) - 1)]
+    is_auto = name == "auto"
+    return [f"monitorprof, `{name}`",
+            *(slowdown(each, partial(ours, sample=name), auto_pairs if is_auto else OUR_PAIRS,
+                       AUTO_TARGETS[label] if is_auto else 0) for label, each in programs.items())]
 
 
 def main() -> None:
     programs = workloads()
+    auto_pairs = int(sys.argv[1]) if sys.argv[1:] else AUTO_PAIRS
     rows = [["native, seconds", *(f"{each(native, 600):.2f}" for each in programs.values())]]
-    for label, sample in ("monitorprof", 1), ("monitorprof, sampling 1 in 100", 100):
-        rows.append([label, *(slowdown(each, partial(ours, sample=sample), OUR_PAIRS)
-                              for each in programs.values())])
-    for name in peers.NAMES:
-        pairs = PEER_PAIRS if name in ("uftrace", "heaptrack") else 1
-        tool = partial(peer, name=name)
-        rows.append([name, *(peers.obstacle(name) or slowdown(each, tool, pairs)
-                             for each in programs.values())])
+    rows += [row_of(name, programs, auto_pairs)
+             for name in sys.argv[2:] or ["1", "auto", "library", *peers.NAMES]]
     print_table("Whole programs: time under the tool, as a multiple of the native time",
                 ["", *programs], rows)
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench_programs import interval_of_median
-from common import ROOT, SCRATCH, Word, compile_program, preloaded, print_table, run, verdict
+from common import (ROOT, SCRATCH, Word, compile_program, interval_of_median, preloaded,
+                    print_table, run, verdict)
 
 FIRST_PAIRS, LATER_PAIRS = 15, 301
 

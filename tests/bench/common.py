@@ -1,4 +1,5 @@
 """What the benchmarks share. They measure the tree installed at MONITORPROF_PREFIX."""
+import math
 import os
 import platform
 import re
@@ -57,6 +58,14 @@ def best_of(rounds: int, trials: Mapping[Key, Callable[[], float]]) -> dict[Key,
     """Each trial's lowest result. They take turns, so that all meet the same machine."""
     results = [{key: trial() for key, trial in trials.items()} for _ in range(rounds)]
     return {key: min(each[key] for each in results) for key in trials}
+
+
+def interval_of_median(ordered: Sequence[float]) -> tuple[float, float]:
+    """Holds the true median at least 95 times in 100, whatever the distribution."""
+    count, left_out = len(ordered), 0
+    while sum(math.comb(count, below) for below in range(left_out + 2)) / 2 ** count <= 0.025:
+        left_out += 1
+    return ordered[left_out], ordered[-1 - left_out]
 
 
 def verdict(value: float, limit: float, at_least: bool = False) -> str:
