@@ -35,6 +35,7 @@ struct mp_pace {
 struct mp_budget {
     uint64_t busy;    /* the thread's time, with little of its waiting */
     uint64_t reserve; /* for the clock, before any rate has to rise */
+    uint64_t closing; /* what the end of a timed call has lately taken */
     uint64_t level;   /* the logarithm of `spacing` */
     uint64_t spacing; /* that each pace may have between its timed calls; 0 for any */
     mp_ref review;    /* the cell whose pace is looked at next */

@@ -8,8 +8,9 @@ enum {
     /* Without a system call, a long stretch cannot be told from a wait, so it earns less. */
     SURELY_RUNNING_US = 20,
     WAITING_PER_BUSY = 10,
-    /* Calls on the general path are too rare to find it in the caches, as the calibration does. */
-    COLD_COST = 2,
+    /* Longer ends have lost the processor, or done what is not done again. */
+    LONGEST_CLOSING_US = 4,
+    CLOSINGS_AVERAGED = 16,
     /* A process's first calls are all timed. A later thread or child has less to amortise them. */
     FIRST_RESERVE_US = 1000,
     LATER_RESERVE_US = 30,
@@ -70,9 +71,20 @@ void mp_earn(struct mp_budget *budget, uint64_t ticks)
         budget->reserve = MP_MIN(budget->reserve + earned, parts_of_us(FIRST_RESERVE_US));
 }
 
+void mp_note_closing(struct mp_budget *budget, uint64_t ticks)
+{
+    uint64_t parts = MP_MIN(ticks * MP_PARTS_PER_TICK, parts_of_us(LONGEST_CLOSING_US));
+    budget->closing = (budget->closing * (CLOSINGS_AVERAGED - 1) + parts) / CLOSINGS_AVERAGED;
+}
+
 static void spend(struct mp_budget *budget)
 {
-    uint64_t cost = (uint64_t)COLD_COST * mp_state->costs[MP_COST_WRAPPER].whole;
+    /*
+     * In a large program a rare call finds nothing in the caches, and costs many times what the
+     * calibration does. Its start is taken to be as slow as its end.
+     */
+    struct mp_cost warm = mp_state->costs[MP_COST_WRAPPER];
+    uint64_t cost = MP_MAX((uint64_t)warm.whole, warm.inside + 2 * budget->closing);
     if (budget->reserve >= cost)
         budget->reserve -= cost;
     else

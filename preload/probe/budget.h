@@ -23,6 +23,9 @@ void mp_budget_begin(struct mp_budget *budget);
 /* `ticks` have gone by since the thread's last reading. */
 void mp_earn(struct mp_budget *budget, uint64_t ticks);
 
+/* A timed call took `ticks` from its last reading until the program went on. */
+void mp_note_closing(struct mp_budget *budget, uint64_t ticks);
+
 /* For a call that is being timed. Returns the rate for the calls after it. */
 uint32_t mp_pay_for_call(struct mp_budget *budget, struct mp_pace *pace);
 

@@ -1,6 +1,7 @@
 /* The general path, as a call ends. */
 #include "probe/probe.h"
 
+#include "probe/budget.h"
 #include "probe/crossing.h"
 #include "probe/stalls.h"
 #include "probe/timeline.h"
@@ -97,6 +98,7 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
     struct mp_cost cost = cost_of(frame);
     uint64_t probes = books->probes - before.probes + cost.inside;
     uint32_t weight = frame->weight;
+    bool is_paced = frame->pace;
     mp_close_recursion(frame, duration, probes);
     /* The call that it forwarded to has the same readings, or would have had if it were timed. */
     if (sampled && frame->flags & MP_FRAME_FORWARDS && books->probes != before.probes) {
@@ -117,6 +119,8 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
     if (sampled && mp_thread_is_registered()) {
         weigh(books, before, duration, probes, weight);
         mp_renew_gate(thread, skipped);
+        if (is_paced && !skipped)
+            mp_note_closing(&thread->sampling.budget, mp_excess(thread->read_at, end));
     }
 }
 

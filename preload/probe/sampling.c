@@ -7,7 +7,7 @@
 #include "runtime/clock.h"
 
 enum {
-    CELLS_PER_REVIEW = 64,
+    CELLS_PER_REVIEW = 32,
     /* At any rate, one call in so many is clocked, so that a stall finds a recent reading. */
     LONGEST_STRIDE = 1024,
 };
