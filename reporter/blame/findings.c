@@ -291,6 +291,7 @@ static void find_allocation(struct mp_findings *findings, const struct mp_profil
         estimated |= stats->estimated;
         measured_ns = fmax(measured_ns, (*item)->measured_ns);
     }
+    double table_ns = net_ns;
     /* On a crowded machine a thread loses its CPU in the probes too, and they keep their share. */
     if (findings->allocators_queued_ns > findings->allocators_slow_ns && sliced_ns < gross_ns) {
         net_ns = (net_ns - sliced_ns) * gross_ns / (gross_ns - sliced_ns);
@@ -302,12 +303,19 @@ static void find_allocation(struct mp_findings *findings, const struct mp_profil
         steady_ns < LEAST_ALLOCATION_SHARE * total_net_ns(profile, measured_ns))
         return;
     char *net_run = net_run_words(profile, measured_ns);
+    char *left_out =
+        table_ns - net_ns > 0.01 * table_ns
+            ? mp_sprintf(" or its share of the waiting for a CPU (%s of their net time)",
+                         mp_show_ns(table_ns - net_ns).text)
+            : mp_strdup("");
     add(findings, "allocation", "report --by caller",
-        mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe, in a %s "
+        mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe%s, in a %s "
                    "of %s%s.",
-                   mp_show_count(calls).text, estimated ? "about " : "", mp_show_ns(net_ns).text,
+                   mp_show_count(calls).text, estimated || *left_out ? "about " : "",
+                   mp_show_ns(net_ns).text, left_out,
                    mp_span_word(profile->partial || measured_ns < profile->recorded_ns),
                    mp_show_ns(measured_ns).text, net_run));
+    free(left_out);
     free(net_run);
 }
 

@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Of a lock's hold time: what the sample may seem to lack before a note says so. */
+#define MOST_QUIET_SHORTFALL 0.1
+
 struct mp_locks *mp_locks_new(struct mp_symbolizer *symbolizer, struct mp_locks_options options)
 {
     struct mp_locks *locks = mp_allocate(1, sizeof *locks);
@@ -14,7 +17,17 @@ struct mp_locks *mp_locks_new(struct mp_symbolizer *symbolizer, struct mp_locks_
 
 double mp_lock_hold_ns(const struct mp_lock_use *use)
 {
-    return use->hold.count || !use->acquisitions ? use->hold.sum : NAN;
+    return use->hold.count || !(use->acquisitions || use->blamed) ? use->hold.sum : NAN;
+}
+
+const char *mp_why_no_holds(const struct mp_lock_site *site)
+{
+    if (site->use.hold.count)
+        return NULL;
+    if (site->use.hold_estimated)
+        return "sampling passed over its holds";
+    return site->use.acquisitions > 0 ? "none of its holds was seen to end"
+                                      : "it was not seen to take the lock";
 }
 
 struct mp_net mp_lock_net_hold(const struct mp_lock_use *use)
@@ -51,6 +64,7 @@ static void merge_use(struct mp_lock_use *to, const struct mp_lock_use *from)
     to->still_waiting_ns += from->still_waiting_ns;
     to->acquisitions_estimated |= from->acquisitions_estimated;
     to->hold_estimated |= from->hold_estimated;
+    to->blamed |= from->blamed;
     mp_distribution_merge(&to->acquire, &from->acquire);
     mp_distribution_merge(&to->wait, &from->wait);
     mp_distribution_merge(&to->hold, &from->hold);
@@ -73,10 +87,29 @@ static int by_wait_caused(const void *left, const void *right)
     return order ? order : strcmp(a->identity, b->identity);
 }
 
+/* Blame is measured in full, so holding that it implies and the sample lacks is uncertainty. */
+static void weigh_blame(struct mp_tracked_lock *lock)
+{
+    double timed_ns = 0, lacking_ns = 0, most_ns = 0;
+    for (struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
+        double shortfall_ns = fmax(site->implied_hold_ns - site->use.hold.sum, 0);
+        site->use.hold_probes.unknown_ns += shortfall_ns;
+        timed_ns += site->use.hold.sum;
+        lacking_ns += shortfall_ns;
+        if (shortfall_ns > most_ns) {
+            most_ns = shortfall_ns;
+            lock->understated = site;
+        }
+    }
+    if (lacking_ns <= MOST_QUIET_SHORTFALL * timed_ns)
+        lock->understated = NULL;
+}
+
 static void finish_lock(struct mp_tracked_lock *lock)
 {
     if (lock->by_origin)
         mp_append(&lock->name, "%s", lock->origin->key);
+    weigh_blame(lock);
     for (struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
         merge_use(site->shared ? &lock->readers : &lock->writers, &site->use);
         if (site->use.wait.count || site->use.still_waiting)

@@ -22,6 +22,7 @@ struct mp_lock_use {
     uint64_t still_waiting; /* attempts in flight when the record ends */
     double still_waiting_ns;
     bool acquisitions_estimated, hold_estimated;
+    bool blamed;                    /* so it was held, whether or not any hold was timed */
     struct mp_distribution acquire; /* every attempt */
     struct mp_distribution wait;    /* the attempts that found it taken */
     struct mp_distribution hold;
@@ -34,6 +35,8 @@ struct mp_lock_site {
     bool shared;
     struct mp_lock_use use;
     double caused_wait_ns; /* what others waited during its holds */
+    /* Under sampling: about the least holding that can have caused that much waiting. */
+    double implied_hold_ns;
     uint64_t blocking_holds;
     char *identity;
     UT_hash_handle hh;
@@ -47,6 +50,8 @@ struct mp_tracked_lock {
     bool partial;                  /* some of its uses are in the overflow row */
     bool by_origin;                /* the origin's key ends its name, once finished */
     bool overflow, gil;
+    /* The holder that the sample does the least justice, if that distorts the lock's total. */
+    const struct mp_lock_site *understated;
     size_t instances;
     struct mp_seen_in seen_in;
     double recorded_ns; /* while measured: of its process, or of the run if it was in several */
@@ -112,6 +117,8 @@ static inline double mp_lock_wait_ns(const struct mp_lock_use *use)
 
 /* NAN if it was taken, and no hold was timed. */
 double mp_lock_hold_ns(const struct mp_lock_use *use);
+/* Why a holder has no times, or NULL if it has. */
+const char *mp_why_no_holds(const struct mp_lock_site *site);
 /* NAN also if the dump does not give the probes' time. */
 struct mp_net mp_lock_net_hold(const struct mp_lock_use *use);
 /* These give the net time, or else the one measured. */

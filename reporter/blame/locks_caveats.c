@@ -1,6 +1,9 @@
 #include "blame/views.h"
+#include "common/units.h"
 #include "model/rates.h"
 #include "symbols/shims.h"
+
+enum { MOST_UNDERSTATED = 3 };
 
 static bool has_unsure_holds(const struct mp_lock_use *use)
 {
@@ -28,13 +31,30 @@ static void add_hold_caveat(mp_strings *caveats, const struct mp_locks *locks)
 
 static char *sampling_caveat(struct mp_rates rates)
 {
-    char *text = mp_rates_clause(rates), *stalls = mp_stalls_sentence(rates);
-    mp_append(&text,
-              ", and figures marked ~ are scaled up from those. Every contended acquisition was "
-              "timed.%s%s",
-              stalls ? " " : "", stalls ? stalls : "");
-    free(stalls);
+    char *text = mp_rates_clause(rates);
+    mp_append(&text, ". Every contended acquisition was timed and blamed. A hold that sampling "
+                     "passed over is not timed, however long it is: figures marked ~ come from the "
+                     "sample, and the longest holds may be missing from them.");
     return text;
+}
+
+static void add_understated(mp_strings *caveats, const struct mp_locks *locks)
+{
+    size_t count = 0;
+    MP_EACH (lock, locks->locks) {
+        const struct mp_lock_site *site = (*lock)->understated;
+        if (!site || count++ >= MOST_UNDERSTATED)
+            continue;
+        *MP_PUSH(*caveats) = mp_sprintf(
+            "%s was probably held for longer than the sample shows: holds from %s caused %s of "
+            "waiting, and %s. MONITORPROF_SAMPLE=1 times them all.",
+            (*lock)->name, site->stack->key, mp_show_ns(site->caused_wait_ns).text,
+            site->use.hold.count ? "those that were timed are too short for that"
+                                 : "none of them was timed");
+    }
+    if (count > MOST_UNDERSTATED)
+        *MP_PUSH(*caveats) = mp_sprintf("The same goes for %s more of the locks.",
+                                        mp_show_count(count - MOST_UNDERSTATED).text);
 }
 
 mp_strings mp_locks_caveats(const struct mp_locks *locks)
@@ -82,6 +102,7 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     add_hold_caveat(&caveats, locks);
     if (locks->rates.most > 1)
         *MP_PUSH(caveats) = sampling_caveat(locks->rates);
+    add_understated(&caveats, locks);
     *MP_PUSH(caveats) = mp_strdup(
         "Not visible: locks that only spin on atomics or enter the kernel without libc (Go, "
         "libgomp), and glibc's internal locks (malloc, stdio). Waiting for those counts as time in "

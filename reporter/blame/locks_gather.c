@@ -10,6 +10,8 @@
 struct known_lock {
     double waited_ticks;
     uint64_t waits, attempts;
+    uint64_t waiting_threads;
+    const struct mp_dump_thread *last_waiter;
     bool has_rows;
     uint64_t unmeasured; /* the least among the functions of its rows */
     struct mp_tracked_lock *entry;
@@ -21,6 +23,7 @@ struct gathering {
     struct mp_symbolizer *symbolizer;
     const struct mp_section *section;
     double tick_ns;
+    bool any_skipped;         /* sampling passed over acquisitions */
     struct known_lock *known; /* by the lock's index; the last is the overflow */
 };
 
@@ -134,9 +137,13 @@ static struct mp_lock_site *site_of(const struct gathering *g, const struct mp_d
     return site;
 }
 
+/* Calls that were passed over at any rate may have been of this lock and site. */
 static bool is_shared_out(const struct mp_dump_row *row)
 {
-    return row->sampling->unkeyed;
+    for (const struct mp_dump_sampling *each = row->function->samplings; each; each = each->next)
+        if (each->unkeyed)
+            return true;
+    return false;
 }
 
 static void add_attempts(const struct gathering *g, const struct mp_dump_row *row)
@@ -148,7 +155,7 @@ static void add_attempts(const struct gathering *g, const struct mp_dump_row *ro
     use->acquisitions += mp_dump_row_calls(row) - failed;
     use->acquisitions_estimated |= is_shared_out(row);
     use->failed += failed;
-    use->hold_estimated |= weight > 1;
+    use->hold_estimated |= weight > 1 || row->skipped || is_shared_out(row);
     mp_distribution_add(&use->acquire, &row->time, g->tick_ns, weight);
     mp_distribution_add(&use->hold, &row->hold, g->tick_ns, weight);
     mp_distribution_add_less(&use->net_hold, &row->hold, row->probes.hold, g->tick_ns, weight);
@@ -249,6 +256,13 @@ static bool concerns_locks(const struct mp_dump_row *row)
     return mp_role_takes_lock(row->function->role) || row->function->role == MP_ROLE_WAIT;
 }
 
+static void count_waiter(struct known_lock *known, const struct mp_dump_thread *thread)
+{
+    if (known->last_waiter != thread)
+        known->waiting_threads += (thread->tid != 0) + thread->earlier;
+    known->last_waiter = thread;
+}
+
 static void sum_waits(const struct gathering *g, const struct mp_dump_thread *thread)
 {
     for (const struct mp_dump_row *row = thread->rows; row; row = row->next) {
@@ -259,6 +273,8 @@ static void sum_waits(const struct gathering *g, const struct mp_dump_thread *th
         if (!known->has_rows || row->function->unmeasured < known->unmeasured)
             known->unmeasured = row->function->unmeasured;
         known->has_rows = true;
+        if (row->contended)
+            count_waiter(known, thread);
         if (row->contended || row->function->role == MP_ROLE_WAIT)
             known->waited_ticks += row->time.sum * mp_dump_weight(row->sampling);
     }
@@ -283,7 +299,21 @@ static void add_blame(const struct gathering *g, const struct mp_dump_lock *lock
         struct mp_lock_site *site = site_of(g, lock, blame->site, blame->shared);
         site->caused_wait_ns += blame->ticks * g->tick_ns;
         site->blocking_holds += blame->holds;
+        site->use.blamed = true;
+        if (!g->any_skipped || !blame->site)
+            continue;
+        site->use.hold_estimated = true;
+        site->implied_hold_ns +=
+            blame->ticks * g->tick_ns / (double)MP_MAX(known_of(g, lock)->waiting_threads, 1);
     }
+}
+
+static bool skips_acquisitions(const struct mp_section *section)
+{
+    for (const struct mp_dump_function *each = section->functions; each; each = each->next)
+        if (mp_role_takes_lock(each->role) && each->skipped)
+            return true;
+    return false;
 }
 
 static bool leaves_locks_out(const struct mp_section *section)
@@ -322,7 +352,11 @@ void mp_locks_add(void *context, const struct mp_section *section)
     mp_recorded_add(&locks->spans, section);
     mp_gather_limit_notes(&locks->notes, section, "locks");
 
-    struct gathering g = {locks, locks->symbolizer, section, mp_section_ns(section, 1),
+    struct gathering g = {locks,
+                          locks->symbolizer,
+                          section,
+                          mp_section_ns(section, 1),
+                          skips_acquisitions(section),
                           mp_allocate(section->lock_count + 1, sizeof *g.known)};
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         sum_waits(&g, thread);

@@ -57,6 +57,9 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         mp_json_number(holder, "hold_ns", mp_lock_hold_ns(&(*site)->use));
         mp_json_distribution(holder, "hold", &(*site)->use.hold);
         add_net_hold(holder, &(*site)->use);
+        mp_json_bool(holder, "hold_estimated", (*site)->use.hold_estimated);
+        if (mp_why_no_holds(*site))
+            mp_json_string(holder, "reason", mp_why_no_holds(*site));
         mp_json_pack_last(holders);
     }
 }
@@ -72,6 +75,8 @@ static void add_lock(json_object *list, const struct mp_tracked_lock *lock)
                    lock->origin ? lock->origin->key : NULL);
     mp_json_number(object, "instances", lock->overflow ? NAN : (double)lock->instances);
     mp_json_bool(object, "partial", lock->partial);
+    if (lock->understated)
+        mp_json_bool(object, "hold_understated", true);
     add_use(object, &lock->all);
     if (!strcmp(lock->kind, "rwlock") || lock->readers.acquire.count) {
         add_use(mp_json_object(object, "readers"), &lock->readers);

@@ -2,6 +2,7 @@
 #include "blame/views.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/rates.h"
 #include "render/table.h"
 
 #include <inttypes.h>
@@ -49,7 +50,7 @@ static void add_hold_percentile(struct mp_table *table, const struct mp_lock_use
                                 double percent)
 {
     struct mp_net net = mp_lock_hold_percentile(use, percent);
-    mp_table_cell(table, "%s%s", mp_net_mark(net, false), mp_show_ns(net.ns).text);
+    mp_table_cell(table, "%s%s", mp_net_mark(net, use->hold_estimated), mp_show_ns(net.ns).text);
 }
 
 static void add_use(struct mp_table *table, const struct mp_lock_use *use)
@@ -141,17 +142,24 @@ static void print_holders(FILE *out, const struct mp_tracked_lock *lock, size_t 
         const struct mp_lock_site *site = lock->holders.items[i];
         add_site_row(table, site);
         mp_table_cell(table, "%s", mp_show_ns(site->caused_wait_ns).text);
-        if (site->use.acquisitions > 0 || site->use.hold.count) {
+        if (site->use.acquisitions > 0 || site->use.hold.count)
             mp_table_cell(table, "%s%s", mark(site->use.acquisitions_estimated),
                           mp_show_count(mp_round_count(site->use.acquisitions)).text);
-            add_hold_total(table, &site->use);
-            add_hold_percentile(table, &site->use, 50);
-            add_hold_percentile(table, &site->use, 99);
-            add_hold_percentile(table, &site->use, 100);
-        }
+        else
+            mp_table_cell(table, "-");
+        add_hold_total(table, &site->use);
+        add_hold_percentile(table, &site->use, 50);
+        add_hold_percentile(table, &site->use, 99);
+        add_hold_percentile(table, &site->use, 100);
     }
     add_rest(table, lock->holders.count, shown, "");
     mp_table_print(table, out);
+    for (size_t i = 0; i < shown; i++) {
+        const struct mp_lock_site *site = lock->holders.items[i];
+        if (mp_why_no_holds(site))
+            mp_print_wrapped(out, 4, "  No times for %s: %s.", site->stack->key,
+                             mp_why_no_holds(site));
+    }
 }
 
 static void print_waiters(FILE *out, const struct mp_tracked_lock *lock, size_t most)
@@ -218,7 +226,10 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
             mp_wait_has_only_stalls(wait) ? &(struct mp_distribution){0} : &wait->time;
         add_percentile(table, typical, 50);
         add_percentile(table, typical, 99);
-        add_percentile(table, &wait->time, 100);
+        double max_ns = mp_percentile(&wait->time, 100);
+        mp_table_cell(table, "%s%s",
+                      mark(mp_max_is_of_sample(locks->rates, wait->estimated, max_ns)),
+                      mp_show_ns(max_ns).text);
         mp_table_cell(table, "%s", wait->on ? wait->on : "(several)");
     }
     add_rest(table, locks->waits.count, shown, "");

@@ -38,7 +38,14 @@ void mp_comparison_free(struct mp_comparison *comparison);
 struct mp_allocator_totals {
     double allocations, frees;
     struct mp_net time;
+    bool estimated, counts_estimated;
 };
+
+/* Under sampling, which of its calls another allocator function made is an estimate. */
+static inline bool mp_direct_calls_are_estimated(const struct mp_stats *stats)
+{
+    return stats->shared_calls > 0 || (stats->estimated && stats->forwarded > 0);
+}
 
 /* Medians over the probed runs, in which the malloc inside a `new` is not counted again; or NAN. */
 struct mp_allocator_totals mp_allocator_totals(const struct mp_candidate *candidate);

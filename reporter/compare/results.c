@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "compare/compare.h"
+#include "model/rates.h"
 
 #include <math.h>
 
@@ -10,11 +11,16 @@ struct mp_allocator_totals mp_allocator_totals(const struct mp_candidate *candid
 {
     struct mp_runs *runs = candidate->probed;
     if (!runs)
-        return (struct mp_allocator_totals){NAN, NAN, {NAN, NAN}};
-    return (struct mp_allocator_totals){
-        mp_sample_median(&runs->allocations),
-        mp_sample_median(&runs->frees),
-        {mp_sample_median(&runs->allocator_ns), mp_sample_median(&runs->allocator_error_ns)}};
+        return (struct mp_allocator_totals){.allocations = NAN, .frees = NAN, .time = {NAN, NAN}};
+    struct mp_allocator_totals totals = {.allocations = mp_sample_median(&runs->allocations),
+                                         .frees = mp_sample_median(&runs->frees),
+                                         .time = {mp_sample_median(&runs->allocator_ns),
+                                                  mp_sample_median(&runs->allocator_error_ns)}};
+    for (const struct mp_series *series = runs->functions; series; series = series->hh.next) {
+        totals.estimated |= series->pooled.estimated;
+        totals.counts_estimated |= mp_direct_calls_are_estimated(&series->pooled);
+    }
+    return totals;
 }
 
 const char *mp_cost_name(enum mp_cost cost)
@@ -58,6 +64,25 @@ static void check_effect(struct mp_comparison *comparison, struct mp_candidate *
     }
 }
 
+static void note_sampling(struct mp_comparison *comparison)
+{
+    struct mp_rates rates = {0};
+    char *labels = NULL;
+    MP_EACH (candidate, comparison->candidates) {
+        if (!mp_allocator_totals(candidate).estimated)
+            continue;
+        mp_rates_add(&rates, candidate->probed->rates);
+        mp_append(&labels, "%s%s", labels ? ", " : "", candidate->label);
+    }
+    if (!labels)
+        return;
+    char *sentences = mp_sampling_sentences(rates);
+    *MP_PUSH(comparison->notes) =
+        mp_sprintf("MONITORPROF_SAMPLE was set for the probed runs of %s. %s", labels, sentences);
+    free(sentences);
+    free(labels);
+}
+
 static void add_verdict(struct mp_comparison *comparison, enum mp_cost cost)
 {
     struct mp_candidate *best = NULL;
@@ -95,6 +120,7 @@ void mp_judge_candidates(struct mp_comparison *comparison)
             candidate->changes[cost] =
                 difference(comparison, comparison->candidates.items, candidate, cost);
     }
+    note_sampling(comparison);
     for (enum mp_cost cost = 0; cost < MP_COST_COUNT; cost++)
         add_verdict(comparison, cost);
 }

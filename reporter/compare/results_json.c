@@ -27,6 +27,7 @@ static void add_series(json_object *list, struct mp_series *table, const char *k
             mp_json_number(object, mp_measure_field(measure),
                            mp_sample_median(&(*series)->samples[measure]));
         add_net_latencies(object, *series);
+        mp_json_bool(object, "estimated", (*series)->pooled.estimated);
         if ((*series)->parts)
             add_series(mp_json_array(object, "by_size"), (*series)->parts, "key");
     }
@@ -58,6 +59,7 @@ static void add_candidate(json_object *list, const struct mp_candidate *candidat
     mp_json_number(object, "frees", totals.frees);
     mp_json_number(object, "net_total_ns", totals.time.ns);
     mp_json_number(object, "net_total_uncertainty_ns", totals.time.error_ns);
+    mp_json_bool(object, "estimated", totals.estimated);
     const struct mp_runs *probed = candidate->probed;
     mp_json_number(object, "probe_ns", probed ? probed->probe_ns : NAN);
     add_series(mp_json_array(object, "functions"), probed ? probed->functions : NULL, "name");

@@ -23,9 +23,9 @@ static void add_costs(struct mp_prose prose, struct mp_table *table,
         mp_add_change_cell(prose, table, &comparison->candidates.items[i].changes[cost]);
 }
 
-static void add_net(struct mp_table *table, struct mp_net net)
+static void add_net(struct mp_table *table, struct mp_net net, bool estimated)
 {
-    mp_table_cell(table, "%s%s", mp_net_mark(net, false), mp_show_ns(net.ns).text);
+    mp_table_cell(table, "%s%s", mp_net_mark(net, estimated), mp_show_ns(net.ns).text);
 }
 
 static void add_totals(struct mp_table *table, const struct mp_comparison *comparison)
@@ -33,15 +33,17 @@ static void add_totals(struct mp_table *table, const struct mp_comparison *compa
     mp_table_row(table, MP_PLAIN);
     mp_table_cell(table, "allocator time");
     mp_table_style(table, MP_BOLD);
-    MP_EACH (candidate, comparison->candidates)
-        add_net(table, mp_allocator_totals(candidate).time);
+    MP_EACH (candidate, comparison->candidates) {
+        struct mp_allocator_totals totals = mp_allocator_totals(candidate);
+        add_net(table, totals.time, totals.estimated);
+    }
     for (int frees = 0; frees < 2; frees++) {
         mp_table_row(table, MP_PLAIN);
         mp_table_cell(table, frees ? "  frees" : "  allocations");
         MP_EACH (candidate, comparison->candidates) {
             struct mp_allocator_totals totals = mp_allocator_totals(candidate);
             mp_table_cell(
-                table, "%s",
+                table, "%s%s", totals.counts_estimated ? "~" : "",
                 mp_show_measure(MP_CALLS, frees ? totals.frees : totals.allocations).text);
         }
     }
@@ -58,11 +60,13 @@ static void add_cell(struct mp_table *table, const struct mp_candidate *candidat
     if (!series)
         mp_table_cell(table, "-");
     else if (measure == MP_CALLS)
-        mp_table_cell(table, "%s",
+        mp_table_cell(table, "%s%s", mp_direct_calls_are_estimated(&series->pooled) ? "~" : "",
                       mp_show_measure(measure, mp_sample_median(&series->direct_calls)).text);
     else
-        add_net(table, (struct mp_net){mp_sample_median(&series->net_samples[measure]),
-                                       mp_stats_net(&series->pooled, measure).error_ns});
+        add_net(table,
+                (struct mp_net){mp_sample_median(&series->net_samples[measure]),
+                                mp_stats_net(&series->pooled, measure).error_ns},
+                series->pooled.estimated);
 }
 
 /* Of the whole function if `size` is NULL. */

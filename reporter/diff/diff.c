@@ -108,10 +108,11 @@ static void add_notes(struct mp_diff *diff, double threshold)
         *MP_PUSH(diff->notes) = mp_strdup(*note);
     if (before->rates.automatic != after->rates.automatic ||
         (!before->rates.automatic && before->rates.most != after->rates.most))
-        *MP_PUSH(diff->notes) =
-            mp_sprintf("The sides were sampled differently (%s before, %s after), which moves the "
-                       "times of calls with others inside, and the maxima.",
-                       show_sampling(before->rates).text, show_sampling(after->rates).text);
+        *MP_PUSH(diff->notes) = mp_sprintf(
+            "The sides were sampled differently (%s before, %s after), which moves the "
+            "times of calls with others inside, and the maxima. Sampled short calls also read some "
+            "10 ns longer in their upper percentiles, as a probe that seldom runs is slower.",
+            show_sampling(before->rates).text, show_sampling(after->rates).text);
     if (before->incomplete || after->incomplete)
         *MP_PUSH(diff->notes) =
             mp_sprintf("Some processes were killed or are still running: %zu before and %zu after.",

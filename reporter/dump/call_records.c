@@ -67,6 +67,7 @@ static void read_skipped(struct mp_parser *parser)
     skipped->sampling = sampling;
     sampling->skipped += skipped->count;
     sampling->unkeyed += skipped->count;
+    parser->thread->has_skipped |= skipped->count > 0;
 }
 
 static void read_calls(struct mp_parser *parser)
@@ -95,6 +96,7 @@ static void read_calls(struct mp_parser *parser)
         (double)number(parser, "probe_self"), (double)number(parser, "probe_hold")};
     row->thread = parser->thread;
     parser->thread->probed += (double)row->count + (double)row->skipped;
+    parser->thread->has_skipped |= row->skipped > 0;
     count_calls(parser, function, row->count);
     count_calls(parser, function, row->skipped);
     function->skipped += row->skipped;

@@ -180,7 +180,8 @@ struct mp_dump_held {
 struct mp_dump_thread {
     struct mp_dump_thread *next;
     uint64_t tid, earlier, probes;
-    double probed; /* the calls that its rows count, skipped or not */
+    double probed;    /* the calls that its rows count, skipped or not */
+    bool has_skipped; /* sampling passed over some of its calls */
     const char *name;
     struct mp_dump_skipped *skipped;
     struct mp_dump_row *rows;

@@ -287,9 +287,8 @@ static void warn_of_sampling(struct mp_rates rates)
     char *others = mp_strdup("those that waited for a lock");
     if (isfinite(rates.stall_ns))
         mp_append(&others, " or took %s or more", mp_show_ns(rates.stall_ns).text);
-    mp_warn("only the timed calls are here: one in %s%s, and %s",
-            mp_show_range(rates.least, rates.most).text,
-            rates.automatic ? " as sampling set itself" : "", others);
+    mp_warn("only the timed calls are here: %sone in %s, and %s",
+            rates.least < rates.most ? "as few as " : "", mp_show_count(rates.most).text, others);
     free(others);
 }
 

@@ -62,6 +62,8 @@ static void add_process(struct mp_profile *profile, const struct mp_section *sec
         .reset_ns = mp_section_ns(section, (double)section->clock.reset),
         .measuring_ns = section->clock.cost ? mp_section_measuring_ns(section) : NAN,
     };
+    for (const struct mp_dump_remark *note = section->notes; note; note = note->next)
+        process->attached |= !strcmp(note->subject, "attached");
     MP_EACH (word, section->command)
         *MP_PUSH(process->command) = mp_strdup(*word);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)

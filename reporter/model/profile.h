@@ -61,6 +61,7 @@ struct mp_process {
     mp_strings command;
     enum mp_end end;
     bool recording;
+    bool attached;           /* so its times count from the attach, or from a fork after it */
     bool ended_before_reset; /* of its run, so its calls have not been forgotten */
     size_t threads;
     size_t earlier; /* finished processes that share its row */

@@ -27,6 +27,7 @@ static void add_skipped(struct mp_stats *stats, const struct mp_dump_sampling *s
 {
     stats->calls += count;
     stats->estimated |= count > 0;
+    stats->self_estimated |= count > 0;
     if (!sampling->sampled)
         stats->unpicked += (double)count;
 }
@@ -55,6 +56,8 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     stats->calls += row->count;
     add_skipped(stats, row->sampling, row->skipped);
     stats->estimated |= weight > 1;
+    /* A dump does not say which of a thread's calls were inside which. */
+    stats->self_estimated |= weight > 1 || (row->thread && row->thread->has_skipped);
     stats->failed += row->failed;
     stats->untimed += row->count - MP_MIN(row->count, row->time.count);
     stats->untimed_inner += row->untimed_inner;
@@ -97,6 +100,7 @@ void mp_stats_share_skipped(struct mp_stats *stats, const struct mp_dump_row *ro
     /* Some of those calls may have had a stall's key, though it gets no share of them. */
     for (const struct mp_dump_sampling *each = row->function->samplings; each; each = each->next)
         stats->estimated |= row->sampling->stalls && each->unkeyed;
+    stats->self_estimated |= stats->estimated;
 }
 
 void mp_stats_add_interval(struct mp_stats *stats, const struct mp_section *section,
@@ -126,6 +130,7 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->in_flight += from->in_flight;
     to->untimed_inner += from->untimed_inner;
     to->estimated |= from->estimated;
+    to->self_estimated |= from->self_estimated;
     to->self_ns += from->self_ns;
     to->recursive_ns += from->recursive_ns;
     mp_probe_time_add(&to->total_probes, &from->total_probes);

@@ -23,6 +23,7 @@ struct mp_stats {
     uint64_t in_flight;          /* of those; known for a whole function only */
     uint64_t untimed_inner;      /* calls inside these whose time is still in `self_ns` */
     bool estimated;              /* sampling passed over some calls, so times are scaled up */
+    bool self_estimated;         /* the same, or calls that may have been inside them */
     struct mp_distribution time; /* time.count calls were timed */
     double self_ns, recursive_ns;
     struct mp_probe_time total_probes, self_probes;

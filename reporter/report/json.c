@@ -13,6 +13,8 @@ void mp_json_stats(json_object *object, const struct mp_stats *stats)
     mp_json_number(object, "net_total_uncertainty_ns", mp_stats_net(stats, MP_TOTAL).error_ns);
     mp_json_number(object, "net_self_uncertainty_ns", mp_stats_net(stats, MP_SELF).error_ns);
     mp_json_bool(object, "estimated", stats->estimated);
+    if (stats->self_estimated)
+        mp_json_bool(object, "self_estimated", true);
     if (stats->shared_calls > 0)
         mp_json_bool(object, "calls_estimated", true);
     if (stats->contended)
@@ -129,6 +131,8 @@ static void add_process(json_object *list, const struct mp_process *process)
         mp_json_number(entry, "vacant_ns", process->vacant_ns);
     }
     mp_json_number(entry, "measuring_ns", process->measuring_ns);
+    if (process->attached)
+        mp_json_bool(entry, "attached", true);
     if (process->reset_ns > 0)
         mp_json_number(entry, "reset_ns", process->reset_ns);
     if (process->ended_before_reset)

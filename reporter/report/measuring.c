@@ -22,42 +22,47 @@ static bool lacks_nested_probes(const struct mp_profile *profile)
     return false;
 }
 
-static char *probe_sentence(const struct mp_profile *profile)
+static char *probe_sentence(const struct mp_profile *profile, struct mp_rates rates)
 {
     if (isnan(profile->probe_ns))
         return mp_strdup("Times include the probe, whose cost the input does not give.");
+    /* The releases that saw no stalls timed a call at the same cost either way. */
+    bool is_dearer = (rates.most > 1 || rates.automatic) && isfinite(rates.stall_ns);
     return mp_sprintf("Times include the probe%s: an empty call reads as %s. Measuring adds %s to "
-                      "each timed call.",
+                      "each timed call%s.",
                       has_net_times(profile) ? ", except net and self" : "",
-                      mp_show_ns(profile->probe_ns).text, mp_show_ns(profile->cost_ns).text);
+                      mp_show_ns(profile->probe_ns).text, mp_show_ns(profile->cost_ns).text,
+                      is_dearer ? " under sampling, and less without it" : "");
 }
 
-static char *sampling_sentence(struct mp_rates rates)
+static bool has_estimated_callees(const struct mp_profile *profile)
 {
-    char *text = mp_rates_clause(rates), *stalls = mp_stalls_sentence(rates);
-    mp_append(&text, "%s. ~ marks an estimate; percentiles %sare those of the sample.",
-              rates.least < rates.most && !rates.automatic ? ", each weighted by its own rate" : "",
-              stalls ? "" : "and maxima ");
-    if (stalls)
-        mp_append(&text, " %s", stalls);
-    free(stalls);
-    return text;
+    MP_EACH (function, profile->functions) {
+        const struct mp_stats *stats = &(*function)->stats;
+        if (stats->self_estimated &&
+            mp_stats_self_ns(stats) < MP_NEARLY_ALL * mp_stats_total_ns(stats))
+            return true;
+    }
+    return false;
 }
 
 mp_strings mp_measuring_sentences(const struct mp_profile *profile)
 {
     mp_strings sentences = {0};
+    struct mp_rates rates = mp_profile_rates(profile);
     if (!isnan(profile->probe_ns) || profile->functions.count)
-        *MP_PUSH(sentences) = probe_sentence(profile);
+        *MP_PUSH(sentences) = probe_sentence(profile, rates);
     if (lacks_nested_probes(profile))
         *MP_PUSH(sentences) =
             mp_strdup("An earlier release recorded this: net and self lose only each call's own "
                       "probe, and those of the calls inside it count as uncertainty.");
-    struct mp_rates rates = mp_profile_rates(profile);
     if (rates.most > 1)
-        *MP_PUSH(sentences) = sampling_sentence(rates);
+        *MP_PUSH(sentences) = mp_sampling_sentences(rates);
     else if (rates.automatic)
-        *MP_PUSH(sentences) = mp_strdup("Sampling set itself, and timed every call.");
+        *MP_PUSH(sentences) = mp_strdup("Automatic sampling timed every call.");
+    if (has_estimated_callees(profile))
+        *MP_PUSH(sentences) = mp_strdup(
+            "A rare long call that sampling passed over can count as its caller's self time.");
     return sentences;
 }
 

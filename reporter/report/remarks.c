@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "model/namesakes.h"
+#include "model/rates.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -67,7 +68,8 @@ void mp_processes_text(FILE *out, const struct mp_profile *profile)
         fprintf(out, ", %s thread%s, ", mp_show_count(threads).text, threads == 1 ? "" : "s");
         if (profile->partial)
             fprintf(out, "%s recorded of ", mp_show_ns(profile->recorded_ns).text);
-        fprintf(out, "%s\n", mp_show_ns(profile->elapsed_ns).text);
+        fprintf(out, "%s%s\n", mp_show_ns(profile->elapsed_ns).text,
+                first->attached ? " since the attach" : "");
     }
     print_incomplete(out, profile);
     if (profile->elapsed_ns > 0 || !mp_process_is_complete(first))
@@ -192,16 +194,19 @@ static void print_settings(FILE *out, const struct mp_profile *profile)
 {
     uint64_t dropped = 0, earlier = 0;
     double reset_ns = 0;
-    bool paused = false;
+    bool paused = false, attached = false;
     MP_EACH (process, profile->processes) {
         dropped += process->trace_dropped;
-        reset_ns = fmax(reset_ns, process->reset_ns);
+        if (process->reset_ns > reset_ns) {
+            reset_ns = process->reset_ns;
+            attached = process->attached;
+        }
         earlier += process->ended_before_reset ? 1 + process->earlier : 0;
         paused |= !process->recording;
     }
     if (reset_ns > 0)
-        mp_print_wrapped(out, 2, "Counts start at a reset, %s after the process did.",
-                         mp_show_ns(reset_ns).text);
+        mp_print_wrapped(out, 2, "Counts start at a reset, %s after %s.", mp_show_ns(reset_ns).text,
+                         attached ? "the attach" : "the process did");
     if (earlier)
         mp_print_wrapped(out, 2,
                          "They still include the processes that had ended by then (%s); --from and "
@@ -241,7 +246,10 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsur
     print_objects(out, profile);
     print_sentences(out, mp_measuring_sentences(profile));
     if (any_unsure)
-        mp_print_wrapped(out, 2, MP_UNSURE_LEGEND);
+        mp_print_wrapped(out, 2, MP_UNSURE_LEGEND "%s",
+                         mp_profile_rates(profile).most > 1
+                             ? " Under sampling, the true one may be much larger."
+                             : "");
     print_settings(out, profile);
     print_precision(out, profile);
     print_untimed(out, profile);

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "model/namesakes.h"
+#include "model/rates.h"
 #include "render/histogram.h"
 #include "render/table.h"
 
@@ -29,6 +30,7 @@ struct sheet {
     const struct mp_profile *profile;
     const struct mp_report_options *options;
     struct mp_axis axis;
+    struct mp_rates rates;
     bool with_net, with_self, with_object;
     bool any_unsure;
 
@@ -86,8 +88,8 @@ static void add_net(struct sheet *sheet, const struct mp_stats *stats, enum mp_m
 {
     struct mp_net net = mp_stats_net(stats, measure);
     sheet->any_unsure |= mp_net_is_unsure(net);
-    mp_table_cell(sheet->table, "%s%s", mp_net_mark(net, stats->estimated),
-                  mp_show_ns(net.ns).text);
+    bool estimated = measure == MP_SELF ? stats->self_estimated : stats->estimated;
+    mp_table_cell(sheet->table, "%s%s", mp_net_mark(net, estimated), mp_show_ns(net.ns).text);
 }
 
 static void add_numbers(struct sheet *sheet, const struct mp_stats *stats, double rate)
@@ -104,8 +106,12 @@ static void add_numbers(struct sheet *sheet, const struct mp_stats *stats, doubl
         if (sheet->with_self)
             add_net(sheet, stats, MP_SELF);
     }
-    for (size_t i = 0; sheet->columns & PERCENTILES && i < MP_COUNT(percentiles); i++)
-        add_time(table, mp_stats_measure(stats, percentiles[i].measure), false);
+    for (size_t i = 0; sheet->columns & PERCENTILES && i < MP_COUNT(percentiles); i++) {
+        double ns = mp_stats_measure(stats, percentiles[i].measure);
+        add_time(table, ns,
+                 percentiles[i].measure == MP_MAXIMUM &&
+                     mp_max_is_of_sample(sheet->rates, stats->estimated, ns));
+    }
     if (sheet->columns & SHAPE) {
         mp_table_cell(
             table, "%s",
@@ -187,8 +193,10 @@ static void print_tables(FILE *out, struct sheet *sheet, enum mp_by by)
 static bool print_functions(FILE *out, const struct mp_profile *profile,
                             const struct mp_report_options *options)
 {
-    struct sheet sheet = {
-        .profile = profile, .options = options, .with_object = !mp_only_object(profile)};
+    struct sheet sheet = {.profile = profile,
+                          .options = options,
+                          .rates = mp_profile_rates(profile),
+                          .with_object = !mp_only_object(profile)};
     double min_ns = INFINITY, max_ns = 0;
     bool any = false;
     MP_EACH (function, profile->functions) {

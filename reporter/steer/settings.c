@@ -172,9 +172,11 @@ bool mp_steer_settings(char *path, struct mp_operands words, const char *pattern
     nanosleep(&(struct timespec){.tv_nsec = (long)wait_ns}, NULL);
     done &= have_all_matched(&changes);
     free(changes.choices.items);
+    if (!done)
+        return false;
     if (patterns)
         puts("While any function is sampled, timing a call of the others costs at least twice as "
              "much.");
     puts("Programs that are executed later go by MONITORPROF_SAMPLE and MONITORPROF_SLOW.");
-    return done;
+    return true;
 }

@@ -122,8 +122,9 @@ static void print_status(FILE *out, const struct mp_watch *watch)
     }
     if (watch->running > 1)
         fprintf(out, "one of %zu processes, ", watch->running);
-    fprintf(out, "running for %s%s: figures for the last %s\n", mp_show_ns(shown->elapsed_ns).text,
-            shown->recording ? "" : ", paused", mp_show_ns(watch->recent.window_ns).text);
+    fprintf(out, "%s for %s%s: figures for the last %s\n", shown->attached ? "attached" : "running",
+            mp_show_ns(shown->elapsed_ns).text, shown->recording ? "" : ", paused",
+            mp_show_ns(watch->recent.window_ns).text);
 }
 
 static void print_sampling(FILE *out, const struct mp_profile *profile)
@@ -131,10 +132,9 @@ static void print_sampling(FILE *out, const struct mp_profile *profile)
     struct mp_rates rates = mp_profile_rates(profile);
     if (rates.most <= 1)
         return;
-    char *clause = mp_rates_clause(rates), *stalls = mp_stalls_sentence(rates);
-    mp_print_wrapped(out, 2, "%s.%s%s", clause, stalls ? " " : "", stalls ? stalls : "");
-    free(clause);
-    free(stalls);
+    char *text = mp_sampling_sentences(rates);
+    mp_print_wrapped(out, 2, "%s", text);
+    free(text);
 }
 
 void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sort, size_t columns)

@@ -57,7 +57,8 @@ def test_each_rate_weighs_its_own_calls(start, first, second):
     assert (process["sample"], process["least_sample"], process["most_sample"]) == (
         second, min(first, second), max(first, second))
     text = program.work.monitorprof("report", "out.txt").stdout
-    assert f"One call in {min(first, second)} to {max(first, second)} was timed" in text
+    least, most = sorted((first, second))
+    assert f"varied, from {f'one in {least}' if least > 1 else 'all'} to one in {most}." in text
 
 
 @pytest.mark.parametrize("sampled, whole", [("calloc", "other"), ("other", "calloc")])
@@ -85,7 +86,7 @@ def test_locks_go_by_their_own_rates(start, work, sampled):
     assert [found[f"pthread_mutex_{verb}"]["calls"] for verb in ("lock", "unlock")] == [200, 200]
     assert lock_named(work, "turn")["acquisitions"] == 200
     said = work.monitorprof("locks", "out.txt").stdout
-    assert ("One call in" in " ".join(said.split())) == (sampled != "calloc")
+    assert ("sampling passed over is not timed" in " ".join(said.split())) == (sampled != "calloc")
 
 
 def test_a_release_that_is_on_for_holds_alone_can_be_sampled(start):
@@ -234,7 +235,8 @@ def test_bad_input_changes_nothing(start):
             (["set", "sample=5", "-f", " "], "takes the functions"),
             (["add", "-f", "calloc"], "with set only"),
             (["stop", "now"], "nothing may follow")]:
-        assert complaint in program.ctl(*words, status=2)
+        said = program.ctl(*words, status=2)
+        assert complaint in said and "executed later" not in said and "is sampled" not in said
     snapshot = program.ctl("snapshot")
     assert " sample=1 depth=1 slow_ns=0 trace=last recording=1" in snapshot
     assert "measured=" not in snapshot

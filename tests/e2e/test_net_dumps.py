@@ -134,6 +134,16 @@ def test_waiting_for_a_cpu_is_the_probes_too(work, cause, is_found):
     assert ("allocation" in [each["kind"] for each in work.report()["findings"]]) == is_found
 
 
+def test_the_allocation_finding_accounts_for_what_it_leaves_of_the_tables_net(work):
+    write(work, net(MALLOC, thread(), many(0, 10**6, 200, probe_self=100 * MS),
+                    row(0, [2**23] * 50),
+                    f"slow function=0 tid=1 start=1 duration={2**23} cause=preempted\n"))
+    report = work.report()
+    assert report["functions"][0]["net_self_ns"] == pytest.approx(519.4 * MS, 0.001)
+    assert "took about 310 ms, not counting the probe or its share of the waiting for a CPU " \
+        "(210 ms of their net time)" in report["findings"][0]["text"]
+
+
 def process(start_ms, length_ms, *probes_ms, **options):
     return net(MALLOC, *(thread(tid, probes=each * MS) + row(0, [100])
                          for tid, each in enumerate(probes_ms, 1)),
@@ -175,9 +185,9 @@ def test_under_auto_each_rate_has_its_weight_and_stalls_have_none(work):
     assert [recorded[key] for key in ("sample", "auto_sample", "most_sample", "stall_ns")] == [
         1, True, 64, 5 * MS]
     for shown in text(work), text(work, "top", "--once"):
-        assert "Sampling set itself" in shown and "one in 64" in shown
-        assert "Every call of 5.00 ms or more was seen." in shown
-    assert "as sampling set itself, and those that waited for a lock or took 5.00 ms" \
+        assert "Automatic sampling timed fewer calls" in shown and "down to one in 64" in shown
+        assert "Every call of 5.00 ms or more was seen;" in shown
+    assert "as few as one in 64, and those that waited for a lock or took 5.00 ms" \
         in work.monitorprof("export", "out.txt", "--format", "chrome").stderr
 
 

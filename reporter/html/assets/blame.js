@@ -29,6 +29,8 @@ function lockDetail(lock) {
     box("pair",
       lock.holders.length ? table(lock.holders, holders, { most: 5 }) : hint("No holder was seen."),
       lock.waiters.length ? table(lock.waiters, waiters, { most: 5 }) : hint("No thread waited.")),
+    ...lock.holders.slice(0, 5).map(({ site, reason }) =>
+      reason && hint(`No times for ${site}: ${reason}.`)),
     origin && hint(origin));
 }
 
@@ -44,7 +46,8 @@ function locksSection({ locks, waits, notes, count, wait_ns }) {
     numberColumn("Wait p99", (row) => row.wait.p99_ns, showTime),
     numberColumn("Held", (row) => row.net_hold_ns ?? row.hold_ns, showTime,
       (row) => row.hold_estimated, (row) => row.net_hold_uncertainty_ns),
-    numberColumn("Hold p99", (row) => (row.net_hold ?? row.hold).p99_ns, showTime),
+    numberColumn("Hold p99", (row) => (row.net_hold ?? row.hold).p99_ns, showTime,
+      (row) => row.hold_estimated),
   ];
   /** @type {Column<Wait>[]} */
   const waitColumns = [

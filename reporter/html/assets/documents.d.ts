@@ -15,7 +15,7 @@ interface Stats extends Times {
   estimated: boolean; calls_estimated?: boolean; contended?: number; failed?: number;
   net_total_ns: Maybe; net_self_ns: Maybe;
   net_total_uncertainty_ns: Maybe; net_self_uncertainty_ns: Maybe;
-  forwarded?: number; stalls?: number; only_stalls?: boolean;
+  forwarded?: number; stalls?: number; only_stalls?: boolean; self_estimated?: boolean;
   untimed?: number; untimed_inner?: number;
   reason?: string; events?: Record<string, Counted>; ratios?: Record<string, number>;
 }
@@ -32,7 +32,7 @@ interface Process {
   pid: number; command: string[]; complete: boolean; end: string; host?: string; threads?: number;
   earlier?: number;
   started_ns?: number; reset_ns?: number; recording?: boolean;
-  ended_before_reset?: boolean;
+  attached?: boolean; ended_before_reset?: boolean;
 }
 
 interface Waiter { site: string; shared: boolean; wait_ns: number; wait: Times }
@@ -41,6 +41,7 @@ interface NetHold { net_hold_ns: Maybe; net_hold_uncertainty_ns: Maybe; net_hold
 
 interface Holder extends NetHold {
   site: string; shared: boolean; acquisitions: number; caused_wait_ns: number; hold_ns: Maybe;
+  reason?: string;
 }
 
 interface Wait {

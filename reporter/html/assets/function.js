@@ -50,7 +50,7 @@ function functionDetail(measured, report) {
     measured.stalls && showMany(measured.stalls, "stall"),
     measured.net_total_ns != null && `${showTime(measured.total_ns)} with the probes`,
     measured.self_ns != null && "self "
-      + markOf(selfOf(measured), measured.net_self_uncertainty_ns, measured.estimated)
+      + markOf(selfOf(measured), measured.net_self_uncertainty_ns, measured.self_estimated)
       + showTime(selfOf(measured)),
     measured.untimed_inner
       && `self includes ${showMany(measured.untimed_inner, "untimed call")} inside it`,

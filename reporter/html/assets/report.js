@@ -66,6 +66,8 @@ function ranksSection(rows) {
 function reportNotes(report) {
   const { processes, window, measuring, advice, untimed, caveats, warnings } = report;
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
+  const attached = processes.some((process) => process.attached && process.reset_ns === reset);
+  const origin = attached ? "the attach" : "the process did";
   const earlier = processes.filter((process) => process.ended_before_reset).length;
   return [
     advice ?? "",
@@ -74,7 +76,7 @@ function reportNotes(report) {
       ? "Time in calls and the flame graph are net too. ? marks a figure that is smaller than its "
         + "own uncertainty." : "",
     "Totals add up all threads, so they can exceed the run time.",
-    reset > 0 ? `Counts start at a reset, ${showTime(reset)} after the process did.` : "",
+    reset > 0 ? `Counts start at a reset, ${showTime(reset)} after ${origin}.` : "",
     earlier ? `They still include the processes that had ended by then (${earlier}).` : "",
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",
     window ? "Locks, slowest calls and findings cover the whole run." : "",
