@@ -14,8 +14,6 @@ enum {
     MP_MOST_INITIALISED = 8192,
     MP_MOST_SLOW_CALLS = 16384,
     MP_MOST_INTERVALS = 100 * 1000, /* some 40 MiB */
-    /* Their pages count against the user's locked memory, which the program may need. */
-    MP_MOST_SWITCH_LOGS = 32,
 };
 
 enum mp_limit {

@@ -108,9 +108,8 @@ static void write_limits(struct mp_writer *writer)
         MP_MOST_SLOW_CALLS);
     mp_write_limit(
         writer, MP_LIMIT_SWITCH_LOGS, "slow",
-        "only %d threads at a time have their context switches logged; in the others, more slow "
-        "calls have no known cause",
-        MP_MOST_SWITCH_LOGS);
+        "logs of context switches may take a quarter of the limit on locked memory (ulimit -l), "
+        "and some threads got none; in those, more slow calls have no known cause");
 }
 
 /* The records stay in their slots, to be used again. */

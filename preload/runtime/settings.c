@@ -192,6 +192,14 @@ static int read_rank(char *const *environment)
     return -1;
 }
 
+static int read_perf_holder(char *const *environment)
+{
+    const char *value = mp_environment_value(environment, "MONITORPROF_PERF_HOLDER");
+    uint64_t pid;
+    const char *end = value ? mp_parse_number(value, 10, &pid) : NULL;
+    return end && !*end && pid <= INT32_MAX ? (int)pid : 0;
+}
+
 void mp_read_settings(char *const *environment, void (*complain)(const char *message))
 {
     const struct reader *reader = &(struct reader){environment, complain};
@@ -210,6 +218,7 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->trace_all = read_choice(reader, "MONITORPROF_TRACE", "last", "all");
     settings->paused = read_choice(reader, "MONITORPROF_START", "running", "paused");
     settings->monotonic = read_choice(reader, "MONITORPROF_CLOCK", "auto", "monotonic");
+    settings->perf_holder = read_perf_holder(environment);
     settings->rank = read_rank(environment);
 }
 

@@ -19,6 +19,7 @@ struct mp_settings {
     /* If so: the path by which the process can reach measure.so and the planner, or NULL. */
     const char *library;
     bool no_return_stubs; /* no variable's: named functions are then counted and not timed */
+    int perf_holder;      /* a process that keeps a perf event open, or 0 */
     int rank;             /* -1 outside a job */
 };
 

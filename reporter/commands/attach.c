@@ -174,8 +174,9 @@ int mp_command_attach(int argc, char **argv)
     uint64_t started = mp_start_time(attachment->pid);
     if (!attachment->with_descendants && !settings.recording.quiet)
         settings.left_out = mp_other_descendants_of(attachment->pid);
-    /* measure.so may then have the kernel log switches. */
-    int warm = mp_recording_setting(&settings.recording, "SLOW") ? mp_warm_up_perf_events() : -1;
+    int warm = mp_warm_up_perf_events();
+    if (warm >= 0)
+        *MP_PUSH(variables) = mp_perf_holder_setting();
     mp_attach(attachment);
     int status = MP_EXIT_DONE;
     if (!settings.stays)

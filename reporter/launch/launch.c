@@ -66,15 +66,17 @@ static void preload(const char *library)
 }
 
 /* Returns only if that fails. */
-static void become_command(const struct mp_launch *launch)
+static void become_command(const struct mp_launch *launch, char *perf_holder)
 {
     unsetenv("MONITORPROF_RUN");
     for (char *const *setting = launch->settings; setting && *setting; setting++)
         putenv(*setting);
     if (launch->preload)
         preload(launch->preload);
-    if (launch->measure)
+    if (launch->measure) {
         preload(launch->measure);
+        putenv(perf_holder);
+    }
     if (launch->silent) {
         int null = open("/dev/null", O_RDWR | O_CLOEXEC);
         if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
@@ -158,19 +160,23 @@ static int launch_and_wait(const struct mp_launch *launch, struct mp_outcome *ou
     /* While SIGCHLD is ignored there is no status to wait for. */
     sighandler_t old_handler = signal(SIGCHLD, SIG_DFL);
 
+    char *perf_holder = mp_perf_holder_setting();
     double start_ns = mp_now_ns();
     *outcome = (struct mp_outcome){.pid = fork_and_hold(launch)};
     if (outcome->pid == 0) {
         signal(SIGCHLD, old_handler);
         sigprocmask(SIG_SETMASK, &old_mask, NULL);
-        become_command(launch);
+        become_command(launch, perf_holder);
         error = errno;
         _exit(write(failure[1], &error, sizeof error) < 0);
     }
     if (outcome->pid < 0)
         error = errno;
+    free(perf_holder);
     close(failure[1]);
     if (outcome->pid > 0) {
+        if (launch->measure)
+            mp_keep_perf_events_warm();
         if (read(failure[0], &error, sizeof error) != sizeof error)
             error = 0;
         wait_and_relay(launch, &awaited, outcome);
@@ -186,7 +192,7 @@ static int launch_and_wait(const struct mp_launch *launch, struct mp_outcome *ou
     return -error;
 }
 
-/* With a threshold, measure.so may have the kernel log a thread's switches. */
+/* With a threshold, measure.so may have the kernel log a thread's switches at once. */
 static bool may_log_switches(const struct mp_launch *launch)
 {
     const char *threshold = getenv("MONITORPROF_SLOW");

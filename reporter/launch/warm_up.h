@@ -6,3 +6,9 @@
  * perf events are refused, or a filter may kill for trying.
  */
 int mp_warm_up_perf_events(void);
+
+/* The same in a moment, on another thread, and until we exit. */
+void mp_keep_perf_events_warm(void);
+
+/* The variable that tells measure.so of it. The caller frees it. */
+char *mp_perf_holder_setting(void);

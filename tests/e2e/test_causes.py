@@ -32,6 +32,12 @@ def refusing_perf(build):
     return [build("inside/refuse_perf.c")]
 
 
+@pytest.fixture
+def logs():
+    need_event("page-faults:u")
+    need_no_seccomp_filter()
+
+
 def observed(work, printed):
     """Each slow call with what the program saw of it, unless much fell outside of what it saw."""
     rows = [[int(word) for word in line.split()] for line in printed.splitlines()]
@@ -156,12 +162,78 @@ def test_reading_the_kernels_files_leaves_no_descriptor_thread_or_child(work, pr
     assert len(calls) == 8 and not any(call.get("throttled") for call in calls)
 
 
-def test_readings_are_few_and_no_perf_event_is_opened_unasked(work, program):
-    variables = [f"-E{name}={value}" for name, value in work.preloaded().items()]
-    took_ns = int(work.run(need("strace"), "-o", "log", *variables, program, "steady").stdout)
-    made = Counter(re.findall(r"^\w+", (work.path / "log").read_text(), re.MULTILINE))
+def steady_calls(work, *command):
+    """The system calls in the marked stretch, and its length."""
+    took_ns = int(work.run(need("strace"), "-f", "-o", "log", *command).stdout)
+    _, stretch, _ = (work.path / "log").read_text().rsplit("getppid(", 2)
+    return Counter(re.findall(r"^\d+ +(\w+)\(", stretch, re.MULTILINE)), took_ns
+
+
+def test_system_calls_die_away_where_perf_events_are_allowed(work, program, logs):
+    made, _ = steady_calls(work, MONITORPROF, "record", "-q", program, "steady_once_logged")
+    # As its age doubles, 11 readings are due, and as many calls are among the slowest so far.
+    assert made["getrusage"] < 60 and sum(made.values()) < 600, made
+
+
+def test_readings_are_bounded_where_perf_events_are_refused(work, program, refusing_perf):
+    made, took_ns = steady_calls(work, MONITORPROF, "record", "-q", *refusing_perf, program,
+                                 "steady")
     assert 20 < made["getrusage"] < 1000 + took_ns / (180 * US)
-    assert not made["perf_event_open"] and not made["clone"]
+    assert not made["perf_event_open"]
+
+
+@pytest.mark.parametrize("holder", ["", "2147483647"], ids=["alone", "holder_gone"])
+def test_a_young_preloaded_process_risks_no_stall(work, program, holder):
+    variables = [f"-E{name}={value}" for name, value in work.preloaded(perf_holder=holder).items()]
+    work.run(need("strace"), "-f", "-o", "log", *variables, program, "mixed")
+    assert "perf_event_open" not in (work.path / "log").read_text()
+
+
+def test_an_old_preloaded_process_gets_a_log(work, program, logs):
+    assert int(work.measure(program, "print_age_when_logged").stdout) > 9000 * MS
+
+
+def record(work, program, scenario):
+    return work.monitorprof("record", "-q", "-o", "out.txt", "-f", FUNCTIONS, program,
+                            scenario).stdout
+
+
+def test_no_cause_is_wrong_by_the_log_alone(work, program, logs):
+    assert len(check_mixed(work, record(work, program, "mixed_once_logged"))) >= 8
+
+
+@pytest.mark.parametrize("user", ["own", "nobody"])
+def test_faults_that_the_log_lacks_are_not_denied(program, logs, user):
+    with tempfile.TemporaryDirectory() as folder:
+        work = Workspace(Path(folder))
+        start = []
+        if user == "nobody":
+            need_root()
+            start = [need(NOBODY[0]), *NOBODY[1:]]
+            for path in work.path, work.state_dir:
+                os.chown(path, 65534, 65534)
+            if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+                pytest.skip("perf events are refused to ordinary users")
+        work.path.chmod(0o755)
+        shutil.copy(program, work.path)
+        prefix = shutil.copytree(PREFIX, work.path / "prefix", symlinks=True)
+        printed = work.run(*start, prefix / MONITORPROF.relative_to(PREFIX), "record", "-q", "-o",
+                           "out.txt", "-f", FUNCTIONS, "./causes", "faults_once_logged").stdout
+        pairs = observed(work, printed)
+        assert len(pairs) >= 8 and not [pair for pair in pairs if contradicts(*pair)]
+        work.close()
+
+
+def test_a_thread_that_switches_all_the_time_gets_no_log(work, program, logs):
+    least_rate, rings = map(int, record(work, program, "restless").split())
+    # On a busy machine it may have been slowed to a rate that can afford one.
+    assert not rings or least_rate < 3500
+
+
+@pytest.mark.parametrize("scenario", ["restless_for_a_while", "idle_thread", "ended_thread"])
+def test_a_log_is_given_up(work, program, logs, scenario):
+    """The program waits for its rings to come and go, and fails if they do not."""
+    record(work, program, scenario)
 
 
 @pytest.mark.parametrize("options, opened", [([], 0), (["--slow", "1s"], 1)])

@@ -1,4 +1,5 @@
 """Each limit of the recorder from both sides: no note at it, a note past it, and exact totals."""
+import os
 import re
 import shutil
 
@@ -238,5 +239,8 @@ def test_threads_with_a_log_of_switches(work, limits, past):
     if not re.search(r"Seccomp:\s+0", status) or work.run(
             need("perf"), "stat", "-e", "page-faults:u", "true", status=None).returncode:
         pytest.skip("perf events are refused here, or a seccomp filter is in force")
-    work.measure(limits, "log_threads", 32 + 8 * past, functions="short_call", slow="25us")
-    expect_note(work, past, "only 32 threads", "slow", others=["slowest 1000"])
+    # A log has five pages.
+    limit = 4 * 32 * 5 * os.sysconf("SC_PAGESIZE")
+    work.measure(need("prlimit"), f"--memlock={limit}", limits, "log_threads", 32 + 8 * past,
+                 functions="short_call", slow="25us")
+    expect_note(work, past, "limit on locked memory", "slow", others=["slowest 1000"])

@@ -1,6 +1,6 @@
 /*
  * A slow call is compared with the thread's usage shortly before it, which gives bounds on what
- * fell within it. Where those prove too loose, the kernel may be asked to log switches and faults.
+ * fell within it. Once the kernel logs the thread's switches and faults, those readings die away.
  */
 #include "features/slow/cause.h"
 
@@ -12,6 +12,7 @@
 #include "features/slow/waits.h"
 #include "probe/probe.h"
 #include "probe/stacks.h"
+#include "runtime/clock.h"
 #include "runtime/storage.h"
 
 enum {
@@ -19,11 +20,13 @@ enum {
     EXACT_FROM_NS = 100 * 1000,
     THREADS_WITH_HEAD_START = 8,
     BLOCKERS = 16,
+    REVIEW_EVERY_US = 50 * 1000,
+    SWEEP_EVERY_US = 1000 * 1000,
 };
 
 struct watch {
-    struct mp_switch_log log;
-    bool log_wanted, log_tried;
+    struct mp_switch_log log; /* first: other threads look at it, so it outlives its own */
+    uint64_t review_due;
     uint32_t blockers[BLOCKERS]; /* functions that have been shown to block */
     struct mp_baselines baselines;
     struct mp_schedule schedule;
@@ -41,6 +44,7 @@ static struct watch *watch_of(struct mp_thread *thread, uint64_t now)
 static bool add_baseline(struct mp_thread *thread, struct watch *watch, struct mp_usage *usage,
                          const struct mp_usage *last, bool exactly)
 {
+    mp_mark_switch_log(&watch->log, usage);
     if (!mp_complete_usage(usage, last, exactly))
         return false;
     mp_add_baseline(&watch->baselines, thread, usage);
@@ -62,14 +66,36 @@ static __attribute__((noinline)) bool do_slow_work(struct mp_thread *thread, str
     struct mp_aside aside;
     mp_step_aside(&aside);
     bool same_image = aside.stamp == mp_image.stamp;
-    if (same_image && opens_log && !watch->log_tried) {
-        watch->log_tried = true;
+    if (same_image && opens_log)
         mp_open_switch_log(&watch->log, thread->tid);
-    }
     if (same_image && follows_up)
         mp_follow_up(thread);
     mp_step_back(&aside);
     return same_image;
+}
+
+/* A thread that has stopped making calls cannot look after its own log. */
+static void review_logs(struct watch *own, uint64_t now)
+{
+    mp_review_switch_log(&own->log, now, true);
+    if (now < mp_load(&mp_state->slow.sweep_due))
+        return;
+    mp_store(&mp_state->slow.sweep_due, now + mp_rough_ticks_of_us(SWEEP_EVERY_US));
+    char *state = (char *)mp_state;
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
+        mp_ref ref = mp_load_acquire(&thread->slow.watch);
+        if (ref)
+            mp_review_switch_log(&((struct watch *)(state + ref))->log, now, false);
+    }
+}
+
+/* 0 if the thread goes by readings. */
+static uint64_t logged_since(const struct mp_thread *thread, const struct watch *watch,
+                             uint64_t now)
+{
+    uint64_t since = mp_logged_since(&watch->log);
+    return since && !mp_is_following_up(thread, now) ? since : 0;
 }
 
 uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, uint64_t now)
@@ -79,7 +105,16 @@ uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, u
         return UINT64_MAX;
     if (mp_probe_of_frame(frame) == MP_PROBE_CALIBRATION && watch->schedule.due)
         return watch->schedule.due;
-    if (!mp_wants_reading(&watch->schedule, mp_at(frame->cell), now))
+    if (mp_load(&mp_state->slow.ring_pages) && now >= watch->review_due) {
+        watch->review_due = now + mp_rough_ticks_of_us(REVIEW_EVERY_US);
+        review_logs(watch, now);
+        mp_discount_since(thread, now);
+        now = mp_now();
+    }
+    uint64_t since = logged_since(thread, watch, now);
+    if (since && now < mp_due_beside_log(&watch->schedule, since))
+        return mp_next_look_beside_log(&watch->schedule, since, now);
+    if (!since && !mp_wants_reading(&watch->schedule, mp_at(frame->cell), now))
         return mp_next_look(&watch->schedule, now);
     struct mp_usage usage;
     bool taken = take_baseline(thread, watch, &usage);
@@ -87,7 +122,7 @@ uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, u
     /* A preemption would have come anyway, so it stays in the calls around this one. */
     mp_discount_since(thread, ended - mp_pay_for_reading(&watch->schedule, now, ended));
 
-    bool opens_log = watch->log_wanted && !watch->log_tried;
+    bool opens_log = taken && mp_plan_switch_log(&watch->log, &usage);
     bool follows_up = taken && mp_wants_follow_up(thread, &usage);
     /* A release is off the list of holds already, but still has its lock. */
     if ((opens_log || follows_up) && mp_role_of_frame(frame) != MP_ROLE_UNLOCK &&
@@ -113,9 +148,9 @@ static bool is_known_to_block(const struct watch *watch, const struct mp_record 
            (!mp_has_wrapper(probe) && watch->blockers[probe % BLOCKERS] == probe);
 }
 
-static bool bound_by_usage(struct mp_thread *thread, struct watch *watch,
-                           const struct mp_record *call, struct mp_usage *after,
-                           struct mp_evidence *evidence)
+static bool gather_evidence(struct mp_thread *thread, struct watch *watch,
+                            const struct mp_record *call, struct mp_usage *after,
+                            struct mp_evidence *evidence)
 {
     struct mp_usage before, last;
     bool has_before = mp_baseline_before(&watch->baselines, call->start, &before);
@@ -127,43 +162,28 @@ static bool bound_by_usage(struct mp_thread *thread, struct watch *watch,
         return false;
     mp_bound_by_usage(&before, after, call->start, call->start + call->duration,
                       is_known_to_block(watch, call), evidence);
+    mp_bound_by_switch_log(&watch->log, &before, after, call->start, call->start + call->duration,
+                           evidence);
     return true;
-}
-
-/* The log knows when the thread was switched. The usage knows of all faults, and of interrupts. */
-static void add_logged(struct mp_evidence *evidence, struct mp_evidence logged)
-{
-    logged.least_faults = MP_MAX(logged.least_faults, evidence->least_faults);
-    logged.most_faults = MP_MIN(logged.most_faults, evidence->most_faults);
-    bool switched = evidence->blocked || evidence->preempted;
-    if (evidence->least_off_ns > 2 * logged.least_off_ns) {
-        logged.least_off_ns = logged.most_off_ns = evidence->least_off_ns;
-        logged.blocked |= evidence->blocked;
-        logged.preempted |= evidence->preempted;
-        logged.interrupted = switched;
-    }
-    *evidence = logged;
 }
 
 struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *call,
                               uint64_t duration, uint64_t slack, struct mp_usage *after)
 {
     struct watch *watch = mp_at(thread->slow.watch);
-    struct mp_evidence evidence, logged;
-    if (!thread->slow.watch || !bound_by_usage(thread, watch, call, after, &evidence))
+    struct mp_evidence evidence;
+    if (!thread->slow.watch || !gather_evidence(thread, watch, call, after, &evidence))
         return (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
-    if (mp_read_switch_log(&watch->log, call->start, call->start + call->duration, &logged))
-        add_logged(&evidence, logged);
     /* The recorder's own time is no part of the call, and the slack may be none. */
     mp_allow_for(&evidence, mp_ns_of_ticks(mp_excess(call->duration, duration) + slack));
     enum mp_cause_kind kind = mp_judge(&evidence, mp_ns_of_ticks(duration), mp_ns_of_ticks(slack));
     uint32_t probe = mp_detail_probe(detail_of(call));
     if (kind == MP_CAUSE_BLOCKED)
         watch->blockers[probe % BLOCKERS] = probe;
-    /* Only with a threshold: the log costs at each switch and fault, and opening it can stall. */
+    /* A threshold asks for causes, even at the price of a stall or of a costly log. */
     if (mp_state->slow.threshold_ns &&
         (kind == MP_CAUSE_UNKNOWN || kind == MP_CAUSE_OFF_CPU || kind == MP_CAUSE_PARTLY_OFF))
-        watch->log_wanted = true;
+        watch->log.plan.is_urgent = true;
     return (struct mp_cause){.kind = kind,
                              .switches = evidence.switches,
                              .faults = evidence.least_faults,
@@ -171,14 +191,14 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *
                              .off_cpu = MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), duration)};
 }
 
-void mp_stop_watching(struct mp_thread *thread)
+void mp_stop_watching(struct mp_thread *thread, bool alone)
 {
     mp_clear_waits(thread);
     if (!thread->slow.watch)
         return;
     struct watch *watch = mp_at(thread->slow.watch);
-    mp_close_switch_log(&watch->log);
-    mp_zero(watch, sizeof *watch);
+    mp_close_switch_log(&watch->log, alone);
+    mp_zero(&watch->review_due, sizeof *watch - offsetof(struct watch, review_due));
 }
 
 void mp_forget_watch(struct mp_thread *thread)

@@ -17,7 +17,7 @@ uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, u
 struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *call,
                               uint64_t duration, uint64_t slack, struct mp_usage *after);
 
-/* For a thread that is ending, or has ended. */
-void mp_stop_watching(struct mp_thread *thread);
+/* For a thread that is ending, or has ended. With `alone`, no other is in the recorder. */
+void mp_stop_watching(struct mp_thread *thread, bool alone);
 /* For a thread of another process, whose log is not mapped here. */
 void mp_forget_watch(struct mp_thread *thread);

@@ -1,6 +1,7 @@
 #include "features/slow/feature.h"
 
 #include "features/slow/cause.h"
+#include "features/slow/ring.h"
 #include "features/slow/slow.h"
 #include "features/slow/waits.h"
 #include "probe/probe.h"
@@ -31,12 +32,17 @@ static bool after_call(struct mp_thread *thread, const struct mp_ended_call *cal
 static void thread_exit(struct mp_thread *thread)
 {
     mp_unwind_deferred_stacks(thread, true);
-    mp_stop_watching(thread);
+    mp_stop_watching(thread, false);
+}
+
+static void thread_reuse(struct mp_thread *thread)
+{
+    mp_stop_watching(thread, false);
 }
 
 static void thread_release(struct mp_thread *thread)
 {
-    mp_stop_watching(thread);
+    mp_stop_watching(thread, true);
     mp_unmap_deferred_stacks(thread);
 }
 
@@ -54,15 +60,17 @@ static void take_over(void)
         mp_forget_watch(thread);
         mp_forget_deferred_stacks(thread);
     }
-    mp_state->slow.switch_logs = 0;
+    mp_state->slow.ring_pages = 0;
+    mp_state->slow.cold_at_ms = 0;
 }
 
 const struct mp_feature mp_slow_feature = {
+    .forget = mp_forget_rings,
     .start = mp_start_waits,
     .take_over = take_over,
     .thread_stop = thread_stop,
     .thread_exit = thread_exit,
-    .thread_reuse = mp_stop_watching,
+    .thread_reuse = thread_reuse,
     .thread_release = thread_release,
     .timer = timer,
     .after_call = after_call,

@@ -28,6 +28,9 @@ enum {
     FIRST_CALLS = 2,
     /* A reading that takes this much longer than the last has been preempted. */
     PREEMPTED_US = 50,
+    /* Beside a log, the gap is this part of its age: some 300 readings in the first day. */
+    PART_OF_AGE = 16,
+    LOOK_AT_LOG_US = 100 * 1000,
 };
 
 void mp_start_schedule(struct mp_schedule *schedule, uint64_t now, bool head_start)
@@ -49,7 +52,9 @@ static uint64_t gap_us(void)
 static bool is_seldom(struct mp_schedule *schedule, const struct mp_cell *cell, uint64_t now)
 {
     if (now > schedule->halved + HALVE_EVERY_US * schedule->us) {
-        uint64_t times = MP_MIN((now - schedule->halved) / (HALVE_EVERY_US * schedule->us), 8U);
+        /* The schedule reads as zeros in a child that a signal handler has forked. */
+        uint64_t every = MP_MAX(HALVE_EVERY_US * mp_load(&schedule->us), 1U);
+        uint64_t times = MP_MIN((now - schedule->halved) / every, 8U);
         for (size_t i = 0; i < MP_COUNTED_KINDS; i++)
             schedule->calls[i] >>= times;
         schedule->halved = now;
@@ -84,6 +89,16 @@ uint64_t mp_pay_for_reading(struct mp_schedule *schedule, uint64_t began, uint64
     else
         schedule->extra_paid_at = MP_MAX(schedule->extra_paid_at, began) + cost * EXTRA_ONE_PART_IN;
     return cost;
+}
+
+uint64_t mp_due_beside_log(const struct mp_schedule *schedule, uint64_t since)
+{
+    return schedule->due + (schedule->due > since ? schedule->due - since : 0) / PART_OF_AGE;
+}
+
+uint64_t mp_next_look_beside_log(const struct mp_schedule *schedule, uint64_t since, uint64_t now)
+{
+    return MP_MIN(mp_due_beside_log(schedule, since), now + LOOK_AT_LOG_US * schedule->us);
 }
 
 uint64_t mp_next_look(const struct mp_schedule *schedule, uint64_t now)

@@ -24,3 +24,7 @@ uint64_t mp_pay_for_reading(struct mp_schedule *schedule, uint64_t began, uint64
 
 /* The tick from which calls are to be shown to mp_wants_reading() again. */
 uint64_t mp_next_look(const struct mp_schedule *schedule, uint64_t now);
+
+/* For a thread whose log has served `since` then: when a reading is due, and the next look. */
+uint64_t mp_due_beside_log(const struct mp_schedule *schedule, uint64_t since);
+uint64_t mp_next_look_beside_log(const struct mp_schedule *schedule, uint64_t since, uint64_t now);

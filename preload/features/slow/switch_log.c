@@ -2,142 +2,294 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "probe/overhead.h"
+#include "probe/stacks.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
-#include "runtime/helper.h"
-
-#include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
+#include "runtime/settings.h"
 
 enum {
-    /* Logging every fault would make each a third slower. */
-    FAULTS_PER_SAMPLE = 8,
-    DATA_PAGES = 2,
-    CLOCKS_AGREE_NS = 2000,
+    /* Records a second, by ring. Each takes about 1 us, and a switch makes two. */
+    OPEN_UP_TO = 6000,
+    CLOSE_FROM = 10000,
+    FAULTS_OPEN_UP_TO = 2500,
+    FAULTS_CLOSE_FROM = 5000,
+    /* A threshold that the readings cannot serve allows this many times more; no calls, less. */
+    URGENT_FACTOR = 10,
+    IDLE_DIVISOR = 10,
+    COARSE_PERIOD = 128,
+    MEDIUM_PERIOD = 8,
+    /* A thread is judged over this long, which each setback doubles. */
+    TRIAL_MS = 100,
+    TRIAL_READINGS = 64,
+    MOST_SETBACKS = 10,
+    REVIEW_MS = 250,
+    IDLE_MS = 2000,
+    /* The first perf event on a machine stalls its opener, so an age like this must justify it. */
+    COLD_FROM_MS = 10 * 1000,
+    COLD_AGAIN_FACTOR = 8,
 };
 
-struct request {
-    uint32_t tid;
-    size_t size;
-};
-
-static long map_log(void *context)
+static uint64_t ms_between(uint64_t earlier, uint64_t later)
 {
-    const struct request *request = context;
-    struct perf_event_attr attr;
-    mp_zero(&attr, sizeof attr);
-    attr.size = sizeof attr;
-    attr.type = PERF_TYPE_SOFTWARE;
-    attr.config = PERF_COUNT_SW_PAGE_FAULTS;
-    attr.sample_period = FAULTS_PER_SAMPLE;
-    attr.sample_type = PERF_SAMPLE_TIME;
-    attr.context_switch = attr.sample_id_all = attr.write_backward = attr.use_clockid = 1;
-    attr.clockid = CLOCK_MONOTONIC;
-    long fd = mp_sys(SYS_perf_event_open, &attr, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    attr.exclude_kernel = attr.exclude_hv = 1;
-    if (fd == -EACCES)
-        fd = mp_sys(SYS_perf_event_open, &attr, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0)
-        return fd;
-    /* Read-only, so that the kernel overwrites the oldest records. */
-    long page = mp_sys(SYS_mmap, NULL, request->size, PROT_READ, MAP_SHARED, fd, 0);
-    mp_sys_close((int)fd);
-    return page;
+    return mp_ns_of_ticks(mp_excess(later, earlier)) / 1000000;
+}
+
+static bool claim(struct mp_switch_log *log)
+{
+    return !mp_exchange(&log->claimed, 1);
+}
+
+static void release(struct mp_switch_log *log)
+{
+    mp_store_release(&log->claimed, 0);
+}
+
+static bool is_open(const struct mp_switch_log *log, int ring)
+{
+    return log->plan.owns_rings && mp_load(&log->rings[ring].page);
+}
+
+uint64_t mp_logged_since(const struct mp_switch_log *log)
+{
+    return is_open(log, MP_SWITCH_RING) && !mp_load(&log->claimed) ? log->plan.trusted_since : 0;
+}
+
+static bool is_old_enough_to_stall(uint64_t now)
+{
+    return ms_between(mp_state->start_tick, now) >=
+           MP_MAX((uint64_t)COLD_FROM_MS, COLD_AGAIN_FACTOR * mp_load(&mp_state->slow.cold_at_ms));
+}
+
+static void choose_periods(struct mp_switch_log *log, const struct mp_usage *usage, uint64_t ms)
+{
+    struct mp_log_plan *plan = &log->plan;
+    uint64_t factor = plan->is_urgent ? URGENT_FACTOR : 1;
+    uint64_t faults = usage->faults - plan->faults;
+    uint64_t records =
+        2 * (usage->blocks + usage->preemptions - plan->switches) + faults / COARSE_PERIOD;
+    uint64_t room = factor * FAULTS_OPEN_UP_TO * ms / 1000;
+    plan->periods[MP_FAULT_RING] = faults <= room                   ? 1
+                                   : faults / MEDIUM_PERIOD <= room ? MEDIUM_PERIOD
+                                                                    : 0;
+    bool wanted = is_open(log, MP_SWITCH_RING) ? plan->periods[MP_FAULT_RING]
+                                               : records <= factor * OPEN_UP_TO * ms / 1000;
+    plan->periods[MP_SWITCH_RING] = wanted ? COARSE_PERIOD : 0;
+}
+
+bool mp_plan_switch_log(struct mp_switch_log *log, const struct mp_usage *usage)
+{
+    struct mp_log_plan *plan = &log->plan;
+    if (plan->is_refused)
+        return false;
+    if (plan->is_urgent && !plan->was_tried) {
+        plan->periods[MP_SWITCH_RING] = COARSE_PERIOD;
+        plan->periods[MP_FAULT_RING] = MEDIUM_PERIOD;
+        return true;
+    }
+    int missing = is_open(log, MP_SWITCH_RING) ? MP_FAULT_RING : MP_SWITCH_RING;
+    plan->readings += plan->readings < TRIAL_READINGS;
+    if (plan->since && plan->readings < TRIAL_READINGS && missing == MP_SWITCH_RING)
+        return plan->periods[MP_SWITCH_RING];
+    uint64_t ms = ms_between(plan->since, usage->asked);
+    if (plan->since && ms < (uint64_t)TRIAL_MS << mp_load(&log->setbacks[missing]))
+        return plan->periods[MP_SWITCH_RING];
+    plan->periods[MP_SWITCH_RING] = 0;
+    if (plan->since && !is_open(log, missing) &&
+        (mp_load(&mp_state->slow.ring_pages) || mp_settings.perf_holder ||
+         is_old_enough_to_stall(usage->asked)))
+        choose_periods(log, usage, ms);
+    plan->readings = 0;
+    plan->since = usage->asked;
+    plan->switches = usage->blocks + usage->preemptions;
+    plan->faults = usage->faults;
+    return plan->periods[MP_SWITCH_RING];
+}
+
+/* No opening stalls while this process, or `record` or `attach`, has a perf event. */
+static bool may_open(const struct mp_log_plan *plan, uint64_t now)
+{
+    if (mp_load(&mp_state->slow.ring_pages) || (plan->is_urgent && !plan->was_tried))
+        return true;
+    if (mp_settings.perf_holder) {
+        long error = mp_sys(SYS_tgkill, mp_settings.perf_holder, mp_settings.perf_holder, 0);
+        if (error != -ESRCH)
+            return true;
+        mp_settings.perf_holder = 0;
+    }
+    if (!is_old_enough_to_stall(now))
+        return false;
+    mp_store(&mp_state->slow.cold_at_ms, ms_between(mp_state->start_tick, now));
+    return true;
+}
+
+static void set_back(struct mp_switch_log *log, int ring)
+{
+    mp_store(&log->setbacks[ring], MP_MIN(log->setbacks[ring] + 1, (uint32_t)MOST_SETBACKS));
+}
+
+static void close_rings(struct mp_switch_log *log)
+{
+    for (int i = 0; i < MP_RINGS; i++)
+        mp_close_ring(&log->rings[i]);
+}
+
+static void open_rings(struct mp_switch_log *log, uint32_t tid)
+{
+    struct mp_log_plan *plan = &log->plan;
+    if (!plan->owns_rings)
+        close_rings(log);
+    plan->owns_rings = true;
+    bool was_open = is_open(log, MP_SWITCH_RING);
+    for (int i = 0; i < MP_RINGS; i++)
+        if (!log->rings[i].page)
+            log->rings[i] = (struct mp_ring){NULL, 0, plan->periods[i], i == MP_SWITCH_RING};
+    plan->is_refused = !mp_open_rings(log->rings, MP_RINGS, tid);
+    log->allowance = plan->is_urgent ? URGENT_FACTOR : 1;
+    log->reviewed = mp_now();
+    for (int i = 0; i < MP_RINGS; i++) {
+        log->reviewed_records[i] = mp_ring_records(&log->rings[i]);
+        if (!log->rings[i].page && log->rings[i].period)
+            set_back(log, i);
+    }
+    if (!was_open)
+        plan->trusted_since = log->reviewed;
 }
 
 void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
 {
-    /* A filter may answer perf_event_open() by killing the process. */
-    if (mp_sys(SYS_prctl, PR_GET_SECCOMP))
-        return;
-    /* Claimed first: opening takes long enough for every thread to get here meanwhile. */
-    if (mp_fetch_add(&mp_state->slow.switch_logs, 1) >= MP_MOST_SWITCH_LOGS) {
-        mp_fetch_add(&mp_state->slow.switch_logs, -1);
-        mp_pass_limit(MP_LIMIT_SWITCH_LOGS);
-        return;
+    struct mp_log_plan *plan = &log->plan;
+    if (plan->periods[MP_SWITCH_RING] && claim(log)) {
+        if (may_open(plan, mp_now())) {
+            open_rings(log, tid);
+            plan->was_tried = true;
+        }
+        release(log);
     }
+    plan->periods[MP_SWITCH_RING] = 0;
+}
+
+static __attribute__((noinline)) void give_up_ring(struct mp_switch_log *log, int ring)
+{
     struct mp_aside aside;
     mp_step_aside(&aside);
-    long page = mp_run_with_own_descriptors(
-        map_log, &(struct request){tid, (1 + DATA_PAGES) * getauxval(AT_PAGESZ)});
-    if (mp_sys_failed(page))
-        mp_fetch_add(&mp_state->slow.switch_logs, -1);
-    else
-        *log = (struct mp_switch_log){(void *)page, mp_now()};
+    /* A signal handler may have forked. */
+    if (aside.stamp == mp_image.stamp) {
+        mp_close_ring(&log->rings[MP_FAULT_RING]);
+        mp_close_ring(&log->rings[ring]);
+        set_back(log, ring);
+    }
     mp_step_back(&aside);
 }
 
-void mp_close_switch_log(struct mp_switch_log *log)
+void mp_review_switch_log(struct mp_switch_log *log, uint64_t now, bool is_own)
 {
-    if (!log->page)
+    static const uint32_t most[MP_RINGS] = {CLOSE_FROM, FAULTS_CLOSE_FROM};
+    if (!mp_load(&log->rings[MP_SWITCH_RING].page) ||
+        ms_between(mp_load(&log->reviewed), now) < (is_own ? REVIEW_MS : IDLE_MS) || !claim(log))
         return;
-    mp_sys(SYS_munmap, log->page, log->page->data_offset + log->page->data_size);
-    log->page = NULL;
-    mp_fetch_add(&mp_state->slow.switch_logs, -1);
-}
-
-struct walk {
-    uint64_t from_ns, to_ns, back_in_ns, samples;
-    struct mp_evidence *evidence;
-};
-
-/* Records come newest first. */
-static void add_record(struct walk *walk, uint64_t header, uint64_t ns)
-{
-    struct mp_evidence *evidence = walk->evidence;
-    uint16_t misc = header >> 32;
-    if ((uint32_t)header == PERF_RECORD_SAMPLE) {
-        walk->samples += ns >= walk->from_ns && ns <= walk->to_ns;
-    } else if (!(misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-        walk->back_in_ns = ns;
-    } else if (ns < walk->to_ns && walk->back_in_ns > walk->from_ns) {
-        evidence->least_off_ns += MP_MIN(walk->back_in_ns, walk->to_ns) - MP_MAX(ns, walk->from_ns);
-        evidence->switches++;
-        *(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? &evidence->preempted : &evidence->blocked) =
-            true;
+    uint64_t ms = ms_between(log->reviewed, now);
+    mp_store(&log->reviewed, now);
+    for (int i = 0; i < MP_RINGS; i++) {
+        uint64_t records = mp_ring_records(&log->rings[i]);
+        uint64_t rate = is_own ? most[i] * log->allowance : most[i] / IDLE_DIVISOR;
+        if (ms >= REVIEW_MS && mp_excess(records, log->reviewed_records[i]) > rate * ms / 1000 &&
+            !mp_is_short_of_stack())
+            give_up_ring(log, i);
+        log->reviewed_records[i] = records;
     }
+    release(log);
 }
 
-static bool walk_log(const volatile struct perf_event_mmap_page *page, struct walk *walk)
+void mp_mark_switch_log(struct mp_switch_log *log, struct mp_usage *usage)
 {
-    const volatile uint64_t *words = (const void *)((uintptr_t)page + page->data_offset);
-    uint64_t size = page->data_size, count = size / sizeof *words, at = page->data_head;
-    /* The head counts down from 0. Each record is a header and a time. */
-    for (; at; at += 2 * sizeof *words) {
-        uint64_t header = words[at / sizeof *words % count];
-        uint64_t ns = words[(at / sizeof *words + 1) % count];
-        uint32_t type = (uint32_t)header;
-        if (at - page->data_head >= size ||
-            (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_SWITCH))
-            return false;
-        add_record(walk, header, ns);
-        if (ns < walk->from_ns)
-            break;
+    usage->marked = 0;
+    if (!is_open(log, MP_SWITCH_RING) || !claim(log))
+        return;
+    usage->marked = mp_now();
+    for (int i = 0; i < MP_RINGS; i++)
+        usage->records[i] = mp_ring_records(&log->rings[i]);
+    release(log);
+}
+
+static bool covers(const struct mp_ring *ring, const struct mp_usage *before)
+{
+    return ring->page && before->marked > ring->since;
+}
+
+static void add_switches(struct mp_evidence *evidence, const struct mp_ring_summary *logged)
+{
+    /* The readings know of interrupts too. */
+    evidence->least_off_ns = MP_MAX(evidence->least_off_ns, logged->off_ns);
+    if (logged->unseen_ns) {
+        evidence->switches = MP_MAX(evidence->switches, logged->switches);
+        evidence->most_off_ns =
+            MP_MAX(evidence->least_off_ns,
+                   MP_MIN(evidence->most_off_ns, logged->off_ns + logged->unseen_ns));
+        return;
     }
-    return true;
-}
-
-bool mp_read_switch_log(const struct mp_switch_log *log, uint64_t start, uint64_t end,
-                        struct mp_evidence *evidence)
-{
-    if (!log->page || start < log->since)
-        return false;
-    uint64_t before, now_ns;
-    int tries = 0;
-    do {
-        if (++tries > 4)
-            return false;
-        before = mp_now_ordered();
-        now_ns = mp_monotonic_ns();
-    } while (mp_ns_of_ticks(mp_now_ordered() - before) > CLOCKS_AGREE_NS);
-    mp_zero(evidence, sizeof *evidence);
-    struct walk walk = {now_ns - mp_ns_of_ticks(before - start),
-                        now_ns - mp_ns_of_ticks(before - end), 0, 0, evidence};
-    if (!walk_log(log->page, &walk))
-        return false;
+    evidence->switches = logged->switches;
     evidence->most_off_ns = evidence->least_off_ns;
-    evidence->least_faults = walk.samples ? (walk.samples - 1) * FAULTS_PER_SAMPLE + 1 : 0;
-    evidence->most_faults = (walk.samples + 1) * FAULTS_PER_SAMPLE - 1;
-    return true;
+    evidence->interrupted = evidence->least_off_ns > 2 * logged->off_ns;
+    /* Where the two disagree on the kind of switch, the readings' word stands. */
+    if (logged->blocked <= evidence->blocked && logged->preempted <= evidence->preempted) {
+        evidence->blocked = logged->blocked;
+        evidence->preempted = logged->preempted;
+    }
+}
+
+/*
+ * A ring lacks the faults that the kernel takes for the thread, so it cannot show that a call had
+ * few. It can show that those which the readings count came before the call.
+ */
+static void add_faults(struct mp_evidence *evidence, const struct mp_ring *ring,
+                       const struct mp_ring_summary *logged, const struct mp_usage *before)
+{
+    uint64_t earlier = ring->has_switches
+                           ? 0
+                           : mp_least_faults(ring, mp_excess(logged->records_before,
+                                                             before->records[MP_FAULT_RING]));
+    /* It also has those that end in a signal, which the readings do not count. */
+    if (earlier + logged->least_faults > evidence->most_faults)
+        return;
+    evidence->most_faults -= earlier;
+    evidence->least_faults =
+        MP_MIN(MP_MAX(evidence->least_faults, logged->least_faults), evidence->most_faults);
+}
+
+void mp_bound_by_switch_log(struct mp_switch_log *log, const struct mp_usage *before,
+                            const struct mp_usage *after, uint64_t start, uint64_t end,
+                            struct mp_evidence *evidence)
+{
+    struct mp_stretch stretch;
+    if (!is_open(log, MP_SWITCH_RING) || !mp_stretch_of_ticks(start, end, &stretch) || !claim(log))
+        return;
+    for (const struct mp_ring *ring = log->rings;
+         ring < log->rings + MP_RINGS && covers(ring, before); ring++) {
+        struct mp_ring_summary logged;
+        /* The program may have switched its perf events off. */
+        bool whole =
+            !ring->has_switches || mp_ring_records(ring) - before->records[MP_SWITCH_RING] >=
+                                       2 * mp_switches_between(before, after);
+        bool usable = whole && mp_sum_up_ring(ring, stretch, &logged);
+        if (ring->has_switches && (!usable || logged.unseen_ns))
+            log->plan.trusted_since = end;
+        if (!usable)
+            break;
+        if (ring->has_switches)
+            add_switches(evidence, &logged);
+        add_faults(evidence, ring, &logged, before);
+    }
+    release(log);
+}
+
+void mp_close_switch_log(struct mp_switch_log *log, bool alone)
+{
+    mp_zero(&log->plan, sizeof log->plan);
+    /* Otherwise it is left to the next thread that has this state. */
+    if (!claim(log) && !alone)
+        return;
+    close_rings(log);
+    mp_zero(log->setbacks, sizeof log->setbacks);
+    release(log);
 }

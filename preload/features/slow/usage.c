@@ -49,11 +49,6 @@ static uint64_t ns_between(uint64_t earlier, uint64_t later)
     return mp_ns_of_ticks(mp_excess(later, earlier));
 }
 
-static uint64_t switches_between(const struct mp_usage *before, const struct mp_usage *after)
-{
-    return after->blocks - before->blocks + after->preemptions - before->preemptions;
-}
-
 /*
  * Asking for the exact time also makes the scheduler check the thread's slice. Done at every
  * reading, that would move preemptions out of the calls. So a thread that has not been switched is
@@ -61,7 +56,7 @@ static uint64_t switches_between(const struct mp_usage *before, const struct mp_
  */
 static bool needs_clock(const struct mp_usage *usage, const struct mp_usage *last, uint64_t gap_ns)
 {
-    if (switches_between(last, usage))
+    if (mp_switches_between(last, usage))
         return true;
     if (gap_ns < LONG_GAP_NS)
         return usage->booked_ns > (last->doubt_ns ? last->booked_ns : last->cpu_ns);
@@ -111,7 +106,7 @@ static void bound_time_off(const struct mp_usage *before, const struct mp_usage 
     evidence->least_off_ns = mp_excess(call, cpu + CLOCKS_AGREE_NS);
     /* Time that is lost without a switch counts as running, unless it is shown to be in the call.
      */
-    if (switches_between(before, after))
+    if (mp_switches_between(before, after))
         evidence->most_off_ns = MP_MIN(mp_excess(whole, cpu) + CLOCKS_AGREE_NS,
                                        mp_excess(call, unbroken_ns_before(after, end)));
     else
@@ -142,9 +137,9 @@ void mp_bound_by_usage(const struct mp_usage *before, const struct mp_usage *aft
     uint64_t room = lead_ns / SHORTEST_ROUND_TRIP_NS +
                     mp_excess(ns_between(before->asked, start), lead_ns) / SLOW_READING_NS +
                     ns_between(end, after->answered) / SLOW_READING_NS;
-    evidence->switches = MP_MAX(mp_excess(switches_between(before, after), room),
+    evidence->switches = MP_MAX(mp_excess(mp_switches_between(before, after), room),
                                 (uint64_t)(evidence->least_off_ns && !evidence->interrupted &&
-                                           switches_between(before, after)));
+                                           mp_switches_between(before, after)));
     evidence->most_faults = after->faults - before->faults;
     evidence->least_faults =
         mp_excess(evidence->most_faults, lead_ns / MP_QUICKEST_FAULT_NS +

@@ -3,6 +3,8 @@
 
 #include "features/slow/evidence.h"
 
+enum { MP_RINGS = 2 };
+
 struct mp_usage {
     uint64_t asked, answered; /* the counts were taken between these ticks */
     uint64_t faults, blocks, preemptions;
@@ -13,7 +15,16 @@ struct mp_usage {
     uint64_t doubt_ns; /* of `cpu_ns`, interrupts or a hypervisor may have had this much */
     /* The ticks of the last exact time, long gap, and switch of each kind. */
     uint64_t clocked, paused, blocked, preempted;
+
+    /* mp_mark_switch_log() adds these: when, or 0, and how many records each ring had. */
+    uint64_t marked, records[MP_RINGS];
 };
+
+static inline uint64_t mp_switches_between(const struct mp_usage *before,
+                                           const struct mp_usage *after)
+{
+    return after->blocks - before->blocks + after->preemptions - before->preemptions;
+}
 
 bool mp_read_counts(struct mp_usage *usage);
 

@@ -25,6 +25,7 @@ enum {
     WORTH_A_HELPER_NS = 4 * 1000 * 1000,
     ALWAYS_WORTH_IT_NS = 32 * 1000 * 1000,
     FOLLOW_UPS = 256,
+    FOLLOW_FOR_NS = 1000 * 1000 * 1000,
     /* Readings may take this share of the time, and of the waits that they explain. */
     ONE_PART_IN = 500,
     ONE_PART_OF_WAIT_IN = 32,
@@ -241,6 +242,13 @@ void mp_explain_wait(struct mp_thread *thread, struct mp_slow_call *call)
                                               call->cause.off_cpu / ONE_PART_OF_WAIT_IN);
     if (now)
         place_wait(waits, &before, now, call);
+}
+
+bool mp_is_following_up(const struct mp_thread *thread, uint64_t now)
+{
+    const struct waits *waits = mp_at(thread->slow.waits);
+    return thread->slow.waits && waits->follow_ups &&
+           now < waits->kept[(waits->taken - 1) % KEPT].tick + mp_ticks_of_ns(FOLLOW_FOR_NS);
 }
 
 bool mp_wants_follow_up(const struct mp_thread *thread, const struct mp_usage *now)

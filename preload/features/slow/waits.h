@@ -17,6 +17,8 @@ void mp_finish_waits(void);
  */
 void mp_explain_wait(struct mp_thread *thread, struct mp_slow_call *call);
 
+/* Whether a wait has lately been left unplaced, so that the thread's usage is to be read often. */
+bool mp_is_following_up(const struct mp_thread *thread, uint64_t now);
 /* Whether waits that could not be placed call for a fresh reading to compare later calls with. */
 bool mp_wants_follow_up(const struct mp_thread *thread, const struct mp_usage *now);
 void mp_follow_up(struct mp_thread *thread);

@@ -6,12 +6,16 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { PAGE = 4096, US = 1000, MS = 1000 * 1000, MOST_CALLS = 4096 };
@@ -230,11 +234,175 @@ static void rare_naps(void)
         work_maybe_nap(i % 1000000 ? 0 : 100);
 }
 
+static int count_rings(void)
+{
+    char line[512];
+    int count = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "[perf_event]") != NULL;
+    fclose(maps);
+    return count;
+}
+
+/* Repeats `step` until the process has rings, or has none. */
+static void await_rings(bool wanted, void (*step)(long))
+{
+    for (long end = now_ns() + 50000L * MS; (count_rings() > 0) != wanted; step(20 * MS))
+        CHECK(now_ns() < end);
+}
+
+/* A trace shows the stretch between two calls of getppid(). */
 static void steady(void)
 {
+    allocate_for(2000L * MS);
     long began = now_ns();
-    allocate_for(500 * MS);
+    getppid();
+    allocate_for(2000L * MS);
+    getppid();
     printf("%ld\n", now_ns() - began);
+}
+
+static void steady_once_logged(void)
+{
+    await_rings(true, allocate_for);
+    steady();
+}
+
+static void print_age_when_logged(void)
+{
+    long began = now_ns();
+    await_rings(true, allocate_for);
+    printf("%ld\n", now_ns() - began);
+}
+
+static void mixed_once_logged(void)
+{
+    await_rings(true, allocate_for);
+    allocate_for(500 * MS);
+    mixed();
+}
+
+/* The kernel takes these faults for the thread, and no ring records them. */
+static void populate(long pages)
+{
+    munmap(mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+           pages * PAGE);
+}
+
+static void read_into_new_pages(long pages)
+{
+    int zero = open("/dev/zero", O_RDONLY);
+    char *memory =
+        mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(read(zero, memory, pages * PAGE) > 0);
+    munmap(memory, pages * PAGE);
+    close(zero);
+}
+
+WORK(work_populate, populate)
+WORK(work_read, read_into_new_pages)
+
+static void faults_once_logged(void)
+{
+    memset(truths, 0, sizeof truths);
+    await_rings(true, allocate_for);
+    for (int i = 0; i < 8; i++) {
+        allocate_for(30 * MS);
+        touch(10);
+        work_populate(++calls, 40);
+        touch(10);
+        work_read(++calls, 40);
+        work_spin(++calls, 30 * US);
+    }
+    /* More than a ring holds. */
+    work_touch(++calls, 5000);
+    print_truths();
+}
+
+static void switch_for(long ns)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (long end = now_ns() + ns; now_ns() < end;)
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 20 * US}, NULL);
+}
+
+static void switch_amid_calls(long ns)
+{
+    for (long end = now_ns() + ns; now_ns() < end; free(malloc(32)))
+        switch_for(10 * US);
+}
+
+/* Prints how often it switched in a second at the least, and the most rings that it had. */
+static void restless(void)
+{
+    long least = LONG_MAX, rings = 0;
+    for (int i = 0; i < 20; i++) {
+        struct rusage before, after;
+        long began = now_ns();
+        getrusage(RUSAGE_THREAD, &before);
+        switch_amid_calls(50 * MS);
+        getrusage(RUSAGE_THREAD, &after);
+        least = MIN(least, (after.ru_nvcsw - before.ru_nvcsw) * 1000 * MS / (now_ns() - began));
+        int now = count_rings();
+        rings = MAX(rings, now);
+    }
+    printf("%ld %ld\n", least, rings);
+}
+
+static void restless_for_a_while(void)
+{
+    await_rings(true, allocate_for);
+    await_rings(false, switch_amid_calls);
+    await_rings(true, allocate_for);
+}
+
+static int stage;
+
+static void *stop_calling(void *unused)
+{
+    await_rings(true, allocate_for);
+    __atomic_store_n(&stage, 1, __ATOMIC_RELEASE);
+    while (__atomic_load_n(&stage, __ATOMIC_ACQUIRE) == 1)
+        switch_for(MS);
+    return unused;
+}
+
+/* Makes too few calls for a log of its own. */
+static void rest(long ns)
+{
+    for (int i = 0; i < 25; i++)
+        nap(ns);
+}
+
+static void idle_thread(void)
+{
+    pthread_t thread = start(stop_calling, NULL);
+    while (!__atomic_load_n(&stage, __ATOMIC_ACQUIRE))
+        nap(MS);
+    await_rings(false, rest);
+    __atomic_store_n(&stage, 2, __ATOMIC_RELEASE);
+    pthread_join(thread, NULL);
+}
+
+static void *end_once_logged(void *unused)
+{
+    await_rings(true, allocate_for);
+    pid_t child = fork();
+    if (!child) {
+        free(malloc(32));
+        _exit(count_rings());
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && !status);
+    return unused;
+}
+
+static void ended_thread(void)
+{
+    pthread_join(start(end_once_logged, NULL), NULL);
+    CHECK(!count_rings());
 }
 
 static void mixed_on_request(void)
@@ -257,6 +425,14 @@ int main(int argc, char **argv)
                                                 {"left_alone", left_alone},
                                                 {"rare_naps", rare_naps},
                                                 {"steady", steady},
+                                                {"steady_once_logged", steady_once_logged},
+                                                {"print_age_when_logged", print_age_when_logged},
+                                                {"mixed_once_logged", mixed_once_logged},
+                                                {"faults_once_logged", faults_once_logged},
+                                                {"restless", restless},
+                                                {"restless_for_a_while", restless_for_a_while},
+                                                {"idle_thread", idle_thread},
+                                                {"ended_thread", ended_thread},
                                                 {NULL, NULL}};
     return run_scenario(scenarios, argc, argv);
 }
