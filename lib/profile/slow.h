@@ -60,8 +60,7 @@ struct mp_slow_of_thread {
 struct mp_slow_of_image {
     uint64_t threshold_ns; /* MONITORPROF_SLOW or `ctl set slow`, or 0 */
     uint64_t unwinding_paid_at, waits_paid_at;
-    uint64_t sweep_due;  /* of the threads' logs of switches */
-    uint64_t cold_at_ms; /* its age when opening one last risked a stall */
+    uint64_t sweep_due; /* of the threads' logs of switches */
     uint32_t records, ring_pages;
     uint32_t throttled;         /* its cgroup has been, for long enough to say so */
     uint32_t threshold_changed; /* since the reset */

@@ -23,6 +23,12 @@
 /* A traced thread lingers until its tracer has looked at it, so the wait for one is bounded. */
 enum { UNSHARE = 2, MOST_YIELDS = 1000, LOOK_EVERY_NS = 20 * 1000 * 1000 };
 
+enum {
+    STACK_SIZE = 2048 + MP_ARCH_SYSCALL_STACK,
+    /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
+    AS_THREAD = CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM,
+};
+
 /* 0 if it is not known. */
 static uint64_t count_threads(void)
 {
@@ -59,17 +65,23 @@ static void do_job_with_own_descriptors(void *argument)
         do_job(task);
 }
 
+static long start_task(long flags, void (*body)(void *), struct task *task, char *stack,
+                       uint32_t *tid)
+{
+    if (mp_sys_is_forbidden(SYS_clone, (const long[]){flags, (long)stack, (long)tid, 0, 0, 0}) ||
+        mp_sys_is_forbidden(SYS_exit, (const long[]){0, 0, 0, 0, 0, 0}))
+        return -EPERM;
+    return mp_arch_start_thread(flags | CLONE_VM | CLONE_FILES | CLONE_SETTLS |
+                                    CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
+                                stack + STACK_SIZE, tid, mp_arch_thread_pointer(), body, task);
+}
+
 /* Returns the id of the task, once it has finished with its stack. */
 static __attribute__((noinline)) long run_task(long flags, void (*body)(void *), struct task *task)
 {
-    _Alignas(16) char stack[2048 + MP_ARCH_SYSCALL_STACK];
+    _Alignas(16) char stack[STACK_SIZE];
     uint32_t tid = 0;
-    if (mp_sys_is_forbidden(SYS_clone, (const long[]){flags, (long)stack, (long)&tid, 0, 0, 0}) ||
-        mp_sys_is_forbidden(SYS_exit, (const long[]){0, 0, 0, 0, 0, 0}))
-        return -EPERM;
-    long started = mp_arch_start_thread(
-        flags | CLONE_VM | CLONE_FILES | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
-        stack + sizeof stack, &tid, mp_arch_thread_pointer(), body, task);
+    long started = start_task(flags, body, task, stack, &tid);
     const struct timespec pause = {.tv_nsec = LOOK_EVERY_NS};
     while (started > 0 && mp_load_acquire(&tid)) {
         long error = mp_sys(SYS_futex, &tid, FUTEX_WAIT, started, task->meanwhile ? &pause : NULL);
@@ -82,8 +94,7 @@ static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
 /* `threads` is how many there were before. */
 static long run_thread(void (*body)(void *), struct task *task, uint64_t threads)
 {
-    /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
-    long tid = run_task(CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, body, task);
+    long tid = run_task(AS_THREAD, body, task);
     /* It lingers a little, and unshare() and setns() would fail for a second thread. */
     long pid = mp_sys(SYS_getpid, 0);
     for (int i = 0; tid > 0 && threads <= 1 && i < MOST_YIELDS && !mp_sys(SYS_tgkill, pid, tid, 0);
@@ -108,6 +119,21 @@ long mp_run_with_own_descriptors(long (*job)(void *), void *context)
     if (!mp_prepare_own_descriptors())
         return -EPERM;
     return run_thread(do_job_with_own_descriptors, &(struct task){job, context, 0, NULL}, threads);
+}
+
+bool mp_start_among_threads(long (*job)(void *), uint32_t *running)
+{
+    static _Alignas(16) char stack[STACK_SIZE];
+    static struct task task;
+    uint32_t idle = 0;
+    if (count_threads() < 2 || !mp_prepare_own_descriptors() ||
+        !mp_compare_exchange(running, &idle, 1))
+        return false;
+    task.job = job;
+    if (start_task(AS_THREAD, do_job_with_own_descriptors, &task, stack, running) > 0)
+        return true;
+    mp_store_release(running, 0);
+    return false;
 }
 
 long mp_run_on_thread(long (*job)(void *), void *context, void (*meanwhile)(void))

@@ -172,7 +172,7 @@ def steady_calls(work, *command):
 def test_system_calls_die_away_where_perf_events_are_allowed(work, program, logs):
     made, _ = steady_calls(work, MONITORPROF, "record", "-q", program, "steady_once_logged")
     # As its age doubles, 11 readings are due, and as many calls are among the slowest so far.
-    assert made["getrusage"] < 60 and sum(made.values()) < 600, made
+    assert 0 < made["getrusage"] < 60 and sum(made.values()) < 600, made
 
 
 def test_readings_are_bounded_where_perf_events_are_refused(work, program, refusing_perf):
@@ -191,6 +191,15 @@ def test_a_young_preloaded_process_risks_no_stall(work, program, holder):
 
 def test_an_old_preloaded_process_gets_a_log(work, program, logs):
     assert int(work.measure(program, "print_age_when_logged").stdout) > 9000 * MS
+
+
+def test_among_threads_a_helper_takes_the_stall(work, program, logs):
+    variables = [f"-E{name}={value}" for name, value in work.preloaded().items()]
+    work.run(need("strace"), "-f", "-etrace=perf_event_open", "-o", "log", *variables, program,
+             "ended_thread")
+    first, *rest = re.findall(r"perf_event_open\((.*)", (work.path / "log").read_text())
+    assert "disabled=1" in first and "context_switch=1" not in first
+    assert any("context_switch=1" in call for call in rest)
 
 
 def record(work, program, scenario):

@@ -4,6 +4,7 @@
 #include "features/slow/ring.h"
 #include "features/slow/slow.h"
 #include "features/slow/waits.h"
+#include "features/slow/warmth.h"
 #include "probe/probe.h"
 
 static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t now)
@@ -53,6 +54,12 @@ static void thread_stop(struct mp_thread *thread)
         mp_finish_waits();
 }
 
+static void forget(void)
+{
+    mp_forget_rings();
+    mp_forget_warmth();
+}
+
 static void take_over(void)
 {
     struct mp_view view = mp_own_view();
@@ -61,11 +68,10 @@ static void take_over(void)
         mp_forget_deferred_stacks(thread);
     }
     mp_state->slow.ring_pages = 0;
-    mp_state->slow.cold_at_ms = 0;
 }
 
 const struct mp_feature mp_slow_feature = {
-    .forget = mp_forget_rings,
+    .forget = forget,
     .start = mp_start_waits,
     .take_over = take_over,
     .thread_stop = thread_stop,

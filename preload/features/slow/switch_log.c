@@ -1,12 +1,11 @@
 #include "features/slow/switch_log.h"
 
-#include "base/sys.h"
 #include "base/text.h"
+#include "features/slow/warmth.h"
 #include "probe/overhead.h"
 #include "probe/stacks.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
-#include "runtime/settings.h"
 
 enum {
     /* Records a second, by ring. Each takes about 1 us, and a switch makes two. */
@@ -25,9 +24,6 @@ enum {
     MOST_SETBACKS = 10,
     REVIEW_MS = 250,
     IDLE_MS = 2000,
-    /* The first perf event on a machine stalls its opener, so an age like this must justify it. */
-    COLD_FROM_MS = 10 * 1000,
-    COLD_AGAIN_FACTOR = 8,
 };
 
 static uint64_t ms_between(uint64_t earlier, uint64_t later)
@@ -53,12 +49,6 @@ static bool is_open(const struct mp_switch_log *log, int ring)
 uint64_t mp_logged_since(const struct mp_switch_log *log)
 {
     return is_open(log, MP_SWITCH_RING) && !mp_load(&log->claimed) ? log->plan.trusted_since : 0;
-}
-
-static bool is_old_enough_to_stall(uint64_t now)
-{
-    return ms_between(mp_state->start_tick, now) >=
-           MP_MAX((uint64_t)COLD_FROM_MS, COLD_AGAIN_FACTOR * mp_load(&mp_state->slow.cold_at_ms));
 }
 
 static void choose_periods(struct mp_switch_log *log, const struct mp_usage *usage, uint64_t ms)
@@ -95,32 +85,13 @@ bool mp_plan_switch_log(struct mp_switch_log *log, const struct mp_usage *usage)
     if (plan->since && ms < (uint64_t)TRIAL_MS << mp_load(&log->setbacks[missing]))
         return plan->periods[MP_SWITCH_RING];
     plan->periods[MP_SWITCH_RING] = 0;
-    if (plan->since && !is_open(log, missing) &&
-        (mp_load(&mp_state->slow.ring_pages) || mp_settings.perf_holder ||
-         is_old_enough_to_stall(usage->asked)))
+    if (plan->since && !is_open(log, missing) && mp_may_find_warmth(usage->asked))
         choose_periods(log, usage, ms);
     plan->readings = 0;
     plan->since = usage->asked;
     plan->switches = usage->blocks + usage->preemptions;
     plan->faults = usage->faults;
     return plan->periods[MP_SWITCH_RING];
-}
-
-/* No opening stalls while this process, or `record` or `attach`, has a perf event. */
-static bool may_open(const struct mp_log_plan *plan, uint64_t now)
-{
-    if (mp_load(&mp_state->slow.ring_pages) || (plan->is_urgent && !plan->was_tried))
-        return true;
-    if (mp_settings.perf_holder) {
-        long error = mp_sys(SYS_tgkill, mp_settings.perf_holder, mp_settings.perf_holder, 0);
-        if (error != -ESRCH)
-            return true;
-        mp_settings.perf_holder = 0;
-    }
-    if (!is_old_enough_to_stall(now))
-        return false;
-    mp_store(&mp_state->slow.cold_at_ms, ms_between(mp_state->start_tick, now));
-    return true;
 }
 
 static void set_back(struct mp_switch_log *log, int ring)
@@ -159,11 +130,13 @@ static void open_rings(struct mp_switch_log *log, uint32_t tid)
 void mp_open_switch_log(struct mp_switch_log *log, uint32_t tid)
 {
     struct mp_log_plan *plan = &log->plan;
-    if (plan->periods[MP_SWITCH_RING] && claim(log)) {
-        if (may_open(plan, mp_now())) {
-            open_rings(log, tid);
-            plan->was_tried = true;
-        }
+    enum mp_warmth warmth =
+        plan->is_urgent && !plan->was_tried ? MP_MAY_OPEN : mp_seek_warmth(mp_now());
+    if (warmth == MP_WARMING)
+        return;
+    if (warmth == MP_MAY_OPEN && plan->periods[MP_SWITCH_RING] && claim(log)) {
+        open_rings(log, tid);
+        plan->was_tried = true;
         release(log);
     }
     plan->periods[MP_SWITCH_RING] = 0;

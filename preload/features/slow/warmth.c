@@ -1,0 +1,109 @@
+#include "features/slow/warmth.h"
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "probe/overhead.h"
+#include "runtime/clock.h"
+#include "runtime/helper.h"
+#include "runtime/settings.h"
+
+#include <linux/perf_event.h>
+#include <sys/prctl.h>
+
+enum {
+    WARM_FOR_MS = 800,
+    /* With no other way, a process of this age takes the stall. */
+    STALL_FROM_MS = 10 * 1000,
+    /* Each is tried again when the process is this many times as old. */
+    STALL_AGAIN_FACTOR = 8,
+    HELP_AGAIN_FACTOR = 2,
+};
+
+static struct {
+    uint64_t stalled_ms, helped_ms; /* the image's age at the last of each */
+    uint64_t warmed;                /* the tick at which the helper closed its event */
+    uint32_t helper;
+} last;
+
+static uint64_t ms_since(uint64_t tick, uint64_t now)
+{
+    return mp_ns_of_ticks(mp_excess(now, tick)) / 1000000;
+}
+
+static bool is_warm(uint64_t now)
+{
+    uint64_t warmed = mp_load(&last.warmed);
+    return mp_load(&mp_state->slow.ring_pages) || (warmed && ms_since(warmed, now) < WARM_FOR_MS);
+}
+
+/* A detach must not leave a helper behind. */
+static bool may_ask_helper(uint64_t age_ms)
+{
+    return !mp_settings.attached && age_ms > HELP_AGAIN_FACTOR * mp_load(&last.helped_ms);
+}
+
+static bool may_stall(uint64_t age_ms)
+{
+    return age_ms >= STALL_FROM_MS && age_ms >= STALL_AGAIN_FACTOR * mp_load(&last.stalled_ms);
+}
+
+bool mp_may_find_warmth(uint64_t now)
+{
+    uint64_t age_ms = ms_since(mp_state->start_tick, now);
+    return is_warm(now) || mp_load(&mp_settings.perf_holder) || mp_load(&last.helper) ||
+           may_ask_helper(age_ms) || may_stall(age_ms);
+}
+
+static long take_stall(void *unused)
+{
+    (void)unused;
+    struct perf_event_attr attr;
+    mp_zero(&attr, sizeof attr);
+    attr.size = sizeof attr;
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+    long fd = mp_sys(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    /* Where it was refused, the next is refused as quickly. */
+    mp_store(&last.warmed, mp_now());
+    if (fd >= 0)
+        mp_sys_close((int)fd);
+    return 0;
+}
+
+/* That is `record` or `attach`, which the process may outlive. */
+static bool has_holder(void)
+{
+    int holder = mp_load(&mp_settings.perf_holder);
+    if (holder && mp_sys(SYS_tgkill, holder, holder, 0) != -ESRCH)
+        return true;
+    mp_store(&mp_settings.perf_holder, 0);
+    return false;
+}
+
+enum mp_warmth mp_seek_warmth(uint64_t now)
+{
+    /* Under a filter no ring is opened, which mp_open_rings() then reports. */
+    if (is_warm(now) || mp_sys(SYS_prctl, PR_GET_SECCOMP) || has_holder())
+        return MP_MAY_OPEN;
+    if (mp_load(&last.helper))
+        return MP_WARMING;
+    uint64_t age_ms = ms_since(mp_state->start_tick, now);
+    if (may_ask_helper(age_ms)) {
+        bool started = mp_start_among_threads(take_stall, &last.helper);
+        mp_store(&last.helped_ms, age_ms);
+        if (started || mp_load(&last.helper))
+            return MP_WARMING;
+    }
+    if (!may_stall(age_ms))
+        return MP_COLD_STILL;
+    mp_store(&last.stalled_ms, age_ms);
+    return MP_MAY_OPEN;
+}
+
+void mp_forget_warmth(void)
+{
+    /* Most children need not copy this page. */
+    if (last.helper || last.helped_ms || last.stalled_ms)
+        last.helper = last.helped_ms = last.stalled_ms = 0;
+}
