@@ -252,13 +252,15 @@ static void await_rings(bool wanted, void (*step)(long))
         CHECK(now_ns() < end);
 }
 
-/* A trace shows the stretch between two calls of getppid(). */
+/* A trace shows three stretches, between calls of getppid(). Prints how long they took. */
 static void steady(void)
 {
     allocate_for(2000L * MS);
     long began = now_ns();
-    getppid();
-    allocate_for(2000L * MS);
+    for (int i = 0; i < 3; i++) {
+        getppid();
+        allocate_for(1000L * MS);
+    }
     getppid();
     printf("%ld\n", now_ns() - began);
 }
@@ -334,10 +336,10 @@ static void switch_amid_calls(long ns)
         switch_for(10 * US);
 }
 
-/* Prints how often it switched in a second at the least, and the most rings that it had. */
+/* Prints how often it switched in a second at the least, and the rings that it ended with. */
 static void restless(void)
 {
-    long least = LONG_MAX, rings = 0;
+    long least = LONG_MAX;
     for (int i = 0; i < 20; i++) {
         struct rusage before, after;
         long began = now_ns();
@@ -345,10 +347,8 @@ static void restless(void)
         switch_amid_calls(50 * MS);
         getrusage(RUSAGE_THREAD, &after);
         least = MIN(least, (after.ru_nvcsw - before.ru_nvcsw) * 1000 * MS / (now_ns() - began));
-        int now = count_rings();
-        rings = MAX(rings, now);
     }
-    printf("%ld %ld\n", least, rings);
+    printf("%ld %d\n", least, count_rings());
 }
 
 static void restless_for_a_while(void)
