@@ -1,4 +1,4 @@
-// operators COUNT [failing]: a new and a delete, so many times. With `failing`, new's handler sleeps.
+// operators COUNT [failing]: so many of new and delete. With `failing`, the new handler sleeps.
 #include <cstdlib>
 #include <new>
 #include <unistd.h>
