@@ -99,8 +99,7 @@ static void write_settings(struct mp_writer *writer)
            !state->paused);
     mp_put_number(writer, "auto", state->sample == MP_SAMPLE_AUTO);
     if (state->kernel_tick_ns)
-        mp_put_number(writer, "stall",
-                      mp_stall_ns(state->kernel_tick_ns) * (state->hz / 1000) / 1000000);
+        mp_put_number(writer, "stall", mp_stall_ticks(state));
 }
 
 static uint32_t rate_of(uint32_t sample)

@@ -151,13 +151,27 @@ static void write_ring(struct mp_writer *writer, const struct mp_thread *thread)
     }
 }
 
+/* A call that was passed over has one once it is a stall: then that is right to within a tick. */
+static uint64_t start_of(const struct mp_writer *writer, const struct mp_thread *thread,
+                         const struct mp_frame *frame)
+{
+    uint32_t flags = mp_load(&frame->flags);
+    if (!(flags & MP_FRAME_UNCLOCKED))
+        return mp_load(&frame->start);
+    uint64_t since = mp_load(flags & MP_FRAME_BARE ? &thread->read_at : &frame->since);
+    uint64_t began = mp_since_start(writer, since);
+    return began < writer->elapsed && writer->elapsed - began >= mp_stall_ticks(writer->view.state)
+               ? since
+               : 0;
+}
+
 static void write_open_calls(struct mp_writer *writer, const struct mp_thread *thread)
 {
     struct mp_view *view = &writer->view;
     const struct mp_frame *frame = &thread->root;
     while ((frame = mp_view_open_inside(view, frame))) {
         const struct mp_cell *cell = MP_VIEW(view, struct mp_cell, frame->cell);
-        uint64_t start = mp_load(&frame->start);
+        uint64_t start = start_of(writer, thread, frame);
         bool filled_in = start || frame->flags & MP_FRAME_SKIPPED;
         if (!cell || !filled_in || !mp_section_defines(writer, mp_detail_probe(cell->detail)))
             continue;

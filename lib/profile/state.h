@@ -379,6 +379,11 @@ static inline uint32_t mp_sample_of(const struct mp_state *state,
     return own ? own : __atomic_load_n(&state->sample, __ATOMIC_RELAXED);
 }
 
+static inline uint64_t mp_stall_ticks(const struct mp_state *state)
+{
+    return mp_stall_ns(state->kernel_tick_ns) * (state->hz / 1000) / 1000000;
+}
+
 /* Tells this layout from others. Raise the first number when a change keeps all the sizes. */
 #define MP_STATE_LAYOUT                                                                   \
     (UINT64_C(1) << 56 | sizeof(struct mp_state) << 40 | sizeof(struct mp_thread) << 20 | \

@@ -27,6 +27,7 @@ struct walk {
     unsigned most_left_out;
     bool hasty; /* shortcuts may be taken */
     bool stuck; /* the last step lacked something that a shortcut may have lost */
+    bool met_interrupted_own;
 };
 
 MP_INLINE void restore(struct walk *walk, unsigned number, uint64_t cfa, int64_t words)
@@ -220,7 +221,8 @@ static size_t collect(struct walk *walk, const struct mp_registers *start, uintp
     const struct mp_unwinder *unwinder = walk->memory.unwinder;
     copy_registers(&walk->registers, start);
     walk->interrupted = true;
-    walk->stuck = false;
+    walk->stuck = walk->met_interrupted_own = false;
+    bool is_past_signal = false;
     size_t count = 0;
     uintptr_t floor = start->floor, sp = start->values[MP_ARCH_SP];
     for (unsigned left_out = 0; count < capacity && left_out < walk->most_left_out && step(walk);) {
@@ -229,6 +231,8 @@ static size_t collect(struct walk *walk, const struct mp_registers *start, uintp
             pc = walk->registers.pc = mp_arch_strip_address(unwinder->behind_stub(pc));
         if (!pc)
             break;
+        is_past_signal |= walk->interrupted;
+        walk->met_interrupted_own |= is_past_signal && is_own(unwinder, pc);
         /* It has to be crossed from below: a signal stack may lie above it. */
         if (sp <= floor && floor < walk->registers.values[MP_ARCH_SP])
             floor = 0;
@@ -270,6 +274,17 @@ size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
     read_live_stack(&walk.memory, unwinder, bounds);
     walk.most_left_out = MAX_LEFT_OUT;
     return unwind(&walk, registers, addresses, capacity);
+}
+
+bool mp_unwind_meets_interrupted_own(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                                     const struct mp_registers *registers)
+{
+    uintptr_t addresses[32];
+    struct walk walk;
+    read_live_stack(&walk.memory, unwinder, bounds);
+    walk.most_left_out = MAX_LEFT_OUT;
+    unwind(&walk, registers, addresses, MP_COUNT(addresses));
+    return walk.met_interrupted_own;
 }
 
 bool mp_unwind_reaches(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,

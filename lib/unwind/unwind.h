@@ -65,6 +65,10 @@ MP_INLINE void mp_registers_here(struct mp_registers *registers)
 size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
                  const struct mp_registers *registers, uintptr_t *addresses, size_t capacity);
 
+/* Whether, not far up, a signal has interrupted the own object or something that it called. */
+bool mp_unwind_meets_interrupted_own(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                                     const struct mp_registers *registers);
+
 /* Whether one of the frames has a stack pointer from `lowest` to `highest`. */
 bool mp_unwind_reaches(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
                        const struct mp_registers *registers, uintptr_t lowest, uintptr_t highest);

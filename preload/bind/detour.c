@@ -119,8 +119,7 @@ static struct mp_entered with_frame(const struct mp_detour *detour, uintptr_t ca
         return entered;
     if (!detour->has_role)
         offer_to_stubs(mp_at(top->cell), caller, stub);
-    if ((top->flags & (MP_FRAME_SAMPLED | MP_FRAME_WAITING)) == MP_FRAME_SAMPLED &&
-        !mp_clock_is_monotonic)
+    if (mp_wants_late_start(top) && !mp_clock_is_monotonic)
         entered.start = &top->start;
     return entered;
 }

@@ -98,7 +98,9 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
     struct mp_cost cost = cost_of(frame);
     uint64_t probes = books->probes - before.probes + cost.inside;
     uint32_t weight = frame->weight;
-    bool is_paced = frame->pace;
+    const struct mp_pace *pace = frame->pace ? mp_at(frame->pace) : NULL;
+    bool unchosen = skipped || (pace && pace->rate > 1 &&
+                                ((const struct mp_cell *)mp_at(frame->cell))->sample == 1);
     mp_close_recursion(frame, duration, probes);
     /* The call that it forwarded to has the same readings, or would have had if it were timed. */
     if (sampled && frame->flags & MP_FRAME_FORWARDS && books->probes != before.probes) {
@@ -118,8 +120,8 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
     }
     if (sampled && mp_thread_is_registered()) {
         weigh(books, before, duration, probes, weight);
-        mp_renew_gate(thread, skipped);
-        if (is_paced && !skipped)
+        mp_renew_gate(thread, unchosen);
+        if (pace && !skipped)
             mp_note_closing(&thread->sampling.budget, mp_excess(thread->read_at, end));
     }
 }

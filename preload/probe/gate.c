@@ -14,7 +14,6 @@ enum {
     LULLS_OF_SPARSE = 3,
     /* The pulse is not trusted once it has stood still for so many ticks. */
     MOST_TICKS_LATE = 2,
-    SHORTER_THAN_STALL_US = 4000,
 };
 
 MP_SET_AT_FORK static uint32_t tick_us;
@@ -33,11 +32,18 @@ void mp_prepare_gates(void)
                          "calls that are passed over read the clock too, to see stalls");
 }
 
-void mp_gate_begin(struct mp_thread *thread)
+void mp_be_wary(struct mp_thread *thread)
 {
     mp_close_gate();
-    thread->read_at = mp_now();
+    if (!thread->sampling.wary)
+        thread->sampling.lulls = 0;
     thread->sampling.wary = WARY_CALLS;
+}
+
+void mp_gate_begin(struct mp_thread *thread)
+{
+    mp_be_wary(thread);
+    thread->read_at = mp_now();
     thread->sampling.lulls = 0;
     if (thread->sampled_cells)
         return;
@@ -45,11 +51,11 @@ void mp_gate_begin(struct mp_thread *thread)
     thread->sampled_cells = mp_ref_of(thread->cache) / sizeof(mp_ref);
 }
 
-static void follow_lulls(struct mp_sampling_of_thread *sampling, uint64_t ticks, bool skipped)
+static void follow_lulls(struct mp_sampling_of_thread *sampling, uint64_t ticks, bool unchosen)
 {
     bool is_lull = ticks > mp_rough_ticks_of_us(LULL_US);
     /* Between timed calls, it may only be the gap. */
-    if (is_lull && (skipped || sampling->wary)) {
+    if (is_lull && (unchosen || sampling->wary)) {
         sampling->lulls = sampling->wary ? sampling->lulls + 1 : 0;
         sampling->wary = WARY_CALLS;
     } else if (sampling->wary) {
@@ -57,7 +63,7 @@ static void follow_lulls(struct mp_sampling_of_thread *sampling, uint64_t ticks,
     }
 }
 
-void mp_renew_gate(struct mp_thread *thread, bool skipped)
+void mp_renew_gate(struct mp_thread *thread, bool unchosen)
 {
     struct mp_sampling_of_thread *sampling = &thread->sampling;
     /* Read first: a signal handler may fork. */
@@ -69,7 +75,7 @@ void mp_renew_gate(struct mp_thread *thread, bool skipped)
     uint64_t pulse = mp_read_pulse(), now = mp_now();
     uint64_t ticks = mp_excess(now, thread->read_at);
     mp_store(&thread->read_at, now);
-    follow_lulls(sampling, ticks, skipped);
+    follow_lulls(sampling, ticks, unchosen);
     mp_earn(&sampling->budget, ticks);
     if (pulse != thread->pulse) {
         thread->pulse = pulse;
@@ -90,6 +96,5 @@ bool mp_calls_are_sparse(const struct mp_thread *thread)
 
 bool mp_is_stall(uint64_t ticks)
 {
-    return ticks > mp_rough_ticks_of_us(SHORTER_THAN_STALL_US) &&
-           ticks >= mp_ticks_of_ns(mp_stall_ns(mp_state->kernel_tick_ns));
+    return ticks >= mp_stall_ticks(mp_state);
 }

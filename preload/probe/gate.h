@@ -26,8 +26,11 @@ MP_INLINE void mp_close_gate(void)
     mp_self.gate = MP_GATE_CLOSED;
 }
 
-/* After a call that has read the clock. `skipped` is whether sampling had passed over it. */
-void mp_renew_gate(struct mp_thread *thread, bool skipped);
+/* After a call that has read the clock. `unchosen` says that it was not sampling's choice. */
+void mp_renew_gate(struct mp_thread *thread, bool unchosen);
+
+/* Has the next few calls clocked. */
+void mp_be_wary(struct mp_thread *thread);
 
 /* Whether all the thread's calls have lately come far apart. */
 bool mp_calls_are_sparse(const struct mp_thread *thread);

@@ -31,9 +31,9 @@ void mp_keep_sampled(struct mp_thread *thread, struct mp_cell *cell)
 void mp_adopt_frames(struct mp_thread *thread, struct mp_frame *frame)
 {
     struct mp_frame *at = frame;
-    while (at->flags & MP_FRAME_BARE)
+    while (at->flags & MP_FRAME_BARE && at->up)
         at = mp_at(at->up);
-    while (at != frame) {
+    while (at != frame && at->down) {
         at = mp_at(at->down);
         at->pulse = thread->pulse;
         at->since = thread->read_at;

@@ -259,7 +259,7 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
         mp_keep_sampled(thread, choice.cell);
     if (began)
         began = mp_discount_since(thread, began);
-    bool clocked_anyway = choice.watched || !mp_gate_is_open(mp_read_pulse());
+    bool clocked_anyway = choice.clocked || !mp_gate_is_open(mp_read_pulse());
     if (!choice.timed && !clocked_anyway && !by_wrapper)
         return mp_push_unclocked(thread, ref, choice.cell, call,
                                  parent->slot == slot ? MP_FRAME_TAIL : 0);
@@ -271,6 +271,9 @@ struct mp_frame *mp_enter_general(uint64_t detail, uintptr_t caller, uintptr_t s
     struct mp_frame *frame = push_clocked(thread, ref, choice.cell, call, flags);
     frame->pace = mp_ref_of(choice.pace);
     frame->weight = mp_is_inside_passing(slot, parent) ? 0 : weight_of(choice, clocked_anyway);
+    /* Otherwise a long call inside it would most likely be passed over, and seem its own time. */
+    if (choice.may_be_long && !by_wrapper)
+        mp_be_wary(thread);
     if (options & MP_ENTER_MAY_JOIN && mp_may_join(parent, slot)) {
         frame->weight = 1;
         mp_join(thread, frame, parent);

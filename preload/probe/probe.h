@@ -154,6 +154,20 @@ MP_INLINE struct mp_frame *mp_enter(struct mp_call call, unsigned options)
     return opened.frame;
 }
 
+/* Whether the frame's clock should start again, as the last step before the call: see below. */
+MP_INLINE bool mp_wants_late_start(const struct mp_frame *frame)
+{
+    return (frame->flags & (MP_FRAME_SAMPLED | MP_FRAME_WAITING | MP_FRAME_JOINED)) ==
+           MP_FRAME_SAMPLED;
+}
+
+/* A sampled call finds the general path cold, and its way back must not count as the call's. */
+MP_INLINE void mp_start_late(struct mp_frame *frame)
+{
+    if (frame && mp_wants_late_start(frame))
+        frame->start = mp_now_ordered();
+}
+
 /* The inline path for a function that may recurse. NULL, with nothing done, for the general one. */
 MP_INLINE struct mp_frame *mp_try_enter_named(struct mp_call call)
 {

@@ -125,11 +125,16 @@ struct mp_choice mp_choose(struct mp_thread *thread, struct mp_cell *cell, bool 
     if (is_auto)
         rate = mp_is_auto_rate(pace->rate) && !mp_calls_are_sparse(thread) ? pace->rate : 1;
     set_rate(thread, pace, owner, rate);
-    struct mp_choice choice = {rate == 1 ? cell : mp_cell_at_rate(thread, cell, rate), pace, true,
-                               pace->watched > 0};
-    if (!choice.cell)
+    bool follows_long_call = pace->watched == MP_WATCHED_AFTER_LONG_CALL;
+    bool clocked = pace->watched || !mp_gate_is_open(mp_read_pulse());
+    pace->watched -= pace->watched > 0;
+    /* That was settled before the call, so such calls can stand for themselves without a bias. */
+    bool is_free = is_auto && clocked && rate > 1;
+    struct mp_choice choice = {rate == 1 || is_free ? cell : mp_cell_at_rate(thread, cell, rate),
+                               pace, true, clocked,
+                               follows_long_call || (rate == 1 && !cell->count)};
+    if (!choice.cell || is_free)
         return choice;
-    pace->watched -= choice.watched;
     struct mp_gap *gap = by_wrapper ? &thread->sampling.gaps[probe] : &choice.cell->gap;
     uint32_t stride = MP_MIN(rate, (uint32_t)LONGEST_STRIDE);
     choice.timed = step(thread, gap, stride, !pace->watched);
@@ -137,7 +142,7 @@ struct mp_choice mp_choose(struct mp_thread *thread, struct mp_cell *cell, bool 
         mp_local_add(&gap->skipped, 1);
         gap->until++;
         choice.timed = false;
-        choice.watched = true;
+        choice.clocked = true;
     }
     if (is_auto && choice.timed)
         set_rate(thread, pace, owner, mp_pay_for_call(&thread->sampling.budget, pace));

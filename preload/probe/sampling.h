@@ -40,12 +40,16 @@ void mp_book_skipped(struct mp_thread *thread, uint32_t probe);
 struct mp_choice {
     struct mp_cell *cell; /* the sibling for the call's rate; NULL if there is no room */
     struct mp_pace *pace;
-    bool timed;   /* if not, it has been counted */
-    bool watched; /* it needs the clock either way */
+    bool timed;       /* if not, it has been counted */
+    bool clocked;     /* it needs the clock either way */
+    bool may_be_long; /* as the one before it was, or it is the first */
 };
 
 /* For a call of that cell, which has rate 1. A wrapper's calls are counted by their thread. */
 struct mp_choice mp_choose(struct mp_thread *thread, struct mp_cell *cell, bool by_wrapper);
+
+/* A function whose calls are long can afford exact starts, and needs them near a stall's length. */
+enum { MP_WATCHED_AFTER_LONG_CALL = 64 };
 
 /* Has the pace's next calls clocked. `cell` is any of its cells. */
 void mp_watch(struct mp_thread *thread, struct mp_pace *pace, const struct mp_cell *cell,

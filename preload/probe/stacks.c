@@ -102,6 +102,19 @@ bool mp_is_enclosing_frame(struct mp_thread *thread, uintptr_t sp)
            mp_unwind_reaches(&mp_unwinder, bounds, &registers, sp - MOST_PUSHED, sp);
 }
 
+bool mp_is_handler_over_probe(void)
+{
+    /* A handler nearly always has its own signal blocked. */
+    uint64_t blocked = 0;
+    mp_sys(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    if (!blocked || mp_is_short_of_stack())
+        return false;
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    struct mp_stack_bounds bounds = {.top = top_of_stack()};
+    return mp_unwind_meets_interrupted_own(&mp_unwinder, &bounds, &registers);
+}
+
 size_t mp_innermost_callers(uintptr_t *addresses, size_t capacity)
 {
     struct mp_registers registers;

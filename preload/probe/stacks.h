@@ -14,6 +14,9 @@ struct mp_stack_bounds *mp_own_stack(struct mp_thread *thread);
 /* Whether this is a signal stack with too little left for unwinding. It takes a system call. */
 bool mp_is_short_of_stack(void);
 
+/* Whether this runs in a signal handler that may have interrupted a probe. */
+bool mp_is_handler_over_probe(void);
+
 /* Whether this is a signal stack, and `place` lies on another. It takes a system call. */
 bool mp_is_on_signal_stack_without(uintptr_t place);
 

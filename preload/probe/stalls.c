@@ -3,13 +3,7 @@
 #include "probe/sampling.h"
 #include "profile/recorded.h"
 
-enum {
-    /* A function whose calls are long can afford exact starts, and needs them near the threshold.
-     */
-    LONG_CALL_US = 50,
-    WATCHED_AFTER_LONG_CALL = 64,
-    WATCHED_AFTER_PULSE = 2,
-};
+enum { LONG_CALL_US = 50, WATCHED_AFTER_PULSE = 2 };
 
 static void guess_start(struct mp_thread *thread, struct mp_frame *frame, uint64_t since)
 {
@@ -108,7 +102,7 @@ void mp_file_if_stalled(struct mp_thread *thread, struct mp_frame *frame, uint64
     }
     if (!frame->pace)
         return;
-    mp_watch(thread, mp_at(frame->pace), before, WATCHED_AFTER_LONG_CALL);
+    mp_watch(thread, mp_at(frame->pace), before, MP_WATCHED_AFTER_LONG_CALL);
     bool stands_for_itself = (before->sample == 1 || before->sample == MP_SAMPLE_STALLS ||
                               before->detail & MP_DETAIL_CONTENDED) &&
                              !(frame->flags & MP_FRAME_SKIPPED);
@@ -120,4 +114,6 @@ void mp_file_if_stalled(struct mp_thread *thread, struct mp_frame *frame, uint64
     mp_local_add(count, -1);
     frame->cell = mp_ref_of(after);
     frame->flags &= ~MP_FRAME_SKIPPED;
+    /* Again, since the lower count would read as a gap that has just ended. */
+    mp_watch(thread, mp_at(frame->pace), before, MP_WATCHED_AFTER_LONG_CALL);
 }

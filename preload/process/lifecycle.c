@@ -49,7 +49,7 @@ enum { MOST_COMPLAINTS = 8 };
 
 extern long *__libc_stack_end;
 
-MP_SET_AT_FORK static bool process_started, disabled, is_forked;
+MP_SET_AT_FORK static bool process_started, disabled, is_forked, has_copy_of_parent;
 static uint64_t last_stamp;
 /* Kept until there is a state to note them in. */
 static char complaints[MOST_COMPLAINTS][256];
@@ -145,6 +145,20 @@ static void leave_child_alone(void)
     mp_step_back(&aside);
 }
 
+/*
+ * A probe that the forking signal handler has interrupted would mix up the old state with a new
+ * one. So it gets a copy to finish in, and the child's image starts at its next call.
+ */
+static bool lets_probe_finish(void)
+{
+    if (disabled || mp_self.busy || !mp_is_handler_over_probe())
+        return false;
+    uint64_t signals = mp_sys_block_signals();
+    has_copy_of_parent = mp_storage_make_private();
+    mp_sys_restore_signals(signals);
+    return has_copy_of_parent;
+}
+
 static void in_forked_child(void)
 {
     /* Before Linux 4.14 the kernel has not wiped it. A plain read would cost a second fault. */
@@ -153,6 +167,8 @@ static void in_forked_child(void)
     mp_shells_forked();
     mp_visit_forked();
     is_forked = true;
+    if (lets_probe_finish())
+        return;
     /* Now, while the child has one thread and before it can drop its privileges. */
     if (!mp_image_is_recording() && (mp_settings.attached || mp_run.steering == MP_DETACHED))
         leave_child_alone();
@@ -231,7 +247,8 @@ static bool begin_forked_image(struct mp_state *parent)
     follow_switch(parent);
     mp_inherit_changes(mp_own_view(), mp_view_of(parent, mp_storage_inherited_size()));
     mp_clock_measure_rate();
-    mp_pool_add_own_state(parent);
+    if (!has_copy_of_parent)
+        mp_pool_add_own_state(parent);
     return true;
 }
 
@@ -244,8 +261,10 @@ static bool start_forked_image(void)
     if (mp_load(&parent->ending) == MP_ENDING_DETACH)
         mp_run.steering = MP_DETACHED;
     bool started =
-        mp_run.steering != MP_DETACHED && (mp_pool_take_over(parent) || begin_forked_image(parent));
+        mp_run.steering != MP_DETACHED &&
+        ((!has_copy_of_parent && mp_pool_take_over(parent)) || begin_forked_image(parent));
     mp_storage_abandon(parent);
+    has_copy_of_parent = false;
     return started;
 }
 

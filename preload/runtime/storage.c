@@ -204,6 +204,22 @@ int mp_storage_refile(const char *path)
     return (int)moved;
 }
 
+bool mp_storage_make_private(void)
+{
+    /* The parent may have grown it since the fork. */
+    size_t size = MP_MIN((size_t)mp_load(&mp_state->reserved), mapped);
+    long copy = map_state(NULL, size);
+    if (mp_sys_failed(copy))
+        return false;
+    mp_copy((void *)copy, mp_state, size);
+    ((struct mp_state *)copy)->reserved = size;
+    if (!mp_sys_failed(
+            mp_sys(SYS_mremap, copy, mapped, mapped, MREMAP_MAYMOVE | MREMAP_FIXED, mp_state)))
+        return true;
+    mp_sys(SYS_munmap, copy, mapped);
+    return false;
+}
+
 static bool lengthen(size_t size)
 {
     if (size <= mapped)

@@ -28,6 +28,9 @@ void mp_storage_forked(void);
 size_t mp_storage_inherited_size(void);
 void mp_storage_abandon(struct mp_state *inherited);
 
+/* In a forked child: puts a copy of its own in place of its parent's state. */
+bool mp_storage_make_private(void);
+
 /* Lets go of mp_state, which no thread is using any more, and so of its file. */
 void mp_storage_release(void);
 

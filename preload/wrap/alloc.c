@@ -11,6 +11,9 @@ static inline size_t product(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
+/* posix_memalign() returns an error number; the others, the block. */
+#define HAS_FAILED(result) _Generic((result), int : !!(result), default : !(result))
+
 #define AS_CALL(probe, key, argument)                                             \
     {                                                                             \
         mp_detail(MP_PROBE_##probe, key), caller, MP_SLOT(), (uint64_t)(argument) \
@@ -29,6 +32,7 @@ static inline size_t product(size_t count, size_t size)
         struct mp_call call = AS_CALL(probe, key_of(value), value);                                \
         struct mp_frame *frame = mp_enter_allocator(call, MP_PROBE_##like);                        \
         bool joined = mp_is_joined(frame);                                                         \
+        mp_start_late(frame);                                                                      \
         assign next arguments;                                                                     \
         mp_leave_allocator(frame, call.slot, MP_PROBE_##like, joined, (uint64_t)result, failed);   \
         return give;                                                                               \
@@ -53,7 +57,7 @@ static inline size_t product(size_t count, size_t size)
 
 #define ALLOCATOR(type, name, parameters, arguments, bytes)                                   \
     TWINS(type, name, name, name, parameters, arguments, bytes, mp_size_class, type result =, \
-          result, !result)                                                                    \
+          result, HAS_FAILED(result))                                                         \
     MP_WRAPPER(type, name, parameters, arguments, pass)
 
 #define RELEASER(name, parameters, arguments)                                                    \

@@ -52,17 +52,17 @@ MP_INLINE uint32_t hold_flags(enum kind kind, const void *lock)
     return kind == READER ? MP_HELD_SHARED : 0;
 }
 
-static __attribute__((noinline)) struct mp_frame *enter_acquiring(uint32_t probe, void *lock,
-                                                                  uintptr_t caller, uintptr_t slot,
-                                                                  struct outcome sort, bool taken)
+MP_INLINE struct mp_frame *enter_acquiring(enum kind kind, bool waits, struct mp_call call,
+                                           bool taken)
 {
-    struct mp_call call = {mp_detail(probe, (uintptr_t)lock), caller, slot, (uintptr_t)lock};
     if (taken)
-        return mp_enter_contended(call.detail, caller, slot, call.argument, 0);
-    struct mp_frame *frame = mp_enter(call, 0);
+        return mp_enter_contended(call.detail, call.caller, call.slot, call.argument, 0);
+    struct mp_frame *frame =
+        mp_enter_general(call.detail, call.caller, call.slot, call.argument, 0);
+    mp_start_late(frame);
     /* The probe has given others time to take it. */
-    if (sort.waits && is_taken(sort.kind, lock))
-        mp_found_taken(frame, caller);
+    if (waits && mp_unlikely(is_taken(kind, (const void *)call.argument)))
+        mp_found_taken(frame, call.caller);
     return frame;
 }
 
@@ -124,11 +124,12 @@ static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_pa
                                    uintptr_t caller, bool taken)                               \
     {                                                                                          \
         MP_WATCH_UNWINDING();                                                                  \
-        struct mp_frame *frame = enter_acquiring(MP_PROBE_##name, lock, caller, MP_SLOT(),     \
-                                                 (struct outcome){0, kind, waits}, taken);     \
+        struct mp_call call = {mp_detail(MP_PROBE_##name, (uintptr_t)lock), caller, MP_SLOT(), \
+                               (uintptr_t)lock};                                               \
+        struct mp_frame *frame = enter_acquiring(kind, waits, call, taken);                    \
         int result = next arguments;                                                           \
         uint64_t end = mp_now_ordered();                                                       \
-        return leave_acquisition(frame, MP_SLOT(), lock, caller, end,                          \
+        return leave_acquisition(frame, call.slot, lock, caller, end,                          \
                                  (struct outcome){result, kind, waits});                       \
     }                                                                                          \
     MP_TWIN(int, name, parameters)                                                             \
@@ -198,6 +199,7 @@ MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, 
 {
     MP_WATCH_UNWINDING();
     uintptr_t slot = MP_SLOT();
+    uint64_t stamp = mp_self.stamp;
     struct mp_held ended = {0};
     const struct mp_held *held = mp_find_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
     if (mp_likely(held)) {
@@ -208,12 +210,15 @@ MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, 
     /* The general path may unwind the stack, which is no part of the hold. */
     uint64_t released = ended.since ? mp_now() : 0;
     struct mp_frame *frame = mp_enter(call, 0);
+    mp_start_late(frame);
     /* As late as can be, so as to miss no waiter. */
     if (mp_unlikely(mp_load(mp_waiters_for((uintptr_t)lock & MP_DETAIL_VALUE_MASK))) && held)
         mp_blame_before_release(held, frame);
     int result = next(lock);
     mp_leave_general(frame, slot, mp_now_ordered(), result, MP_COST_LOCK);
-    mp_time_hold(ended, released);
+    /* If a signal handler has forked, the hold's cell is the parent's. */
+    if (stamp == mp_self.stamp)
+        mp_time_hold(ended, released);
     return result;
 }
 

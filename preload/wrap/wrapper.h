@@ -68,5 +68,6 @@
     struct mp_call call = {mp_detail(MP_PROBE_##probe, key), caller, MP_SLOT(), \
                            (uint64_t)(argument)};                               \
     struct mp_frame *frame = mp_enter(call, options);                           \
+    mp_start_late(frame);                                                       \
     assign next arguments;                                                      \
     mp_leave(frame, call.slot, (uint64_t)result)

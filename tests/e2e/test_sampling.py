@@ -1,10 +1,11 @@
 """Sampling, at a fixed rate and under `auto`, against programs that know how long they took."""
+import json
 import statistics
 import time
 from collections import namedtuple
 
 import pytest
-from harness import functions, need, need_namespaces, need_root, notes
+from harness import functions, need, need_namespaces, need_root, notes, wait_until
 from records import recent_calls, records
 
 MS = 10**6
@@ -172,6 +173,41 @@ def test_estimates_hold_while_the_rate_changes(work, plant, way):
     # One sampled call that loses the processor for a millisecond stands for hundreds.
     assert any(is_estimated_well(work, plant, way) for _ in range(4))
     assert len({row.get("sample") for row in records(work.path / "out.txt", "calls")}) >= 4
+
+
+@pytest.mark.parametrize("way", ["pvalloc", "local"])
+def test_the_call_after_a_stall_has_no_better_chance_than_others(work, plant, way):
+    plant(way, f"1:{int(SEEN_FROM_NS)}", "1:100000", "repeat:30", sample=10**6)
+    sampled = [row for row in records(work.path / "out.txt", "calls") if "stalls" not in row]
+    assert sum(row.get("count", 0) for row in sampled) == 0
+
+
+def test_a_rare_long_callee_is_not_taken_for_its_callers_own_time(work, build):
+    work.measure(build("sampling/rare_callee.c"), functions="parent,callee", sample="auto")
+    found = functions(work.report())
+    assert found["callee"]["calls"] == 20 * 50001
+    histogram = functions(work.report("--histogram"))["callee"]["histogram"]
+    assert sum(each["calls"] for each in histogram if each["ns"] > 2 * MS) >= 19
+
+
+def test_a_call_that_hangs_while_passed_over_is_shown_with_its_age(work, build):
+    library = build("sampling/library.c", "-shared", "-fPIC", name="libplanted.so")
+    work.start(build("sampling/planted.c", library), "local", "500000:0", f"1:{10**12}:sleep",
+               functions="local", sample=10**9)
+
+    def has_age():
+        shown = work.monitorprof("report", "out.txt", "--format", "json", status=None).stdout
+        return shown and any((call["elapsed_ns"] or 0) > 200 * MS
+                             for call in json.loads(shown).get("in_flight", []))
+    assert wait_until(has_age, "the call has an age")
+
+
+@pytest.mark.parametrize("sample", [1, 100, "auto"])
+def test_a_child_that_a_signal_handler_forks_inside_a_probe_goes_on(work, build, sample):
+    program = build("sampling/forking_handler.c")
+    assert work.measure(program, functions="work,@lock", sample=sample).stdout == "0 failed\n"
+    processes = work.report()["processes"]
+    assert sum(1 + each.get("earlier", 0) for each in processes) == 301
 
 
 @pytest.fixture

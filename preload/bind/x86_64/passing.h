@@ -158,7 +158,10 @@ _Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED &&
     pass_gate %rdx, 2f, MP_STATE_PAUSED(%rsi)
     find_cell (%rsp), 4f
     push_frame jbe, MP_FLAGS_OF_PASSED
+    /* In a child that a signal handler has forked meanwhile, the state may read as zeros. */
     mov CELL(STUB), %ecx
+    test %ecx, %ecx
+    jz 5f
     lea mp_return_stubs(%rip), %rax
     add %rcx, %rax
     mov %rax, SPARE_WORD
@@ -180,7 +183,7 @@ _Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED &&
     mov %rax, SPARE_WORD
     find_cell SPARE_WORD, 2f
     push_frame jne, MP_FLAGS_OF_TAIL
-    restore_scratch ENTRY_SCRATCH
+5:  restore_scratch ENTRY_SCRATCH
     jmp *DETOUR_WORD
 
 2:  restore_scratch ENTRY_SCRATCH
