@@ -2,7 +2,7 @@
 import json
 import statistics
 import time
-from collections import namedtuple
+from collections import Counter, namedtuple
 
 import pytest
 from harness import functions, need, need_namespaces, need_root, notes, wait_until
@@ -33,6 +33,18 @@ def plant(work, build):
 
 def measured(work, name, *options):
     return functions(work.report(*options))[name]
+
+
+def rows(work):
+    return records(work.path / "out.txt", "calls")
+
+
+def stalled(work):
+    return sum(row["count"] for row in rows(work) if "stalls" in row)
+
+
+def names(work):
+    return {each["id"]: each["name"] for each in records(work.path / "out.txt", "function")}
 
 
 def fits(call, inside, outside):
@@ -84,18 +96,18 @@ def test_a_stall_that_follows_a_lull_is_right_to_within_a_tick(work, plant, way,
 def test_time_between_calls_is_no_stall(work, plant, way, between):
     plant(way, "300:0", f"{between}:{20 * MS}", "repeat:10", sample=10**9)
     # The machine's load could put a real one in the microseconds that the calls take.
-    assert sum(row["count"] for row in records(work.path / "out.txt", "calls") if "stalls" in row) <= 1
+    assert stalled(work) <= 1
 
 
 @pytest.mark.parametrize("way", ["outer", "jumps"])
 def test_a_stall_is_the_inner_functions_own(work, plant, way):
-    truth = plant(way, DENSE, f"1:{30 * MS}:sleep", "repeat:5", functions=f"{way},local", sample=10**9)
+    truth = plant(way, DENSE, f"1:{30 * MS}:sleep", "repeat:5", functions=f"{way},local",
+                  sample=10**9)
     for name in way, "local":
         expect_stalls(work, name, truth)
-    rows = [row for row in records(work.path / "out.txt", "calls") if "stalls" in row]
-    ids = {function["name"]: function["id"] for function in records(work.path / "out.txt", "function")}
-    own = {name: sum(row.get("self", 0) for row in rows if row["function"] == ids[name])
-           for name in (way, "local")}
+    own = Counter()
+    for row in rows(work):
+        own[names(work)[row["function"]]] += row.get("self", 0)
     assert own[way] < own["local"] / 4
 
 
@@ -103,7 +115,8 @@ def test_a_stall_that_ends_in_a_longjmp_is_seen(work, plant):
     expect_stalls(work, "leaves", plant("leaves", *stalls(), sample=10**9))
 
 
-@pytest.mark.parametrize("settings", [{"clock": "monotonic"}, {"depth": 3}, {"trace": "all"}], ids=str)
+@pytest.mark.parametrize("settings", [{"clock": "monotonic"}, {"depth": 3}, {"trace": "all"}],
+                         ids=str)
 @pytest.mark.parametrize("way", ["pvalloc", "local"])
 def test_stalls_are_seen_under_other_settings(work, plant, way, settings):
     expect_stalls(work, way, plant(way, *stalls(), **settings))
@@ -122,8 +135,7 @@ def test_stalls_are_seen_in_a_time_namespace(work, plant, may_leave):
 @pytest.mark.parametrize("way", ["pvalloc", "local"])
 def test_long_calls_below_a_tick_are_not_taken_for_stalls(work, plant, way):
     truth = plant(way, f"150:{2 * MS}", sample=10)
-    stalled = sum(row["count"] for row in records(work.path / "out.txt", "calls") if "stalls" in row)
-    assert stalled <= 1 + sum(outside > 4.8 * MS for _, outside in truth.long_calls)
+    assert stalled(work) <= 1 + sum(outside > 4.8 * MS for _, outside in truth.long_calls)
 
 
 @pytest.mark.parametrize("rate", [2, 3, 7, 100])
@@ -154,12 +166,12 @@ def test_auto_times_every_call_again_once_they_are_sparse(work, plant, way):
     plant(way, "2000000:0", "400:500000")
     (function,) = [each for each in work.report("--histogram")["functions"] if each["name"] == way]
     long_calls = sum(each["calls"] for each in function["histogram"] if each["ns"] > 400000)
-    at_rate_1 = [row for row in records(work.path / "out.txt", "calls") if "sample" not in row]
+    at_rate_1 = [row for row in rows(work) if "sample" not in row]
     assert long_calls >= 370 and sum(row["count"] for row in at_rate_1) >= 370
 
 
 def is_estimated_well(work, plant, way):
-    """Three phases at very different rates: 60% of the calls are empty, 30% of 1 us, 10% of 4 us."""
+    """Phases at very different rates: 60% of the calls are empty, 30% of 1 us, 10% of 4 us."""
     truth = plant(way, "60000:0", "30000:1000", "10000:4000", "20:200000", "repeat:10")
     function = measured(work, way)
     assert function["calls"] == truth.calls and function["timed"] < truth.calls / 4
@@ -172,13 +184,13 @@ def is_estimated_well(work, plant, way):
 def test_estimates_hold_while_the_rate_changes(work, plant, way):
     # One sampled call that loses the processor for a millisecond stands for hundreds.
     assert any(is_estimated_well(work, plant, way) for _ in range(4))
-    assert len({row.get("sample") for row in records(work.path / "out.txt", "calls")}) >= 4
+    assert len({row.get("sample") for row in rows(work)}) >= 4
 
 
 @pytest.mark.parametrize("way", ["pvalloc", "local"])
 def test_the_call_after_a_stall_has_no_better_chance_than_others(work, plant, way):
     plant(way, f"1:{int(SEEN_FROM_NS)}", "1:100000", "repeat:30", sample=10**6)
-    sampled = [row for row in records(work.path / "out.txt", "calls") if "stalls" not in row]
+    sampled = [row for row in rows(work) if "stalls" not in row]
     assert sum(row.get("count", 0) for row in sampled) == 0
 
 
@@ -230,9 +242,8 @@ def test_a_new_and_its_delete_take_two_pairs_of_readings(work, operators, settin
 @pytest.mark.parametrize("sample", [1, 7, "auto"])
 def test_the_calls_that_operators_make_are_marked_as_forwarded(work, operators, sample):
     work.measure(operators, 200000, sample=sample)
-    names = {each["id"]: each["name"] for each in records(work.path / "out.txt", "function")}
-    rows = [row for row in records(work.path / "out.txt", "calls") if row.get("count", 0) > 20]
-    assert {(names[row["function"]], "forwarded" in row) for row in rows} == {
+    common = [row for row in rows(work) if row.get("count", 0) > 20]
+    assert {(names(work)[row["function"]], "forwarded" in row) for row in common} == {
         ("_Znwm", False), ("malloc", True), ("_ZdlPvm", False), ("_ZdlPv", True), ("free", True)}
     assert {work.calls()[name] for name in ("_Znwm", "_ZdlPvm", "_ZdlPv")} == {200000}
     (site,) = [row for row in measured(work, "free", "--by", "caller")["by"] if row["calls"] > 1000]
