@@ -93,9 +93,9 @@ static struct mp_cell *add_sibling(struct mp_thread *thread, struct mp_cell *fir
 struct mp_cell *mp_cell_at_rate(struct mp_thread *thread, const struct mp_cell *cell, uint32_t rate)
 {
     struct mp_cell *first = mp_at(cell->first_sibling), *sibling = first;
-    while (sibling && sibling->sample != rate)
-        sibling = sibling->next_sibling ? mp_at(sibling->next_sibling) : NULL;
-    if (!sibling && !(sibling = add_sibling(thread, first, rate)))
+    while (sibling->sample != rate && sibling->next_sibling)
+        sibling = mp_at(sibling->next_sibling);
+    if (sibling->sample != rate && !(sibling = add_sibling(thread, first, rate)))
         return NULL;
     if (mp_load(&sibling->match) && sibling->epoch == mp_load(&mp_state->epoch))
         return sibling;

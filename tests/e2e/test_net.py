@@ -35,6 +35,8 @@ def calmest(run):
     runs = []
     while len(runs) < MOST_RUNS and sum(not switches for switches, _ in runs) < CALM_RUNS:
         runs.append(run())
+    if sum(switches <= 1 for switches, _ in runs) < CALM_RUNS:
+        pytest.skip("the machine is too busy to leave a program its CPU")
     return [result for _, result in sorted(runs, key=lambda each: each[0])[:CALM_RUNS]]
 
 

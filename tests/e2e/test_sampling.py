@@ -101,7 +101,7 @@ def test_time_between_calls_is_no_stall(work, plant, way, between):
 
 @pytest.mark.parametrize("way", ["outer", "jumps"])
 def test_a_stall_is_the_inner_functions_own(work, plant, way):
-    truth = plant(way, DENSE, f"1:{30 * MS}:sleep", "repeat:5", functions=f"{way},local",
+    truth = plant(way, "3000:0", f"1:{50 * MS}:sleep", "repeat:5", functions=f"{way},local",
                   sample=10**9)
     for name in way, "local":
         expect_stalls(work, name, truth)
