@@ -16,9 +16,9 @@ from typing import Any
 
 import bench_connections as postgres
 import bench_programs
-from bench_programs import Tool, Workload, batch, interval_of_median
-from common import (MEASURE, MONITORPROF, SCRATCH, Word, compile_program, preloaded, print_table,
-                    run, verdict)
+from bench_programs import Tool, Workload, batch
+from common import (MEASURE, MONITORPROF, SCRATCH, Word, compile_program, interval_of_median,
+                    preloaded, print_table, run, verdict)
 
 DUMP = SCRATCH / "out.txt"
 LONG_NS = 400_000
