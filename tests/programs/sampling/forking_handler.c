@@ -40,7 +40,7 @@ static void fork_and_wait(int number)
 int main(void)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    signal(SIGALRM, fork_and_wait);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = fork_and_wait}, NULL);
     arm();
     for (int left = CALLS_OF_CHILD; children < CHILDREN && left; left -= is_child) {
         pthread_mutex_lock(&mutex);
