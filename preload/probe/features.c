@@ -1,5 +1,6 @@
 #include "probe/features.h"
 
+#include "probe/overhead.h"
 #include "runtime/clock.h"
 
 const struct mp_feature *const *mp_features;
@@ -14,5 +15,10 @@ uint64_t mp_run_timers(struct mp_frame *frame, uint64_t now)
         due = MP_MIN(due, next);
     }
     thread->timer_due = due;
-    return mp_now();
+    uint64_t end = mp_now();
+    /* No calibration knows of this, and it comes before the call's own start. */
+    uint64_t parts = mp_excess(end, MP_MAX(now, thread->resumed)) * MP_PARTS_PER_TICK;
+    thread->books.probes += parts;
+    frame->books.probes += parts;
+    return end;
 }

@@ -61,7 +61,7 @@ def cases(*left_out):
 # A run this short has too few outermost calls for a sample of them to be that sure.
 @cases(("recursion", {"sample": 2}))
 def test_a_figure_well_above_its_uncertainty_is_within_a_tenth(work, build, scenario, settings):
-    figures = calm_figures(work, build("net/known.c", "-DCALLS=40"), scenario, 40, 600, settings)
+    figures = calm_figures(work, build("net/known.c", "-DCALLS=40"), scenario, 40, 900, settings)
     assert all(abs(error) < 0.1 for _, error, _ in figures.values()), figures
 
 
