@@ -29,6 +29,11 @@ static inline const char *mp_role_name(unsigned role)
     return names[role < MP_ROLE_COUNT ? role : MP_ROLE_PLAIN];
 }
 
+static inline bool mp_role_is_allocator(enum mp_role role)
+{
+    return role == MP_ROLE_ALLOC || role == MP_ROLE_FREE;
+}
+
 static inline bool mp_role_has_size(unsigned role)
 {
     return role == MP_ROLE_ALLOC || role == MP_ROLE_SIZED;

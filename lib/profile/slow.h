@@ -37,7 +37,7 @@ struct mp_cause {
     uint32_t kind, switches;
     uint64_t faults, most_faults;
     uint64_t off_cpu, queued; /* the second is the part in which it was ready to run */
-    bool throttled;           /* by its cgroup's quota */
+    uint8_t throttled;        /* by its cgroup's quota */
 };
 
 struct mp_slow_call {

@@ -6,6 +6,7 @@
  * - It holds offsets, never pointers. Records start zeroed, and none is freed or moved.
  * - A record is whole before an offset to it is stored, so a reader takes no lock, and a kill at
  *   any instruction leaves it readable. A reader still checks every offset: see view.h.
+ * - Flags are bytes. The program may scribble on them, and a `bool` above 1 is undefined.
  * - A thread's frames, cells and ring have that thread as their one writer, with its signal
  *   handlers. Others may clear a cell's `match`, and `ctl` may mark frames, forget holds, and
  *   clear `ceiling` and `quick_below`.

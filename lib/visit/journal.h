@@ -21,8 +21,8 @@ struct mp_edit {
     uint8_t length, kind;
     uint8_t before[MP_LONGEST_EDIT], after[MP_LONGEST_EDIT];
     /* For code. A function's edits stand together, and are made all or none. */
-    bool starts_function;
-    bool is_pending; /* left for `attach` to write, while the threads stand still */
+    uint8_t starts_function;
+    uint8_t is_pending; /* left for `attach` to write, while the threads stand still */
     uint16_t probe;
 };
 

@@ -57,7 +57,7 @@ struct mp_letter {
     uint32_t text_size;
     uint64_t image; /* unless 0, the image that the step is meant for */
     uint64_t run, started_us, secret[2];
-    bool dump_is_in_reach;
+    uint8_t dump_is_in_reach;
     uint64_t buffer, buffer_size;
     /* Where threads are blocked in moved instructions. Those thunk areas stay. */
     uint64_t pinned[MP_MOST_PINNED];

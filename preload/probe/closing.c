@@ -107,7 +107,7 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
         books->accounted = before.accounted + duration;
         books->accounted_probes = before.accounted_probes + probes;
     }
-    if (frame->flags & MP_FRAME_SKIPPED) {
+    if (skipped) {
         mp_book_passed_call(thread, frame);
         books->accounted += duration;
         books->accounted_probes += probes;

@@ -160,7 +160,7 @@ void mp_count_call(struct mp_call call)
 static void vote_on_forwarding(struct mp_cell *cell, uintptr_t slot, const struct mp_frame *parent)
 {
     enum mp_role role = mp_role_of(mp_detail_probe(cell->detail));
-    if (role != MP_ROLE_ALLOC && role != MP_ROLE_FREE)
+    if (!mp_role_is_allocator(role))
         return;
     uint32_t outer = mp_is_inside_passing(slot, parent) ? wrapper_around(slot, parent)
                      : parent->cell                     ? mp_probe_of_frame(parent)

@@ -138,11 +138,6 @@ static inline bool mp_role_is_idle(enum mp_role role)
     return role == MP_ROLE_WAIT || role == MP_ROLE_SLEEP;
 }
 
-static inline bool mp_role_is_allocator(enum mp_role role)
-{
-    return role == MP_ROLE_ALLOC || role == MP_ROLE_FREE;
-}
-
 static inline bool mp_is_partly_measured(const struct mp_measured *function)
 {
     return function->stats.unmeasured_ns > 0;

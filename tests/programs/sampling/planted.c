@@ -13,9 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MEASURABLE __attribute__((noinline, used))
-#define KEEP(value) __asm__ volatile("" : "+r"(value))
-
 MEASURABLE uint64_t local(uint64_t order)
 {
     KEEP(order);

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <time.h>
 
+#define MEASURABLE __attribute__((noinline, used))
+#define KEEP(value) __asm__ volatile("" : "+r"(value))
+
 /* An order is a number of nanoseconds to spin for, or with this bit, to sleep for. */
 #define ASLEEP (UINT64_C(1) << 40)
 

@@ -1,9 +1,6 @@
 /* parent() is called often and quickly from one place, and seldom for 3 ms from another. */
 #include "planted.h"
 
-#define MEASURABLE __attribute__((noinline))
-#define KEEP(value) __asm__ volatile("" : "+r"(value))
-
 MEASURABLE uint64_t callee(uint64_t order)
 {
     KEEP(order);
