@@ -136,14 +136,22 @@ static void call_amid_work(void (*call)(void), int calls)
     }
 }
 
+static void call_back_to_back(void (*call)(void), int calls)
+{
+    for (int i = 0; i < calls; i++)
+        call();
+}
+
+typedef void loop_of_calls(void (*call)(void), int calls);
+
 /* Inside a call, so that overhead is discounted as it would be from the program's. */
-OPAQUE struct reading time_batch(struct mp_thread *thread, void (*call)(void))
+OPAQUE struct reading time_batch(struct mp_thread *thread, loop_of_calls *loop, void (*call)(void))
 {
     struct mp_call around = {mp_detail(MP_PROBE_CALIBRATION, 0), MP_CALLER(), MP_SLOT(), 0};
     struct mp_frame *frame = mp_enter(around, MP_ENTER_ALWAYS_TIMED);
     uint64_t accounted = thread->books.accounted, overhead = thread->overhead;
     uint64_t held = held_ticks(thread), start = mp_now_ordered();
-    call_amid_work(call, CALLS);
+    loop(call, CALLS);
     uint64_t elapsed = mp_now_ordered() - start;
     if (frame && frame->flags & MP_FRAME_OVERHEAD)
         overhead = frame->overhead;
@@ -156,18 +164,23 @@ OPAQUE struct reading time_batch(struct mp_thread *thread, void (*call)(void))
     return reading;
 }
 
-static struct reading time_calls(void (*call)(void), int batches)
+static struct reading time_loop(loop_of_calls *loop, void (*call)(void), int batches)
 {
     struct reading sorted[BATCHES_AT_START];
-    time_batch(mp_self.thread, call);
+    time_batch(mp_self.thread, loop, call);
     for (int count = 0; count < batches; count++) {
-        struct reading reading = time_batch(mp_self.thread, call);
+        struct reading reading = time_batch(mp_self.thread, loop, call);
         int at = count;
         for (; at && sorted[at - 1].whole > reading.whole; at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = reading;
     }
     return sorted[batches / 2];
+}
+
+static struct reading time_calls(void (*call)(void), int batches)
+{
+    return time_loop(call_amid_work, call, batches);
 }
 
 static struct mp_cost added(struct reading reading, struct reading before)
@@ -230,13 +243,16 @@ static void set_inside(struct mp_cost *cost, uint32_t inside)
     cost->inside = inside;
 }
 
-static void price_sampling(struct mp_cost costs[MP_COST_KINDS], struct reading bare, bool has_named)
+/* Passing over waits for nothing, so any chain of work would hide it as real programs do not. */
+static void price_sampling(struct mp_cost costs[MP_COST_KINDS], bool has_named)
 {
+    struct reading bare = time_loop(call_back_to_back, call_unmeasured, BATCHES);
     mp_set_calibration_rate(mp_self.thread, MP_MAX_SAMPLE);
-    costs[MP_COST_PASSED].whole = added(time_calls(call_wrapper, BATCHES), bare).whole;
+    costs[MP_COST_PASSED].whole =
+        added(time_loop(call_back_to_back, call_wrapper, BATCHES), bare).whole;
     if (has_named)
         costs[MP_COST_PASSED_NAMED].whole =
-            added(time_calls(call_through_stub, BATCHES), bare).whole;
+            added(time_loop(call_back_to_back, call_through_stub, BATCHES), bare).whole;
     mp_set_calibration_rate(mp_self.thread, MIXED_RATE);
     uint32_t inside = inside_when_mixed(call_wrapper, costs[MP_COST_WRAPPER].inside);
     set_inside(&costs[MP_COST_WRAPPER], inside);
@@ -271,5 +287,5 @@ void mp_price_each_kind(struct mp_cost costs[MP_COST_KINDS])
         costs[MP_COST_NAMED] = added(time_calls(call_through_stub, BATCHES), bare);
     }
     if (mp_self.thread->sampling.is_on)
-        price_sampling(costs, bare, has_named);
+        price_sampling(costs, has_named);
 }
