@@ -35,7 +35,8 @@ struct mp_lock {
     uint64_t address;
     mp_ref next_in_chain, site, module, cells, contention;
     uint8_t kind, initialised, retired, partial;
-    uint64_t users; /* of a user's lock, whose word we cannot read: writers high, readers low */
+    uint32_t earlier; /* dead locks that had this record before */
+    uint64_t users;   /* of a user's lock, whose word we cannot read: writers high, readers low */
 };
 
 struct mp_blame {
