@@ -10,6 +10,7 @@
 #include "process/output.h"
 #include "process/paths.h"
 #include "process/run.h"
+#include "profile/dump_file.h"
 #include "profile/live.h"
 #include "profile/recorded.h"
 #include "runtime/clock.h"
@@ -25,6 +26,7 @@ enum {
     MOST_APART = 256,
     FEWEST_APART = 64,
     LARGE_DUMP = 1 << 20,
+    STATE_NAME_SIZE = 64,
     /* Closing a pool closes those inside it, on a stack that may be small. */
     MOST_GENERATIONS = 3,
     /*
@@ -46,6 +48,7 @@ static char path[PATH_MAX];
 MP_SET_AT_FORK static struct {
     struct mp_pool_entry *entry; /* in the parent's state */
     struct mp_steerings steerings;
+    char parent_name[STATE_NAME_SIZE]; /* of the file that holds that state */
 } claim;
 MP_SET_AT_FORK static bool has_left;
 
@@ -84,7 +87,7 @@ void mp_pool_before_fork(void)
         return;
     struct mp_aside aside;
     mp_step_aside(&aside);
-    if (mp_survives(SYS_fchmod, -1, 0, 0))
+    if (mp_survives(SYS_fchmod, -1, 0, 0) && mp_survives(SYS_tgkill, 0, 0, 0))
         mp_ensure(&own->entries, sizeof(struct mp_pool), NULL);
     mp_step_back(&aside);
 }
@@ -264,7 +267,8 @@ bool mp_pool_take_over(struct mp_state *parent)
         claim.entry = new_entry(pool, pid);
     /* Before the new state copies anything, so that a change meanwhile shows as a difference. */
     claim.steerings = steerings_of(parent);
-    mp_format(path, sizeof path, "%s", mp_base_name(mp_output_state_path()));
+    mp_format(claim.parent_name, sizeof claim.parent_name, "%s",
+              mp_base_name(mp_output_state_path()));
     return false;
 }
 
@@ -276,7 +280,8 @@ void mp_pool_add_own_state(struct mp_state *parent)
     if (!claim.entry || mp_state->is_private)
         return;
     bool is_nested = mp_load(&parent->pool.tenancy) != MP_UNPOOLED;
-    own->keeper = mp_store_text(is_nested ? mp_view_text(&view, parent->pool.keeper) : path);
+    own->keeper =
+        mp_store_text(is_nested ? mp_view_text(&view, parent->pool.keeper) : claim.parent_name);
     own->generation = is_nested ? parent->pool.generation + 1 : 1;
     own->parent_image = parent->image;
     own->function_count = mp_state->function_count;
@@ -300,10 +305,30 @@ static bool set_mode(int mode)
     return is_set;
 }
 
+/* Others add a state only to a dump that announces it, which one that was rotated does not. */
+static bool has_lost_its_dump(void)
+{
+    if (!mp_state->announced_at)
+        return false;
+    struct mp_view view = mp_own_view();
+    const char *name = mp_view_text(&view, mp_state->dump_path);
+    struct stat file = {0};
+    long error = mp_sys(SYS_newfstatat, AT_FDCWD, name, &file, 0);
+    if (error || !mp_file_ids_equal(mp_file_id_of(&file), mp_state->dump))
+        return !error || error == -ENOENT;
+    struct mp_dump_file dump = {.fd = mp_sys_open(name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0)};
+    if (dump.fd < 0)
+        return false;
+    bool is_announced = mp_dump_announces(&dump, mp_state->image, mp_state->announced_at);
+    mp_sys_close(dump.fd);
+    return !is_announced;
+}
+
 bool mp_pool_leave(void)
 {
     uint32_t *tenancy = &mp_state->pool.tenancy, occupied = MP_OCCUPIED;
-    has_left = mp_load(tenancy) == MP_OCCUPIED && !mp_is_sandboxed() && set_mode(VACANT_MODE);
+    has_left = mp_load(tenancy) == MP_OCCUPIED && !mp_is_sandboxed() && !has_lost_its_dump() &&
+               set_mode(VACANT_MODE);
     if (has_left && mp_compare_exchange(tenancy, &occupied, MP_VACANT))
         return true;
     mp_store(tenancy, MP_UNPOOLED);

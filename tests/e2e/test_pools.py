@@ -281,6 +281,20 @@ def test_children_may_outlive_their_parent(work, start, is_killed):
     assert process_count(report) == 1 + APART + 12
 
 
+@pytest.mark.parametrize("rotation", ["rm out.txt", "mv out.txt old.txt", ": > out.txt"])
+def test_later_children_are_in_the_dump_that_follows_a_rotation(work, start, rotation):
+    server = start()
+    server.fork(5)
+    work.run("sh", "-c", rotation)
+    server.fork(20)
+    assert work.calls()["valloc"] == 25 * CALLS
+    server.end()
+    assert not states(work)
+    report = work.report()
+    assert [row["earlier"] + 1 for row in shared_rows(report)] == [6, 19]
+    assert functions(report)["valloc"]["calls"] == 25 * CALLS
+
+
 def test_ctl_holds_for_children_that_come_later(work, start):
     server = start()
     server.fork(5)
@@ -363,9 +377,11 @@ def test_the_children_of_an_attached_process_share_rows(work, build):
         assert functions(report)["valloc"]["calls"] == made - before
 
 
-@pytest.mark.parametrize("arguments, kind", [(["confined"], "plain"), ([], "confines_itself")])
-def test_a_seccomp_filter_costs_only_the_sharing(work, start, arguments, kind):
-    server = start(*arguments)
+@pytest.mark.parametrize("call, kind", [("fchmod", "plain"), ("tgkill", "plain"),
+                                        (None, "confines_itself")])
+def test_a_seccomp_filter_costs_only_the_sharing(work, build, call, kind):
+    confine = [build("binding/dies_for.c", f"-DCALL=SYS_{call}")] if call else []
+    server = Forker(work, *confine, build("recorder/forker.c", "-ldl"))
     server.fork(5, kind)
     server.end()
     report = work.report()

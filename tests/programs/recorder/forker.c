@@ -188,10 +188,7 @@ static void fork_batches(int count, int kills)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && !strcmp(argv[1], "confined")) {
-        forbid_fchmod();
-        CHECK(!execl(argv[0], argv[0], NULL));
-    }
+    (void)argc;
     plugins = argv + 1;
     made = mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(made != MAP_FAILED && !pipe(until_end) && !pipe(ready));
