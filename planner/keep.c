@@ -14,6 +14,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,8 +22,7 @@ enum { MOST_ENTRIES = 1024, MOST_BYTES = 64 << 20, SHARE_OF_FREE_SPACE = 16 };
 
 static int folder = -1;
 
-/* The program's seccomp filters hold here too, and the reply must not be lost to a call it can do
- * without. */
+/* The program's seccomp filters hold here too, and the reply must not be lost for the cache. */
 static bool survives_keeping(void)
 {
     if (mp_sys(SYS_prctl, PR_GET_SECCOMP) <= 0)
@@ -41,6 +41,24 @@ static bool survives_keeping(void)
     return child > 0 && waitpid((pid_t)child, &status, __WALL) > 0 && !status;
 }
 
+static bool is_full(const struct statfs *device)
+{
+    return (device->f_blocks && !device->f_bavail) || (device->f_files && !device->f_ffree);
+}
+
+/* Returns the folder, or a negative errno if it could take no plan at all. */
+static int open_for_keeping(const char *parent)
+{
+    struct statfs device;
+    int fd = mp_open_cache(parent, true);
+    if (fd < 0 || fstatfs(fd, &device))
+        return fd;
+    int error = device.f_flags & ST_RDONLY ? -EROFS : is_full(&device) ? -ENOSPC : 0;
+    if (error)
+        close(fd);
+    return error ? error : fd;
+}
+
 void mp_prepare_to_keep(const char *const *arguments)
 {
     const char *parent = getenv(MP_CACHE_VARIABLE);
@@ -48,7 +66,7 @@ void mp_prepare_to_keep(const char *const *arguments)
         return;
     /* The program's could deny even the owner. */
     umask(S_IRWXG | S_IRWXO);
-    folder = mp_open_cache(parent, true);
+    folder = open_for_keeping(parent);
     if (folder >= 0)
         mp_watch_inputs(arguments[0]);
     else if (strcmp(parent, MP_DEFAULT_CACHE_DIR) != 0)

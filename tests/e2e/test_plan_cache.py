@@ -274,6 +274,20 @@ def test_a_disk_that_takes_no_plan_costs_only_time(work, steps, setup):
     assert (result.stdout, result.stderr, work.calls()) == ("", "", STEPS)
 
 
+@pytest.mark.parametrize("mishap, reason", [("mount -o remount,ro disk", "read-only"),
+                                            ("cat /dev/zero > disk/all || true", "no space")])
+def test_a_folder_that_takes_no_more_plans_is_named(work, steps, mishap, reason):
+    (work.path / "disk").mkdir()
+    settings = work.preloaded(functions="once,twice", cache_dir=work.path / "disk")
+    variables = " ".join(f"{name}={value}" for name, value in settings.items())
+    work.run(*need_namespaces("--mount"), "sh", "-ec",
+             "mount -t tmpfs -o size=1m none disk; mkdir -m 700 disk/monitorprof-plans-$(id -u);"
+             f"{mishap}; env {variables} {steps}")
+    report = work.report()
+    assert counts(report) == STEPS
+    assert re.search(f"plans cannot be kept in .*disk.*{reason}", notes(report))
+
+
 @pytest.mark.parametrize("call", ["mkdirat", "renameat", "umask", "fstatfs", "chroot"])
 def test_a_filter_may_forbid_what_keeping_takes(work, build, steps, call):
     entries(work)[0].unlink()
