@@ -11,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIXED_ARGUMENTS = 5 };
+/* The planner's name and the request's have been taken off. */
+enum { FIXED_ARGUMENTS = MP_FIRST_OBJECT_ARGUMENT - 2 };
 
 static void read_numbers(char *text, uint64_t *numbers, size_t count)
 {

@@ -71,9 +71,16 @@ static bool read_heading(int fd, struct heading *heading)
     char bytes[offsetof(struct mp_state, announced_at)];
     if (mp_sys(SYS_pread64, fd, bytes, sizeof bytes, 0) != sizeof bytes)
         return false;
-#define TAKE(field) \
+#define TAKE(field)                                                                          \
+    _Static_assert(offsetof(struct mp_state, field) < sizeof bytes, "it has not been read"); \
     mp_copy(&heading->field, bytes + offsetof(struct mp_state, field), sizeof heading->field)
-    TAKE(magic), TAKE(layout), TAKE(image), TAKE(secret), TAKE(dump), TAKE(reserved);
+    TAKE(magic);
+    TAKE(layout);
+    TAKE(image);
+    TAKE(secret);
+    TAKE(dump);
+    TAKE(reserved);
+#undef TAKE
     return true;
 }
 

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* Among the planner's arguments, with its own name as the first: see planner/requests.h. */
-enum { PROGRAM = 5, FIRST_OBJECT = MP_FIRST_OBJECT_ARGUMENT, LARGEST_QUESTION = 16 << 20 };
+enum { PROGRAM = 5, LARGEST_QUESTION = 16 << 20 };
 
 static char *find_file(const struct mp_target *target, const char *theirs, struct stat *file)
 {
@@ -57,10 +57,11 @@ static mp_strings translate(const struct mp_target *target, const char *question
     for (const char *at = question + strlen(question) + 1; at < question + size;
          at += strlen(at) + 1) {
         size_t index = arguments.count;
-        bool is_placement = index > FIRST_OBJECT && (index - FIRST_OBJECT) % 2;
+        bool is_placement =
+            index > MP_FIRST_OBJECT_ARGUMENT && (index - MP_FIRST_OBJECT_ARGUMENT) % 2;
         if (is_placement)
             *MP_PUSH(arguments) = with_identity(at, &file);
-        else if (index == PROGRAM || index >= FIRST_OBJECT)
+        else if (index == PROGRAM || index >= MP_FIRST_OBJECT_ARGUMENT)
             *MP_PUSH(arguments) = find_file(target, at, &file);
         else
             *MP_PUSH(arguments) = mp_strdup(at);
