@@ -162,8 +162,9 @@ const char *mp_error_text(long negative_errno)
     case EPERM:
         return "permission denied";
     case ENOENT:
-    case ENOTDIR:
         return "no such file or directory";
+    case ENOTDIR:
+        return "not a directory";
     case EISDIR:
         return "it is a directory";
     case ENOSPC:

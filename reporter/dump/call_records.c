@@ -57,7 +57,7 @@ static void read_skipped(struct mp_parser *parser)
 {
     struct mp_dump_skipped *skipped = APPEND(parser, skipped);
     struct mp_dump_function *function = function_of(parser);
-    if (!function)
+    if (!function || !parser->thread)
         return;
     skipped->function = function;
     skipped->count = number(parser, "count");

@@ -13,6 +13,7 @@
 
 /* Ten words: the arguments in order, the other scratch registers, and %rbx. */
 #define SAVED 80
+#define SAVED_RAX 48
 
 .macro save_and_align frame_size
     sub $\frame_size, %rsp
@@ -23,7 +24,7 @@
     mov %rcx, 24(%rsp)
     mov %r8, 32(%rsp)
     mov %r9, 40(%rsp)
-    mov %rax, 48(%rsp)
+    mov %rax, SAVED_RAX(%rsp)
     mov %r10, 56(%rsp)
     mov %r11, 64(%rsp)
     mov %rbx, 72(%rsp)
@@ -43,7 +44,7 @@
     mov 24(%rsp), %rcx
     mov 32(%rsp), %r8
     mov 40(%rsp), %r9
-    mov 48(%rsp), %rax
+    mov SAVED_RAX(%rsp), %rax
     mov 56(%rsp), %r10
     mov 64(%rsp), %r11
     mov 72(%rsp), %rbx
@@ -114,7 +115,7 @@ FUNCTION(mp_detour_exit)
     jne 6f
     read_clock
 6:  lea SAVED(%rbx), %rdi
-    mov 48(%rbx), %rsi
+    mov SAVED_RAX(%rbx), %rsi
     call mp_detour_leave
     restore
     add $SAVED, %rsp
