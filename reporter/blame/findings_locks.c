@@ -1,0 +1,94 @@
+/* Deadlocks, and locks that threads waited long for. */
+#include "blame/finders.h"
+
+#include "common/units.h"
+
+#include <inttypes.h>
+
+#define LEAST_WAIT_SHARE 0.05
+enum { MOST_LOCKS = 2 };
+
+void mp_find_deadlock(struct mp_findings *findings)
+{
+    if (!findings->stuck->deadlocks.count)
+        return;
+    const mp_cycle *cycle = &findings->stuck->deadlocks.items[0];
+    const struct mp_flight *first = &cycle->items[0];
+    mp_add_finding(findings, "deadlock", "top --once",
+                   cycle->count == 1
+                       ? mp_sprintf("Thread %" PRIu64
+                                    " is deadlocked: %s waits for %s, which it holds itself.",
+                                    first->tid, first->site->key, first->lock)
+                       : mp_sprintf("%zu threads of process %" PRIu64
+                                    " are deadlocked, over %s and %s%s.",
+                                    cycle->count, first->pid, first->lock, cycle->items[1].lock,
+                                    cycle->count > 2 ? " among others" : ""));
+}
+
+static bool is_long_wait(double wait_ns, double net_run_ns)
+{
+    return wait_ns >= MP_FINDING_LEAST_NS && wait_ns >= LEAST_WAIT_SHARE * net_run_ns;
+}
+
+static char *describe_contention(const struct mp_tracked_lock *lock, const char *span)
+{
+    const struct mp_lock_use *use = &lock->all;
+    char *waiting =
+        mp_sprintf("Threads waited %s for %s in a %s of %s", mp_show_ns(mp_lock_wait_ns(use)).text,
+                   lock->name, span, mp_show_ns(lock->recorded_ns).text);
+    const struct mp_lock_site *holder = lock->holders.count ? lock->holders.items[0] : NULL;
+    char *blame = holder && holder->caused_wait_ns > 0 && holder->stack->frames[0].address
+                      ? mp_sprintf(" Holds from %s caused %s of that.", holder->stack->key,
+                                   mp_show_ns(holder->caused_wait_ns).text)
+                      : mp_strdup("");
+    char *text;
+    if (lock->gil)
+        text = mp_sprintf("%s: only one of them can run Python code at a time.", waiting);
+    else if (use->still_waiting)
+        text = mp_sprintf("%s, and %" PRIu64 " had not got it by the end.%s", waiting,
+                          use->still_waiting, blame);
+    else
+        text = mp_sprintf("%s; %s of %s%s acquisitions found it taken.%s", waiting,
+                          mp_show_count(use->contended).text,
+                          use->acquisitions_estimated ? "about " : "",
+                          mp_show_count(mp_round_count(use->acquisitions)).text, blame);
+    free(waiting);
+    free(blame);
+    return text;
+}
+
+void mp_find_contention(struct mp_findings *findings, const struct mp_profile *profile)
+{
+    const char *span = mp_span_word(profile->partial || findings->locks->partly_measured);
+    double net_share = mp_profile_net_share(profile);
+    size_t found = 0;
+    size_t others = 0;
+    double others_ns = 0, unmeasured_ns = profile->recorded_ns;
+    MP_EACH (lock, findings->locks->locks) {
+        double wait_ns = mp_lock_wait_ns(&(*lock)->all);
+        if (is_long_wait(wait_ns, (*lock)->recorded_ns * net_share) && found++ < MOST_LOCKS) {
+            mp_add_finding(findings, "contention", "locks", describe_contention(*lock, span));
+        } else if (wait_ns > 0) {
+            others++;
+            others_ns += wait_ns;
+            unmeasured_ns = fmin(unmeasured_ns, (*lock)->seen_in.unmeasured_ns);
+        }
+    }
+    double measured_ns = profile->recorded_ns - unmeasured_ns;
+    if (others > 1 && is_long_wait(others_ns, mp_net_run_ns(profile, measured_ns)))
+        mp_add_finding(
+            findings, "contention", "locks --by site",
+            mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a %s of %s.",
+                       mp_show_ns(others_ns).text, others, found ? " more" : "", span,
+                       mp_show_ns(measured_ns).text));
+    MP_EACH (item, findings->locks->waits) {
+        const struct mp_wait *wait = *item;
+        if (is_long_wait(wait->time.sum, wait->recorded_ns * net_share) && found++ < MOST_LOCKS)
+            mp_add_finding(
+                findings, "contention", "locks",
+                mp_sprintf("Threads slept %s%s on %s, a lock built on futex calls, in a %s of %s.",
+                           wait->estimated ? "about " : "", mp_show_ns(wait->time.sum).text,
+                           wait->on ? wait->on : wait->stack->key, span,
+                           mp_show_ns(wait->recorded_ns).text));
+    }
+}
