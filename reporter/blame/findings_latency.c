@@ -7,7 +7,7 @@
 #define LEAST_TAIL_NS 20e3
 #define TAIL_TO_MEDIAN 100
 #define OUTLIER_TO_P99 100
-enum { LEAST_CALLS_FOR_TAIL = 10000 };
+enum { LEAST_TIMED_FOR_P99 = 100, LEAST_CALLS_FOR_TAIL = 10000 };
 
 static uint64_t overlap(const struct mp_dump_slow *call, uint64_t start, uint64_t duration)
 {
@@ -108,11 +108,19 @@ static int by_identity(const void *left, const void *right)
                   (*(const struct mp_measured *const *)right)->identity);
 }
 
+/* Stalls are seen at any rate of sampling, so it may have timed few of the other calls. */
+static bool has_usual_time(const struct mp_stats *stats)
+{
+    return stats->time.count >= MP_FINDING_LEAST_CALLS ||
+           (stats->estimated && mp_stats_calls(stats) >= MP_FINDING_LEAST_CALLS &&
+            stats->time.count >= stats->stalls + LEAST_TIMED_FOR_P99);
+}
+
 void mp_find_outlier(struct mp_findings *findings, const struct mp_profile *profile)
 {
     MP_VECTOR(const struct mp_measured *) even = {0};
     MP_EACH (function, profile->functions)
-        if (should_be_even(*function) && (*function)->stats.time.count >= MP_FINDING_LEAST_CALLS)
+        if (should_be_even(*function) && has_usual_time(&(*function)->stats))
             *MP_PUSH(even) = *function;
     if (!even.count)
         return;
@@ -124,14 +132,16 @@ void mp_find_outlier(struct mp_findings *findings, const struct mp_profile *prof
         if (!function)
             continue;
         double usual = mp_stats_measure(&(*function)->stats, MP_P99);
-        if (isnan(usual) || call->duration_ns < OUTLIER_TO_P99 * usual)
+        double least_ns = call->duration_ns - call->slack_ns;
+        if (isnan(usual) || least_ns < fmax(OUTLIER_TO_P99 * usual, MP_FINDING_LEAST_NS))
             continue;
         char *reason = mp_slow_reason(call);
         mp_add_finding(
             findings, "outlier", "slow",
-            mp_sprintf("One call of %s, from %s, took %s where 99%% take %s or less: %s.",
+            mp_sprintf("One call of %s, from %s, took %s%s where 99%% take %s or less: %s.",
                        call->readable, call->stack->frames[call->stack->caller].label,
-                       mp_show_ns(call->duration_ns).text, mp_show_ns(usual).text, reason));
+                       call->slack_ns > 0 ? "up to " : "", mp_show_ns(call->duration_ns).text,
+                       mp_show_ns(usual).text, reason));
         free(reason);
         break;
     }

@@ -17,7 +17,8 @@ struct mp_locks *mp_locks_new(struct mp_symbolizer *symbolizer, struct mp_locks_
 
 double mp_lock_hold_ns(const struct mp_lock_use *use)
 {
-    return use->hold.count || !(use->acquisitions || use->blamed) ? use->hold.sum : NAN;
+    bool maybe_held = use->acquisitions > 0 || use->blamed || use->hold_estimated;
+    return use->hold.count || !maybe_held ? use->hold.sum : NAN;
 }
 
 const char *mp_why_no_holds(const struct mp_lock_site *site)

@@ -18,7 +18,7 @@ struct mp_seen_in {
 struct mp_lock_use {
     double acquisitions;
     uint64_t contended;     /* acquisitions that found it taken */
-    uint64_t failed;        /* attempts that gave up or timed out */
+    double failed;          /* attempts that gave up or timed out */
     uint64_t still_waiting; /* attempts in flight when the record ends */
     double still_waiting_ns;
     bool acquisitions_estimated, hold_estimated;
@@ -90,6 +90,9 @@ struct mp_locks {
     MP_VECTOR(struct mp_tracked_lock *) locks; /* the longest wait first */
     MP_VECTOR(struct mp_wait *) waits;         /* the same */
     double acquisitions, wait_ns;              /* totals */
+    /* Calls that no lock has: sampling passed over them, at a rate at which it timed none. */
+    uint64_t unplaced;
+    bool acquisitions_estimated; /* it passed over tries, which may have failed */
     uint64_t contended;
     uint64_t processes, depth;
     struct mp_rates rates;
@@ -115,7 +118,7 @@ static inline double mp_lock_wait_ns(const struct mp_lock_use *use)
     return use->wait.sum + use->still_waiting_ns;
 }
 
-/* NAN if it was taken, and no hold was timed. */
+/* NAN if it was taken or may have been, and no hold was timed. */
 double mp_lock_hold_ns(const struct mp_lock_use *use);
 /* Why a holder has no times, or NULL if it has. */
 const char *mp_why_no_holds(const struct mp_lock_site *site);

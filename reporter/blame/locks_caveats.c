@@ -3,6 +3,7 @@
 #include "model/rates.h"
 #include "symbols/shims.h"
 
+#define MOST_QUIETLY_UNPLACED 0.01
 enum { MOST_UNDERSTATED = 3 };
 
 static bool has_unsure_holds(const struct mp_lock_use *use)
@@ -102,6 +103,10 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     add_hold_caveat(&caveats, locks);
     if (locks->rates.most > 1)
         *MP_PUSH(caveats) = sampling_caveat(locks->rates);
+    if ((double)locks->unplaced > MOST_QUIETLY_UNPLACED * locks->acquisitions)
+        *MP_PUSH(caveats) = mp_sprintf(
+            "No lock's figures have %s of the calls to take one: sampling timed none like them.",
+            mp_show_count(locks->unplaced).text);
     add_understated(&caveats, locks);
     *MP_PUSH(caveats) = mp_strdup(
         "Not visible: locks that only spin on atomics or enter the kernel without libc (Go, "

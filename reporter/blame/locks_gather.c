@@ -152,9 +152,13 @@ static void add_attempts(const struct gathering *g, const struct mp_dump_row *ro
     struct mp_lock_use *use = &site_of(g, row->lock, row->site, mp_role_is_reader(role))->use;
     double weight = mp_dump_weight(row->sampling);
     uint64_t failed = MP_MIN(row->failed, row->count);
-    use->acquisitions += mp_dump_row_calls(row) - failed;
-    use->acquisitions_estimated |= is_shared_out(row);
-    use->failed += failed;
+    /* Those that were passed over failed as often as those that were seen. */
+    double calls = mp_dump_row_calls(row);
+    double all_failed = failed ? (double)failed * (calls / (double)row->count) : 0;
+    use->acquisitions += fmax(calls - all_failed, 0);
+    use->acquisitions_estimated |=
+        is_shared_out(row) || (row->skipped && !mp_role_waits_for_lock(role));
+    use->failed += all_failed;
     use->hold_estimated |= weight > 1 || row->skipped || is_shared_out(row);
     mp_distribution_add(&use->acquire, &row->time, g->tick_ns, weight);
     mp_distribution_add(&use->hold, &row->hold, g->tick_ns, weight);
@@ -316,6 +320,20 @@ static bool skips_acquisitions(const struct mp_section *section)
     return false;
 }
 
+static void add_passed_over(struct mp_locks *locks, const struct mp_dump_function *function)
+{
+    if (!mp_role_takes_lock(function->role))
+        return;
+    /* One that waits is timed if it finds its lock taken, so the others got theirs. */
+    bool waits = mp_role_waits_for_lock(function->role);
+    locks->acquisitions_estimated |= !waits && function->skipped;
+    for (const struct mp_dump_sampling *each = function->samplings; each; each = each->next) {
+        uint64_t unplaced = each->sampled ? 0 : each->unkeyed;
+        locks->unplaced += unplaced;
+        locks->acquisitions += waits ? (double)unplaced : 0;
+    }
+}
+
 static bool leaves_locks_out(const struct mp_section *section)
 {
     const char *cursor = section->settings.functions;
@@ -351,6 +369,8 @@ void mp_locks_add(void *context, const struct mp_section *section)
     locks->partly_recorded |= mp_section_is_partial(section);
     mp_recorded_add(&locks->spans, section);
     mp_gather_limit_notes(&locks->notes, section, "locks");
+    for (const struct mp_dump_function *each = section->functions; each; each = each->next)
+        add_passed_over(locks, each);
 
     struct gathering g = {locks,
                           locks->symbolizer,

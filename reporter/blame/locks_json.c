@@ -8,6 +8,8 @@ static void add_net_hold(json_object *object, const struct mp_lock_use *use)
     struct mp_net net = mp_lock_net_hold(use);
     mp_json_number(object, "net_hold_ns", net.ns);
     mp_json_number(object, "net_hold_uncertainty_ns", net.error_ns);
+    mp_json_number(object, "net_hold_p99_uncertainty_ns",
+                   mp_lock_hold_percentile(use, 99).error_ns);
     if (use->hold_probes.uncalibrated)
         mp_json_string(object, "net_hold", NULL);
     else
@@ -18,7 +20,7 @@ static void add_use(json_object *object, const struct mp_lock_use *use)
 {
     mp_json_count(object, "acquisitions", mp_round_count(use->acquisitions));
     mp_json_count(object, "contended", use->contended);
-    mp_json_count(object, "failed", use->failed);
+    mp_json_count(object, "failed", mp_round_count(use->failed));
     mp_json_count(object, "still_waiting", use->still_waiting);
     mp_json_number(object, "wait_ns", mp_lock_wait_ns(use));
     mp_json_number(object, "hold_ns", mp_lock_hold_ns(use));
@@ -104,6 +106,7 @@ json_object *mp_locks_json(const struct mp_locks *locks)
     json_object *document = mp_json_object(NULL, NULL);
     mp_json_count(document, "schema", 1);
     mp_json_count(document, "acquisitions", mp_round_count(locks->acquisitions));
+    mp_json_bool(document, "acquisitions_estimated", locks->acquisitions_estimated);
     mp_json_count(document, "contended", locks->contended);
     mp_json_number(document, "wait_ns", locks->wait_ns);
     json_object *list = mp_json_array(document, "locks");

@@ -191,9 +191,10 @@ static void print_detail(FILE *out, const struct mp_locks *locks,
                      mp_span_word(locks->partly_recorded || lock->seen_in.unmeasured_ns > 0),
                      mp_show_ns(lock->recorded_ns).text);
     free(label);
-    if (lock->all.failed)
-        fprintf(out, "  Attempts that failed or timed out: %s\n",
-                mp_show_count(lock->all.failed).text);
+    if (lock->all.failed > 0)
+        fprintf(out, "  Attempts that failed or timed out: %s%s\n",
+                mark(lock->all.acquisitions_estimated),
+                mp_show_count(mp_round_count(lock->all.failed)).text);
     if (lock->all.still_waiting)
         fprintf(out, "  Threads still waiting for it: %" PRIu64 "\n", lock->all.still_waiting);
     if (lock->holders.count) {
@@ -238,13 +239,17 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
 
 void mp_locks_text(FILE *out, const struct mp_locks *locks, size_t most)
 {
-    if (locks->locks.count) {
-        fprintf(out, "%s acquisitions, %s contended, %s of waiting\n\n",
+    if (locks->locks.count || locks->acquisitions > 0) {
+        fprintf(out, "%s%s acquisitions, %s contended, %s of waiting\n",
+                mark(locks->acquisitions_estimated),
                 mp_show_count(mp_round_count(locks->acquisitions)).text,
                 mp_show_count(locks->contended).text, mp_show_ns(locks->wait_ns).text);
-        print_overview(out, locks, most);
     } else {
         fputs("No acquisition of a lock was recorded.\n", out);
+    }
+    if (locks->locks.count) {
+        fputc('\n', out);
+        print_overview(out, locks, most);
     }
     size_t detailed = limit(locks->locks.count, most ? MP_MIN(most, LOCKS_IN_DETAIL) : 0);
     for (size_t i = 0; i < detailed && locks->locks.items[i]->waiters.count; i++)

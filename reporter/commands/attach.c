@@ -75,7 +75,7 @@ static mp_strings gather_variables(const struct mp_recording *recording)
     for (size_t i = 0; i < MP_COUNT(names); i++) {
         const char *value = mp_recording_setting(recording, names[i]);
         /* A running service is the last place to pay for timing every call, unasked. */
-        if ((!value || !*value) && !strcmp(names[i], "SAMPLE"))
+        if ((!value || !value[strspn(value, " \t\r\n")]) && !strcmp(names[i], "SAMPLE"))
             value = "auto";
         if (value)
             *MP_PUSH(variables) = mp_sprintf("MONITORPROF_%s=%s", names[i], value);

@@ -166,7 +166,7 @@ static void write_format(FILE *out, struct job *job)
         break;
     case HGRM:
         MP_EACH (function, profile->functions)
-            mp_distribution_merge(&time, &(*function)->stats.time);
+            mp_add_durations(&time, &(*function)->stats);
         mp_export_hgrm(out, &time);
         mp_distribution_free(&time);
         break;

@@ -81,6 +81,13 @@ static void note_sampling(struct mp_comparison *comparison)
         mp_sprintf("MONITORPROF_SAMPLE was set for the probed runs of %s. %s", labels, sentences);
     free(sentences);
     free(labels);
+    MP_EACH (candidate, comparison->candidates) {
+        struct mp_allocator_totals totals = mp_allocator_totals(candidate);
+        if (totals.estimated && isnan(totals.time.ns))
+            *MP_PUSH(comparison->notes) =
+                mp_sprintf("Sampling picked too few calls to give the allocator time of %s.",
+                           candidate->label);
+    }
 }
 
 static void add_verdict(struct mp_comparison *comparison, enum mp_cost cost)

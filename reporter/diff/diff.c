@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "common/units.h"
+#include "model/rates.h"
 
 #include <math.h>
 
@@ -32,10 +33,34 @@ static mp_sample sample_of(const struct mp_series *series, enum mp_measure measu
     if (series)
         MP_EACH (value, series->samples[measure])
             *MP_PUSH(sample) = *value;
-    else if (measure <= MP_SELF || measure >= MP_NET_TOTAL)
+    else if (mp_measure_is_sum(measure))
         while (sample.count < silent_runs)
             (void)MP_PUSH(sample);
     return sample;
+}
+
+static const char *mark_of(const struct mp_runs *runs, const struct mp_series *series,
+                           enum mp_measure measure, double value)
+{
+    if (!series || isnan(value))
+        return "";
+    const struct mp_stats *stats = &series->pooled;
+    switch (measure) {
+    case MP_CALLS:
+        return stats->shared_calls > 0 ? "~" : "";
+    case MP_TOTAL:
+        return stats->estimated ? "~" : "";
+    case MP_SELF:
+        return stats->self_estimated ? "~" : "";
+    case MP_MAXIMUM:
+        return mp_max_is_of_sample(runs->rates, stats->estimated, value) ? "~" : "";
+    case MP_NET_TOTAL:
+        return mp_net_mark(mp_stats_net(stats, MP_TOTAL), stats->estimated);
+    case MP_NET_SELF:
+        return mp_net_mark(mp_stats_net(stats, MP_SELF), stats->self_estimated);
+    default:
+        return "";
+    }
 }
 
 static void add_rows(const struct mp_diff *diff, mp_diff_rows *rows, struct mp_series *before,
@@ -50,7 +75,11 @@ static void add_row(const struct mp_diff *diff, mp_diff_rows *rows, struct mp_se
     for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
         mp_sample a = sample_of(before, measure, comparable ? diff->before->count : 0);
         mp_sample b = sample_of(after, measure, comparable ? diff->after->count : 0);
-        row->figures[measure].change = mp_change_between(&a, &b, measure == MP_CALLS);
+        struct mp_change change = mp_change_between(&a, &b, measure == MP_CALLS);
+        row->figures[measure].change = change;
+        row->marks[measure] =
+            (struct mp_marks){mark_of(diff->before, before, measure, change.before),
+                              mark_of(diff->after, after, measure, change.after)};
         free(a.items);
         free(b.items);
     }
@@ -91,6 +120,48 @@ static struct mp_shown show_sampling(struct mp_rates rates)
     return rates.automatic ? (struct mp_shown){"auto"} : mp_show_range(rates.least, rates.most);
 }
 
+static bool lacks_nested_probes(const struct mp_runs *runs)
+{
+    for (const struct mp_series *series = runs->functions; series; series = series->hh.next)
+        if (series->pooled.total_probes.unknown_ns > 0)
+            return true;
+    return false;
+}
+
+static void note_measuring(mp_strings *notes, const char *side, const struct mp_runs *runs)
+{
+    if (lacks_nested_probes(runs))
+        *MP_PUSH(*notes) = mp_sprintf("%s: An earlier release recorded this, so net times still "
+                                      "include the probes of the calls inside a call.",
+                                      side);
+    const struct mp_series *first = NULL;
+    size_t count = 0;
+    for (const struct mp_series *series = runs->functions; series; series = series->hh.next)
+        if (series->unpicked_runs && !count++)
+            first = series;
+    if (!first)
+        return;
+    char *others = count > 1 ? mp_sprintf(" and %zu more", count - 1) : mp_strdup("");
+    *MP_PUSH(*notes) = mp_sprintf("%s: A run in which sampling picked no call of a function gives "
+                                  "no total for it. That happened to %s%s.",
+                                  side, first->readable, others);
+    free(others);
+}
+
+static void note_sampling(mp_strings *notes, struct mp_rates before, struct mp_rates after)
+{
+    if (before.automatic != after.automatic ||
+        (!before.automatic && (before.least != after.least || before.most != after.most)))
+        *MP_PUSH(*notes) = mp_sprintf(
+            "The sides were sampled differently (%s before, %s after), which moves the "
+            "times of calls with others inside, and the maxima. Sampled short calls also read some "
+            "10 ns longer in their upper percentiles, as a probe that seldom runs is slower.",
+            show_sampling(before).text, show_sampling(after).text);
+    mp_rates_add(&before, after);
+    if (before.most > 1)
+        *MP_PUSH(*notes) = mp_sampling_sentences(before);
+}
+
 static void add_notes(struct mp_diff *diff, double threshold)
 {
     const struct mp_runs *before = diff->before, *after = diff->after;
@@ -106,13 +177,9 @@ static void add_notes(struct mp_diff *diff, double threshold)
         *MP_PUSH(diff->notes) = mp_sprintf("After: %s", *note);
     MP_EACH (note, after->notes)
         *MP_PUSH(diff->notes) = mp_strdup(*note);
-    if (before->rates.automatic != after->rates.automatic ||
-        (!before->rates.automatic && before->rates.most != after->rates.most))
-        *MP_PUSH(diff->notes) = mp_sprintf(
-            "The sides were sampled differently (%s before, %s after), which moves the "
-            "times of calls with others inside, and the maxima. Sampled short calls also read some "
-            "10 ns longer in their upper percentiles, as a probe that seldom runs is slower.",
-            show_sampling(before->rates).text, show_sampling(after->rates).text);
+    note_measuring(&diff->notes, "Before", before);
+    note_measuring(&diff->notes, "After", after);
+    note_sampling(&diff->notes, before->rates, after->rates);
     if (before->incomplete || after->incomplete)
         *MP_PUSH(diff->notes) =
             mp_sprintf("Some processes were killed or are still running: %zu before and %zu after.",
@@ -182,7 +249,7 @@ const char *mp_diff_verdict(const struct mp_diff_row *row)
     for (enum mp_measure measure = MP_TOTAL; measure < MP_MEASURE_COUNT; measure++) {
         const struct mp_figure *figure = &row->figures[measure];
         /* More calls take more time without being any slower. */
-        if (figure->real && !(calls->real && (measure <= MP_SELF || measure >= MP_NET_TOTAL)))
+        if (figure->real && !(calls->real && mp_measure_is_sum(measure)))
             *(figure->change.relative > 0 ? &slower : &faster) = true;
     }
     if (slower || faster)

@@ -13,12 +13,18 @@ struct mp_figure {
     bool real;
 };
 
+/* What to print before a figure of each side, as in the report: "?", "~" or "". */
+struct mp_marks {
+    const char *before, *after;
+};
+
 typedef MP_VECTOR(struct mp_diff_row) mp_diff_rows;
 
 struct mp_diff_row {
     const struct mp_series *series;         /* of either side, for its names */
     const struct mp_series *before, *after; /* NULL if that side lacks it */
     struct mp_figure figures[MP_MEASURE_COUNT];
+    struct mp_marks marks[MP_MEASURE_COUNT];
     mp_diff_rows parts;
 };
 

@@ -21,8 +21,14 @@ void mp_json_figure(json_object *parent, const char *key, const struct mp_figure
 static void add_comparison(json_object *object, const struct mp_diff_row *row)
 {
     mp_json_string(object, "verdict", mp_diff_verdict(row));
-    for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++)
+    for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
         mp_json_figure(object, mp_measure_field(measure), &row->figures[measure]);
+        json_object *figure = json_object_object_get(object, mp_measure_field(measure));
+        if (*row->marks[measure].before)
+            mp_json_string(figure, "before_mark", row->marks[measure].before);
+        if (*row->marks[measure].after)
+            mp_json_string(figure, "after_mark", row->marks[measure].after);
+    }
 }
 
 static void add_function(json_object *list, const struct mp_diff_row *row)

@@ -17,27 +17,29 @@ void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
         mp_table_style(table, figure->change.relative > 0 ? MP_RED : MP_GREEN);
 }
 
-static bool is_unsure(const struct mp_series *series, enum mp_measure measure)
+static bool is_shown(const struct mp_diff_row *row, enum mp_measure measure)
 {
-    return series && measure >= MP_NET_TOTAL &&
-           mp_net_is_unsure(
-               mp_stats_net(&series->pooled, measure == MP_NET_TOTAL ? MP_TOTAL : MP_SELF));
+    return row->figures[measure].real ||
+           (measure != MP_SELF && measure != MP_NET_SELF && measure != MP_MINIMUM);
 }
 
-static bool has_unsure_totals(const mp_diff_rows *rows)
+static bool has_unsure_figures(const mp_diff_rows *rows)
 {
-    MP_EACH (row, *rows)
-        if (is_unsure(row->before, MP_NET_TOTAL) || is_unsure(row->after, MP_NET_TOTAL) ||
-            has_unsure_totals(&row->parts))
+    MP_EACH (row, *rows) {
+        for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++)
+            if (is_shown(row, measure) &&
+                (*row->marks[measure].before == '?' || *row->marks[measure].after == '?'))
+                return true;
+        if (has_unsure_figures(&row->parts))
             return true;
+    }
     return false;
 }
 
-static void add_value(struct mp_table *table, const struct mp_series *series,
-                      enum mp_measure measure, double value)
+static void add_value(struct mp_table *table, const char *mark, enum mp_measure measure,
+                      double value)
 {
-    mp_table_cell(table, "%s%s", is_unsure(series, measure) ? "?" : "",
-                  mp_show_measure(measure, value).text);
+    mp_table_cell(table, "%s%s", mark, mp_show_measure(measure, value).text);
 }
 
 static void print_overview(struct mp_prose prose, const struct mp_diff *diff, const char *title,
@@ -59,7 +61,7 @@ static void print_overview(struct mp_prose prose, const struct mp_diff *diff, co
         mp_table_cell(table, "%s", row->series->readable);
         for (size_t i = 0; i < MP_COUNT(shown); i++) {
             const struct mp_figure *figure = &row->figures[shown[i]];
-            add_value(table, row->after, shown[i], figure->change.after);
+            add_value(table, row->marks[shown[i]].after, shown[i], figure->change.after);
             mp_add_change_cell(prose, table, figure);
         }
         mp_table_cell(table, "%s", mp_diff_verdict(row));
@@ -86,13 +88,12 @@ static void print_figures(struct mp_prose prose, const struct mp_diff *diff,
     for (size_t i = 0; i < MP_COUNT(order); i++) {
         enum mp_measure measure = order[i];
         const struct mp_figure *figure = &row->figures[measure];
-        if (!figure->real &&
-            (measure == MP_SELF || measure == MP_NET_SELF || measure == MP_MINIMUM))
+        if (!is_shown(row, measure))
             continue;
         mp_table_row(table, MP_PLAIN);
         mp_table_cell(table, "%s", mp_measure_name(measure));
-        add_value(table, row->before, measure, figure->change.before);
-        add_value(table, row->after, measure, figure->change.after);
+        add_value(table, row->marks[measure].before, measure, figure->change.before);
+        add_value(table, row->marks[measure].after, measure, figure->change.after);
         mp_add_change_cell(prose, table, figure);
         mp_table_cell(table, "%s", mp_show_percent(figure->change.spread).text);
     }
@@ -185,7 +186,7 @@ void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t mos
         mp_prose_sentence(prose, "%s", *note);
     if (mp_diff_knows_noise(diff))
         mp_prose_sentence(prose, "Real changes are %s.", prose.markdown ? "bold" : "marked *");
-    if (has_unsure_totals(&diff->rows))
+    if (has_unsure_figures(&diff->rows))
         mp_prose_sentence(prose, "net is the total without the probes. " MP_UNSURE_LEGEND);
     if (diff->rows.count)
         print_overview(prose, diff, "function", &diff->rows, 0);

@@ -150,11 +150,12 @@ static struct mp_check check(const struct mp_gate_rule *rule, struct mp_diff_row
         result.outcome = MP_UNDECIDED;
         remark = ", but that is within the noise; more runs would tell";
     }
-    result.text =
-        mp_sprintf("%s of %s went from %s to %s (%s)%s", mp_measure_name(rule->measure),
-                   row->series->readable, mp_show_measure(rule->measure, change->before).text,
-                   mp_show_measure(rule->measure, change->after).text,
-                   mp_show_change(change->relative).text, remark);
+    struct mp_marks marks = row->marks[rule->measure];
+    result.text = mp_sprintf("%s of %s went from %s%s to %s%s (%s)%s",
+                             mp_measure_name(rule->measure), row->series->readable, marks.before,
+                             mp_show_measure(rule->measure, change->before).text, marks.after,
+                             mp_show_measure(rule->measure, change->after).text,
+                             mp_show_change(change->relative).text, remark);
     return result;
 }
 

@@ -12,6 +12,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* Of the calls to an allocator: how many may have no time, and its total still be given. */
+#define MOST_UNPRICED_SHARE 0.1
+
 /* A file, a run id or a rank, and a position that goes with it. */
 struct mark {
     size_t position;
@@ -141,10 +144,19 @@ static void add_parts(struct mp_series *series, const struct mp_breakdown *break
     }
 }
 
+static bool has_none_picked(const struct mp_stats *stats)
+{
+    return mp_stats_has_only_stalls(stats) || (stats->estimated && !stats->time.count);
+}
+
 static void end_run(struct mp_series *series)
 {
+    bool unpicked = has_none_picked(&series->run);
+    series->unpicked_runs += unpicked;
     for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
         double value = mp_stats_measure(&series->run, measure);
+        if (unpicked && measure != MP_CALLS && mp_measure_is_sum(measure))
+            continue;
         if (mp_stats_calls(&series->run) && isfinite(value))
             *MP_PUSH(series->samples[measure]) = value;
     }
@@ -172,7 +184,7 @@ static void note_allocator(struct mp_runs *runs, const struct mp_measured *funct
 static void add_allocator_totals(struct mp_runs *runs, const struct mp_profile *profile)
 {
     double *allocations = MP_PUSH(runs->allocations), *frees = MP_PUSH(runs->frees);
-    double *ns = MP_PUSH(runs->allocator_ns), *error_ns = MP_PUSH(runs->allocator_error_ns);
+    double ns = 0, error_ns = 0, unpriced_calls = 0;
     MP_EACH (function, profile->functions) {
         const struct mp_stats *stats = &(*function)->stats;
         if (!mp_role_is_allocator((*function)->role))
@@ -180,10 +192,15 @@ static void add_allocator_totals(struct mp_runs *runs, const struct mp_profile *
         *((*function)->role == MP_ROLE_ALLOC ? allocations : frees) +=
             (double)mp_stats_direct_calls(stats);
         struct mp_net self = mp_stats_signed_net(stats, MP_SELF);
-        *ns += isnan(self.ns) ? 0 : self.ns;
-        *error_ns += fmax(self.error_ns, 0);
+        ns += isnan(self.ns) ? 0 : self.ns;
+        error_ns += fmax(self.error_ns, 0);
+        if (isnan(self.ns) || has_none_picked(stats))
+            unpriced_calls += (double)mp_stats_direct_calls(stats);
     }
-    *ns = fmax(*ns, 0);
+    if (unpriced_calls > MOST_UNPRICED_SHARE * (*allocations + *frees))
+        return;
+    *MP_PUSH(runs->allocator_ns) = fmax(ns, 0);
+    *MP_PUSH(runs->allocator_error_ns) = error_ns;
 }
 
 static void add_run(struct mp_runs *runs, const struct mp_profile *profile)

@@ -16,10 +16,17 @@ struct mp_series {
     mp_sample samples[MP_MEASURE_COUNT];
     mp_sample net_samples[MP_MAXIMUM + 1]; /* from MP_MINIMUM on: the same without the probes */
     mp_sample direct_calls;
+    size_t unpicked_runs;    /* in which sampling picked none of its calls, and so gave no total */
     struct mp_series *parts; /* a table, by name */
     struct mp_stats run;     /* of the run being added */
     UT_hash_handle hh;
 };
+
+/* Whether the measure is a total over the calls, their number included, and not one call's time. */
+static inline bool mp_measure_is_sum(enum mp_measure measure)
+{
+    return measure < MP_MINIMUM || measure > MP_MAXIMUM;
+}
 
 struct mp_runs {
     char *path;

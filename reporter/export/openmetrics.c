@@ -89,18 +89,20 @@ static void print_sample(const struct page *page, const char *metric,
 
 static void print_histogram(const struct page *page, const struct mp_measured *function)
 {
-    const struct mp_distribution *time = &function->stats.time;
-    double count = round(time->weight), below = 0;
+    struct mp_distribution time = {0};
+    mp_add_durations(&time, &function->stats);
+    double count = round(time.weight), below = 0;
     for (size_t bound = 0, bin = 0; bound < MP_COUNT(bounds_ns); bound++) {
-        for (; bin < time->bins.count && time->bins.items[bin].value <= bounds_ns[bound]; bin++)
-            below += time->bins.items[bin].weight;
+        for (; bin < time.bins.count && time.bins.items[bin].value <= bounds_ns[bound]; bin++)
+            below += time.bins.items[bin].weight;
         char text[16];
         snprintf(text, sizeof text, bounds_ns[bound] < 1e9 ? "%g" : "%.1f", bounds_ns[bound] / 1e9);
         print_sample(page, DURATION "_bucket", function, "le", text, fmin(round(below), count));
     }
     print_sample(page, DURATION "_bucket", function, "le", "+Inf", count);
     print_sample(page, DURATION "_count", function, NULL, NULL, count);
-    print_sample(page, DURATION "_sum", function, NULL, NULL, time->sum / 1e9);
+    print_sample(page, DURATION "_sum", function, NULL, NULL, time.sum / 1e9);
+    mp_distribution_free(&time);
 }
 
 static void print_counts(const struct page *page)

@@ -4,6 +4,7 @@
 #include "blame/views.h"
 #include "html/page.h"
 #include "model/namesakes.h"
+#include "model/rates.h"
 #include "render/json_bins.h"
 #include "report/report.h"
 
@@ -182,6 +183,7 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
     json_object *document = mp_report_json(
         &summary, &(struct mp_report_options){.extend = add_details, .context = profile});
     mp_json_number(document, "slot_ns", profile->slot_ns);
+    mp_json_number(document, "stall_ns", mp_profile_rates(profile).stall_ns);
     mp_findings_json(document, findings);
     add_sentences(mp_json_array(document, "measuring"), mp_measuring_sentences(profile));
     add_sentences(mp_json_array(document, "caveats"), mp_caveats(profile));

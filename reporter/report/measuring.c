@@ -5,6 +5,8 @@
 #include "model/rates.h"
 
 #define MOST_QUIET_SHARE 0.1
+/* From this rate on, timing the few calls costs less than counting the others. */
+enum { SPARSE_RATE = 64 };
 
 static bool has_net_times(const struct mp_profile *profile)
 {
@@ -46,6 +48,20 @@ static bool has_estimated_callees(const struct mp_profile *profile)
     return false;
 }
 
+const char *mp_why_some_lack_net(const struct mp_profile *profile)
+{
+    if (!has_net_times(profile))
+        return NULL;
+    MP_EACH (function, profile->functions)
+        if (mp_stats_gross_reason(&(*function)->stats))
+            return mp_stats_gross_reason(&(*function)->stats);
+    MP_EACH (function, profile->functions)
+        MP_EACH (slot, (*function)->by[MP_BY_TIME].groups)
+            if (mp_stats_gross_reason(&(*slot)->stats))
+                return mp_stats_gross_reason(&(*slot)->stats);
+    return NULL;
+}
+
 mp_strings mp_measuring_sentences(const struct mp_profile *profile)
 {
     mp_strings sentences = {0};
@@ -66,6 +82,16 @@ mp_strings mp_measuring_sentences(const struct mp_profile *profile)
     return sentences;
 }
 
+/* Inputs may have been sampled differently, so the process that lost the most time decides. */
+static bool would_auto_help(const struct mp_profile *profile)
+{
+    const struct mp_process *worst = NULL;
+    MP_EACH (process, profile->processes)
+        if (process->measuring_ns > (worst ? worst->measuring_ns : 0))
+            worst = process;
+    return !worst || (!worst->rates.automatic && worst->rates.least < SPARSE_RATE);
+}
+
 char *mp_overhead_advice(const struct mp_profile *profile)
 {
     if (!(profile->measuring_ns > MOST_QUIET_SHARE * profile->recorded_ns))
@@ -73,7 +99,7 @@ char *mp_overhead_advice(const struct mp_profile *profile)
     return mp_sprintf("Measuring took about %.0f%% of the %s. %s",
                       100 * profile->measuring_ns / profile->recorded_ns,
                       mp_span_word(profile->partial),
-                      mp_profile_rates(profile).automatic
+                      !would_auto_help(profile)
                           ? "Counting calls this dense is what costs: measure fewer functions."
                           : "MONITORPROF_SAMPLE=auto times fewer calls where they are dense, and "
                             "still counts them all.");

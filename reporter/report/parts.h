@@ -16,6 +16,9 @@ void mp_untimed_json(json_object *document, const struct mp_profile *profile);
 void mp_ranks_text(FILE *out, const struct mp_profile *profile);
 void mp_ranks_json(json_object *document, const struct mp_profile *profile);
 
+/* measuring.c: why a table that has net times lacks them in some rows, or NULL. */
+const char *mp_why_some_lack_net(const struct mp_profile *profile);
+
 /* remarks.c: which processes these are, and what the reader must know to read the numbers right. */
 void mp_processes_text(FILE *out, const struct mp_profile *profile);
 /* `any_unsure` is whether the tables have a figure that is marked as such. */

@@ -10,12 +10,13 @@
 
 enum { NAMED_OUTLIERS = 3 };
 
-static void add_outliers(struct mp_table *table, const struct mp_imbalance *imbalance)
+static void add_outliers(struct mp_table *table, const struct mp_imbalance *imbalance,
+                         const char *mark)
 {
     char text[256] = "", *to = text;
     for (size_t i = 0; i < imbalance->outliers.count && i < NAMED_OUTLIERS; i++) {
         const struct mp_rank_share *share = &imbalance->outliers.items[i];
-        to += sprintf(to, "%srank %" PRId64 " (%s)", i ? ", " : "", share->rank,
+        to += sprintf(to, "%srank %" PRId64 " (%s%s)", i ? ", " : "", share->rank, mark,
                       mp_show_ns(share->total_ns).text);
     }
     if (imbalance->outliers.count > NAMED_OUTLIERS)
@@ -40,11 +41,12 @@ void mp_ranks_text(FILE *out, const struct mp_profile *profile)
             char *label = mp_function_label(imbalance->function);
             mp_table_cell(table, "%s", label);
             free(label);
-            mp_table_cell(table, "%s", mp_show_ns(imbalance->min_ns).text);
-            mp_table_cell(table, "%s", mp_show_ns(imbalance->median_ns).text);
-            mp_table_cell(table, "%s", mp_show_ns(imbalance->max_ns).text);
+            const char *mark = imbalance->function->stats.estimated ? "~" : "";
+            mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->min_ns).text);
+            mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->median_ns).text);
+            mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->max_ns).text);
             mp_table_cell(table, "%s", mp_show_amount(imbalance->max_ns / imbalance->mean_ns).text);
-            add_outliers(table, imbalance);
+            add_outliers(table, imbalance, mark);
         }
         mp_print_heading(out, "Imbalance: total time per rank, over %s ranks",
                          mp_show_count(imbalances.ranks).text);
@@ -65,6 +67,7 @@ void mp_ranks_json(json_object *document, const struct mp_profile *profile)
         mp_json_string(entry, "label", label);
         free(label);
         mp_json_count(entry, "ranks", imbalances.ranks);
+        mp_json_bool(entry, "estimated", imbalance->function->stats.estimated);
         mp_json_number(entry, "min_ns", imbalance->min_ns);
         mp_json_number(entry, "median_ns", imbalance->median_ns);
         mp_json_number(entry, "mean_ns", imbalance->mean_ns);

@@ -245,6 +245,8 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsur
     print_total(out, profile);
     print_objects(out, profile);
     print_sentences(out, mp_measuring_sentences(profile));
+    if (mp_why_some_lack_net(profile))
+        mp_print_wrapped(out, 2, "Some rows have no net times: %s.", mp_why_some_lack_net(profile));
     if (any_unsure)
         mp_print_wrapped(out, 2, MP_UNSURE_LEGEND "%s",
                          mp_profile_rates(profile).most > 1

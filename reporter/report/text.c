@@ -230,6 +230,11 @@ static bool print_functions(FILE *out, const struct mp_profile *profile,
     return sheet.any_unsure;
 }
 
+static const char *histogram_remark(const struct mp_stats *stats)
+{
+    return mp_stats_has_only_stalls(stats) ? " (only its stalls)" : "";
+}
+
 static void print_histograms(FILE *out, const struct mp_profile *profile,
                              const struct mp_report_options *options)
 {
@@ -238,7 +243,7 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
         if (!function->stats.time.count)
             continue;
         char *label = mp_function_label(function);
-        mp_print_heading(out, "%s", label);
+        mp_print_heading(out, "%s%s", label, histogram_remark(&function->stats));
         mp_print_histogram(out, &function->stats.time);
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++) {
             const struct mp_breakdown *breakdown = &function->by[by];
@@ -247,7 +252,8 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
                 if (!group->stats.time.count || (options->most_rows && i >= options->most_rows &&
                                                  !mp_by_kinds[by].has_own_order))
                     continue;
-                mp_print_heading(out, "%s, %s %s", label, mp_by_name(by), group->key);
+                mp_print_heading(out, "%s, %s %s%s", label, mp_by_name(by), group->key,
+                                 histogram_remark(&group->stats));
                 mp_print_histogram(out, &group->stats.time);
             }
         }

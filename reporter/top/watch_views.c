@@ -13,17 +13,19 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { COLUMNS_FOR_NUMBERS = 64, NARROWEST_NAME = 22 };
+enum { COLUMNS_FOR_NUMBERS = 65, NARROWEST_NAME = 22 };
 
 struct line {
     const struct mp_measured *function;
     double values[MP_TOP_NAME]; /* by what they sort as */
     double key;
     const char *mark; /* of the time */
+    bool max_is_of_sample;
 };
 
 /* Once nothing runs, the whole run is of more use than an empty last second. */
-static struct line line_of(const struct mp_watch *watch, const struct mp_measured *function)
+static struct line line_of(const struct mp_watch *watch, struct mp_rates rates,
+                           const struct mp_measured *function)
 {
     const struct mp_stats *stats = &function->stats;
     double window_ns = function->measured_ns;
@@ -39,6 +41,7 @@ static struct line line_of(const struct mp_watch *watch, const struct mp_measure
     line.values[MP_TOP_P99] = mp_stats_measure(stats, MP_P99);
     line.values[MP_TOP_MAX] = mp_stats_measure(stats, MP_MAXIMUM);
     line.mark = window_ns > 0 ? mp_net_mark(mp_stats_net(stats, MP_TOTAL), stats->estimated) : "";
+    line.max_is_of_sample = mp_max_is_of_sample(rates, stats->estimated, line.values[MP_TOP_MAX]);
     return line;
 }
 
@@ -69,17 +72,19 @@ static void add_line(struct mp_table *table, const struct line *line, size_t nam
     mp_table_cell(table, "%s%s", line->mark, mp_show_ns(line->values[MP_TOP_TIME]).text);
     mp_table_cell(table, "%s", mp_show_amount(line->values[MP_TOP_RATE]).text);
     for (int i = MP_TOP_P50; i <= MP_TOP_MAX; i++)
-        mp_table_cell(table, "%s", mp_show_ns(line->values[i]).text);
+        mp_table_cell(table, "%s%s", i == MP_TOP_MAX && line->max_is_of_sample ? "~" : "",
+                      mp_show_ns(line->values[i]).text);
     mp_table_cell(table, "%s", mp_show_count(mp_stats_calls(&function->stats)).text);
 }
 
 static void print_functions(FILE *out, const struct mp_watch *watch, enum mp_top_sort sort,
                             size_t columns)
 {
+    struct mp_rates rates = mp_profile_rates(watch->profile);
     static const char *const titles[] = {"time/s", "calls/s", "p50", "p99", "max", "calls"};
     MP_VECTOR(struct line) lines = {0};
     MP_EACH (function, watch->profile->functions) {
-        struct line line = line_of(watch, *function);
+        struct line line = line_of(watch, rates, *function);
         line.key = sort_key(&line, sort);
         *MP_PUSH(lines) = line;
     }

@@ -14,8 +14,8 @@ function lockDetail(lock) {
   const holders = [
     nameColumn("Held by", (row) => row.site + (row.shared ? " (reader)" : "")),
     shareColumn("Others waited", (row) => row.caused_wait_ns, lock.wait_ns),
-    numberColumn("Held", (row) => (row.acquisitions ? row.net_hold_ns ?? row.hold_ns : null), showTime,
-      () => lock.hold_estimated, (row) => row.net_hold_uncertainty_ns),
+    numberColumn("Held", (row) => row.net_hold_ns ?? row.hold_ns, showTime,
+      (row) => row.hold_estimated, (row) => row.net_hold_uncertainty_ns),
   ];
   /** @type {Column<Waiter>[]} */
   const waiters = [
@@ -34,8 +34,8 @@ function lockDetail(lock) {
     origin && hint(origin));
 }
 
-/** @param {Locks} part */
-function locksSection({ locks, waits, notes, count, wait_ns }) {
+/** @param {Locks} part @param {Maybe} stallNs */
+function locksSection({ locks, waits, notes, count, wait_ns }, stallNs) {
   /** @type {Column<LockUse>[]} */
   const columns = [
     nameColumn("Lock", (row) => row.name),
@@ -47,14 +47,15 @@ function locksSection({ locks, waits, notes, count, wait_ns }) {
     numberColumn("Held", (row) => row.net_hold_ns ?? row.hold_ns, showTime,
       (row) => row.hold_estimated, (row) => row.net_hold_uncertainty_ns),
     numberColumn("Hold p99", (row) => (row.net_hold ?? row.hold).p99_ns, showTime,
-      (row) => row.hold_estimated),
+      (row) => row.hold_estimated, (row) => row.net_hold_p99_uncertainty_ns),
   ];
   /** @type {Column<Wait>[]} */
   const waitColumns = [
     nameColumn("Other waits", (row) => `${row.function}${row.on ? `(${row.on})` : ""} in ${row.site}`),
     numberColumn("Calls", (row) => row.calls, showCount),
     numberColumn("Waited", (row) => row.wait_ns, showTime, (row) => row.estimated),
-    numberColumn("Longest", (row) => row.wait.max_ns, showTime),
+    numberColumn("Longest", (row) => row.wait.max_ns, showTime,
+      (row) => maxIsOfSample(row.estimated, row.wait.max_ns, stallNs)),
   ];
   return locks.length + waits.length > 0 && section("locks", "Locks",
     locks.length > 0 && box("card", table(locks, columns, { most: 8, open: lockDetail })),

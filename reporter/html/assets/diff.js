@@ -6,8 +6,9 @@ const DIFF_FIELDS = [
   ["p50_ns", "p50"], ["p90_ns", "p90"], ["p99_ns", "p99"], ["p999_ns", "p99.9"], ["max_ns", "Max"],
 ];
 
-/** @param {Field} field */
-const showerOf = (field) => (field === "calls" ? showCount : showTime);
+/** @param {Compared} row @param {Field} field @param {"before" | "after"} side */
+const showFigure = (row, field, side) =>
+  (row[field][`${side}_mark`] ?? "") + (field === "calls" ? showCount : showTime)(row[field][side]);
 
 /** @param {Figure} figure */
 function changeOf({ before, after, change_percent: percent, real }) {
@@ -31,7 +32,7 @@ function changeColumns(noiseKnown) {
     .map(([field, title]) => ({
       title,
       order: (row) => row[field].change_percent,
-      cell: (row) => element("span", {}, showerOf(field)(row[field].after), changeOf(row[field])),
+      cell: (row) => element("span", {}, showFigure(row, field, "after"), changeOf(row[field])),
     }));
   if (noiseKnown) {
     columns.push({
@@ -49,8 +50,8 @@ function diffDetail(row, noiseKnown) {
   /** @type {Column<[Field, string]>[]} */
   const figures = [
     { title: "Figure", kind: "text", cell: ([, title]) => title },
-    { title: "Before", cell: ([field]) => showerOf(field)(row[field].before) },
-    { title: "After", cell: ([field]) => showerOf(field)(row[field].after) },
+    { title: "Before", cell: ([field]) => showFigure(row, field, "before") },
+    { title: "After", cell: ([field]) => showFigure(row, field, "after") },
     { title: "Change", cell: ([field]) => changeOf(row[field]) },
     {
       title: "Noise between runs",
@@ -100,6 +101,7 @@ function diffPage({ before, after, summary, notes, rules, functions, noise_known
         + "* marks a change that stands out from the noise."] : []),
       "Times include the probe, except the net total: an empty call read as "
         + `${showTime(before.probe_ns)} before and ${showTime(after.probe_ns)} after.`,
+      "? marks a figure that is smaller than its own uncertainty.",
     ]),
   ];
 }

@@ -37,11 +37,14 @@ interface Process {
 
 interface Waiter { site: string; shared: boolean; wait_ns: number; wait: Times }
 
-interface NetHold { net_hold_ns: Maybe; net_hold_uncertainty_ns: Maybe; net_hold: Times | null }
+interface NetHold {
+  net_hold_ns: Maybe; net_hold_uncertainty_ns: Maybe;
+  net_hold: Times | null; net_hold_p99_uncertainty_ns: Maybe;
+}
 
 interface Holder extends NetHold {
   site: string; shared: boolean; acquisitions: number; caused_wait_ns: number; hold_ns: Maybe;
-  reason?: string;
+  hold_estimated: boolean; reason?: string;
 }
 
 interface Wait {
@@ -77,6 +80,7 @@ interface Flight {
 interface Finding { kind: string; text: string; command: string }
 
 interface Imbalance {
+  estimated: boolean;
   label: string; ranks: number; min_ns: number; median_ns: number; mean_ns: number;
   max_ns: number; outliers: { rank: number; total_ns: number }[];
 }
@@ -84,7 +88,7 @@ interface Imbalance {
 interface RunReport {
   elapsed_ns: number; recorded_ns: number;
   total_ns: Maybe; net_total_ns: Maybe; idle_ns: Maybe;
-  slot_ns: number; window?: { from_ns: Maybe; to_ns: Maybe };
+  slot_ns: number; stall_ns: Maybe; window?: { from_ns: Maybe; to_ns: Maybe };
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[];
   measuring: string[]; advice?: string; caveats: string[]; warnings: string[];
@@ -93,6 +97,7 @@ interface RunReport {
 
 interface Figure {
   before: Maybe; after: Maybe; change_percent: Maybe; noise_percent: Maybe; real: boolean | null;
+  before_mark?: string; after_mark?: string;
 }
 
 type Compared = Record<Field, Figure> & { verdict: string };

@@ -5,8 +5,8 @@ const totalOf = (row) => row.net_total_ns ?? row.total_ns;
 /** Likewise. @param {Stats} row */
 const selfOf = (row) => row.net_self_ns ?? row.self_ns;
 
-/** @param {Maybe} wholeNs @param {boolean} net @returns {Column<Stats>[]} */
-const statsColumns = (wholeNs, net) => [
+/** @param {Maybe} wholeNs @param {boolean} net @param {Maybe} stallNs @returns {Column<Stats>[]} */
+const statsColumns = (wholeNs, net, stallNs) => [
   numberColumn("Calls", (row) => row.calls, showCount, (row) => row.calls_estimated),
   shareColumn(net ? "Net total" : "Total", totalOf, wholeNs, (row) => row.estimated,
     (row) => row.net_total_uncertainty_ns),
@@ -14,13 +14,14 @@ const statsColumns = (wholeNs, net) => [
   numberColumn("p50", (row) => row.p50_ns, showTime),
   numberColumn("p99", (row) => row.p99_ns, showTime),
   numberColumn("p99.9", (row) => row.p999_ns, showTime),
-  numberColumn("Max", (row) => row.max_ns, showTime),
+  numberColumn("Max", (row) => row.max_ns, showTime,
+    (row) => maxIsOfSample(row.estimated, row.max_ns, stallNs)),
 ];
 
-/** @param {Measured} measured */
-function breakdownTables(measured) {
+/** @param {Measured} measured @param {Maybe} stallNs */
+function breakdownTables(measured, stallNs) {
   const { breakdowns } = measured;
-  const numbers = statsColumns(totalOf(measured), measured.net_total_ns != null);
+  const numbers = statsColumns(totalOf(measured), measured.net_total_ns != null, stallNs);
   const kinds = [...new Set(["caller", "size", ...Object.keys(breakdowns)])]
     .filter((kind) => breakdowns[kind]);
   if (!kinds.length) return null;
@@ -62,7 +63,7 @@ function functionDetail(measured, report) {
       measured.only_stalls && hint("Only its stalls were timed: the total lacks the other calls."),
       distributionCharts([{ label: readable, bins, colour: "accent" }]),
       timeline?.[0] && heatMap(timeline, report.slot_ns, report.elapsed_ns)),
-    breakdownTables(measured));
+    breakdownTables(measured, report.stall_ns));
 }
 
 /** @param {RunReport} report */
@@ -73,8 +74,8 @@ function functionsSection(report) {
   const detail = element("div", { class: "card", id: "detail" });
   const net = functions.some((each) => each.net_total_ns != null);
   const [calls, total, ...times] = statsColumns(
-    mostOf(functions.map((each) => (each.idle ? 0 : totalOf(each) ?? 0))), net);
-  const idleTotal = statsColumns(0, net)[1];
+    mostOf(functions.map((each) => (each.idle ? 0 : totalOf(each) ?? 0))), net, report.stall_ns);
+  const idleTotal = statsColumns(0, net, report.stall_ns)[1];
   /** @type {Column<Measured>[]} */
   const columns = [
     {
@@ -86,7 +87,7 @@ function functionsSection(report) {
     calls,
     { ...total, cell: (row) => (row.idle ? idleTotal : total).cell(row) },
     ...times,
-    { title: "Distribution", kind: "text", cell: (row) => sparkline(row.bins, range) },
+    { title: "Distribution", kind: "text", cell: (row) => sparkline(row.only_stalls ? [] : row.bins, range) },
   ];
   const summary = table(functions, columns, {
     most: 12, choose: (row) => detail.replaceChildren(functionDetail(row, report)),

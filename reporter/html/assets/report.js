@@ -51,12 +51,12 @@ function ranksSection(rows) {
   /** @type {Column<Imbalance>[]} */
   const columns = [
     nameColumn("Function", (row) => row.label),
-    numberColumn("Min", (row) => row.min_ns, showTime),
-    numberColumn("Median", (row) => row.median_ns, showTime),
-    numberColumn("Max", (row) => row.max_ns, showTime),
+    numberColumn("Min", (row) => row.min_ns, showTime, (row) => row.estimated),
+    numberColumn("Median", (row) => row.median_ns, showTime, (row) => row.estimated),
+    numberColumn("Max", (row) => row.max_ns, showTime, (row) => row.estimated),
     numberColumn("Max / mean", (row) => (row.mean_ns ? row.max_ns / row.mean_ns : null), showAmount),
-    nameColumn("Outliers", ({ outliers }) => outliers.slice(0, 20)
-      .map(({ rank, total_ns }) => `rank ${rank} (${showTime(total_ns)})`).join(", ")),
+    nameColumn("Outliers", ({ outliers, estimated }) => outliers.slice(0, 20)
+      .map(({ rank, total_ns }) => `rank ${rank} (${estimated ? "~" : ""}${showTime(total_ns)})`).join(", ")),
   ];
   return rows.length > 0 && section("ranks", "Ranks", box("card", table(rows, columns)),
     hint(`Total time per rank, over ${showMany(rows[0].ranks, "rank")}.`));
@@ -68,7 +68,7 @@ function reportNotes(report) {
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
   const attached = processes.some((process) => process.attached && process.reset_ns === reset);
   const origin = attached ? "the attach" : "the process did";
-  const earlier = processes.filter((process) => process.ended_before_reset).length;
+  const earlier = sumOf(processes, (each) => (each.ended_before_reset ? 1 + (each.earlier ?? 0) : 0));
   return [
     advice ?? "",
     ...measuring,
@@ -93,7 +93,7 @@ const reportPage = (report) => [
   flightSection(report.in_flight),
   functionsSection(report),
   flameSection(report.functions),
-  locksSection(report.locks),
+  locksSection(report.locks, report.stall_ns),
   slowSection(report.slow.calls),
   countersSection(report.functions),
   ranksSection(report.imbalance ?? []),

@@ -59,6 +59,12 @@ function shareColumn(title, value, whole, estimated, uncertainty) {
 const markOf = (value, uncertainty, estimated) =>
   (value == null ? "" : value < (uncertainty ?? 0) ? "?" : estimated ? "~" : "");
 
+/**
+ * Whether a call that sampling passed over can have been longer than the longest one timed.
+ * @param {boolean} estimated @param {Maybe} maxNs @param {Maybe} stallNs
+ */
+const maxIsOfSample = (estimated, maxNs, stallNs) => estimated && (maxNs ?? 0) < (stallNs ?? Infinity);
+
 /** Unknown values go last either way. @param {Maybe | string} a @param {Maybe | string} b */
 function compareCells(a, b, rising = true) {
   if (a == null || b == null) return Number(a == null) - Number(b == null);
