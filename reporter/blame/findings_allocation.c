@@ -56,7 +56,7 @@ void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *p
         sliced_ns += time_slices_ns(stats);
         doubt_ns += stats->self_probes.unknown_ns + sqrt(stats->self_probes.variance);
         longest_ns += mp_stats_direct_calls(stats) ? stats->time.max : 0;
-        estimated |= stats->estimated;
+        estimated |= stats->estimated || mp_net_is_unsure(self);
         measured_ns = fmax(measured_ns, (*item)->measured_ns);
     }
     double table_ns = net_ns;

@@ -3,10 +3,12 @@
 #include "profile/buckets.h"
 
 /*
- * How far off the probes' time can be, as a share of it. They are calibrated back to back, but in a
- * program the processor runs part of them alongside its code: see tests/bench/bench_net.py.
+ * How far off the probes' time can be, as a share of it: see tests/bench/bench_net.py. A processor
+ * runs part of a probe alongside the program, by an amount that depends on the program. Under
+ * sampling it may hide all of a call that is passed over, while a timed one finds the caches cold.
  */
-#define CALIBRATION_ERROR 0.4
+#define CALIBRATION_ERROR 0.5
+#define FURTHER_ERROR_UNDER_SAMPLING 0.5
 
 /* Of the weighted sum, if each call is picked by chance, and each has an equal part of the probes.
  */
@@ -24,12 +26,16 @@ static double sampling_variance(const struct mp_dump_histogram *histogram, doubl
     return weight * (weight - 1) * squares;
 }
 
-static struct mp_probe_time weighted(const struct mp_section *section, double weight,
-                                     struct mp_probe_time ticks)
+static struct mp_probe_time weighted(const struct mp_section *section,
+                                     const struct mp_dump_row *row, struct mp_probe_time ticks)
 {
-    double tick_ns = mp_section_ns(section, 1);
-    return (struct mp_probe_time){ticks.ns * tick_ns * weight, ticks.unknown_ns * tick_ns * weight,
-                                  ticks.variance * tick_ns * tick_ns, ticks.uncalibrated};
+    double tick_ns = mp_section_ns(section, 1), weight = mp_dump_weight(row->sampling);
+    double ns = ticks.ns * tick_ns * weight;
+    return (struct mp_probe_time){.ns = ns,
+                                  .sampled_ns = row->thread && row->thread->has_skipped ? ns : 0,
+                                  .unknown_ns = ticks.unknown_ns * tick_ns * weight,
+                                  .variance = ticks.variance * tick_ns * tick_ns,
+                                  .uncalibrated = ticks.uncalibrated};
 }
 
 /* Each took at least the time of an empty call, and they are among the thread's calls. */
@@ -58,7 +64,7 @@ struct mp_row_probes mp_probes_of_calls(const struct mp_section *section,
     } else if (!section->clock.net) {
         total.uncalibrated = self.uncalibrated = row->time.count;
     }
-    return (struct mp_row_probes){weighted(section, weight, total), weighted(section, weight, self),
+    return (struct mp_row_probes){weighted(section, row, total), weighted(section, row, self),
                                   mp_section_ns(section, probes.recursive) * weight};
 }
 
@@ -67,7 +73,7 @@ struct mp_probe_time mp_probes_of_holds(const struct mp_section *section,
 {
     double weight = mp_dump_weight(row->sampling);
     return weighted(
-        section, weight,
+        section, row,
         (struct mp_probe_time){.ns = row->probes.hold,
                                .variance = sampling_variance(&row->hold, row->probes.hold, weight),
                                .uncalibrated = !section->clock.net && row->hold.count});
@@ -76,6 +82,7 @@ struct mp_probe_time mp_probes_of_holds(const struct mp_section *section,
 void mp_probe_time_add(struct mp_probe_time *to, const struct mp_probe_time *more)
 {
     to->ns += more->ns;
+    to->sampled_ns += more->sampled_ns;
     to->unknown_ns += more->unknown_ns;
     to->variance += more->variance;
     to->uncalibrated |= more->uncalibrated;
@@ -85,7 +92,8 @@ struct mp_net mp_net_of(double measured_ns, const struct mp_probe_time *probes)
 {
     if (probes->uncalibrated || isnan(measured_ns))
         return (struct mp_net){NAN, NAN};
-    return (struct mp_net){measured_ns - probes->ns, CALIBRATION_ERROR * fabs(probes->ns) +
-                                                         probes->unknown_ns +
-                                                         sqrt(probes->variance)};
+    double miscalibrated_ns = CALIBRATION_ERROR * fabs(probes->ns) +
+                              FURTHER_ERROR_UNDER_SAMPLING * fabs(probes->sampled_ns);
+    return (struct mp_net){measured_ns - probes->ns,
+                           miscalibrated_ns + probes->unknown_ns + sqrt(probes->variance)};
 }

@@ -13,6 +13,7 @@ struct mp_net {
 /* What the probes added to a sum of times. All zeros is nothing. */
 struct mp_probe_time {
     double ns;
+    double sampled_ns; /* the part of that on threads which were sampling */
     double unknown_ns; /* the most that they may have added besides */
     double variance;   /* of the sum itself, from sampling */
     bool uncalibrated; /* part of the sum has no such figure */

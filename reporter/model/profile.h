@@ -121,8 +121,10 @@ enum mp_total_flags { MP_BUSY_TIME = 0, MP_IDLE_TIME = 1, MP_NET_TIME = 2 };
 
 /* Time in the functions, nested calls counted once: that inside idle calls, or the rest. */
 struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, unsigned flags);
-/* NAN if a filter has left only the bounds known, or in a window. */
+/* NAN if a filter has left only the bounds known, in a window, or if sampling timed no call. */
 double mp_profile_total_ns(const struct mp_profile *profile, unsigned flags);
+/* The same for MP_NET_TIME, with its uncertainty. */
+struct mp_net mp_profile_net_total(const struct mp_profile *profile);
 
 /* Calls a second in a row of MP_BY_TIME. */
 double mp_slot_rate(const struct mp_profile *profile, const struct mp_by_row *slot);

@@ -58,7 +58,8 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     stats->estimated |= weight > 1;
     /* A dump does not say which of a thread's calls were inside which. */
     stats->self_estimated |= weight > 1 || (row->thread && row->thread->has_skipped);
-    stats->failed += row->failed;
+    /* Those that were passed over failed as often as those that were seen. */
+    stats->failed += (double)row->failed * weight;
     stats->untimed += row->count - MP_MIN(row->count, row->time.count);
     stats->untimed_inner += row->untimed_inner;
     stats->self_ns += self_ns;
@@ -279,6 +280,7 @@ static struct mp_net net_sum(const struct mp_stats *stats, double measured_ns,
         double scale = stats->unpicked / stats->picked;
         double priced_ns = (picked_ns - picked_probes_ns) * scale;
         probes.ns += picked_probes_ns * scale;
+        probes.sampled_ns += picked_probes_ns * scale;
         /* As if durations spread as widely as their mean. */
         probes.variance +=
             priced_ns * priced_ns *
@@ -300,6 +302,7 @@ struct mp_net mp_stats_signed_net(const struct mp_stats *stats, enum mp_measure 
     double calls = fmax(stats->time.weight, 1);
     return mp_net_of(mp_stats_measure(stats, measure),
                      &(struct mp_probe_time){.ns = (total->ns + stats->recursive_probes_ns) / calls,
+                                             .sampled_ns = total->sampled_ns / calls,
                                              .unknown_ns = total->unknown_ns / calls,
                                              .uncalibrated = total->uncalibrated});
 }

@@ -16,7 +16,8 @@ enum mp_coverage { MP_ALL_RECORDED, MP_PART_RECORDED, MP_PART_MEASURED, MP_NONE_
 struct mp_stats {
     uint64_t calls;      /* known exactly */
     double shared_calls; /* further ones, shared out among rows by estimate */
-    uint64_t contended, failed;
+    uint64_t contended;
+    double failed;
     uint64_t stalls;             /* timed for their length, whatever the sampling */
     double forwarded;            /* calls that another allocator function made for its own caller */
     uint64_t untimed;            /* though sampling did not pass over them */

@@ -19,6 +19,16 @@ static void add(struct sums *sums, const struct mp_stats *stats, bool net)
     sums->outside_idle += total * mp_stats_outside_idle(stats);
 }
 
+static bool is_all_passed_over(const struct mp_profile *profile)
+{
+    bool timed = false, passed_over = false;
+    MP_EACH (function, profile->functions) {
+        timed |= (*function)->stats.time.count > 0;
+        passed_over |= (*function)->stats.estimated;
+    }
+    return passed_over && !timed;
+}
+
 /*
  * Self times add up to the whole. A function that a filter took away may have run inside those that
  * are left or beside them, and the dump does not say which.
@@ -26,6 +36,8 @@ static void add(struct sums *sums, const struct mp_stats *stats, bool net)
 struct mp_bounds mp_profile_total_bounds(const struct mp_profile *profile, unsigned flags)
 {
     bool idle = flags & MP_IDLE_TIME, net = flags & MP_NET_TIME;
+    if (is_all_passed_over(profile))
+        return (struct mp_bounds){NAN, NAN};
     struct sums all = {0}, idling = {0};
     MP_EACH (function, profile->functions) {
         if (!(*function)->stats.time.count)
@@ -61,4 +73,13 @@ double mp_profile_total_ns(const struct mp_profile *profile, unsigned flags)
 {
     struct mp_bounds bounds = mp_profile_total_bounds(profile, flags);
     return bounds.least_ns >= (1 - CLOSE) * bounds.most_ns ? bounds.least_ns : NAN;
+}
+
+struct mp_net mp_profile_net_total(const struct mp_profile *profile)
+{
+    double ns = mp_profile_total_ns(profile, MP_NET_TIME), error_ns = isnan(ns) ? NAN : 0;
+    MP_EACH (function, profile->functions)
+        if ((*function)->stats.time.count && !mp_role_is_idle((*function)->role))
+            error_ns += mp_stats_net(&(*function)->stats, MP_SELF).error_ns;
+    return (struct mp_net){ns, error_ns};
 }

@@ -19,8 +19,8 @@ void mp_json_stats(json_object *object, const struct mp_stats *stats)
         mp_json_bool(object, "calls_estimated", true);
     if (stats->contended)
         mp_json_count(object, "contended", stats->contended);
-    if (stats->failed)
-        mp_json_count(object, "failed", stats->failed);
+    if (stats->failed > 0)
+        mp_json_count(object, "failed", mp_round_count(stats->failed));
     if (stats->forwarded > 0)
         mp_json_count(object, "forwarded", mp_stats_calls(stats) - mp_stats_direct_calls(stats));
     if (stats->stalls)
@@ -184,6 +184,7 @@ json_object *mp_report_json(const struct mp_profile *profile,
     mp_json_number(document, "total_ns", mp_profile_total_ns(profile, MP_BUSY_TIME));
     mp_json_number(document, "idle_ns", mp_profile_total_ns(profile, MP_IDLE_TIME));
     mp_json_number(document, "net_total_ns", mp_profile_total_ns(profile, MP_NET_TIME));
+    mp_json_number(document, "net_total_uncertainty_ns", mp_profile_net_total(profile).error_ns);
     mp_json_number(document, "measuring_ns", profile->measuring_ns);
     char *advice = mp_overhead_advice(profile);
     if (advice)

@@ -82,6 +82,8 @@ static char *show_total(const struct mp_profile *profile, unsigned flags)
     MP_EACH (function, profile->functions)
         if ((*function)->stats.estimated)
             about = "~";
+    if (flags & MP_NET_TIME && mp_net_is_unsure(mp_profile_net_total(profile)))
+        about = "?";
     struct mp_bounds bounds = mp_profile_total_bounds(profile, flags);
     if (!isnan(mp_profile_total_ns(profile, flags)))
         return mp_sprintf("%s%s", about, mp_show_ns(bounds.least_ns).text);

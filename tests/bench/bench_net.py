@@ -85,16 +85,21 @@ def known_answers(work: str, steps: int) -> None:
                 ["settings", "figure", *HEADING], rows)
 
 
-def perf_totals(command: Sequence[Word]) -> dict[str, float]:
-    """Nanoseconds with each function on the stack: perf's shares of a run without perf."""
+def perf_shares(command: Sequence[Word]) -> dict[str, float]:
+    """The share of perf's samples with each function on the stack, over several runs."""
+    stacks = []
+    for _ in range(PERF_RUNS):
+        run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-c", PERF_PERIOD_NS, "-m", "16M",
+             "--call-graph", "dwarf,4096", "-o", "perf.data", *command])
+        script = run(["perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym"])
+        stacks += [set(stack.split()) for stack in script.split("\n\n")]
+    return {name: sum(name in stack for stack in stacks) / len(stacks) for name in SQLITE_FUNCTIONS}
+
+
+def unmeasured_ns(command: Sequence[Word]) -> int:
     began = time.perf_counter_ns()
     run(command)
-    native_ns = time.perf_counter_ns() - began
-    run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-c", PERF_PERIOD_NS, "-m", "16M",
-         "--call-graph", "dwarf,4096", "-o", "perf.data", *command])
-    stacks = run(["perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym"]).split("\n\n")
-    return {name: native_ns * sum(name in stack.split() for stack in stacks) / len(stacks)
-            for name in SQLITE_FUNCTIONS}
+    return time.perf_counter_ns() - began
 
 
 def against_perf() -> None:
@@ -109,13 +114,15 @@ def against_perf() -> None:
         "the same, `auto`": {"functions": few, "sample": "auto"},
         "all of libsqlite3": {"functions": "libsqlite3*:*"}}
     figures: dict[tuple[str, str], list[Figure]] = defaultdict(list)
-    for _ in range(PERF_RUNS):
-        truth = perf_totals(command)
+    shares = perf_shares(command)
+    for _ in range(RUNS):
         for label, settings in variants.items():
+            before_ns = unmeasured_ns(command)
             run(command, preloaded(**settings))
+            run_ns = (before_ns + unmeasured_ns(command)) / 2
             found = {each["name"]: each for each in view("report")["functions"]}
             for name in (name for name in SQLITE_FUNCTIONS if found[name]["timed"]):
-                figures[label, name].append(figure_of(found[name], "total", truth[name]))
+                figures[label, name].append(figure_of(found[name], "total", shares[name] * run_ns))
     print_table("Net totals in sqlite3 against perf's, from a run without the probe",
                 ["measured", "function", "perf, ms", *HEADING],
                 [[*key, f"{statistics.median(each.truth for each in runs) / 1e6:.1f}", *cells(runs)]

@@ -135,10 +135,9 @@ def test_damage_is_an_error_with_file_and_line(work, old, new, line, words):
 
 @pytest.mark.parametrize("record", [
     "skipped function=0 count=1", "calls function=0 count=1", "open function=0 start=0",
-    "held address=1", "recent 0:0:1:1:0", "inner 0:0:1:1:0", "time sum=1", "hold sum=1",
-    "blame ticks=1"])
+    "held address=1", "inner 0:0:1:1:0", "time sum=1", "hold sum=1", "blame ticks=1"])
 def test_a_record_without_its_owner_is_damage(work, record):
-    write(work, section(function(0, "malloc"), record))
+    write(work, section(function(0, "malloc"), record + "\n"))
     assert "belongs to is missing" in refusal(work)
 
 

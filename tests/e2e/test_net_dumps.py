@@ -46,7 +46,7 @@ def test_the_probes_time_is_nobodys(work):
     assert list(functions(work.report("--sort", "self"))) == ["work", "loop", "tiny"]
     shown = text(work)
     assert "work 1 10.0 us 10.0 us 10.0 us" in shown and "loop 1 53.0 us ?3.00 us ?2.00 us" in shown
-    assert "? marks" in shown and "63.0 us (13.0 us net)" in shown
+    assert "? marks" in shown and "63.0 us (?13.0 us net)" in shown
     assert "? marks" not in text(work, "report", "-f", "work")
     assert work.monitorprof("export", "out.txt", "--format", "folded").stdout.splitlines() == [
         "(other callers);loop 2000", "(other callers);tiny 1000", "(other callers);work 10000"]
@@ -90,6 +90,27 @@ def test_rows_are_weighted_and_added_before_they_are_clipped(work):
     [malloc] = work.report("--by", "size")["functions"]
     assert (malloc["net_total_ns"], malloc["net_self_ns"]) == (1900, 200)
     assert [each["net_self_ns"] for each in malloc["by"]] == [0, 500]
+
+
+@pytest.mark.parametrize("passed_over, share", [("", 0.5), ("skipped function=1 count=9\n", 1)])
+def test_probes_are_less_sure_on_a_thread_that_samples(work, passed_over, share):
+    write(work, net(function(0, "loop"), function(1, "tiny"), thread(), passed_over,
+                    row(0, [9000], probe_total=1000, probe_self=1000)))
+    report = work.report()
+    assert functions(report)["loop"]["net_total_uncertainty_ns"] == 1000 * share
+    assert report["net_total_uncertainty_ns"] == 1000 * share
+
+
+def test_a_run_with_no_timed_call_has_no_total(work):
+    write(work, net(MALLOC, thread(), "skipped function=0 count=99\n", sample=100))
+    report = work.report()
+    assert report["total_ns"] is report["net_total_ns"] is None
+
+
+def test_failures_stand_for_those_that_were_passed_over(work):
+    write(work, net(function(0, "pthread_mutex_trylock", "trylock"), thread(),
+                    "skipped function=0 count=9900\n", row(0, [30] * 100, failed=75), sample=100))
+    assert work.report()["functions"][0]["failed"] == 7500
 
 
 def test_the_uncertainty_has_the_samples_standard_error(work):
