@@ -82,6 +82,8 @@ static char *show_total(const struct mp_profile *profile, unsigned flags)
     MP_EACH (function, profile->functions)
         if ((*function)->stats.estimated)
             about = "~";
+    if (flags & MP_NET_TIME && mp_net_is_unsure(mp_profile_net_total(profile)))
+        about = "?";
     struct mp_bounds bounds = mp_profile_total_bounds(profile, flags);
     if (!isnan(mp_profile_total_ns(profile, flags)))
         return mp_sprintf("%s%s", about, mp_show_ns(bounds.least_ns).text);
@@ -245,6 +247,8 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsur
     print_total(out, profile);
     print_objects(out, profile);
     print_sentences(out, mp_measuring_sentences(profile));
+    if (mp_why_some_lack_net(profile))
+        mp_print_wrapped(out, 2, "Some rows have no net times: %s.", mp_why_some_lack_net(profile));
     if (any_unsure)
         mp_print_wrapped(out, 2, MP_UNSURE_LEGEND "%s",
                          mp_profile_rates(profile).most > 1
