@@ -47,6 +47,9 @@ static struct mp_plan_function write_function(const struct mp_plan *plan,
         .thunk = function->edit_count ? function->thunk + bias : 0,
         .name = mp_reply_text("%s", function->symbol->name),
         .source = source,
+        .rules = function->rules.length
+                     ? mp_reply_text("%.*s", (int)function->rules.length, function->rules.at)
+                     : 0,
         .label = mp_write_label(function),
         .edits = {edits + function->first_edit * sizeof *plan->edits, function->edit_count},
         .exports = write_exports(function),

@@ -23,3 +23,10 @@ static inline uint32_t mp_hash_word(uint64_t word, unsigned bits)
 {
     return (word * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - bits);
 }
+
+/* One more word in a hash of several. */
+static inline uint64_t mp_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}

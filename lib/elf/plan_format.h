@@ -62,6 +62,7 @@ struct mp_plan_function {
     uint64_t detour, thunk; /* in the object's thunk area; 0 without a patch */
     uint32_t name;
     uint32_t source;             /* what tells it from namesakes in its object, or "" */
+    uint32_t rules;              /* of a lock function, as written; or 0 */
     uint32_t label;              /* what to list as unresolved, should it come to that */
     struct mp_plan_list edits;   /* of mp_plan_edit */
     struct mp_plan_list exports; /* of uint32_t: its entries in .dynsym */

@@ -51,6 +51,7 @@ struct verdict {
     struct mp_wish *wish;
     size_t rank;
     struct mp_purpose purpose;
+    struct mp_span rules;
     bool excluded, is_renamed;
 };
 
@@ -86,9 +87,10 @@ static void add_rule(struct mp_selector *selector, struct mp_wish *wish, struct 
 /* What the wrappers provide, and no symbol table lists. */
 static bool is_built_in(const struct mp_pattern *pattern)
 {
-    return (pattern->set && !pattern->set->members) ||
-           mp_pattern_matches_catalog(pattern, MP_PROBE_futex_wait, NULL) ||
-           mp_pattern_matches_catalog(pattern, MP_PROBE_futex_wake, NULL);
+    bool found = pattern->set && !pattern->set->members;
+    for (unsigned probe = MP_PROBE_futex_wait; mp_is_part_of_call(probe); probe++)
+        found |= mp_pattern_matches_catalog(pattern, probe, NULL);
+    return found;
 }
 
 struct mp_selector *mp_selector_new(const char *setting)
@@ -194,8 +196,10 @@ static void apply(struct verdict *verdict, const struct rule *rule,
             continue;
         }
         struct mp_purpose purpose = rule->pattern.purpose;
-        if (purpose.role && (!verdict->purpose.role || !wish->pattern.set))
+        if (purpose.role && (!verdict->purpose.role || !wish->pattern.set)) {
             verdict->purpose = renamed ? mp_libc_purpose(symbol->name, purpose) : purpose;
+            verdict->rules = rule->pattern.rules;
+        }
         if (!verdict->best || rank(rule, symbol, renamed) < verdict->rank) {
             verdict->best = symbol;
             verdict->wish = wish;
@@ -342,6 +346,7 @@ struct mp_chosen *mp_select(struct mp_selector *selector, const struct mp_elf_ob
                                      .alias_count = next - first,
                                      .wish = verdict.wish,
                                      .purpose = verdict.purpose,
+                                     .rules = verdict.rules,
                                      .catalog = MP_CATALOG_SIZE};
         for (const struct mp_elf_symbol *alias = first; alias < next; alias++)
             function.is_exported |= alias->dynamic_index != 0;

@@ -41,6 +41,7 @@ struct mp_chosen {
     size_t alias_count;
     struct mp_wish *wish; /* NULL if only the default sets ask for it */
     struct mp_purpose purpose;
+    struct mp_span rules;
     unsigned catalog;        /* the wrapper that calls it, or MP_CATALOG_SIZE */
     bool by_set;             /* nothing asks for it but @alloc or @lock */
     bool is_allocator_entry; /* by_set, and only calls from outside its allocator count */

@@ -90,3 +90,24 @@ bool mp_glob_has_wildcard(struct mp_span glob)
     }
     return false;
 }
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+struct mp_span mp_trimmed(const char *at, const char *end)
+{
+    while (at < end && is_blank(*at))
+        at++;
+    while (at < end && is_blank(end[-1]))
+        end--;
+    return (struct mp_span){at, end - at};
+}
+
+const char *mp_find_or_end(const char *at, const char *end, char c)
+{
+    while (at < end && *at != c)
+        at++;
+    return at;
+}

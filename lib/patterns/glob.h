@@ -19,3 +19,7 @@ bool mp_glob_matches(struct mp_span glob, struct mp_span text);
 
 /* Whether the glob may match more than one name. */
 bool mp_glob_has_wildcard(struct mp_span glob);
+
+/* Without blanks and line ends at either end. */
+struct mp_span mp_trimmed(const char *at, const char *end);
+const char *mp_find_or_end(const char *at, const char *end, char c);

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/text.h"
+#include "patterns/lock_rules.h"
 #include "profile/catalog.h"
 
 static bool is_one_of(char c, const char *characters)
@@ -14,15 +15,6 @@ static bool is_one_of(char c, const char *characters)
 static struct mp_span whole(const char *text)
 {
     return (struct mp_span){text, mp_length(text)};
-}
-
-static struct mp_span trimmed(const char *at, const char *end)
-{
-    while (at < end && is_one_of(*at, " \t\r\n"))
-        at++;
-    while (at < end && is_one_of(end[-1], " \t\r\n"))
-        end--;
-    return (struct mp_span){at, end - at};
 }
 
 static bool is_word(struct mp_span span, const char *word)
@@ -38,12 +30,18 @@ struct layout {
     bool balanced;
 };
 
+/* Never at a pattern's start. Rust's names have the sign too, but after no blank. */
+static bool starts_comment(const char *at)
+{
+    return *at == '#' && is_one_of(at[-1], " \t");
+}
+
 static struct layout find_layout(const char *start)
 {
     struct layout layout = {0};
     const char *first_comma = NULL, *at = start;
     int depth = 0;
-    for (; *at && (depth > 0 || (*at != ',' && *at != '\n')); at++) {
+    for (; *at && (depth > 0 || (*at != ',' && *at != '\n' && !starts_comment(at))); at++) {
         /* Most characters are these, and a setting with thousands of names is parsed many times. */
         if ((*at >= '_' && *at <= 'z' && *at != 'o') || (*at >= '0' && *at <= '9') ||
             (*at >= 'A' && *at <= 'Z'))
@@ -80,38 +78,37 @@ static bool parse_argument(struct mp_span span, uint8_t *argument)
     return true;
 }
 
-static const char *find_or_end(const char *at, const char *end, char c)
-{
-    while (at < end && *at != c)
-        at++;
-    return at;
-}
-
 static const char *parse_purpose(const char *at, const char *end, struct mp_purpose *purpose)
 {
-    const char *equals = find_or_end(at, end, '='), *times = find_or_end(equals, end, '*');
+    const char *equals = mp_find_or_end(at, end, '='), *times = mp_find_or_end(equals, end, '*');
     for (unsigned role = MP_ROLE_PLAIN + 1; role < MP_ROLE_REGION; role++)
-        if (is_word(trimmed(at, equals), role == MP_ROLE_SIZED ? "size" : mp_role_name(role)))
+        if (is_word(mp_trimmed(at, equals), role == MP_ROLE_SIZED ? "size" : mp_role_name(role)))
             purpose->role = role;
     if (purpose->role == MP_ROLE_PLAIN)
         return "after a name, @ takes alloc, free, size, lock, rdlock, trylock, tryrdlock, unlock, "
                "wait, wake or sleep";
     purpose->argument = purpose->role != MP_ROLE_SLEEP;
-    if ((equals < end && !parse_argument(trimmed(equals + 1, times), &purpose->argument)) ||
-        (times < end && !parse_argument(trimmed(times + 1, end), &purpose->factor)))
+    if ((equals < end && !parse_argument(mp_trimmed(equals + 1, times), &purpose->argument)) ||
+        (times < end && !parse_argument(mp_trimmed(times + 1, end), &purpose->factor)))
         return "= takes an argument's position from 1 to 6, as in my_alloc@alloc=2";
     return NULL;
 }
 
 static const char *parse(const char *start, struct layout layout, struct mp_pattern *pattern)
 {
+    const char *first = mp_trimmed(start, layout.end).at;
+    if (*first == '@' && mp_find_or_end(first, layout.end, '/') < layout.end &&
+        (!layout.colon || first[1] == '/' || first[1] == '.')) {
+        pattern->file = mp_trimmed(first + 1, layout.end);
+        return "a file of patterns cannot be left out, or named in another";
+    }
     if (!layout.balanced)
         return "its brackets do not pair up";
     if (layout.colon) {
-        pattern->object = trimmed(start, layout.colon);
+        pattern->object = mp_trimmed(start, layout.colon);
         start = layout.colon + 1;
     }
-    pattern->name = trimmed(start, layout.end);
+    pattern->name = mp_trimmed(start, layout.end);
     if (!pattern->name.length || (layout.colon && !pattern->object.length))
         return "write NAME, OBJECT:NAME, @SET or -PATTERN";
     if (*pattern->name.at == '@') {
@@ -120,24 +117,32 @@ static const char *parse(const char *start, struct layout layout, struct mp_patt
                 pattern->set = &mp_sets[i];
         return pattern->set ? NULL
                             : "is no set: the sets are @alloc, @lock, @io, @mmap, @string, @sleep, "
-                              "@omp and @mpi";
+                              "@omp, @mpi and @postgres; a file is written as @./NAME";
     }
     if (!layout.role)
         return NULL;
-    pattern->name = trimmed(start, layout.role);
-    return parse_purpose(layout.role + 1, layout.end, &pattern->purpose);
+    pattern->name = mp_trimmed(start, layout.role);
+    struct mp_span role = mp_trimmed(layout.role + 1, layout.end);
+    const char *end = role.at + role.length, *bracket = mp_find_or_end(role.at, end, '(');
+    const char *fault = parse_purpose(role.at, bracket, &pattern->purpose);
+    if (fault || bracket == end)
+        return fault;
+    if (end[-1] != ')')
+        return "nothing may follow a lock's rules";
+    pattern->rules = mp_trimmed(bracket + 1, end - 1);
+    return mp_parse_lock_rules(pattern->rules, pattern->purpose.role, &(struct mp_lock_rules){0});
 }
 
 bool mp_patterns_next(const char **cursor, struct mp_pattern *pattern)
 {
     const char *at = *cursor;
-    while (at && is_one_of(*at, ", \t\r\n"))
-        at++;
+    for (bool in_comment = false; at && *at && (in_comment || is_one_of(*at, "#, \t\r\n")); at++)
+        in_comment = (in_comment || *at == '#') && *at != '\n';
     if (!at || !*at)
         return false;
     *pattern = (struct mp_pattern){0};
     struct layout layout = find_layout(at);
-    pattern->text = trimmed(at, layout.end);
+    pattern->text = mp_trimmed(at, layout.end);
     pattern->excludes = *at == '-';
     pattern->fault = parse(at + pattern->excludes, layout, pattern);
     *cursor = layout.end;
@@ -155,7 +160,7 @@ bool mp_patterns_imply_default(const char *setting)
 bool mp_patterns_validate(const char *setting, char *message, size_t size)
 {
     for (struct mp_pattern pattern; mp_patterns_next(&setting, &pattern);) {
-        if (!pattern.fault)
+        if (!pattern.fault || (pattern.file.length && !pattern.excludes))
             continue;
         mp_format(message, size, "MONITORPROF_FUNCTIONS: cannot use '%.*s': %s",
                   (int)MP_MIN(pattern.text.length, 60), pattern.text.at, pattern.fault);
@@ -209,7 +214,7 @@ bool mp_pattern_matches_name(const struct mp_pattern *pattern,
     return matches_up_to_a_dot(glob, names->symbol) ||
            (names->qualified && mp_glob_matches(glob, whole(names->qualified))) ||
            (names->plain && mp_glob_matches(glob, whole(names->plain))) ||
-           (names->signature && find_or_end(glob.at, end, '(') < end &&
+           (names->signature && mp_find_or_end(glob.at, end, '(') < end &&
             mp_glob_matches(glob, whole(names->signature)));
 }
 

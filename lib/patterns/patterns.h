@@ -1,6 +1,7 @@
 /*
- * MONITORPROF_FUNCTIONS: a comma-separated list of [-][OBJECT:]NAME[@ROLE[=ARGUMENT[*ARGUMENT]]],
- * where NAME may be a glob or a set. Needs neither libc nor memory.
+ * MONITORPROF_FUNCTIONS: a comma-separated list of
+ * [-][OBJECT:]NAME[@ROLE[=ARGUMENT[*ARGUMENT]][(RULES)]], where NAME may be a glob or a set. A line
+ * end separates too, and # starts a comment. Needs neither libc nor memory.
  */
 #pragma once
 
@@ -25,7 +26,9 @@ struct mp_pattern {
     struct mp_span object; /* empty: any */
     struct mp_span name;
     const struct mp_set *set; /* if the name is one */
+    struct mp_span file; /* if it is @PATH, which is a fault until set_files.h has replaced it */
     struct mp_purpose purpose;
+    struct mp_span rules; /* see lock_rules.h */
     bool excludes;
     const char *fault; /* why it is not a pattern; it then matches nothing */
 };

@@ -10,6 +10,9 @@
     "sigwaitinfo,sigtimedwait,sigsuspend,wait,waitpid,waitid,wait3,wait4,pthread_join,"     \
     "pthread_timedjoin_np,pthread_clockjoin_np,thrd_join"
 
+/* From the files in sets/. */
+extern const unsigned char mp_set_omp[], mp_set_postgres[];
+
 const struct mp_set mp_sets[MP_SET_COUNT] = {
     [MP_SET_ALLOC] = {"@alloc",
                       "malloc, free and their kin; operator new and delete; the entry points of "
@@ -32,17 +35,14 @@ const struct mp_set mp_sets[MP_SET_COUNT] = {
      "strndup"},
     {"@sleep", "sleeping and yielding", SLEEPS},
     {"@omp", "OpenMP regions, barriers, tasks and locks (libgomp and libomp)",
-     "GOMP_parallel*,GOMP_barrier*,GOMP_critical_*,GOMP_atomic_*,GOMP_ordered_*,GOMP_single_*,"
-     "GOMP_loop_end*,GOMP_sections_end*,GOMP_task*,omp_set_lock@lock,omp_unset_lock@unlock,"
-     "omp_test_lock,omp_set_nest_lock@lock,omp_unset_nest_lock@unlock,omp_test_nest_lock,"
-     "__kmpc_fork_call,__kmpc_barrier,__kmpc_critical*,__kmpc_end_critical,__kmpc_reduce*,"
-     "__kmpc_ordered,__kmpc_single,__kmpc_omp_task,__kmpc_omp_taskwait"},
+     (const char *)mp_set_omp},
     {"@mpi", "MPI messages, collectives and waits",
      "MPI_Init,MPI_Init_thread,MPI_Finalize,MPI_Send,MPI_[BRS]send,MPI_Isend,MPI_I[brs]send,"
      "MPI_Recv,MPI_Irecv,MPI_Sendrecv*,MPI_Probe,MPI_Iprobe,MPI_Wait*,MPI_Test,MPI_Testa*,"
      "MPI_Testsome,MPI_Barrier,MPI_Ibarrier,MPI_Bcast,MPI_Ibcast,MPI_Reduce*,MPI_Ireduce*,"
      "MPI_All[grt]*,MPI_Iall*,MPI_Gather*,MPI_Scatter*,MPI_Scan,MPI_Exscan,MPI_Put,MPI_Get,"
      "MPI_Accumulate,MPI_Win_fence,MPI_File_read*,MPI_File_write*"},
+    {"@postgres", "the LWLocks and heavyweight locks of PostgreSQL", (const char *)mp_set_postgres},
 };
 
 static const char *without(const char *name, const char *prefix)

@@ -11,7 +11,7 @@ struct mp_set {
     const char *members;
 };
 
-enum { MP_SET_ALLOC, MP_SET_LOCK, MP_SET_COUNT = 8 };
+enum { MP_SET_ALLOC, MP_SET_LOCK, MP_SET_COUNT = 9 };
 
 extern const struct mp_set mp_sets[MP_SET_COUNT];
 

@@ -43,8 +43,7 @@
 #define MP_ALLOC_CATALOG(X) MP_MALLOC_CATALOG(X) MP_NEW_CATALOG(X) MP_DELETE_CATALOG(X)
 
 /*
- * X(symbol, role, kind of lock). futex_wait and futex_wake are no symbols: they are
- * syscall(SYS_futex, ...) by its operation.
+ * X(symbol, role, kind of lock). The last four are no symbols: see mp_catalog_symbol().
  */
 #define MP_LOCK_CATALOG(X)                         \
     X(pthread_mutex_lock, LOCK, MUTEX)             \
@@ -84,7 +83,9 @@
     X(cnd_signal, WAKE, CONDITION)                 \
     X(cnd_broadcast, WAKE, CONDITION)              \
     X(futex_wait, WAIT, FUTEX)                     \
-    X(futex_wake, WAKE, FUTEX)
+    X(futex_wake, WAKE, FUTEX)                     \
+    X(cond_relock, LOCK, MUTEX)                    \
+    X(once_wait, LOCK, ONCE)
 
 #define MP_CATALOG(X) MP_ALLOC_CATALOG(X) MP_LOCK_CATALOG(X)
 
@@ -97,6 +98,12 @@ static inline bool mp_has_wrapper(unsigned probe)
     return probe < MP_CATALOG_SIZE;
 }
 
+/* Whether the entry stands for a part of some other function's calls. */
+static inline bool mp_is_part_of_call(unsigned probe)
+{
+    return probe >= MP_PROBE_futex_wait && probe < MP_CATALOG_SIZE;
+}
+
 struct mp_catalog_entry {
     const char *name;
     const char *set; /* "@alloc" or "@lock" */
@@ -105,3 +112,19 @@ struct mp_catalog_entry {
 };
 
 extern const struct mp_catalog_entry mp_catalog[MP_CATALOG_SIZE];
+
+/* The function that an entry's calls are made to. */
+static inline const char *mp_catalog_symbol(unsigned probe)
+{
+    switch (probe) {
+    case MP_PROBE_futex_wait:
+    case MP_PROBE_futex_wake:
+        return "syscall";
+    case MP_PROBE_cond_relock:
+        return "pthread_cond_wait";
+    case MP_PROBE_once_wait:
+        return "pthread_once";
+    default:
+        return mp_catalog[probe].name;
+    }
+}

@@ -26,8 +26,12 @@ static void write_limits(struct mp_writer *writer)
     mp_write_limit(
         writer, MP_LIMIT_HELD, "locks",
         "a thread held more locks at once than could be followed (%d at most, with those that "
-        "other threads released for it); some holds are missing from the hold times",
+        "were released unseen); some holds are missing from the hold times",
         MP_MOST_HELD);
+    mp_write_limit(writer, MP_LIMIT_SHARED_LOCKS, "locks", "%s",
+                   "a process could not read its mappings, or could not make a file in "
+                   "MONITORPROF_STATE_DIR, so locks that it shares with others may be listed once "
+                   "for each, with unknown holders and missed waits");
 }
 
 uint32_t mp_lock_id(const struct mp_writer *writer, mp_ref lock)
@@ -39,38 +43,65 @@ uint32_t mp_lock_id(const struct mp_writer *writer, mp_ref lock)
 static void write_blame(struct mp_writer *writer, const struct mp_lock *lock,
                         const struct mp_blame *blame)
 {
-    if (!blame->ticks)
+    if (!blame->ticks && !(lock->shared && blame->holds))
         return;
     mp_put_line(writer, "blame");
     mp_put(writer, " lock=%u site=%u ticks=%lu holds=%u", lock->id,
-           mp_site_id(writer, blame->holder & ~1U), blame->ticks, blame->holds);
-    mp_put_number(writer, "shared", blame->holder & 1);
+           mp_site_id(writer, (mp_ref)blame->sites & ~1U), blame->ticks, blame->holds);
+    mp_put_number(writer, "shared", blame->sites & 1);
+    mp_put_number(writer, "waiter", mp_site_id(writer, blame->sites >> 32));
+}
+
+static void write_contention(struct mp_writer *writer, const struct mp_lock *lock,
+                             const struct mp_contention *contention)
+{
+    const struct mp_path *path =
+        MP_VIEW(&writer->view, struct mp_path, writer->view.state->locks.critical_path);
+    mp_put(writer, " stalled=%lu", contention->stalled);
+    if (path && !lock->is_off_path && !lock->shared)
+        mp_put(writer, " gain=%lu gain_of_all=%lu", mp_path_gain(path, lock->id), path->all);
+    mp_put_number(writer, "handover", contention->handover);
+    mp_put_number(writer, "releases", contention->releases);
+    mp_put_number(writer, "signals", contention->signals);
+    for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
+        write_blame(writer, lock, &contention->blame[i]);
+    write_blame(writer, lock, &contention->unknown);
+}
+
+static void write_lock(struct mp_writer *writer, const struct mp_lock *lock)
+{
+    static const char *const kinds[] = {"mutex",   "rwlock",    "spinlock", "user", "condition",
+                                        "barrier", "semaphore", "futex",    "once", "omp"};
+    mp_put_line(writer, "lock");
+    mp_put(writer, " id=%u address=0x%lx kind=%s", lock->id,
+           lock->name ? 0 : lock->address & ~MP_USER_LOCK, kinds[lock->kind % MP_COUNT(kinds)]);
+    if (lock->name)
+        mp_put_text(writer, "name", mp_view_text(&writer->view, lock->name));
+    if (lock->shared)
+        mp_put(writer, " shared=0x%lx", lock->shared);
+    mp_put_number(writer, "module", mp_id_up_to(writer, lock->module, writer->last_module));
+    mp_put_number(writer, "site", mp_site_id(writer, lock->site));
+    mp_put_number(writer, "initialised", lock->initialised);
+    mp_put_number(writer, "partial", lock->partial);
+    mp_put_number(writer, "earlier", lock->earlier - MP_MIN(lock->earlier_at_reset, lock->earlier));
+    mp_put_number(writer, "dead", lock->retired != MP_LOCK_ALIVE);
+    mp_put_number(writer, "unreleased", lock->unreleased);
+    mp_put_number(writer, "only_waits", lock->only_waits);
+    const struct mp_contention *contention =
+        MP_VIEW(&writer->view, struct mp_contention, lock->contention);
+    if (contention)
+        write_contention(writer, lock, contention);
 }
 
 static void write_locks(struct mp_writer *writer)
 {
-    static const char *const kinds[] = {"mutex",     "rwlock",  "spinlock",  "user",
-                                        "condition", "barrier", "semaphore", "futex"};
-    struct mp_view *view = &writer->view;
-    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks.list) {
-        bool ever_taken = lock->cells || lock->contention;
+    MP_EACH_LINKED (&writer->view, struct mp_lock, lock, writer->view.state->locks.list) {
+        /* One that is shared takes its name from here, even if only others use it. */
+        bool ever_taken = lock->cells || lock->contention || (lock->shared && lock->initialised);
         if (!ever_taken || lock->id >= MP_MAX_LOCKS)
             continue;
         writer->defined_locks[lock->id / 8] |= 1 << (lock->id % 8);
-        mp_put_line(writer, "lock");
-        mp_put(writer, " id=%u address=0x%lx kind=%s", lock->id, lock->address & ~MP_USER_LOCK,
-               kinds[lock->kind % MP_COUNT(kinds)]);
-        mp_put_number(writer, "module", mp_id_up_to(writer, lock->module, writer->last_module));
-        mp_put_number(writer, "site", mp_site_id(writer, lock->site));
-        mp_put_number(writer, "initialised", lock->initialised);
-        mp_put_number(writer, "partial", lock->partial);
-        const struct mp_contention *contention =
-            MP_VIEW(view, struct mp_contention, lock->contention);
-        if (!contention)
-            continue;
-        for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
-            write_blame(writer, lock, &contention->blame[i]);
-        write_blame(writer, lock, &contention->unknown);
+        write_lock(writer, lock);
     }
 }
 
@@ -86,7 +117,7 @@ static void write_hold_times(struct mp_writer *writer, const struct mp_cell *cel
 
 static void write_hold(struct mp_writer *writer, struct mp_held held)
 {
-    if (held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) ||
+    if (!held.address || held.flags & (MP_HELD_AGAIN | MP_HELD_SUSPENDED) ||
         writer->view.state->locks.has_stale_holds[(held.address & MP_USER_LOCK) != 0])
         return;
     const struct mp_cell *cell = MP_VIEW(&writer->view, struct mp_cell, held.cell);
@@ -130,14 +161,20 @@ static void forget_held_locks(struct mp_view *view)
         if (older)
             mp_store(&older->outdated, 1);
         mp_store(&thread->locks.held_count, 0);
+        for (size_t i = 0; i < MP_TAKEN_SEMAPHORES; i++)
+            mp_store(&thread->locks.semaphores[i].address, 0);
     }
-    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks.list)
-        mp_store(&lock->users, 0);
+    MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks.list) {
+        mp_store(&lock->users.word, 0);
+        mp_store(&lock->users.owner, 0);
+    }
 }
 
 static void reset_blame(struct mp_contention *contention, uint64_t recorded)
 {
-    mp_store(&contention->blamed, mp_all_waiting(mp_load(&contention->waiting), recorded));
+    mp_store(&contention->queue.blamed,
+             mp_all_waiting(mp_load(&contention->queue.waiting), recorded));
+    contention->stalled = contention->handover = 0;
     contention->unknown.ticks = contention->unknown.holds = 0;
     for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
         contention->blame[i].ticks = contention->blame[i].holds = 0;
@@ -148,6 +185,8 @@ static void reset(struct mp_view *view)
     const struct mp_state *state = view->state;
     MP_EACH_LINKED (view, struct mp_lock, lock, state->locks.list) {
         struct mp_contention *contention = MP_VIEW(view, struct mp_contention, lock->contention);
+        lock->unreleased = 0;
+        lock->earlier_at_reset = lock->earlier;
         if (contention)
             reset_blame(contention, mp_recorded_at(state, mp_state_now(state)));
     }

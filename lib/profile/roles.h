@@ -69,6 +69,8 @@ enum mp_lock_kind {
     MP_KIND_BARRIER,
     MP_KIND_SEMAPHORE,
     MP_KIND_FUTEX,
+    MP_KIND_ONCE,
+    MP_KIND_OMP, /* of a lock alone: its functions are a user's */
 };
 
 enum mp_binding { MP_BINDING_PRELOAD, MP_BINDING_GOT, MP_BINDING_PATCH, MP_BINDING_REGION };

@@ -284,6 +284,7 @@ static void write_sites(struct mp_writer *writer)
         writer->last_site = MP_MAX(writer->last_site, site->id);
         mp_put_line(writer, "site");
         mp_put(writer, " id=%u", site->id);
+        mp_put_number(writer, "futex", depth > view->state->depth);
         for (size_t i = 0; i < depth; i++)
             mp_write_address(writer, &site->frames[i]);
     }

@@ -51,6 +51,13 @@ static void write_times(struct mp_writer *writer, const struct mp_cell *cell, st
     mp_write_histogram_copy(writer);
 }
 
+/* A thread may end holds that another began. */
+static bool has_holds(const struct mp_writer *writer, const struct mp_cell *cell)
+{
+    const struct mp_histogram *holds = MP_VIEW(&writer->view, struct mp_histogram, cell->hold);
+    return holds && holds->sum;
+}
+
 static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
 {
     uint32_t probe = mp_detail_probe(cell->detail);
@@ -60,7 +67,7 @@ static void write_cell(struct mp_writer *writer, const struct mp_cell *cell)
     /* Those calls, and one in flight across `ctl reset`, are timed without having been counted. */
     uint64_t count = MP_MAX(entered, timed);
     const struct mp_function *function = mp_view_function(&writer->view, probe);
-    if (!function || (!count && !cell->gap.skipped))
+    if (!function || (!count && !cell->gap.skipped && !has_holds(writer, cell)))
         return;
     mp_put_line(writer, "calls");
     mp_put(writer, " function=%u", probe);

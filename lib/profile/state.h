@@ -23,6 +23,7 @@
 #include "profile/events.h"
 #include "profile/histogram.h"
 #include "profile/limits.h"
+#include "profile/lock_rules.h"
 #include "profile/locks.h"
 #include "profile/pool.h"
 #include "profile/sampling.h"
@@ -145,13 +146,15 @@ struct mp_frame {
     mp_ref up, down;
     uint64_t pulse, since; /* the thread's `pulse` and `read_at` at entry */
     uint32_t depth;
-    mp_ref contention;      /* while MP_FRAME_WAITING */
-    struct mp_books books;  /* the thread's, at entry */
-    uint32_t weight;        /* how many of its parent's inner calls it stands for */
-    mp_ref pace;            /* 0 if it was not left to sampling */
-    uint64_t overhead;      /* ticks that the recorder spent inside the call */
-    uint64_t uncovered;     /* mp_recursion.uncovered when it became part of a recursion */
-    uint64_t paused_before; /* ticks that the image had not recorded when the call began */
+    mp_ref contention;       /* while MP_FRAME_WAITING */
+    struct mp_books books;   /* the thread's, at entry */
+    uint32_t weight;         /* how many of its parent's inner calls it stands for */
+    mp_ref pace;             /* 0 if it was not left to sampling */
+    uint64_t overhead;       /* ticks that the recorder spent inside the call */
+    uint64_t uncovered;      /* mp_recursion.uncovered when it became part of a recursion */
+    uint64_t paused_before;  /* ticks that the image had not recorded when the call began */
+    uint32_t shared_queue;   /* while MP_FRAME_WAITING, or for a user's lock: its number, or 0 */
+    uint32_t is_among_users; /* of the user's lock that it waits for */
 };
 
 struct mp_thread {
@@ -254,6 +257,7 @@ struct mp_site {
     mp_ref next_in_chain;
     uint32_t depth;
     uint32_t inside; /* 1 + the outermost idle function that it was seen in, or 0 */
+    struct mp_locks_of_site locks;
     struct mp_address frames[];
 };
 
@@ -297,6 +301,7 @@ struct mp_function {
     uint16_t next_by_name;
     uint32_t sample;                     /* one call in so many is timed; 0 for the image's rate */
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */
+    mp_ref rules;                        /* struct mp_lock_rules, or 0 */
     mp_ref timelines[2];                 /* uncontended, contended */
     mp_ref slow[2];                      /* without and with a threshold: see slow.h */
     uint64_t measured; /* a word of recorded.h, whose age is the time recorded since the reset */

@@ -5,6 +5,7 @@
 #include "bind/callers.h"
 #include "bind/named.h"
 #include "bind/stubs.h"
+#include "features/locks/lock_rules.h"
 #include "runtime/clock.h"
 #include "runtime/registry.h"
 #include "runtime/settings.h"
@@ -146,7 +147,8 @@ static __attribute__((noinline)) struct mp_entered enter_general(const struct mp
                     : tail             ? (*return_address - stub_address(0)) / MP_RETURN_STUB_SIZE
                                        : stub_for(caller, probe);
     if (mp_likely(stub))
-        return mp_named_enter(probe, caller, frame, argument, tail)
+        return mp_named_enter(detour->has_role ? mp_probe_for_mode(probe, arguments) : probe,
+                              caller, frame, argument, tail)
                    ? with_frame(detour, caller, frame, stub, tail)
                    : left_alone;
     if (detour->is_loader_hook) {

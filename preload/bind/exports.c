@@ -41,8 +41,7 @@ void mp_withdraw_exports(bool (*is_unwanted)(uint32_t index))
     uintptr_t wrappers[MP_FIRST_OLD] = {0};
     bool any = false;
     for (uint32_t index = 0; index < MP_FIRST_OLD; index++) {
-        /* Those two are no symbols. */
-        if (index == MP_PROBE_futex_wait || index == MP_PROBE_futex_wake || !is_unwanted(index))
+        if (mp_is_part_of_call(index) || !is_unwanted(index))
             continue;
         Elf64_Sym *symbol = (Elf64_Sym *)mp_dynamic_symbol(map, mp_next_symbol(index));
         if (!symbol || !symbol->st_value)

@@ -122,7 +122,7 @@ static struct mp_detour *list_with_detour(const char *reply, struct mp_plan_func
                      (struct mp_detour){.resume = resume, .count_only = function->count_only});
     if (!detour)
         return NULL;
-    mp_connect_detour(detour, function, mp_list_function(reply, function, MP_BINDING_GOT));
+    mp_connect_detour(detour, reply, function, mp_list_function(reply, function, MP_BINDING_GOT));
     function->is_settled = detour->probe == MP_NO_PROBE;
     if (function->is_settled)
         mp_store(&originals[detour - mp_slot_detours], 0);

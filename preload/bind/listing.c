@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "loader/file.h"
+#include "patterns/lock_rules.h"
 #include "runtime/registry.h"
+#include "runtime/storage.h"
 
 static char object_name[NAME_MAX + 1], folder[PATH_MAX];
 
@@ -45,8 +47,33 @@ uint32_t mp_probe_of_planned(const char *reply, const struct mp_plan_function *f
                : mp_list_function(reply, function, function->binding);
 }
 
-void mp_connect_detour(struct mp_detour *detour, const struct mp_plan_function *function,
-                       uint32_t probe)
+/* A function that serves readers and writers has a row for each. */
+static uint32_t list_readers(const struct mp_function *writers)
+{
+    struct mp_view view = mp_own_view();
+    struct mp_function_name name = {mp_view_text(&view, writers->name),
+                                    mp_view_text(&view, writers->object),
+                                    mp_view_text(&view, writers->folder), "shared"};
+    enum mp_role role = writers->role == MP_ROLE_LOCK ? MP_ROLE_RDLOCK : MP_ROLE_TRYRDLOCK;
+    return mp_register_function(&name, writers->binding, role);
+}
+
+static void give_rules(struct mp_function *descriptor, const char *text)
+{
+    struct mp_lock_rules *rules = mp_allocate_shared(sizeof *rules);
+    if (!rules ||
+        mp_parse_lock_rules((struct mp_span){text, mp_length(text)}, descriptor->role, rules))
+        return;
+    uint32_t readers = rules->shared_if ? list_readers(descriptor) : MP_NO_PROBE;
+    if (readers != MP_NO_PROBE) {
+        rules->reader_probe = readers;
+        mp_store_release(&mp_function_of(readers)->rules, mp_ref_of(rules));
+    }
+    mp_store_release(&descriptor->rules, mp_ref_of(rules));
+}
+
+void mp_connect_detour(struct mp_detour *detour, const char *reply,
+                       const struct mp_plan_function *function, uint32_t probe)
 {
     detour->probe = probe;
     if (probe == MP_NO_PROBE)
@@ -57,5 +84,7 @@ void mp_connect_detour(struct mp_detour *detour, const struct mp_plan_function *
     if (descriptor->role == function->purpose.role && !descriptor->argument) {
         descriptor->factor = function->purpose.factor;
         descriptor->argument = function->purpose.argument;
+        if (function->rules)
+            give_rules(descriptor, reply + function->rules);
     }
 }

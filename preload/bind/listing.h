@@ -7,8 +7,8 @@
 void mp_begin_listing(const struct mp_loaded *object);
 
 /* Gives the descriptor the function's keys, and its detour the probe number, unless MP_NO_PROBE. */
-void mp_connect_detour(struct mp_detour *detour, const struct mp_plan_function *function,
-                       uint32_t probe);
+void mp_connect_detour(struct mp_detour *detour, const char *reply,
+                       const struct mp_plan_function *function, uint32_t probe);
 
 /* As mp_register_function(). */
 uint32_t mp_list_function(const char *reply, const struct mp_plan_function *function,

@@ -36,7 +36,7 @@ static bool fill_detour(const char *reply, struct mp_plan_function *function)
     detour->is_loader_hook = function->is_loader_hook;
     if (function->is_loader_hook)
         return true;
-    mp_connect_detour(detour, function, mp_probe_of_planned(reply, function));
+    mp_connect_detour(detour, reply, function, mp_probe_of_planned(reply, function));
     function->is_settled = detour->probe == MP_NO_PROBE;
     return !function->is_settled;
 }

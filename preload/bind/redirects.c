@@ -51,9 +51,8 @@ void mp_find_wrappers(void)
     for (uint32_t index = 0; index < WRAPPERS; index++) {
         uintptr_t wrapper =
             (uintptr_t)mp_versioned_function(own, name_of_wrapper(index), mp_next_version(index));
-        /* The first two are no symbols, and the third only marks deep binding. */
-        if (index != MP_PROBE_futex_wait && index != MP_PROBE_futex_wake &&
-            index != MP_PROBE___cxa_finalize)
+        /* The second only marks deep binding. */
+        if (!mp_is_part_of_call(index) && index != MP_PROBE___cxa_finalize)
             wrappers[index] = wrapper;
     }
 }

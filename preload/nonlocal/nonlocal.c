@@ -1,5 +1,6 @@
 #include "nonlocal/nonlocal.h"
 
+#include "features/locks/conditions.h"
 #include "features/locks/holds.h"
 #include "features/locks/user_locks.h"
 #include "loader/object.h"

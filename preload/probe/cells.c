@@ -10,11 +10,24 @@
 
 enum { NO_SITE = 1 };
 
-static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail)
+/* A lock's record may move to another address, and its cells go with it. */
+static uint64_t lasting_detail(uint64_t detail, mp_ref lock)
 {
-    for (mp_ref ref = thread->chains[mp_cell_slot(key, detail)]; ref;) {
+    return lock ? (detail & ~MP_DETAIL_VALUE_MASK) | lock : detail;
+}
+
+static mp_ref *chain_of(struct mp_thread *thread, uint64_t key, uint64_t detail, mp_ref lock)
+{
+    return &thread->chains[mp_cell_slot(key, lasting_detail(detail, lock))];
+}
+
+static struct mp_cell *newest_with(struct mp_thread *thread, uint64_t key, uint64_t detail,
+                                   mp_ref lock)
+{
+    for (mp_ref ref = *chain_of(thread, key, detail, lock); ref;) {
         struct mp_cell *cell = mp_at(ref);
-        if (cell->key == key && cell->detail == detail)
+        if (cell->key == key && cell->lock == lock &&
+            lasting_detail(cell->detail, lock) == lasting_detail(detail, lock))
             return cell;
         ref = cell->next_in_chain;
     }
@@ -56,7 +69,7 @@ static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail);
 
 static struct mp_cell *recursion_cell_of(struct mp_thread *thread, uint32_t probe, bool may_add)
 {
-    struct mp_cell *cell = newest_with(thread, NO_SITE, mp_detail(probe, 0));
+    struct mp_cell *cell = newest_with(thread, NO_SITE, mp_detail(probe, 0), 0);
     if (!cell && may_add)
         cell = overflow_cell(thread, mp_detail(probe, 0));
     return cell ? mp_at(cell->recursion_cell) : NULL;
@@ -97,6 +110,7 @@ struct mp_cell *mp_cell_at_rate(struct mp_thread *thread, const struct mp_cell *
         sibling = mp_at(sibling->next_sibling);
     if (sibling->sample != rate && !(sibling = add_sibling(thread, first, rate)))
         return NULL;
+    sibling->detail = first->detail;
     if (mp_load(&sibling->match) && sibling->epoch == mp_load(&mp_state->epoch))
         return sibling;
     bool is_outdated = !mp_load(&first->match);
@@ -128,7 +142,7 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     cell->lock = mp_ref_of(lock);
     cell->recursion_cell = mp_ref_of(recursion_cell ? recursion_cell : cell);
     publish(thread, cell);
-    mp_push(&thread->chains[mp_cell_slot(key, detail)], cell, &cell->next_in_chain);
+    mp_push(chain_of(thread, key, detail, cell->lock), cell, &cell->next_in_chain);
     if (site) {
         mp_mark_site_if_in_idle_call(thread, mp_at(site));
         ++*(lock ? &thread->locks.cell_count : &thread->cell_count);
@@ -136,25 +150,31 @@ static struct mp_cell *add(struct mp_thread *thread, uint64_t key, uint64_t deta
     return open_cell(thread, cell);
 }
 
-static struct mp_cell *in_use(struct mp_thread *thread, uint64_t key, uint64_t detail)
+static struct mp_cell *in_use_with(struct mp_thread *thread, uint64_t key, uint64_t detail,
+                                   mp_ref lock)
 {
-    struct mp_cell *cell = mp_cached_cell(thread, key, detail);
-    if (cell)
-        return cell;
-    cell = newest_with(thread, key, detail);
-    if (!cell || mp_load(&cell->match) != key)
+    struct mp_cell *cell = newest_with(thread, key, detail, lock);
+    if (!cell || mp_load(&cell->match) != key || cell->detail != detail)
         return NULL;
     thread->cache[mp_cell_slot(key, detail)] = mp_ref_of(cell);
     return cell;
+}
+
+static struct mp_cell *in_use(struct mp_thread *thread, uint64_t key, uint64_t detail)
+{
+    struct mp_cell *cell = mp_cached_cell(thread, key, detail);
+    return cell ? cell : in_use_with(thread, key, detail, 0);
 }
 
 /* Takes up the cell that has this key again, if the key still means what it did. */
 static struct mp_cell *reopen(struct mp_thread *thread, uint64_t key, uint64_t detail, mp_ref site,
                               const struct mp_lock *lock)
 {
-    struct mp_cell *cell = newest_with(thread, key, detail);
-    return cell && cell->site == site && cell->lock == mp_ref_of(lock) ? open_cell(thread, cell)
-                                                                       : NULL;
+    struct mp_cell *cell = newest_with(thread, key, detail, mp_ref_of(lock));
+    if (!cell || cell->site != site)
+        return NULL;
+    cell->detail = detail;
+    return open_cell(thread, cell);
 }
 
 static struct mp_cell *overflow_cell(struct mp_thread *thread, uint64_t detail)
@@ -182,11 +202,12 @@ static mp_ref site_of(const struct mp_origin *origin)
 struct mp_cell *mp_cell_at_site(struct mp_thread *thread, const struct mp_origin *origin,
                                 uint64_t detail, struct mp_lock *lock, bool may_add)
 {
-    if (!may_add && !newest_with(thread, origin->key, detail))
-        return NULL;
+    struct mp_cell *cell = lock ? in_use_with(thread, origin->key, detail, mp_ref_of(lock)) : NULL;
+    if (cell || (!may_add && !newest_with(thread, origin->key, detail, mp_ref_of(lock))))
+        return cell;
     bool needs_site = mp_detail_probe(detail) != MP_PROBE_CALIBRATION;
     mp_ref site = needs_site ? site_of(origin) : 0;
-    struct mp_cell *cell = reopen(thread, origin->key, detail, site, lock);
+    cell = reopen(thread, origin->key, detail, site, lock);
     return cell || !may_add || (needs_site && !site) ? cell
                                                      : add(thread, origin->key, detail, site, lock);
 }

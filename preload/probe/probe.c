@@ -118,13 +118,14 @@ static struct mp_origin origin_of(struct mp_call call, const struct mp_frame *pa
 static struct mp_cell *cell_of(struct mp_thread *thread, struct mp_call call,
                                const struct mp_frame *parent)
 {
-    bool deep = mp_state->depth > 1;
-    struct mp_cell *cell = deep ? NULL : mp_cached_cell(thread, call.caller, call.detail);
+    bool is_futex_wait = mp_detail_probe(call.detail) == MP_PROBE_futex_wait;
+    size_t depth = is_futex_wait ? mp_depth_of_futex_calls() : mp_state->depth;
+    struct mp_cell *cell = depth > 1 ? NULL : mp_cached_cell(thread, call.caller, call.detail);
     if (cell)
         return cell;
     struct mp_origin origin = origin_of(call, parent);
-    return deep ? mp_find_deep_cell(thread, origin, call.detail)
-                : mp_find_cell(thread, &origin, call.detail);
+    return depth > 1 ? mp_find_deep_cell(thread, origin, call.detail, depth)
+                     : mp_find_cell(thread, &origin, call.detail);
 }
 
 /* The calling thread, or NULL. A call that has none to count it is counted here. */

@@ -69,8 +69,7 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
         ref = cell->next_in_chain;
     }
     if (is.lock && !has_room_for(row, mp_at(is.lock)))
-        return cell_for(row, (struct identity){is.key, is.detail & ~MP_DETAIL_VALUE_MASK, is.site,
-                                               0, is.sample});
+        return cell_for(row, (struct identity){is.key, is.detail, is.site, 0, is.sample});
     struct mp_cell *cell = mp_allocate_own(row, sizeof *cell);
     if (!cell)
         return NULL;
@@ -89,8 +88,10 @@ static struct mp_cell *cell_for(struct mp_thread *row, struct identity is)
 
 static bool add_cell(struct mp_thread *row, const struct mp_cell *cell)
 {
-    struct mp_cell *sum = cell_for(
-        row, (struct identity){cell->key, cell->detail, cell->site, cell->lock, cell->sample});
+    /* A lock's record may have had many addresses. */
+    uint64_t detail = cell->lock ? cell->detail & ~MP_DETAIL_VALUE_MASK : cell->detail;
+    struct mp_cell *sum =
+        cell_for(row, (struct identity){cell->key, detail, cell->site, cell->lock, cell->sample});
     if (!sum)
         return false;
     if (sum->epoch != cell->epoch) {

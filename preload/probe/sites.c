@@ -102,6 +102,15 @@ struct mp_module *mp_module_at(uintptr_t address)
     return module;
 }
 
+struct mp_module *mp_known_module_at(uintptr_t address)
+{
+    struct mp_view view = mp_own_view();
+    MP_EACH_LINKED (&view, struct mp_module, module, mp_state->modules)
+        if (address >= module->start && address < module->end && mp_load(&module->loaded))
+            return module;
+    return NULL;
+}
+
 static bool is_loaded(const struct mp_site *site)
 {
     for (uint32_t i = 0; i < site->depth; i++)

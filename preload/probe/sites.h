@@ -7,6 +7,8 @@
 
 /* NULL for an address in no object, or if there is no room. */
 struct mp_module *mp_module_at(uintptr_t address);
+/* The same among those that it has found before. Takes no system call. */
+struct mp_module *mp_known_module_at(uintptr_t address);
 
 /*
  * The site of these return addresses, innermost first. `key` is the address itself for one, and a

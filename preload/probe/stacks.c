@@ -137,21 +137,18 @@ uintptr_t mp_program_caller(uintptr_t caller)
 static uint64_t key_of(const uintptr_t *frames, size_t depth)
 {
     uint64_t key = 0;
-    for (size_t i = 0; i < depth; i++) {
-        key = (key ^ frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
-        key ^= key >> 29;
-    }
+    for (size_t i = 0; i < depth; i++)
+        key = mp_mix(key, frames[i]);
     return key | UINT64_C(1) << 63;
 }
 
-/* Stores up to MONITORPROF_DEPTH return addresses in `room`, and sets them in `origin`. */
-static __attribute__((noinline)) void deepen(struct mp_origin *origin,
-                                             struct mp_stack_bounds *bounds, uintptr_t *room)
+/* Stores up to `depth` return addresses in `room`, and sets them in `origin`. */
+static __attribute__((noinline)) void
+deepen(struct mp_origin *origin, struct mp_stack_bounds *bounds, uintptr_t *room, size_t depth)
 {
     uintptr_t *frames = room + 1;
     struct mp_registers registers;
     mp_registers_here(&registers);
-    size_t depth = mp_state->depth;
     size_t count = mp_unwind(&mp_unwinder, bounds, &registers, frames, depth);
     if (mp_unlikely(!count || frames[0] != origin->caller)) {
         if (mp_is_own_code(origin->key)) {
@@ -172,25 +169,29 @@ static __attribute__((noinline)) void deepen(struct mp_origin *origin,
 }
 
 struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin origin,
-                                  uint64_t detail)
+                                  uint64_t detail, size_t depth)
 {
     uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
     struct mp_stack_bounds *bounds = mp_own_stack(thread);
     if (has_room_to_unwind(bounds))
-        deepen(&origin, bounds, room);
+        deepen(&origin, bounds, room, depth);
     else
         mp_pass_limit(MP_LIMIT_SIGNAL_STACK);
     return mp_find_cell(thread, &origin, detail);
 }
 
-mp_ref mp_deep_site_of_caller(uintptr_t caller)
+mp_ref mp_site_of_caller(uintptr_t caller, size_t depth)
 {
     uintptr_t room[1 + MOST_BETWEEN + MP_MAX_DEPTH];
     caller = mp_program_caller(caller);
     struct mp_origin origin = {caller, caller, &caller, 1};
-    struct mp_stack_bounds unregistered = {.top = top_of_stack()};
-    if (mp_state->depth > 1 && !mp_is_short_of_stack())
-        deepen(&origin, mp_thread_is_registered() ? mp_own_stack(mp_self.thread) : &unregistered,
-               room);
+    if (depth > 1) {
+        bool is_registered = mp_thread_is_registered();
+        struct mp_stack_bounds unregistered = {.top = is_registered ? 0 : top_of_stack()};
+        struct mp_stack_bounds *bounds =
+            is_registered ? mp_own_stack(mp_self.thread) : &unregistered;
+        if (has_room_to_unwind(bounds))
+            deepen(&origin, bounds, room, depth);
+    }
     return mp_site_of(origin.key, origin.frames, origin.depth);
 }

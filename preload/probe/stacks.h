@@ -31,9 +31,21 @@ size_t mp_innermost_callers(uintptr_t *addresses, size_t capacity);
 /* For the present call's return address: the first one outside measure.so, or 0. */
 uintptr_t mp_program_caller(uintptr_t caller);
 
-/* The cell for MONITORPROF_DEPTH return addresses. `origin` has the first. */
+/* The cell for up to `depth` return addresses. `origin` has the first. */
 struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin origin,
-                                  uint64_t detail);
+                                  uint64_t detail, size_t depth);
 
-/* The site for as many. For rare events, such as a lock's first use: it may take a system call. */
-mp_ref mp_deep_site_of_caller(uintptr_t caller);
+/* The site for as many. */
+mp_ref mp_site_of_caller(uintptr_t caller, size_t depth);
+
+static inline mp_ref mp_deep_site_of_caller(uintptr_t caller)
+{
+    return mp_site_of_caller(caller, mp_state->depth);
+}
+
+/* Only its callers tell a lock's futex from any other, and beside a system call they cost little.
+ */
+static inline size_t mp_depth_of_futex_calls(void)
+{
+    return MP_MAX(mp_state->depth, 10U);
+}

@@ -245,6 +245,17 @@ struct mp_thread *mp_register_thread(void)
     return thread;
 }
 
+struct mp_thread *mp_thread_with_id(pthread_t id)
+{
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    lock_roster();
+    mp_ref ref = *link_to((uint64_t)id);
+    mp_unlock_word(&mp_image.thread_lock);
+    mp_step_back(&aside);
+    return ref ? mp_at(ref) : NULL;
+}
+
 static bool is_running(const struct mp_thread *thread)
 {
     return !thread->finished && mp_sys(SYS_tgkill, mp_state->pid, thread->tid, 0) == 0;

@@ -18,3 +18,6 @@ void mp_thread_renamed(pthread_t id, const char *name);
 
 /* Reads the names of the threads that are still running. */
 void mp_refresh_thread_names(void);
+
+/* The latest thread that had this id, or NULL. */
+struct mp_thread *mp_thread_with_id(pthread_t id);

@@ -10,10 +10,12 @@
 #include "features/events/events.h"
 #include "features/events/feature.h"
 #include "features/locks/feature.h"
+#include "features/locks/sharing.h"
 #include "features/slow/feature.h"
 #include "features/trace/feature.h"
 #include "loader/dynamic.h"
 #include "loader/object.h"
+#include "patterns/set_files.h"
 #include "probe/features.h"
 #include "probe/sampling.h"
 #include "probe/sites.h"
@@ -23,6 +25,7 @@
 #include "process/checker.h"
 #include "process/environment.h"
 #include "process/output.h"
+#include "process/paths.h"
 #include "process/pool.h"
 #include "process/run.h"
 #include "process/shell.h"
@@ -64,6 +67,20 @@ static void complain(const char *message)
         mp_format(complaints[complaint_count++], sizeof *complaints, "%s", message);
 }
 
+static void read_set_files(void)
+{
+    static struct mp_expansion *expansion;
+    if (!mp_names_set_file(mp_settings.functions) ||
+        !mp_map_once((void **)&expansion, sizeof *expansion))
+        return;
+    mp_expand_set_files(mp_settings.functions, mp_run.folder, expansion);
+    mp_settings.functions = mp_settings.functions_given = expansion->patterns;
+    char message[sizeof *complaints];
+    mp_format(message, sizeof message, "MONITORPROF_FUNCTIONS: %s", expansion->message);
+    if (*expansion->message)
+        complain(message);
+}
+
 static void disable(void)
 {
     disabled = true;
@@ -89,6 +106,7 @@ static void enable_features(void)
             enabled[count++] = wanted[i];
     enabled[count] = NULL;
     mp_meter = NULL;
+    mp_name_shared_queues = mp_shared_queues_path;
     mp_features = enabled;
 }
 
@@ -221,6 +239,7 @@ static bool start_process(char *const *arguments, char *const *environment)
     if (mp_run.steering == MP_DETACHED)
         return false;
     mp_read_settings(environment, complain);
+    read_set_files();
     mp_narrow_settings_for_checker();
     if (mp_run.steering != MP_NOT_STEERED)
         mp_settings.paused = mp_run.steering == MP_STOPPED;
@@ -384,6 +403,8 @@ bool mp_finish_image(enum mp_ending ending)
     }
     if (mine && !mp_pool_leave())
         mp_output_finish();
+    if (mine)
+        mp_release_shared_queues();
     mp_unlock_word(&mp_image.finish_lock);
     mp_step_back(&aside);
     return mine;

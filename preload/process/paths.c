@@ -100,6 +100,15 @@ bool mp_state_path(char *path, uint64_t image)
                      mp_sys(SYS_geteuid, 0), image);
 }
 
+bool mp_shared_queues_path(char *path)
+{
+    if (!mp_state_folder(path))
+        return false;
+    size_t length = mp_length(path);
+    return mp_format(path + length, PATH_MAX - length, "/monitorprof-%ld-%lx" MP_QUEUES_SUFFIX,
+                     mp_sys(SYS_geteuid, 0), mp_run.id);
+}
+
 bool mp_unannounced_state_path(char *path, uint64_t run, uint64_t image)
 {
     if (!mp_state_folder(path))
@@ -109,11 +118,11 @@ bool mp_unannounced_state_path(char *path, uint64_t run, uint64_t image)
                      image);
 }
 
-uint64_t mp_image_of_state_file(const char *name)
+uint64_t mp_number_of_own_file(const char *name, const char *suffix)
 {
-    uint64_t user = 0, image = 0;
+    uint64_t user = 0, number = 0;
     const char *at = mp_after(name, "monitorprof-");
     at = at ? mp_parse_number(at, 10, &user) : NULL;
-    at = at && *at == '-' ? mp_parse_number(at + 1, 16, &image) : NULL;
-    return at && mp_equal(at, ".state") && (long)user == mp_sys(SYS_geteuid, 0) ? image : 0;
+    at = at && *at == '-' ? mp_parse_number(at + 1, 16, &number) : NULL;
+    return at && mp_equal(at, suffix) && (long)user == mp_sys(SYS_geteuid, 0) ? number : 0;
 }

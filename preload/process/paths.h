@@ -12,5 +12,9 @@ bool mp_state_folder(char *path);
 bool mp_state_path(char *path, uint64_t image);
 bool mp_unannounced_state_path(char *path, uint64_t run, uint64_t image);
 
-/* The image in the name of one of this user's state files, or 0. Anyone can make such a name. */
-uint64_t mp_image_of_state_file(const char *name);
+/* Of the queues that the run's processes share: see features/locks/sharing.h. */
+#define MP_QUEUES_SUFFIX ".locks"
+bool mp_shared_queues_path(char *path);
+
+/* The image or run in the name of one of this user's files, or 0. Anyone can make such a name. */
+uint64_t mp_number_of_own_file(const char *name, const char *suffix);

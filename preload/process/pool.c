@@ -287,7 +287,8 @@ void mp_pool_add_own_state(struct mp_state *parent)
     own->function_count = mp_state->function_count;
     own->steerings = claim.steerings;
     own->tenancy = MP_OCCUPIED;
-    claim.entry->is_unannounced = !mp_image_of_state_file(mp_base_name(mp_output_state_path()));
+    claim.entry->is_unannounced =
+        !mp_number_of_own_file(mp_base_name(mp_output_state_path()), ".state");
     mp_store_release(&claim.entry->image, mp_state->image);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (mp_load(&pool_in(view)->is_closed))

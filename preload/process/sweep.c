@@ -3,6 +3,7 @@
 #include "base/guarded_open.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "features/locks/sharing.h"
 #include "process/paths.h"
 #include "profile/live.h"
 #include "profile/view.h"
@@ -108,9 +109,11 @@ void mp_sweep_state_folder(uint64_t own_image, uint64_t replaced_run, const char
            (size = mp_sys(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
         for (long at = 0; at < size; looked_at++) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            uint64_t image = mp_image_of_state_file(entry->d_name);
+            uint64_t image = mp_number_of_own_file(entry->d_name, ".state");
             if (image && image != own_image)
                 look_at(&sweep, image);
+            else if (mp_number_of_own_file(entry->d_name, MP_QUEUES_SUFFIX))
+                mp_remove_unused_queues(folder, entry->d_name);
             else if (replaced_run && mp_after(entry->d_name, replaced))
                 mp_sys(SYS_unlinkat, folder, entry->d_name, 0);
             at += entry->d_reclen;

@@ -36,7 +36,8 @@ struct mp_self {
     uint64_t signals;  /* the program's mask, while it is busy */
     uint64_t gate;     /* see probe/gate.h */
     uintptr_t passing; /* the struct mp_passing of a wrapper's call that is under way, or 0 */
-    bool busy;         /* measure.so's own calls, which are not the program's, are under way */
+    struct mp_once_call *once; /* see wrap/once.c */
+    bool busy; /* measure.so's own calls, which are not the program's, are under way */
 };
 
 extern MP_HIDDEN struct mp_image mp_image;

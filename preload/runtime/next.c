@@ -16,9 +16,7 @@ const char *mp_next_symbol(uint32_t index)
 {
 #define AS_TEXT(symbol) #symbol,
     static const char *const others[] = {MP_HOOKS(AS_TEXT) MP_OLD_VERSIONS(AS_TEXT)};
-    if (index == MP_PROBE_futex_wait || index == MP_PROBE_futex_wake)
-        return "syscall";
-    return index < MP_CATALOG_SIZE ? mp_catalog[index].name : others[index - MP_CATALOG_SIZE];
+    return index < MP_CATALOG_SIZE ? mp_catalog_symbol(index) : others[index - MP_CATALOG_SIZE];
 }
 
 const char *mp_next_version(uint32_t index)

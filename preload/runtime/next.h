@@ -7,16 +7,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Exported to learn of something, and never measured: that a lock begins or ends, */
+/* Exported to learn of something, and never measured: of locks and the threads that use them, */
 #define MP_LOCK_HOOKS(X)      \
+    X(call_once)              \
     X(mtx_destroy)            \
     X(mtx_init)               \
+    X(pthread_join)           \
     X(pthread_mutex_destroy)  \
     X(pthread_mutex_init)     \
+    X(pthread_once)           \
     X(pthread_rwlock_destroy) \
     X(pthread_rwlock_init)    \
     X(pthread_spin_destroy)   \
-    X(pthread_spin_init)
+    X(pthread_spin_init)      \
+    X(sem_destroy)            \
+    X(thrd_join)
 
 /* what else concerns the measuring of calls, */
 #define MP_CALL_HOOKS(X)  \

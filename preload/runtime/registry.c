@@ -244,6 +244,15 @@ void mp_registry_take_over(uint32_t known)
     }
 }
 
+static bool inherit_rules(struct mp_function *function, const struct mp_lock_rules *rules)
+{
+    struct mp_lock_rules *copy = rules ? mp_allocate_shared(sizeof *copy) : NULL;
+    if (copy)
+        mp_copy(copy, rules, sizeof *copy);
+    function->rules = mp_ref_of(copy);
+    return copy || !rules;
+}
+
 bool mp_registry_inherit(struct mp_state *parent)
 {
     struct mp_view view = mp_view_of(parent, mp_storage_inherited_size());
@@ -269,7 +278,8 @@ bool mp_registry_inherit(struct mp_state *parent)
         struct mp_function_name name = {
             mp_view_text(&view, from->name), mp_view_text(&view, from->object),
             mp_view_text(&view, from->folder), mp_view_text(&view, from->source)};
-        if (!store_name(probe, &name))
+        if (!store_name(probe, &name) ||
+            !inherit_rules(to, MP_VIEW(&view, struct mp_lock_rules, from->rules)))
             return false;
         mp_state->function_count++;
     }

@@ -1,4 +1,6 @@
-/* Exports that measure nothing, but tell the recorder that an address or a name has changed. */
+/* Exports that measure nothing, but tell the recorder that a lock, a thread or an object has
+ * changed. */
+#include "features/locks/critical_path.h"
 #include "features/locks/lock_table.h"
 #include "probe/probe.h"
 #include "probe/threads.h"
@@ -6,6 +8,7 @@
 #include "wrap/late.h"
 
 #include <dlfcn.h>
+#include <semaphore.h>
 #include <threads.h>
 
 /* Also while paused or removed: a lock destroyed then must not be taken for its successor later. */
@@ -74,6 +77,40 @@ MP_EXPORT void mtx_destroy(mtx_t *mutex)
 {
     MP_NEXT(mtx_destroy)(mutex);
     destroyed(0, mutex);
+}
+
+MP_EXPORT int sem_destroy(sem_t *semaphore)
+{
+    return destroyed(MP_NEXT(sem_destroy)(semaphore), semaphore);
+}
+
+static int joined(int result, pthread_t id, uint64_t start)
+{
+    if (result || !mp_load(&mp_state->locks.has_waited) || !follows_locks() ||
+        (!mp_thread_is_registered() && !mp_register_thread()))
+        return result;
+    struct mp_thread *thread = mp_thread_with_id(id);
+    if (thread)
+        mp_join_path(thread, start);
+    return result;
+}
+
+/* A process that has disabled the counter is switched off. */
+static uint64_t now_if_recording(void)
+{
+    return mp_image.stamp && !mp_load(&mp_state->is_switched_off) ? mp_now() : 0;
+}
+
+MP_EXPORT int pthread_join(pthread_t thread, void **value)
+{
+    uint64_t start = now_if_recording();
+    return joined(MP_NEXT(pthread_join)(thread, value), thread, start);
+}
+
+MP_EXPORT int thrd_join(thrd_t thread, int *value)
+{
+    uint64_t start = now_if_recording();
+    return joined(MP_NEXT(thrd_join)(thread, value), thread, start);
 }
 
 MP_EXPORT int pthread_setname_np(pthread_t thread, const char *name)

@@ -1,8 +1,9 @@
 /* Wrappers for the part of @lock that takes and releases locks. */
+#include "features/locks/critical_path.h"
+#include "features/locks/glibc_locks.h"
 #include "features/locks/holds.h"
 #include "features/locks/lock_table.h"
 #include "wrap/dummies.h"
-#include "wrap/glibc_locks.h"
 #include "wrap/wrapper.h"
 
 #include <errno.h>
@@ -195,13 +196,51 @@ WAITS(mtx_lock, MUTEX)
 TRIES(mtx_trylock, MUTEX)
 WAITS_UNTIL(mtx_timedlock, MUTEX)
 
+MP_INLINE bool is_mutex(uint32_t probe)
+{
+    return probe == MP_PROBE_pthread_mutex_unlock || probe == MP_PROBE_mtx_unlock;
+}
+
+/* A mutex shows also those who wait in another process, or on their way out of a condition wait. */
+MP_INLINE bool is_marked(uint32_t probe, const void *lock)
+{
+    return is_mutex(probe) && mp_mutex_was_fought_for(lock);
+}
+
+MP_INLINE bool may_have_waiters(uint32_t probe, const void *lock)
+{
+    return mp_unlikely(mp_load(mp_waiters_for((uintptr_t)lock & MP_DETAIL_VALUE_MASK))) ||
+           mp_unlikely(is_marked(probe, lock));
+}
+
+/* Whether a thread that has not taken the lock may yet release it. */
+static bool may_adopt(uint32_t probe, const void *lock)
+{
+    return (is_mutex(probe) ? mp_anyone_may_release(lock)
+                            : probe == MP_PROBE_pthread_spin_unlock) &&
+           mp_find_lock((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
+}
+
+static __attribute__((noinline)) int release_to_waiters(void *lock, int (*next)(void *),
+                                                        uint32_t probe, struct mp_held held,
+                                                        struct mp_frame *frame)
+{
+    held.flags |= is_marked(probe, lock) ? MP_HELD_MARKED : 0;
+    mp_blame_before_release(&held, frame);
+    int result = next(lock);
+    mp_end_waking();
+    return result;
+}
+
 MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, uint32_t probe)
 {
     MP_WATCH_UNWINDING();
     uintptr_t slot = MP_SLOT();
-    uint64_t stamp = mp_self.stamp;
     struct mp_held ended = {0};
     const struct mp_held *held = mp_find_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
+    if (mp_unlikely(!held) && may_adopt(probe, lock))
+        held = mp_adopt_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
+    uint64_t stamp = mp_self.stamp;
     if (mp_likely(held)) {
         ended = mp_ended_hold(*held);
         mp_end_hold(held);
@@ -212,9 +251,9 @@ MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, 
     struct mp_frame *frame = mp_enter(call, 0);
     mp_start_late(frame);
     /* As late as can be, so as to miss no waiter. */
-    if (mp_unlikely(mp_load(mp_waiters_for((uintptr_t)lock & MP_DETAIL_VALUE_MASK))) && held)
-        mp_blame_before_release(held, frame);
-    int result = next(lock);
+    int result = held && may_have_waiters(probe, lock)
+                     ? release_to_waiters(lock, next, probe, ended, frame)
+                     : next(lock);
     mp_leave_general(frame, slot, mp_now_ordered(), result, MP_COST_LOCK);
     /* If a signal handler has forked, the hold's cell is the parent's. */
     if (stamp == mp_self.stamp)
@@ -245,38 +284,48 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
     mp_store(&thread->locks.held_count, top);
     int64_t ticks = (int64_t)(mp_start_clock(opened) - since);
     /* As late as can be, so as to miss no waiter. */
-    if (mp_unlikely(mp_load(mp_waiters_for(address))))
-        mp_blame_before_release(held, opened.frame);
-    int result = next(lock);
+    int result = may_have_waiters(probe, lock)
+                     ? release_to_waiters(lock, next, probe, *held, opened.frame)
+                     : next(lock);
     if (mp_leave_inline(opened, slot, result, MP_COST_LOCK) && mp_likely(ticks >= 0))
         mp_add_hold(cell, ticks);
     return result;
 }
 
+static __attribute__((noinline)) void end_hold_unclocked(uint32_t probe, const void *lock)
+{
+    uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
+    if (mp_find_hold(address) || (may_adopt(probe, lock) && mp_adopt_hold(address)))
+        mp_end_hold_unclocked(address);
+}
+
 /* For a thread that is known to be registered. */
-MP_INLINE void end_hold_of_passed(const void *lock)
+MP_INLINE void end_hold_of_passed(uint32_t probe, const void *lock)
 {
     struct mp_locks_of_thread *locks = &mp_self.thread->locks;
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
     uint32_t top = locks->held_count - 1;
     if (mp_unlikely(top >= MP_HELD_SLOTS || locks->held[top].address != address ||
-                    locks->held[top].since || mp_load(mp_waiters_for(address))))
-        mp_end_hold_unclocked(address);
+                    locks->held[top].since))
+        end_hold_unclocked(probe, lock);
     else
         locks->held_count = top;
 }
 
-#define RELEASER(name)                                                              \
-    MP_TWIN(int, name, (void *lock))                                                \
-    {                                                                               \
-        MP_WATCH_UNWINDING();                                                       \
-        return release(MP_PROBE_##name, lock, next, caller, MP_SLOT());             \
-    }                                                                               \
-    MP_PASSING_TWIN(int, name, (void *lock))                                        \
-    {                                                                               \
-        MP_PASS_CALL(name, name, (lock), lock, MP_NO_KEY, end_hold_of_passed(lock); \
-                     int result =, result);                                         \
-    }                                                                               \
+#define RELEASER(name)                                                  \
+    MP_TWIN(int, name, (void *lock))                                    \
+    {                                                                   \
+        MP_WATCH_UNWINDING();                                           \
+        return release(MP_PROBE_##name, lock, next, caller, MP_SLOT()); \
+    }                                                                   \
+    MP_PASSING_TWIN(int, name, (void *lock))                            \
+    {                                                                   \
+        if (may_have_waiters(MP_PROBE_##name, lock))                    \
+            return release_any(lock, next, caller, MP_PROBE_##name);    \
+        MP_PASS_CALL(name, name, (lock), lock, MP_NO_KEY,               \
+                     end_hold_of_passed(MP_PROBE_##name, lock);         \
+                     int result =, result);                             \
+    }                                                                   \
     MP_WRAPPER(int, name, (void *lock), (lock), pass)
 
 RELEASER(pthread_mutex_unlock)

@@ -14,6 +14,7 @@ double mp_net_run_ns(const struct mp_profile *profile, double measured_ns);
 
 /* findings_locks.c */
 void mp_find_deadlock(struct mp_findings *findings);
+void mp_find_missing_sets(struct mp_findings *findings);
 void mp_find_contention(struct mp_findings *findings, const struct mp_profile *profile);
 
 /* findings_allocation.c */

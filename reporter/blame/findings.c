@@ -119,6 +119,7 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
         return;
     if (!findings->stuck->deadlocks.count)
         mp_find_contention(findings, profile);
+    mp_find_missing_sets(findings);
     mp_find_allocation(findings, profile);
     mp_find_outlier(findings, profile);
     mp_find_tail(findings, profile);

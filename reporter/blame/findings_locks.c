@@ -1,11 +1,14 @@
 /* Deadlocks, and locks that threads waited long for. */
 #include "blame/finders.h"
 
+#include "blame/missing_sets.h"
+#include "blame/views.h"
 #include "common/units.h"
 
 #include <inttypes.h>
 
 #define LEAST_WAIT_SHARE 0.05
+#define LEAST_BUSY 0.5
 enum { MOST_LOCKS = 2 };
 
 void mp_find_deadlock(struct mp_findings *findings)
@@ -33,6 +36,10 @@ static bool is_long_wait(double wait_ns, double net_run_ns)
 static char *describe_contention(const struct mp_tracked_lock *lock, const char *span)
 {
     const struct mp_lock_use *use = &lock->all;
+    if (lock->releases_unseen)
+        return mp_sprintf("Threads spent %s in slow acquisitions of %s in a %s of %s; %s.",
+                          mp_show_ns(mp_lock_delay_ns(lock, use)).text, lock->name, span,
+                          mp_show_ns(lock->recorded_ns).text, mp_why_figures_lack(lock));
     char *waiting =
         mp_sprintf("Threads waited %s for %s in a %s of %s", mp_show_ns(mp_lock_wait_ns(use)).text,
                    lock->name, span, mp_show_ns(lock->recorded_ns).text);
@@ -47,14 +54,33 @@ static char *describe_contention(const struct mp_tracked_lock *lock, const char 
     else if (use->still_waiting)
         text = mp_sprintf("%s, and %" PRIu64 " had not got it by the end.%s", waiting,
                           use->still_waiting, blame);
+    else if (lock->only_waits)
+        text = mp_sprintf("%s.%s", waiting, blame);
     else
         text = mp_sprintf("%s; %s of %s%s acquisitions found it taken.%s", waiting,
                           mp_show_count(use->contended).text,
                           use->acquisitions_estimated ? "about " : "",
                           mp_show_count(mp_round_count(use->acquisitions)).text, blame);
+    if (mp_lock_busy(lock) >= LEAST_BUSY && !mp_lock_holds_overlap(lock))
+        mp_append(&text, " It was held %s of the time.", mp_show_percent(mp_lock_busy(lock)).text);
     free(waiting);
     free(blame);
     return text;
+}
+
+static int most_gain_first(const void *left, const void *right)
+{
+    const struct mp_tracked_lock *a = *(void *const *)left, *b = *(void *const *)right;
+    int order = MP_COMPARE(mp_lock_critical_ns(b), mp_lock_critical_ns(a));
+    order = order ? order : MP_COMPARE(mp_lock_delay_ns(b, &b->all), mp_lock_delay_ns(a, &a->all));
+    return order ? order : strcmp(a->identity, b->identity);
+}
+
+void mp_find_missing_sets(struct mp_findings *findings)
+{
+    unsigned missing = findings->locks->locks_left_out ? 0 : findings->locks->missing_sets;
+    for (const struct mp_missing_set *set; (set = mp_next_missing_set(&missing));)
+        mp_add_finding(findings, "unmeasured", "locks", mp_advise_set(set));
 }
 
 void mp_find_contention(struct mp_findings *findings, const struct mp_profile *profile)
@@ -64,8 +90,10 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
     size_t found = 0;
     size_t others = 0;
     double others_ns = 0, unmeasured_ns = profile->recorded_ns;
+    char *verdict = mp_which_fix_pays(findings->locks, MP_FINDING_LEAST_NS);
+    MP_SORT(findings->locks->locks, most_gain_first);
     MP_EACH (lock, findings->locks->locks) {
-        double wait_ns = mp_lock_wait_ns(&(*lock)->all);
+        double wait_ns = mp_lock_delay_ns(*lock, &(*lock)->all);
         if (is_long_wait(wait_ns, (*lock)->recorded_ns * net_share) && found++ < MOST_LOCKS) {
             mp_add_finding(findings, "contention", "locks", describe_contention(*lock, span));
         } else if (wait_ns > 0) {
@@ -74,6 +102,10 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
             unmeasured_ns = fmin(unmeasured_ns, (*lock)->seen_in.unmeasured_ns);
         }
     }
+    if (found && verdict)
+        mp_add_finding(findings, "gain", "locks", verdict);
+    else
+        free(verdict);
     double measured_ns = profile->recorded_ns - unmeasured_ns;
     if (others > 1 && is_long_wait(others_ns, mp_net_run_ns(profile, measured_ns)))
         mp_add_finding(
@@ -81,14 +113,4 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
             mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a %s of %s.",
                        mp_show_ns(others_ns).text, others, found ? " more" : "", span,
                        mp_show_ns(measured_ns).text));
-    MP_EACH (item, findings->locks->waits) {
-        const struct mp_wait *wait = *item;
-        if (is_long_wait(wait->time.sum, wait->recorded_ns * net_share) && found++ < MOST_LOCKS)
-            mp_add_finding(
-                findings, "contention", "locks",
-                mp_sprintf("Threads slept %s%s on %s, a lock built on futex calls, in a %s of %s.",
-                           wait->estimated ? "about " : "", mp_show_ns(wait->time.sum).text,
-                           wait->on ? wait->on : wait->stack->key, span,
-                           mp_show_ns(wait->recorded_ns).text));
-    }
 }

@@ -9,16 +9,31 @@
 const char *mp_lock_symbol(struct mp_symbolizer *symbolizer, const struct mp_section *section,
                            const struct mp_dump_lock *lock)
 {
-    if (!lock->module)
-        return NULL;
+    if (lock->name || !lock->module)
+        return lock->name;
     struct mp_dump_frame place = {lock->module, lock->address - lock->module->bias};
     return mp_symbolize_data(symbolizer, mp_frame_address(section, place));
+}
+
+const char *mp_lock_noun(const char *kind)
+{
+    return !strcmp(kind, "user") ? "lock" : !strcmp(kind, "omp") ? "omp lock" : kind;
+}
+
+/* Compilers name the variable of a critical section after it. */
+static char *name_by_symbol(const char *symbol)
+{
+    const char *section = mp_after(symbol, ".gomp_critical_user_");
+    if (!section)
+        return mp_strdup(symbol);
+    int length = (int)strcspn(section, ".");
+    return length ? mp_sprintf("omp critical(%.*s)", length, section) : mp_strdup("omp critical");
 }
 
 static char *name_by_origin(struct mp_symbolizer *symbolizer, const struct mp_section *section,
                             const struct mp_dump_lock *lock)
 {
-    const char *kind = strcmp(lock->kind, "user") ? lock->kind : "lock";
+    const char *kind = mp_lock_noun(lock->kind);
     if (!lock->site)
         return mp_sprintf("%s at 0x%" PRIx64, kind, lock->address);
     return mp_sprintf("%s %s in %s", kind, lock->initialised ? "initialised" : "first used",
@@ -29,7 +44,7 @@ char *mp_lock_name(struct mp_symbolizer *symbolizer, const struct mp_section *se
                    const struct mp_dump_lock *lock)
 {
     const char *symbol = mp_lock_symbol(symbolizer, section, lock);
-    return symbol ? mp_strdup(symbol) : name_by_origin(symbolizer, section, lock);
+    return symbol ? name_by_symbol(symbol) : name_by_origin(symbolizer, section, lock);
 }
 
 bool mp_lock_goes_by_origin(struct mp_symbolizer *symbolizer, const struct mp_section *section,
@@ -46,7 +61,7 @@ char *mp_lock_family(struct mp_symbolizer *symbolizer, const struct mp_section *
         return name_by_origin(symbolizer, section, lock);
     const char *symbol = mp_lock_symbol(symbolizer, section, lock);
     const char *offset = strstr(symbol, "+0x");
-    return offset ? mp_sprintf("%.*s", (int)(offset - symbol), symbol) : mp_strdup(symbol);
+    return offset ? mp_sprintf("%.*s", (int)(offset - symbol), symbol) : name_by_symbol(symbol);
 }
 
 static const char *function_at(struct mp_symbolizer *symbolizer, const struct mp_section *section,
@@ -93,15 +108,6 @@ const struct mp_dump_lock *mp_gil_mutex(struct mp_symbolizer *symbolizer,
             latest = lock;
     }
     return latest;
-}
-
-bool mp_is_futex_lock_wait(struct mp_symbolizer *symbolizer, const struct mp_section *section,
-                           const struct mp_dump_row *row)
-{
-    if (strcmp(row->function->name, "futex_wait") != 0)
-        return false;
-    /* Rust's Mutex::lock_contended, RwLock::read_contended and RwLock::write_contended. */
-    return strstr(function_at(symbolizer, section, row->site), "_contended");
 }
 
 bool mp_changes_holds(enum mp_role role, const char *name)

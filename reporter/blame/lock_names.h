@@ -3,7 +3,10 @@
 
 #include "symbols/sites.h"
 
-/* The variable that the lock lies in, as "pool+0x40"; NULL if it is on the heap or a stack. */
+/* What a name calls a lock of that kind. */
+const char *mp_lock_noun(const char *kind);
+
+/* The variable that it lies in, as "pool+0x40", or the name that its rules give; or NULL. */
 const char *mp_lock_symbol(struct mp_symbolizer *symbolizer, const struct mp_section *section,
                            const struct mp_dump_lock *lock);
 
@@ -26,10 +29,6 @@ bool mp_is_gil_wait(struct mp_symbolizer *symbolizer, const struct mp_section *s
 const struct mp_dump_lock *mp_gil_mutex(struct mp_symbolizer *symbolizer,
                                         const struct mp_section *section,
                                         const struct mp_dump_lock *condition);
-
-/* Whether a futex wait from this site is the slow path of a library's own lock. */
-bool mp_is_futex_lock_wait(struct mp_symbolizer *symbolizer, const struct mp_section *section,
-                           const struct mp_dump_row *row);
 
 /* Whether a call of this function takes or releases a lock, as a condition wait does too. */
 bool mp_changes_holds(enum mp_role role, const char *name);

@@ -17,13 +17,24 @@ struct mp_locks *mp_locks_new(struct mp_symbolizer *symbolizer, struct mp_locks_
 
 double mp_lock_hold_ns(const struct mp_lock_use *use)
 {
+    if (use->holds_unseen)
+        return NAN;
     bool maybe_held = use->acquisitions > 0 || use->blamed || use->hold_estimated;
     return use->hold.count || !maybe_held ? use->hold.sum : NAN;
 }
 
+const char *mp_why_figures_lack(const struct mp_tracked_lock *lock)
+{
+    if (lock->releases_unseen)
+        return "its releases were not seen, so neither were its holders, nor which acquisitions "
+               "found it taken";
+    return lock->only_waits ? "it is seen only when a thread has to wait for it" : NULL;
+}
+
 const char *mp_why_no_holds(const struct mp_lock_site *site)
 {
-    if (site->use.hold.count)
+    /* The second has a reason for the whole lock. */
+    if (site->use.hold.count || site->use.holds_unseen)
         return NULL;
     if (site->use.hold_estimated)
         return "sampling passed over its holds";
@@ -50,6 +61,23 @@ struct mp_net mp_lock_hold_percentile(const struct mp_lock_use *use, double perc
     return mp_net_clipped(mp_net_of(measured_ns, &(struct mp_probe_time){.ns = probes_ns}));
 }
 
+double mp_lock_critical_ns(const struct mp_tracked_lock *lock)
+{
+    if (lock->releases_unseen)
+        return fmin(mp_lock_delay_ns(lock, &lock->all), lock->recorded_ns);
+    return mp_gain_ns(&lock->gain, mp_lock_wait_ns(&lock->all), lock->all.still_waiting_ns,
+                      lock->recorded_ns);
+}
+
+double mp_lock_busy(const struct mp_tracked_lock *lock)
+{
+    double held_ns = mp_lock_best_hold_ns(&lock->all);
+    if (lock->only_waits || lock->releases_unseen || lock->gil || isnan(held_ns) ||
+        !(lock->recorded_ns > 0))
+        return NAN;
+    return fmin(held_ns / lock->recorded_ns, 1);
+}
+
 static int longest_held_first(const struct mp_lock_use *a, const struct mp_lock_use *b)
 {
     int order = MP_COMPARE(fmax(mp_lock_best_hold_ns(b), 0), fmax(mp_lock_best_hold_ns(a), 0));
@@ -66,8 +94,10 @@ static void merge_use(struct mp_lock_use *to, const struct mp_lock_use *from)
     to->acquisitions_estimated |= from->acquisitions_estimated;
     to->hold_estimated |= from->hold_estimated;
     to->blamed |= from->blamed;
+    to->holds_unseen |= from->holds_unseen;
     mp_distribution_merge(&to->acquire, &from->acquire);
     mp_distribution_merge(&to->wait, &from->wait);
+    mp_distribution_merge(&to->slow, &from->slow);
     mp_distribution_merge(&to->hold, &from->hold);
     mp_distribution_merge(&to->net_hold, &from->net_hold);
     mp_probe_time_add(&to->hold_probes, &from->hold_probes);
@@ -77,6 +107,7 @@ static int by_wait(const void *left, const void *right)
 {
     const struct mp_lock_site *a = *(void *const *)left, *b = *(void *const *)right;
     int order = MP_COMPARE(mp_lock_wait_ns(&b->use), mp_lock_wait_ns(&a->use));
+    order = order ? order : MP_COMPARE(b->use.slow.sum, a->use.slow.sum);
     return order ? order : strcmp(a->identity, b->identity);
 }
 
@@ -106,16 +137,40 @@ static void weigh_blame(struct mp_tracked_lock *lock)
         lock->understated = NULL;
 }
 
+/*
+ * A waiter in one process cannot name the holder in another, so the time that it took to wake up is
+ * shared out by the holds that had waiters. And a holder knows of no pause or kill among its
+ * waiters.
+ */
+static void settle_shared_blame(struct mp_tracked_lock *lock)
+{
+    double holds = 0, caused_ns = lock->handover_ns, wait_ns = 0;
+    for (const struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
+        holds += (double)site->blocking_holds;
+        caused_ns += site->caused_wait_ns;
+        wait_ns += mp_lock_wait_ns(&site->use);
+    }
+    for (struct mp_lock_site *site = lock->sites; lock->is_shared && holds > 0 && site;
+         site = site->hh.next) {
+        site->caused_wait_ns += lock->handover_ns * (double)site->blocking_holds / holds;
+        site->caused_wait_ns *= caused_ns > wait_ns ? wait_ns / caused_ns : 1;
+    }
+}
+
 static void finish_lock(struct mp_tracked_lock *lock)
 {
-    if (lock->by_origin)
-        mp_append(&lock->name, "%s", lock->origin->key);
+    if (lock->name_ending)
+        mp_append(&lock->name, "%s", lock->name_ending->key);
+    settle_shared_blame(lock);
     weigh_blame(lock);
     for (struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
+        site->use.holds_unseen = lock->only_waits || lock->releases_unseen;
         merge_use(site->shared ? &lock->readers : &lock->writers, &site->use);
-        if (site->use.wait.count || site->use.still_waiting)
+        if (site->use.wait.count || site->use.still_waiting ||
+            (lock->releases_unseen && site->use.slow.count))
             *MP_PUSH(lock->waiters) = site;
-        if (site->caused_wait_ns > 0 || site->use.acquisitions > 0)
+        if (site->caused_wait_ns > 0 ||
+            (site->use.acquisitions > 0 && !lock->only_waits && !lock->releases_unseen))
             *MP_PUSH(lock->holders) = site;
     }
     merge_use(&lock->all, &lock->readers);
@@ -127,7 +182,7 @@ static void finish_lock(struct mp_tracked_lock *lock)
 static int worst_lock_first(const void *left, const void *right)
 {
     const struct mp_tracked_lock *a = *(void *const *)left, *b = *(void *const *)right;
-    int order = MP_COMPARE(mp_lock_wait_ns(&b->all), mp_lock_wait_ns(&a->all));
+    int order = MP_COMPARE(mp_lock_delay_ns(b, &b->all), mp_lock_delay_ns(a, &a->all));
     order = order ? order : MP_COMPARE(b->all.still_waiting, a->all.still_waiting);
     order = order ? order : longest_held_first(&a->all, &b->all);
     return order ? order : strcmp(a->identity, b->identity);
@@ -136,7 +191,8 @@ static int worst_lock_first(const void *left, const void *right)
 static int longest_wait_first(const void *left, const void *right)
 {
     const struct mp_wait *a = *(void *const *)left, *b = *(void *const *)right;
-    int order = MP_COMPARE(b->time.sum, a->time.sum);
+    int order = MP_COMPARE(a->for_lock, b->for_lock);
+    order = order ? order : MP_COMPARE(b->time.sum, a->time.sum);
     return order ? order : strcmp(a->identity, b->identity);
 }
 
@@ -151,7 +207,9 @@ static const struct mp_stack *find_wrapper(const struct mp_locks *locks)
             mp_ends_in_wrapper(site->stack))
             return site->stack;
     }
-    return longest && longest->stack->frames[longest->stack->caller].shim ? longest->stack : NULL;
+    return longest && !longest->for_lock && longest->stack->frames[longest->stack->caller].shim
+               ? longest->stack
+               : NULL;
 }
 
 static double measured_ns(const struct mp_seen_in *seen_in, double recorded_ns)
@@ -159,8 +217,25 @@ static double measured_ns(const struct mp_seen_in *seen_in, double recorded_ns)
     return MP_MAX(recorded_ns - seen_in->unmeasured_ns, seen_in->longest_ns);
 }
 
+static void free_lock(struct mp_tracked_lock *lock);
+
+/* A shared lock has an entry from its initialisation on. */
+static void drop_unused(struct mp_locks *locks)
+{
+    size_t kept = 0;
+    HASH_CLEAR(hh, locks->lock_table);
+    MP_EACH (lock, locks->locks) {
+        if ((*lock)->sites)
+            locks->locks.items[kept++] = *lock;
+        else
+            free_lock(*lock);
+    }
+    locks->locks.count = kept;
+}
+
 void mp_locks_finish(struct mp_locks *locks)
 {
+    drop_unused(locks);
     mp_symbolizer_label(locks->symbolizer);
     double recorded_ns = mp_recorded_ns(&locks->spans);
     MP_EACH (wait, locks->waits)
@@ -170,7 +245,8 @@ void mp_locks_finish(struct mp_locks *locks)
         if ((*lock)->seen_in.several)
             (*lock)->recorded_ns = measured_ns(&(*lock)->seen_in, recorded_ns);
         finish_lock(*lock);
-        locks->acquisitions += (*lock)->all.acquisitions;
+        locks->acquisitions +=
+            (*lock)->only_waits ? (double)(*lock)->all.contended : (*lock)->all.acquisitions;
         locks->contended += (*lock)->all.contended;
         locks->wait_ns += mp_lock_wait_ns(&(*lock)->all);
     }
@@ -183,6 +259,7 @@ static void free_use(struct mp_lock_use *use)
 {
     mp_distribution_free(&use->acquire);
     mp_distribution_free(&use->wait);
+    mp_distribution_free(&use->slow);
     mp_distribution_free(&use->hold);
     mp_distribution_free(&use->net_hold);
 }

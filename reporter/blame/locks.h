@@ -1,10 +1,14 @@
 /* Who waited for each lock, and who made them wait. Add sections, finish, read, and free. */
 #pragma once
 
+#include "blame/lock_gain.h"
 #include "model/distribution.h"
 #include "model/net.h"
 #include "model/recorded.h"
 #include "symbols/symbolizer.h"
+
+/* Taking a free lock is quicker, unless the thread is interrupted. */
+#define MP_SLOW_ACQUISITION_NS 10e3
 
 /* Which processes a lock or a wait was seen in. */
 struct mp_seen_in {
@@ -22,9 +26,11 @@ struct mp_lock_use {
     uint64_t still_waiting; /* attempts in flight when the record ends */
     double still_waiting_ns;
     bool acquisitions_estimated, hold_estimated;
+    bool holds_unseen;              /* all or some of them */
     bool blamed;                    /* so it was held, whether or not any hold was timed */
     struct mp_distribution acquire; /* every attempt */
     struct mp_distribution wait;    /* the attempts that found it taken */
+    struct mp_distribution slow;    /* slow ones of a user's lock that are not known to have */
     struct mp_distribution hold;
     struct mp_distribution net_hold; /* as measured where the probes' time is not known */
     struct mp_probe_time hold_probes;
@@ -48,8 +54,14 @@ struct mp_tracked_lock {
     const struct mp_stack *origin; /* NULL if unknown */
     bool initialised;              /* at its origin, rather than first used there */
     bool partial;                  /* some of its uses are in the overflow row */
-    bool by_origin;                /* the origin's key ends its name, once finished */
+    const struct mp_stack *name_ending; /* if not NULL, its key ends the name once finished */
     bool overflow, gil;
+    bool is_shared;       /* among processes */
+    bool is_group;        /* of an unknown number of locks */
+    bool only_waits;      /* no other acquisitions are seen, and no holds */
+    bool releases_unseen; /* so it is not known which acquisitions found it taken */
+    double handover_ns;   /* waiting after a release, that has yet to be charged to the holders */
+    struct mp_gain gain;
     /* The holder that the sample does the least justice, if that distorts the lock's total. */
     const struct mp_lock_site *understated;
     size_t instances;
@@ -68,7 +80,7 @@ struct mp_wait {
     char *function;
     char *on; /* NULL if on objects of several names */
     const struct mp_stack *stack;
-    bool for_lock; /* the site is known to be a lock's slow path */
+    bool for_lock; /* so it is among the locks too */
     bool estimated;
     bool has_stalls, has_picked; /* calls that were timed for their length, and others */
     struct mp_seen_in seen_in;
@@ -88,7 +100,7 @@ struct mp_locks {
     struct mp_locks_options options;
     struct mp_symbolizer *symbolizer;
     MP_VECTOR(struct mp_tracked_lock *) locks; /* the longest wait first */
-    MP_VECTOR(struct mp_wait *) waits;         /* the same */
+    MP_VECTOR(struct mp_wait *) waits;         /* the same, and those for locks last */
     double acquisitions, wait_ns;              /* totals */
     /* Calls that no lock has: sampling passed over them, at a rate at which it timed none. */
     uint64_t unplaced;
@@ -101,6 +113,7 @@ struct mp_locks {
     bool locks_added;               /* the same, but `ctl` has changed that since */
     bool partly_measured;           /* `ctl` added or removed a lock function while recording */
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
+    unsigned missing_sets;          /* see missing_sets.h */
     mp_strings notes;               /* on limits that were passed */
     mp_recorded_spans spans;
     struct mp_tracked_lock *lock_table;
@@ -118,8 +131,28 @@ static inline double mp_lock_wait_ns(const struct mp_lock_use *use)
     return use->wait.sum + use->still_waiting_ns;
 }
 
+/* The waiting, or for want of it the time in slow acquisitions. */
+static inline double mp_lock_delay_ns(const struct mp_tracked_lock *lock,
+                                      const struct mp_lock_use *use)
+{
+    return mp_lock_wait_ns(use) + (lock->releases_unseen ? use->slow.sum : 0);
+}
+
+/* The most that the run could gain if nobody had waited for it. */
+double mp_lock_critical_ns(const struct mp_tracked_lock *lock);
+/* The share of the recorded time that it was held. NAN if that is not known. */
+double mp_lock_busy(const struct mp_tracked_lock *lock);
+/* Whether that counts holds which may have been at the same time. */
+static inline bool mp_lock_holds_overlap(const struct mp_tracked_lock *lock)
+{
+    return lock->instances > 1 || lock->is_group || lock->overflow || lock->readers.hold.count ||
+           !strcmp(lock->kind, "semaphore");
+}
+
 /* NAN if it was taken or may have been, and no hold was timed. */
 double mp_lock_hold_ns(const struct mp_lock_use *use);
+/* Why some of the lock's figures are not known, or NULL. */
+const char *mp_why_figures_lack(const struct mp_tracked_lock *lock);
 /* Why a holder has no times, or NULL if it has. */
 const char *mp_why_no_holds(const struct mp_lock_site *site);
 /* NAN also if the dump does not give the probes' time. */

@@ -1,3 +1,4 @@
+#include "blame/missing_sets.h"
 #include "blame/views.h"
 #include "common/units.h"
 #include "model/rates.h"
@@ -60,16 +61,37 @@ static void add_understated(mp_strings *caveats, const struct mp_locks *locks)
 
 mp_strings mp_locks_caveats(const struct mp_locks *locks)
 {
-    bool gil = false, overflow = false, partial = false, futex_lock = false;
+    bool gil = false, overflow = false, partial = false, futex_lock = false, off_path = false,
+         on_path = false, unreleased = false;
     MP_EACH (lock, locks->locks) {
         gil |= (*lock)->gil;
         overflow |= (*lock)->overflow;
         partial |= (*lock)->partial;
+        futex_lock |= !strcmp((*lock)->kind, "futex");
+        unreleased |= (*lock)->releases_unseen;
+        bool was_waited_for = mp_lock_delay_ns(*lock, &(*lock)->all) > 0;
+        *(mp_gain_is_of_path(&(*lock)->gain) ? &on_path : &off_path) |= was_waited_for;
     }
-    MP_EACH (wait, locks->waits)
-        futex_lock |= (*wait)->for_lock;
 
     mp_strings caveats = {0};
+    unsigned missing = locks->missing_sets;
+    for (const struct mp_missing_set *set; (set = mp_next_missing_set(&missing));)
+        *MP_PUSH(caveats) = mp_advise_set(set);
+    if (on_path)
+        *MP_PUSH(caveats) = mp_strdup(
+            "The most gain follows the critical path through locks, signals, barriers and joins. "
+            "It "
+            "takes each thread to do the same work, and to wait for others in no further way.");
+    if (off_path)
+        *MP_PUSH(caveats) = mp_strdup(
+            "Where no path leads from a lock's waiters to the end of the run, as in a service, the "
+            "most gain is all the time in which some thread waited. A lock that is always busy "
+            "bounds the throughput.");
+    if (unreleased)
+        *MP_PUSH(caveats) = mp_sprintf(
+            "Of a lock marked slow, no release was seen: its function has no @unlock role, or is "
+            "inlined. The figure is the time in its acquisitions of %s or more.",
+            mp_show_ns(MP_SLOW_ACQUISITION_NS).text);
     if (locks->locks_left_out)
         *MP_PUSH(caveats) = mp_strdup("MONITORPROF_FUNCTIONS did not include @lock, so only the "
                                       "lock functions that it named were measured.");
@@ -92,8 +114,9 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             "long wait appears as several of one switch interval, so its contended count is an "
             "upper bound. Its holders and hold time cannot be seen.");
     if (futex_lock)
-        *MP_PUSH(caveats) = mp_strdup("Of a lock built on futex calls, only the time asleep is "
-                                      "seen: not its acquisitions, spinning or holders.");
+        *MP_PUSH(caveats) =
+            mp_strdup("Of a lock built on futex calls, only the time asleep is "
+                      "seen, and not its spinning. Its holder is the code that woke the waiter.");
     if (overflow || partial)
         *MP_PUSH(caveats) = mp_strdup(
             "The recorder's tables filled up. The totals still count every acquisition, but later "
@@ -109,8 +132,9 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             mp_show_count(locks->unplaced).text);
     add_understated(&caveats, locks);
     *MP_PUSH(caveats) = mp_strdup(
-        "Not visible: locks that only spin on atomics or enter the kernel without libc (Go, "
-        "libgomp), and glibc's internal locks (malloc, stdio). Waiting for those counts as time in "
-        "the function that takes them.");
+        "Not visible: locks that only spin on atomics or enter the kernel without libc, as Go's "
+        "do. "
+        "Waiting for those counts as time in the function that takes them, unless that is given a "
+        "role such as @lock.");
     return caveats;
 }

@@ -1,129 +1,25 @@
 /* Adds one section's rows to the locks and waits. */
 #include "base/compiler.h"
+#include "blame/futex_locks.h"
 #include "blame/limit_notes.h"
 #include "blame/lock_names.h"
-#include "blame/locks.h"
+#include "blame/lock_survey.h"
+#include "blame/missing_sets.h"
 #include "patterns/patterns.h"
+#include "profile/buckets.h"
 
-#include <inttypes.h>
-
-struct known_lock {
-    double waited_ticks;
-    uint64_t waits, attempts;
-    uint64_t waiting_threads;
-    const struct mp_dump_thread *last_waiter;
-    bool has_rows;
-    uint64_t unmeasured; /* the least among the functions of its rows */
-    struct mp_tracked_lock *entry;
-    bool is_gil;
-};
-
-struct gathering {
-    struct mp_locks *locks;
-    struct mp_symbolizer *symbolizer;
-    const struct mp_section *section;
-    double tick_ns;
-    bool any_skipped;         /* sampling passed over acquisitions */
-    struct known_lock *known; /* by the lock's index; the last is the overflow */
-};
-
-static struct known_lock *known_of(const struct gathering *g, const struct mp_dump_lock *lock)
+/* The waiting for a shared lock may all be in other sections, and that for a user's lock unseen. */
+static bool is_wanted(const struct mp_gathering *g, const struct mp_dump_lock *lock)
 {
-    return &g->known[lock ? lock->index : g->section->lock_count];
+    const struct mp_surveyed_lock *known = mp_surveyed(g, lock);
+    return known->waited_ticks * g->tick_ns >= g->locks->options.least_wait_ns ||
+           known->releases_unseen || (lock && lock->shared) ||
+           (known->is_summed && known->waited_ticks > 0);
 }
 
-static bool is_wanted(const struct gathering *g, const struct mp_dump_lock *lock)
+static struct mp_lock_site *site_in(struct mp_tracked_lock *entry, const struct mp_stack *stack,
+                                    bool shared)
 {
-    return known_of(g, lock)->waited_ticks * g->tick_ns >= g->locks->options.least_wait_ns;
-}
-
-static void see_in(const struct gathering *g, struct mp_seen_in *seen_in, uint64_t unmeasured,
-                   double *recorded_ns)
-{
-    seen_in->several |= seen_in->image && seen_in->image != g->section->image;
-    seen_in->image = g->section->image;
-    seen_in->unmeasured_ns = MP_MAX(seen_in->unmeasured_ns, unmeasured * g->tick_ns);
-    uint64_t recorded = g->section->clock.recorded - g->section->clock.vacant;
-    *recorded_ns = (recorded - MP_MIN(unmeasured, recorded)) * g->tick_ns;
-    seen_in->longest_ns = MP_MAX(seen_in->longest_ns, *recorded_ns);
-}
-
-/* Takes over both strings. */
-static struct mp_tracked_lock *find_lock(struct mp_locks *locks, char *identity, char *name)
-{
-    struct mp_tracked_lock *entry;
-    HASH_FIND_STR(locks->lock_table, identity, entry);
-    if (entry) {
-        free(identity);
-        free(name);
-        return entry;
-    }
-    entry = mp_allocate(1, sizeof *entry);
-    entry->identity = identity;
-    entry->name = name;
-    HASH_ADD_KEYPTR(hh, locks->lock_table, identity, strlen(identity), entry);
-    *MP_PUSH(locks->locks) = entry;
-    return entry;
-}
-
-static struct mp_tracked_lock *overflow_entry(const struct gathering *g)
-{
-    struct mp_tracked_lock *entry = find_lock(g->locks, mp_strdup("overflow"),
-                                              mp_strdup("(other locks: too many to keep apart)"));
-    if (!entry->kind)
-        entry->kind = mp_strdup("overflow");
-    entry->overflow = true;
-    see_in(g, &entry->seen_in, known_of(g, NULL)->unmeasured, &entry->recorded_ns);
-    return entry;
-}
-
-static struct mp_tracked_lock *named_entry(const struct gathering *g,
-                                           const struct mp_dump_lock *lock)
-{
-    const struct mp_section *section = g->section;
-    bool by_site = g->locks->options.by_site, is_gil = known_of(g, lock)->is_gil;
-    char *name = is_gil    ? mp_strdup(MP_GIL_NAME)
-                 : by_site ? mp_lock_family(g->symbolizer, section, lock)
-                           : mp_lock_name(g->symbolizer, section, lock);
-    const struct mp_stack *origin =
-        lock->site ? mp_symbolize_site(g->symbolizer, section, lock->site) : NULL;
-    bool by_origin =
-        origin && !is_gil && mp_lock_goes_by_origin(g->symbolizer, section, lock, by_site);
-    if (by_origin)
-        name[strlen(name) - strlen(origin->key)] = '\0';
-    char *identity =
-        by_site ? mp_sprintf("%s %s%s", lock->kind, name, by_origin ? origin->identity : "")
-                : mp_sprintf("%" PRIx64 " %" PRIu64, section->image, lock->id);
-    struct mp_tracked_lock *entry = find_lock(g->locks, identity, name);
-    if (entry->instances++ == 0) {
-        entry->kind = mp_strdup(is_gil ? "gil" : lock->kind);
-        entry->gil = is_gil;
-        entry->pid = section->pid;
-        entry->address = lock->address;
-        entry->origin = origin;
-        entry->by_origin = by_origin;
-        entry->initialised = lock->initialised;
-    }
-    entry->pid = entry->pid == section->pid && !section->earlier ? entry->pid : 0;
-    entry->address = entry->address == lock->address ? entry->address : 0;
-    entry->partial |= lock->partial;
-    see_in(g, &entry->seen_in, known_of(g, lock)->unmeasured, &entry->recorded_ns);
-    return entry;
-}
-
-static struct mp_tracked_lock *entry_of(const struct gathering *g, const struct mp_dump_lock *lock)
-{
-    struct known_lock *known = known_of(g, lock);
-    if (!known->entry)
-        known->entry = lock ? named_entry(g, lock) : overflow_entry(g);
-    return known->entry;
-}
-
-static struct mp_lock_site *site_of(const struct gathering *g, const struct mp_dump_lock *lock,
-                                    const struct mp_dump_site *from, bool shared)
-{
-    struct mp_tracked_lock *entry = entry_of(g, lock);
-    const struct mp_stack *stack = mp_symbolize_site(g->symbolizer, g->section, from);
     char *identity = mp_sprintf("%d %s", shared, stack->identity);
     struct mp_lock_site *site;
     HASH_FIND_STR(entry->sites, identity, site);
@@ -137,6 +33,56 @@ static struct mp_lock_site *site_of(const struct gathering *g, const struct mp_d
     return site;
 }
 
+static struct mp_lock_site *site_of(const struct mp_gathering *g, const struct mp_dump_lock *lock,
+                                    const struct mp_dump_site *from, bool shared)
+{
+    return site_in(mp_entry_of(g, lock), mp_symbolize_site(g->symbolizer, g->section, from),
+                   shared);
+}
+
+/* NULL if a wait from that site is not for a lock. */
+static struct mp_tracked_lock *futex_entry(const struct mp_gathering *g,
+                                           const struct mp_dump_lock *lock,
+                                           const struct mp_dump_site *waiter)
+{
+    enum mp_futex_use use = mp_futex_use_of(g->symbolizer, g->section, waiter);
+    if (use == MP_FUTEX_PARKING)
+        return mp_entry_of_parking(g, mp_caller_of_futex_lock(g->symbolizer, g->section, waiter));
+    bool behaves_as_lock = use == MP_FUTEX_UNKNOWN && lock && lock->releases > lock->signals;
+    return use == MP_FUTEX_LOCK || behaves_as_lock ? mp_entry_of(g, lock) : NULL;
+}
+
+static bool is_futex_wait(const struct mp_dump_function *function)
+{
+    return !strcmp(function->name, "futex_wait");
+}
+
+/* For a call that waits on a futex: how its site has used the lock, or NULL if it is none. */
+static struct mp_lock_use *futex_use(const struct mp_gathering *g, const struct mp_dump_lock *lock,
+                                     const struct mp_dump_site *site)
+{
+    struct mp_tracked_lock *entry = futex_entry(g, lock, site);
+    return entry ? &site_in(entry, mp_caller_of_futex_lock(g->symbolizer, g->section, site), false)
+                        ->use
+                 : NULL;
+}
+
+static void add_slow_attempts(struct mp_lock_use *use, const struct mp_gathering *g,
+                              const struct mp_dump_row *row)
+{
+    struct mp_dump_histogram slow = row->time;
+    for (; slow.bucket_count &&
+           (double)mp_bucket_lowest(slow.buckets->index) * g->tick_ns < MP_SLOW_ACQUISITION_NS;
+         slow.buckets++, slow.bucket_count--) {
+        slow.count -= slow.buckets->count;
+        slow.sum -= MP_MIN(slow.sum, slow.buckets->count * mp_bucket_lowest(slow.buckets->index));
+    }
+    if (!slow.bucket_count)
+        return;
+    slow.min = MP_MAX(slow.min, mp_bucket_lowest(slow.buckets->index));
+    mp_distribution_add(&use->slow, &slow, g->tick_ns, mp_dump_weight(row->sampling));
+}
+
 /* Calls that were passed over at any rate may have been of this lock and site. */
 static bool is_shared_out(const struct mp_dump_row *row)
 {
@@ -146,7 +92,7 @@ static bool is_shared_out(const struct mp_dump_row *row)
     return false;
 }
 
-static void add_attempts(const struct gathering *g, const struct mp_dump_row *row)
+static void add_attempts(const struct mp_gathering *g, const struct mp_dump_row *row)
 {
     enum mp_role role = row->function->role;
     struct mp_lock_use *use = &site_of(g, row->lock, row->site, mp_role_is_reader(role))->use;
@@ -165,32 +111,55 @@ static void add_attempts(const struct gathering *g, const struct mp_dump_row *ro
     mp_distribution_add_less(&use->net_hold, &row->hold, row->probes.hold, g->tick_ns, weight);
     struct mp_probe_time probes = mp_probes_of_holds(g->section, row);
     mp_probe_time_add(&use->hold_probes, &probes);
-    if (row->contended && mp_role_waits_for_lock(role)) {
+    bool is_users = row->function->binding != MP_BINDING_PRELOAD && mp_role_waits_for_lock(role);
+    if (is_users && (!row->contended || mp_surveyed(g, row->lock)->releases_unseen)) {
+        add_slow_attempts(use, g, row);
+    } else if (row->contended && (mp_role_waits_for_lock(role) || role == MP_ROLE_WAIT)) {
         use->contended += row->count - failed;
         mp_distribution_add(&use->wait, &row->time, g->tick_ns, 1);
     }
 }
 
-static bool is_waiting(const struct mp_dump_open *open)
+static bool is_waiting_for_lock(const struct mp_gathering *g, const struct mp_dump_open *open)
 {
-    return open->contended && mp_role_waits_for_lock(open->function->role);
+    if (is_futex_wait(open->function))
+        return futex_entry(g, open->lock, open->site);
+    return mp_is_waiting(open) || (open->contended && mp_is_semaphore_lock(g, open->lock));
 }
 
 /* Its row has counted it on entry, but it has not got the lock. */
-static void add_still_waiting(const struct gathering *g, const struct mp_dump_open *open)
+static void add_still_waiting(const struct mp_gathering *g, const struct mp_dump_open *open)
 {
     bool shared = mp_role_is_reader(open->function->role);
-    struct mp_lock_use *use = &site_of(g, open->lock, open->site, shared)->use;
+    struct mp_lock_use *use = is_futex_wait(open->function)
+                                  ? futex_use(g, open->lock, open->site)
+                                  : &site_of(g, open->lock, open->site, shared)->use;
     use->still_waiting++;
     use->still_waiting_ns += mp_open_recorded_ticks(g->section, open) * g->tick_ns;
     use->acquisitions -= use->acquisitions >= 1;
     use->contended -= use->contended >= 1;
 }
 
-static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
+/* Returns whether the wait was for a lock. */
+static bool add_if_for_lock(const struct mp_gathering *g, const struct mp_dump_row *row)
 {
-    bool for_lock = mp_is_futex_lock_wait(g->symbolizer, g->section, row);
-    if (g->locks->options.least_wait_ns > 0 && !for_lock)
+    if (mp_is_semaphore_lock(g, row->lock)) {
+        add_attempts(g, row);
+        return true;
+    }
+    struct mp_lock_use *use =
+        is_futex_wait(row->function) ? futex_use(g, row->lock, row->site) : NULL;
+    if (use) {
+        use->contended += row->count;
+        mp_distribution_add(&use->wait, &row->time, g->tick_ns, mp_dump_weight(row->sampling));
+    }
+    return use;
+}
+
+static void add_wait(const struct mp_gathering *g, const struct mp_dump_row *row)
+{
+    bool for_lock = add_if_for_lock(g, row);
+    if (g->locks->options.least_wait_ns > 0)
         return;
     const struct mp_stack *stack = mp_symbolize_site(g->symbolizer, g->section, row->site);
     char *on = row->lock ? mp_lock_name(g->symbolizer, g->section, row->lock) : NULL;
@@ -221,13 +190,13 @@ static void add_wait(const struct gathering *g, const struct mp_dump_row *row)
     wait->estimated |= weight > 1 || (row->sampling->stalls && row->function->skipped);
     wait->has_stalls |= row->sampling->stalls;
     wait->has_picked |= !row->sampling->stalls && row->time.count;
-    see_in(g, &wait->seen_in, row->function->unmeasured, &wait->recorded_ns);
+    mp_see_in(g, &wait->seen_in, row->function->unmeasured, &wait->recorded_ns);
     mp_distribution_add(&wait->time, &row->time, g->tick_ns, weight);
 }
 
-static void add_gil_wait(const struct gathering *g, const struct mp_dump_row *row)
+static void add_gil_wait(const struct mp_gathering *g, const struct mp_dump_row *row)
 {
-    struct known_lock *known = known_of(g, row->lock);
+    struct mp_surveyed_lock *known = mp_surveyed(g, row->lock);
     known->is_gil = true;
     known->waits += mp_saturate(mp_dump_row_calls(row));
     mp_distribution_add(&site_of(g, row->lock, row->site, false)->use.wait, &row->time, g->tick_ns,
@@ -235,17 +204,18 @@ static void add_gil_wait(const struct gathering *g, const struct mp_dump_row *ro
 }
 
 /* Taking the GIL and dropping it each lock its mutex once. A long wait is several short ones. */
-static void count_gil_acquisitions(const struct gathering *g, const struct mp_dump_lock *condition)
+static void count_gil_acquisitions(const struct mp_gathering *g,
+                                   const struct mp_dump_lock *condition)
 {
-    const struct known_lock *known = known_of(g, condition);
+    const struct mp_surveyed_lock *known = mp_surveyed(g, condition);
     const struct mp_dump_lock *mutex = mp_gil_mutex(g->symbolizer, g->section, condition);
-    uint64_t acquisitions = mutex ? (known_of(g, mutex)->attempts + 1) / 2 : known->waits;
+    uint64_t acquisitions = mutex ? (mp_surveyed(g, mutex)->attempts + 1) / 2 : known->waits;
     known->entry->writers.acquisitions += acquisitions;
     known->entry->writers.contended += MP_MIN(known->waits, acquisitions);
     known->entry->writers.acquisitions_estimated = true;
 }
 
-static void add_row(const struct gathering *g, const struct mp_dump_row *row)
+static void add_row(const struct mp_gathering *g, const struct mp_dump_row *row)
 {
     if (mp_role_takes_lock(row->function->role))
         add_attempts(g, row);
@@ -255,69 +225,51 @@ static void add_row(const struct gathering *g, const struct mp_dump_row *row)
         add_wait(g, row);
 }
 
-static bool concerns_locks(const struct mp_dump_row *row)
-{
-    return mp_role_takes_lock(row->function->role) || row->function->role == MP_ROLE_WAIT;
-}
-
-static void count_waiter(struct known_lock *known, const struct mp_dump_thread *thread)
-{
-    if (known->last_waiter != thread)
-        known->waiting_threads += (thread->tid != 0) + thread->earlier;
-    known->last_waiter = thread;
-}
-
-static void sum_waits(const struct gathering *g, const struct mp_dump_thread *thread)
-{
-    for (const struct mp_dump_row *row = thread->rows; row; row = row->next) {
-        if (!concerns_locks(row))
-            continue;
-        struct known_lock *known = known_of(g, row->lock);
-        known->attempts += mp_saturate(mp_dump_row_calls(row));
-        if (!known->has_rows || row->function->unmeasured < known->unmeasured)
-            known->unmeasured = row->function->unmeasured;
-        known->has_rows = true;
-        if (row->contended)
-            count_waiter(known, thread);
-        if (row->contended || row->function->role == MP_ROLE_WAIT)
-            known->waited_ticks += row->time.sum * mp_dump_weight(row->sampling);
-    }
-    for (const struct mp_dump_open *open = thread->open; open; open = open->next)
-        if (is_waiting(open))
-            known_of(g, open->lock)->waited_ticks += mp_open_recorded_ticks(g->section, open);
-}
-
-static void add_thread(const struct gathering *g, const struct mp_dump_thread *thread)
+static void add_thread(const struct mp_gathering *g, const struct mp_dump_thread *thread)
 {
     for (const struct mp_dump_row *row = thread->rows; row; row = row->next)
-        if (concerns_locks(row) && is_wanted(g, row->lock))
+        if (mp_concerns_locks(row) && is_wanted(g, row->lock))
             add_row(g, row);
     for (const struct mp_dump_open *open = thread->open; open; open = open->next)
-        if (is_waiting(open) && is_wanted(g, open->lock))
+        if (is_waiting_for_lock(g, open) && is_wanted(g, open->lock))
             add_still_waiting(g, open);
 }
 
-static void add_blame(const struct gathering *g, const struct mp_dump_lock *lock)
+/* NULL if what it woke was not waiting for a lock. */
+static struct mp_lock_site *blamed_site(const struct mp_gathering *g,
+                                        const struct mp_dump_lock *lock,
+                                        const struct mp_dump_blame *blame)
+{
+    if (mp_is_kind(lock, "futex")) {
+        struct mp_tracked_lock *entry = futex_entry(g, lock, blame->waiter);
+        return entry
+                   ? site_in(entry, mp_caller_of_futex_lock(g->symbolizer, g->section, blame->site),
+                             false)
+                   : NULL;
+    }
+    if ((mp_is_kind(lock, "semaphore") && !mp_is_semaphore_lock(g, lock)) ||
+        mp_surveyed(g, lock)->releases_unseen)
+        return NULL;
+    return site_of(g, lock, blame->site, blame->shared);
+}
+
+static void add_blame(const struct mp_gathering *g, const struct mp_dump_lock *lock)
 {
     for (const struct mp_dump_blame *blame = lock->blames; blame; blame = blame->next) {
-        struct mp_lock_site *site = site_of(g, lock, blame->site, blame->shared);
+        struct mp_lock_site *site = blamed_site(g, lock, blame);
+        if (!site)
+            continue;
         site->caused_wait_ns += blame->ticks * g->tick_ns;
         site->blocking_holds += blame->holds;
         site->use.blamed = true;
-        if (!g->any_skipped || !blame->site)
+        /* The waiters of a shared lock are not counted here. */
+        if (!g->any_skipped || !blame->site || lock->shared || mp_is_kind(lock, "futex") ||
+            mp_is_kind(lock, "once"))
             continue;
         site->use.hold_estimated = true;
         site->implied_hold_ns +=
-            blame->ticks * g->tick_ns / (double)MP_MAX(known_of(g, lock)->waiting_threads, 1);
+            blame->ticks * g->tick_ns / (double)MP_MAX(mp_surveyed(g, lock)->waiting_threads, 1);
     }
-}
-
-static bool skips_acquisitions(const struct mp_section *section)
-{
-    for (const struct mp_dump_function *each = section->functions; each; each = each->next)
-        if (mp_role_takes_lock(each->role) && each->skipped)
-            return true;
-    return false;
 }
 
 static void add_passed_over(struct mp_locks *locks, const struct mp_dump_function *function)
@@ -372,21 +324,18 @@ void mp_locks_add(void *context, const struct mp_section *section)
     for (const struct mp_dump_function *each = section->functions; each; each = each->next)
         add_passed_over(locks, each);
 
-    struct gathering g = {locks,
-                          locks->symbolizer,
-                          section,
-                          mp_section_ns(section, 1),
-                          skips_acquisitions(section),
-                          mp_allocate(section->lock_count + 1, sizeof *g.known)};
-    for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
-        sum_waits(&g, thread);
+    mp_look_for_missing_sets(&locks->missing_sets, section);
+
+    struct mp_gathering g = mp_survey_locks(locks, section);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         add_thread(&g, thread);
     for (const struct mp_dump_lock *lock = section->locks; lock; lock = lock->next) {
-        if (known_of(&g, lock)->is_gil)
+        if (mp_surveyed(&g, lock)->is_gil)
             count_gil_acquisitions(&g, lock);
         if (is_wanted(&g, lock))
             add_blame(&g, lock);
+        if (lock->shared && lock->initialised)
+            mp_entry_of(&g, lock);
     }
     free(g.known);
 }

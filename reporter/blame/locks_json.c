@@ -16,18 +16,37 @@ static void add_net_hold(json_object *object, const struct mp_lock_use *use)
         mp_json_distribution(object, "net_hold", &use->net_hold);
 }
 
-static void add_use(json_object *object, const struct mp_lock_use *use)
+static void add_count(json_object *object, const char *key, double count, bool is_known)
 {
-    mp_json_count(object, "acquisitions", mp_round_count(use->acquisitions));
-    mp_json_count(object, "contended", use->contended);
-    mp_json_count(object, "failed", mp_round_count(use->failed));
+    if (is_known)
+        mp_json_count(object, key, mp_round_count(count));
+    else
+        mp_json_string(object, key, NULL);
+}
+
+static void add_waiting(json_object *object, const struct mp_tracked_lock *lock,
+                        const struct mp_lock_use *use)
+{
     mp_json_count(object, "still_waiting", use->still_waiting);
-    mp_json_number(object, "wait_ns", mp_lock_wait_ns(use));
+    mp_json_number(object, "wait_ns", lock->releases_unseen ? NAN : mp_lock_wait_ns(use));
+    mp_json_distribution(object, "wait", &use->wait);
+    if (lock->releases_unseen || use->slow.count) {
+        mp_json_count(object, "slow_acquisitions", mp_round_count(use->slow.weight));
+        mp_json_number(object, "slow_ns", use->slow.sum);
+    }
+}
+
+static void add_use(json_object *object, const struct mp_tracked_lock *lock,
+                    const struct mp_lock_use *use)
+{
+    add_count(object, "acquisitions", use->acquisitions, !lock->only_waits);
+    add_count(object, "contended", (double)use->contended, !lock->releases_unseen);
+    mp_json_count(object, "failed", mp_round_count(use->failed));
+    add_waiting(object, lock, use);
     mp_json_number(object, "hold_ns", mp_lock_hold_ns(use));
     mp_json_bool(object, "acquisitions_estimated", use->acquisitions_estimated);
     mp_json_bool(object, "hold_estimated", use->hold_estimated);
     mp_json_distribution(object, "acquire", &use->acquire);
-    mp_json_distribution(object, "wait", &use->wait);
     mp_json_distribution(object, "hold", &use->hold);
     add_net_hold(object, use);
 }
@@ -45,9 +64,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
     json_object *waiters = mp_json_array(object, "waiters");
     MP_EACH (site, lock->waiters) {
         json_object *waiter = add_site(waiters, *site);
-        mp_json_number(waiter, "wait_ns", mp_lock_wait_ns(&(*site)->use));
-        mp_json_count(waiter, "still_waiting", (*site)->use.still_waiting);
-        mp_json_distribution(waiter, "wait", &(*site)->use.wait);
+        add_waiting(waiter, lock, &(*site)->use);
         mp_json_pack_last(waiters);
     }
     json_object *holders = mp_json_array(object, "holders");
@@ -55,7 +72,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         json_object *holder = add_site(holders, *site);
         mp_json_number(holder, "caused_wait_ns", (*site)->caused_wait_ns);
         mp_json_count(holder, "blocking_holds", (*site)->blocking_holds);
-        mp_json_count(holder, "acquisitions", mp_round_count((*site)->use.acquisitions));
+        add_count(holder, "acquisitions", (*site)->use.acquisitions, !lock->only_waits);
         mp_json_number(holder, "hold_ns", mp_lock_hold_ns(&(*site)->use));
         mp_json_distribution(holder, "hold", &(*site)->use.hold);
         add_net_hold(holder, &(*site)->use);
@@ -75,14 +92,24 @@ static void add_lock(json_object *list, const struct mp_tracked_lock *lock)
     mp_json_address(object, "address", lock->address);
     mp_json_string(object, lock->initialised ? "initialised_in" : "first_used_in",
                    lock->origin ? lock->origin->key : NULL);
-    mp_json_number(object, "instances", lock->overflow ? NAN : (double)lock->instances);
+    mp_json_number(object, "instances",
+                   lock->overflow || lock->is_group ? NAN : (double)lock->instances);
     mp_json_bool(object, "partial", lock->partial);
     if (lock->understated)
         mp_json_bool(object, "hold_understated", true);
-    add_use(object, &lock->all);
+    mp_json_bool(object, "between_processes", lock->is_shared && !lock->pid);
+    mp_json_number(object, "critical_ns", mp_lock_critical_ns(lock));
+    mp_json_bool(object, "critical_path",
+                 mp_gain_is_of_path(&lock->gain) && !lock->releases_unseen);
+    mp_json_number(object, "busy", mp_lock_busy(lock));
+    mp_json_bool(object, "busy_at_most", mp_lock_holds_overlap(lock));
+    mp_json_number(object, "recorded_ns", lock->recorded_ns);
+    if (mp_why_figures_lack(lock))
+        mp_json_string(object, "reason", mp_why_figures_lack(lock));
+    add_use(object, lock, &lock->all);
     if (!strcmp(lock->kind, "rwlock") || lock->readers.acquire.count) {
-        add_use(mp_json_object(object, "readers"), &lock->readers);
-        add_use(mp_json_object(object, "writers"), &lock->writers);
+        add_use(mp_json_object(object, "readers"), lock, &lock->readers);
+        add_use(mp_json_object(object, "writers"), lock, &lock->writers);
     }
     add_sites(object, lock);
 }

@@ -53,13 +53,29 @@ static void add_hold_percentile(struct mp_table *table, const struct mp_lock_use
     mp_table_cell(table, "%s%s", mp_net_mark(net, use->hold_estimated), mp_show_ns(net.ns).text);
 }
 
-static void add_use(struct mp_table *table, const struct mp_lock_use *use)
+/* Where no more is known, the time in slow acquisitions stands for the waiting. */
+static void add_delay(struct mp_table *table, const struct mp_tracked_lock *lock,
+                      const struct mp_lock_use *use)
 {
-    mp_table_cell(table, "%s%s", mark(use->acquisitions_estimated),
-                  mp_show_count(mp_round_count(use->acquisitions)).text);
-    mp_table_cell(table, "%s", mp_show_count(use->contended).text);
-    mp_table_cell(table, "%s", mp_show_ns(mp_lock_wait_ns(use)).text);
+    mp_table_cell(table, "%s%s", lock->releases_unseen ? "slow " : "",
+                  mp_show_ns(mp_lock_delay_ns(lock, use)).text);
+}
+
+static void add_use(struct mp_table *table, const struct mp_tracked_lock *lock,
+                    const struct mp_lock_use *use)
+{
+    mp_table_cell(table, "%s%s", mark(use->acquisitions_estimated && !lock->only_waits),
+                  lock->only_waits ? "-" : mp_show_count(mp_round_count(use->acquisitions)).text);
+    mp_table_cell(table, "%s", lock->releases_unseen ? "-" : mp_show_count(use->contended).text);
+    add_delay(table, lock, use);
     add_hold_total(table, use);
+    double busy = mp_lock_busy(lock);
+    bool is_whole = use == &lock->all;
+    mp_table_cell(table, "%s", is_whole ? mp_show_ns(mp_lock_critical_ns(lock)).text : "");
+    mp_table_cell(table, "%s%s", is_whole && mp_lock_holds_overlap(lock) && busy > 0 ? "<" : "",
+                  !is_whole     ? ""
+                  : isnan(busy) ? "-"
+                                : mp_show_percent(busy).text);
     add_percentile(table, &use->wait, 50);
     add_percentile(table, &use->wait, 99);
     add_hold_percentile(table, use, 50);
@@ -70,7 +86,7 @@ static char *label_of(const struct mp_locks *locks, const struct mp_tracked_lock
 {
     char several[48] = "", pid[48] = "";
     if (lock->instances > 1)
-        (void)snprintf(several, sizeof several, "%zu x ", lock->instances);
+        (void)snprintf(several, sizeof several, "%s x ", mp_show_count(lock->instances).text);
     if (locks->processes > 1 && lock->pid)
         (void)snprintf(pid, sizeof pid, " [pid %" PRIu64 "]", lock->pid);
     return mp_sprintf("%s%s%s%s", several, lock->name, lock->partial ? " (partial)" : "", pid);
@@ -83,15 +99,15 @@ static void add_lock(struct mp_table *table, const struct mp_locks *locks,
     mp_table_row(table, lock->waiters.count ? MP_PLAIN : MP_DIM);
     mp_table_cell(table, "%s", label);
     free(label);
-    add_use(table, &lock->all);
+    add_use(table, lock, &lock->all);
     if (!lock->readers.acquire.count || lock->overflow)
         return;
     mp_table_row(table, MP_DIM);
     mp_table_cell(table, "  readers");
-    add_use(table, &lock->readers);
+    add_use(table, lock, &lock->readers);
     mp_table_row(table, MP_DIM);
     mp_table_cell(table, "  writers");
-    add_use(table, &lock->writers);
+    add_use(table, lock, &lock->writers);
 }
 
 static void add_rest(struct mp_table *table, size_t count, size_t shown, const char *advice)
@@ -110,6 +126,8 @@ static void print_overview(FILE *out, const struct mp_locks *locks, size_t most)
     mp_table_column(table, "contended", MP_RIGHT);
     mp_table_column(table, "wait", MP_RIGHT);
     mp_table_column(table, "hold", MP_RIGHT);
+    mp_table_column(table, "most gain", MP_RIGHT);
+    mp_table_column(table, "busy", MP_OPTIONAL);
     for (size_t i = 0; i < MP_COUNT(percentiles); i++)
         mp_table_column(table, percentiles[i], MP_OPTIONAL);
     size_t shown = 0;
@@ -142,7 +160,7 @@ static void print_holders(FILE *out, const struct mp_tracked_lock *lock, size_t 
         const struct mp_lock_site *site = lock->holders.items[i];
         add_site_row(table, site);
         mp_table_cell(table, "%s", mp_show_ns(site->caused_wait_ns).text);
-        if (site->use.acquisitions > 0 || site->use.hold.count)
+        if (!lock->only_waits && (site->use.acquisitions > 0 || site->use.hold.count))
             mp_table_cell(table, "%s%s", mark(site->use.acquisitions_estimated),
                           mp_show_count(mp_round_count(site->use.acquisitions)).text);
         else
@@ -173,10 +191,11 @@ static void print_waiters(FILE *out, const struct mp_tracked_lock *lock, size_t 
     for (size_t i = 0; i < shown; i++) {
         const struct mp_lock_use *use = &lock->waiters.items[i]->use;
         add_site_row(table, lock->waiters.items[i]);
-        mp_table_cell(table, "%s", mp_show_ns(mp_lock_wait_ns(use)).text);
+        const struct mp_distribution *waits = lock->releases_unseen ? &use->slow : &use->wait;
+        add_delay(table, lock, use);
         mp_table_cell(table, "%s",
-                      mp_show_count(mp_round_count(use->wait.weight) + use->still_waiting).text);
-        add_spread(table, &use->wait);
+                      mp_show_count(mp_round_count(waits->weight) + use->still_waiting).text);
+        add_spread(table, waits);
     }
     add_rest(table, lock->waiters.count, shown, "");
     mp_table_print(table, out);
@@ -186,11 +205,14 @@ static void print_detail(FILE *out, const struct mp_locks *locks,
                          const struct mp_tracked_lock *lock, size_t most)
 {
     char *label = label_of(locks, lock);
-    mp_print_heading(out, "%s: %s of waiting in a %s of %s", label,
-                     mp_show_ns(mp_lock_wait_ns(&lock->all)).text,
+    mp_print_heading(out, "%s: %s %s in a %s of %s", label,
+                     mp_show_ns(mp_lock_delay_ns(lock, &lock->all)).text,
+                     lock->releases_unseen ? "in slow acquisitions" : "of waiting",
                      mp_span_word(locks->partly_recorded || lock->seen_in.unmeasured_ns > 0),
                      mp_show_ns(lock->recorded_ns).text);
     free(label);
+    if (mp_why_figures_lack(lock))
+        mp_print_wrapped(out, 4, "  Some figures are missing: %s.", mp_why_figures_lack(lock));
     if (lock->all.failed > 0)
         fprintf(out, "  Attempts that failed or timed out: %s%s\n",
                 mark(lock->all.acquisitions_estimated),
@@ -204,6 +226,15 @@ static void print_detail(FILE *out, const struct mp_locks *locks,
     print_waiters(out, lock, most);
 }
 
+/* They come before those for locks. */
+static size_t count_idle_waits(const struct mp_locks *locks)
+{
+    size_t count = 0;
+    while (count < locks->waits.count && !locks->waits.items[count]->for_lock)
+        count++;
+    return count;
+}
+
 static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
 {
     mp_print_heading(out, "Other waits: idle time, unless the caller builds a lock from them");
@@ -214,12 +245,12 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
     mp_table_column(table, "wait", MP_RIGHT);
     add_spread_columns(table);
     mp_table_column(table, "on", MP_LEFT | MP_SHRINKS);
-    size_t shown = limit(locks->waits.count, most);
+    size_t count = count_idle_waits(locks), shown = limit(count, most);
     for (size_t i = 0; i < shown; i++) {
         const struct mp_wait *wait = locks->waits.items[i];
         mp_table_row(table, MP_PLAIN);
         mp_table_cell(table, "%s", wait->stack->key);
-        mp_table_cell(table, "%s%s", wait->function, wait->for_lock ? " [lock]" : "");
+        mp_table_cell(table, "%s", wait->function);
         mp_table_cell(table, "%s", mp_show_count(mp_round_count(wait->calls)).text);
         mp_table_cell(table, "%s%s", mark(wait->estimated && wait->time.count),
                       mp_show_ns(wait->time.count ? wait->time.sum : NAN).text);
@@ -233,7 +264,7 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
                       mp_show_ns(max_ns).text);
         mp_table_cell(table, "%s", wait->on ? wait->on : "(several)");
     }
-    add_rest(table, locks->waits.count, shown, "");
+    add_rest(table, count, shown, "");
     mp_table_print(table, out);
 }
 
@@ -250,11 +281,17 @@ void mp_locks_text(FILE *out, const struct mp_locks *locks, size_t most)
     if (locks->locks.count) {
         fputc('\n', out);
         print_overview(out, locks, most);
+        char *verdict = mp_which_fix_pays(locks, 0);
+        if (verdict) {
+            fputc('\n', out);
+            mp_print_wrapped(out, 2, "%s", verdict);
+        }
+        free(verdict);
     }
     size_t detailed = limit(locks->locks.count, most ? MP_MIN(most, LOCKS_IN_DETAIL) : 0);
     for (size_t i = 0; i < detailed && locks->locks.items[i]->waiters.count; i++)
         print_detail(out, locks, locks->locks.items[i], most ? SITES_IN_DETAIL : 0);
-    if (locks->waits.count)
+    if (count_idle_waits(locks))
         print_waits(out, locks, most);
 
     fputc('\n', out);

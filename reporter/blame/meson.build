@@ -1,5 +1,6 @@
 reporter_sources += files('findings.c', 'findings_allocation.c', 'findings_latency.c',
-                          'findings_locks.c', 'findings_views.c', 'json_parts.c', 'limit_notes.c',
+                          'findings_locks.c', 'findings_views.c', 'futex_locks.c', 'json_parts.c',
+                          'limit_notes.c', 'lock_entries.c', 'lock_gain.c', 'lock_survey.c', 'missing_sets.c',
                           'lock_names.c', 'locks.c', 'locks_caveats.c', 'locks_gather.c',
-                          'locks_json.c', 'locks_text.c', 'slow.c', 'slow_views.c', 'stuck.c',
+                          'locks_json.c', 'locks_text.c', 'locks_verdict.c', 'slow.c', 'slow_views.c', 'stuck.c',
                           'stuck_views.c')

@@ -146,7 +146,7 @@ static char *name_of_lock(struct mp_symbolizer *symbolizer, const struct mp_sect
     char *name = mp_lock_name(symbolizer, section, open->lock);
     if (mp_lock_symbol(symbolizer, section, open->lock) || !open->lock->site)
         return name;
-    char *longer = mp_sprintf("0x%" PRIx64 " [%s]", open->lock->address, name);
+    char *longer = mp_sprintf("0x%" PRIx64 " [%s]", open->argument, name);
     free(name);
     return longer;
 }

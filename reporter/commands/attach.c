@@ -8,7 +8,9 @@
 #include "cli/options.h"
 #include "commands.h"
 #include "launch/warm_up.h"
+#include "model/filter.h"
 #include "model/sources.h"
+#include "patterns/set_files.h"
 #include "recording/conclusion.h"
 #include "recording/options.h"
 #include "remote/procfs.h"
@@ -77,6 +79,9 @@ static mp_strings gather_variables(const struct mp_recording *recording)
         /* A running service is the last place to pay for timing every call, unasked. */
         if ((!value || !value[strspn(value, " \t\r\n")]) && !strcmp(names[i], "SAMPLE"))
             value = "auto";
+        /* Nor can it be asked to read our files. */
+        if (value && !strcmp(names[i], "FUNCTIONS") && mp_names_set_file(value))
+            value = mp_check_patterns("MONITORPROF_FUNCTIONS", value);
         if (value)
             *MP_PUSH(variables) = mp_sprintf("MONITORPROF_%s=%s", names[i], value);
     }

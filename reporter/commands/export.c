@@ -39,8 +39,7 @@ static void take(void *context, int key, char *value)
             mp_die("--label '%s': %s", value, problem);
         *MP_PUSH(job->labels) = mp_strdup(value);
     } else if (key == FUNCTIONS) {
-        mp_check_patterns("--functions", value);
-        job->functions = value;
+        job->functions = mp_check_patterns("--functions", value);
     } else {
         *(key == OUTPUT ? &job->output : &job->sysroot) = value;
     }

@@ -73,8 +73,7 @@ static void take(void *context, int key, char *value)
         settings->min_calls = mp_option_number("--min-calls", value, 0, INT64_MAX);
         break;
     case FUNCTIONS:
-        mp_check_patterns("--functions", value);
-        settings->functions = value;
+        settings->functions = mp_check_patterns("--functions", value);
         break;
     case LIMIT:
         settings->report.most_rows = mp_option_number("--limit", value, 0, UINT32_MAX);

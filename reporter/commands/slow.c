@@ -55,7 +55,7 @@ int mp_command_slow(int argc, char **argv)
     struct settings settings = {0};
     struct mp_operands files = mp_parse_options(&usage, argc, argv, &settings);
     if (settings.options.function)
-        mp_check_patterns("--functions", settings.options.function);
+        settings.options.function = mp_check_patterns("--functions", settings.options.function);
     if (!settings.limited && !settings.json)
         settings.options.most = DEFAULT_TEXT_LIMIT;
     struct mp_symbolizer *symbolizer =

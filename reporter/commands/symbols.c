@@ -6,6 +6,7 @@
 #include "elf/demangle.h"
 #include "elf/explain.h"
 #include "elf/plan.h"
+#include "model/filter.h"
 #include "render/json.h"
 #include "render/table.h"
 #include "symbols/libraries.h"
@@ -164,6 +165,7 @@ int mp_command_symbols(int argc, char **argv)
     char message[256];
     if (!mp_patterns_validate(setting, message, sizeof message))
         mp_die("%s", strchr(message, ' ') + 1);
+    setting = mp_check_patterns("PATTERNS", setting);
     char *patterns =
         mp_sprintf("%s,%s", setting, mp_patterns_imply_default(setting) ? MP_DEFAULT_PATTERNS : "");
     /* A measured program never asks a server for symbols, and this must show what it would find. */

@@ -138,6 +138,9 @@ static void read_site(struct mp_parser *parser)
     site->index = parser->section.site_count++;
     site->id = number(parser, "id");
     site->stack = stack_of(parser);
+    site->depth = site->stack.count;
+    if (parser->section.settings.depth && has(parser, "futex"))
+        site->stack.count = MP_MIN(site->depth, parser->section.settings.depth);
 }
 
 static void read_lock(struct mp_parser *parser)
@@ -152,6 +155,20 @@ static void read_lock(struct mp_parser *parser)
     lock->kind = text(parser, "kind");
     lock->initialised = number(parser, "initialised");
     lock->partial = number(parser, "partial");
+    lock->name = has(parser, "name") ? text(parser, "name") : NULL;
+    lock->shared = number(parser, "shared");
+    lock->earlier = MP_MIN(number(parser, "earlier"), UINT32_MAX);
+    lock->dead = number(parser, "dead");
+    lock->unreleased = number(parser, "unreleased");
+    lock->only_waits = number(parser, "only_waits");
+    lock->has_stalled = has(parser, "stalled");
+    lock->stalled = number(parser, "stalled");
+    lock->has_gain = has(parser, "gain");
+    lock->gain = number(parser, "gain");
+    lock->gain_of_all = number(parser, "gain_of_all");
+    lock->handover = number(parser, "handover");
+    lock->releases = number(parser, "releases");
+    lock->signals = number(parser, "signals");
     parser->tail.blame = &lock->blames;
 }
 
@@ -159,6 +176,7 @@ static void read_blame(struct mp_parser *parser)
 {
     struct mp_dump_blame *blame = APPEND(parser, blame);
     blame->site = site_of(parser);
+    blame->waiter = mp_parser_lookup(parser, MP_ID_SITE, number(parser, "waiter"));
     blame->ticks = number(parser, "ticks");
     blame->holds = number(parser, "holds");
     blame->shared = number(parser, "shared");

@@ -95,13 +95,14 @@ struct mp_dump_site {
     struct mp_dump_site *next;
     size_t index;
     uint64_t id;
-    struct mp_dump_stack stack;
+    struct mp_dump_stack stack;            /* as deep as the settings say */
+    size_t depth;                          /* of its `items`: futex calls have more */
     const struct mp_dump_function *inside; /* the outermost idle function that it was seen in */
 };
 
 struct mp_dump_blame {
     struct mp_dump_blame *next;
-    const struct mp_dump_site *site;
+    const struct mp_dump_site *site, *waiter;
     uint64_t ticks, holds;
     bool shared;
 };
@@ -113,7 +114,11 @@ struct mp_dump_lock {
     const struct mp_dump_module *module;
     const struct mp_dump_site *site;
     const char *kind;
-    bool initialised, partial;
+    const char *name; /* or NULL */
+    uint64_t shared, earlier, unreleased;
+    uint64_t stalled, gain, gain_of_all, handover, releases, signals;
+    bool initialised, partial, dead, only_waits;
+    bool has_stalled, has_gain;
     struct mp_dump_blame *blames;
 };
 

@@ -10,6 +10,6 @@ page_parts = {
 foreach name, inputs : page_parts
   reporter_sources += custom_target(
     'page_' + name, input: inputs, output: 'page_' + name + '.c', capture: true,
-    command: [find_program('embed.sh'), 'mp_page_' + name, '@INPUT@'])
+    command: [embed, 'mp_page_' + name, '@INPUT@'])
 endforeach
 reporter_sources += files('page.c', 'report_page.c')

@@ -3,14 +3,32 @@
 #include "cli/messages.h"
 #include "elf/demangle.h"
 #include "patterns/patterns.h"
+#include "patterns/set_files.h"
 #include "profile/catalog.h"
 
-void mp_check_patterns(const char *option, const char *patterns)
+static const char *with_set_files(const char *option, const char *patterns)
 {
-    for (struct mp_pattern pattern; mp_patterns_next(&patterns, &pattern);)
+    /* Until the command ends. */
+    static mp_strings kept;
+    if (!mp_names_set_file(patterns))
+        return patterns;
+    struct mp_expansion *expansion = mp_allocate(1, sizeof *expansion);
+    mp_expand_set_files(patterns, "", expansion);
+    if (*expansion->message)
+        mp_die("%s: %s", option, expansion->message);
+    patterns = *MP_PUSH(kept) = mp_strdup(expansion->patterns);
+    free(expansion);
+    return patterns;
+}
+
+const char *mp_check_patterns(const char *option, const char *given)
+{
+    const char *patterns = with_set_files(option, given), *cursor = patterns;
+    for (struct mp_pattern pattern; mp_patterns_next(&cursor, &pattern);)
         if (pattern.fault)
             mp_die("%s: '%.*s' %s", option, (int)pattern.text.length, pattern.text.at,
                    pattern.fault);
+    return patterns;
 }
 
 static bool in_set(const struct mp_set *set, const struct mp_function_names *names)

@@ -59,7 +59,7 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     /* A dump does not say which of a thread's calls were inside which. */
     stats->self_estimated |= weight > 1 || (row->thread && row->thread->has_skipped);
     /* Those that were passed over failed as often as those that were seen. */
-    stats->failed += (double)row->failed * weight;
+    stats->failed += mp_role_takes_lock(row->function->role) ? (double)row->failed * weight : 0;
     stats->untimed += row->count - MP_MIN(row->count, row->time.count);
     stats->untimed_inner += row->untimed_inner;
     stats->self_ns += self_ns;
@@ -72,7 +72,7 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     } else if (!section->marks_idle_sites) {
         stats->inside_idle_ns += total_ns - self_ns;
     }
-    stats->contended += row->contended ? row->count : 0;
+    stats->contended += row->contended && mp_role_takes_lock(row->function->role) ? row->count : 0;
     stats->stalls += row->sampling->stalls ? row->time.count : 0;
     stats->forwarded += row->forwarded ? mp_dump_row_calls(row) : 0;
 
@@ -110,7 +110,9 @@ void mp_stats_add_interval(struct mp_stats *stats, const struct mp_section *sect
     double weight = mp_dump_weight(interval->sampling);
     stats->calls += interval->time.count;
     stats->shared_calls += (double)interval->time.count * (weight - 1);
-    stats->contended += interval->contended ? interval->time.count : 0;
+    stats->contended += interval->contended && mp_role_takes_lock(interval->function->role)
+                            ? interval->time.count
+                            : 0;
     stats->stalls += interval->sampling->stalls ? interval->time.count : 0;
     stats->picked += interval->sampling->sample ? (double)interval->time.count * weight : 0;
     stats->estimated |= weight > 1 || (interval->sampling->stalls && interval->function->skipped);

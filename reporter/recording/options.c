@@ -60,8 +60,7 @@ void mp_take_recording_option(void *context, int key, char *value)
     struct mp_recording *recording = context;
     switch (key) {
     case 'f':
-        mp_check_patterns("--functions", value);
-        set(recording, "FUNCTIONS", value);
+        set(recording, "FUNCTIONS", mp_check_patterns("--functions", value));
         break;
     case 'e':
         set(recording, "EVENTS", value);

@@ -235,7 +235,9 @@ bool mp_steer_functions(char *path, struct mp_operands words, bool adds)
     char *patterns = mp_strdup("");
     MP_EACH (word, words)
         mp_append(&patterns, "%s%s", *patterns ? "," : "", *word);
-    mp_check_patterns(action, patterns);
+    char *given = patterns;
+    patterns = mp_strdup(mp_check_patterns(action, given));
+    free(given);
     if (mp_patterns_imply_default(patterns))
         mp_die("%s takes the functions to %s, such as @lock or 'parse_*'", action, action);
     struct request request = {.patterns = patterns, .adds = adds};

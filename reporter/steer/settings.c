@@ -124,7 +124,7 @@ static void choose_functions(struct changes *changes, const char *patterns)
 {
     if (!changes->given[SAMPLE] || changes->given[SLOW])
         mp_die("-f goes with sample alone: slow holds for all functions");
-    mp_check_patterns("--functions", patterns);
+    patterns = mp_check_patterns("--functions", patterns);
     if (mp_patterns_imply_default(patterns))
         mp_die("-f takes the functions to sample, such as @alloc or 'parse_*'");
     changes->patterns = patterns;

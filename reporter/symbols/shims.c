@@ -21,7 +21,7 @@ static const char *const shim_files[] = {"*/include/c++/*", "*/include/*/c++/*",
 static const char *const wrapper_names[] = {"*[aA]lloc*", "*[mM]utex*", "*[lL]ock",   "*[fF]ree",
                                             "*_new",      "*strdup",    "*[aA]cquire"};
 
-static bool matches_any(const char *text, const char *const *patterns, size_t count)
+bool mp_matches_any(const char *text, const char *const *patterns, size_t count)
 {
     for (size_t i = 0; text && i < count; i++)
         if (fnmatch(patterns[i], text, 0) == 0)
@@ -31,8 +31,8 @@ static bool matches_any(const char *text, const char *const *patterns, size_t co
 
 bool mp_frame_is_shim(const struct mp_named_frame *frame)
 {
-    return matches_any(frame->name, shim_names, MP_COUNT(shim_names)) ||
-           matches_any(frame->file, shim_files, MP_COUNT(shim_files));
+    return mp_matches_any(frame->name, shim_names, MP_COUNT(shim_names)) ||
+           mp_matches_any(frame->file, shim_files, MP_COUNT(shim_files));
 }
 
 bool mp_ends_in_wrapper(const struct mp_stack *stack)
@@ -43,7 +43,7 @@ bool mp_ends_in_wrapper(const struct mp_stack *stack)
     /* A stripped function may be one too, and only its callers can give it a name. */
     bool is_stripped = frame->address && !frame->has_name;
     return frame->shim || is_stripped ||
-           matches_any(frame->name, wrapper_names, MP_COUNT(wrapper_names));
+           mp_matches_any(frame->name, wrapper_names, MP_COUNT(wrapper_names));
 }
 
 char *mp_depth_advice(const char *wrapper, uint64_t depth)

@@ -14,3 +14,6 @@ bool mp_ends_in_wrapper(const struct mp_stack *stack);
 
 /* A sentence on seeing past a wrapper in a run recorded at this depth. The caller frees it. */
 char *mp_depth_advice(const char *wrapper, uint64_t depth);
+
+/* The patterns are globs. `text` may be NULL. */
+bool mp_matches_any(const char *text, const char *const *patterns, size_t count);

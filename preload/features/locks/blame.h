@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "features/locks/lock_table.h"
+#include "features/locks/sharing.h"
 #include "probe/probe.h"
 
 enum { MP_WAITER_BITS = 10 };
@@ -24,12 +25,38 @@ static inline uintptr_t mp_lock_wanted(const struct mp_frame *frame)
     return mp_lock_key(mp_probe_of_frame(frame), frame->argument);
 }
 
+/* Made if need be. NULL if there is no room. */
+struct mp_contention *mp_contention_of(struct mp_lock *lock);
+
 /* For a contended acquisition whose frame has just been opened. Restarts its clock. */
 void mp_start_waiting(struct mp_frame *frame, uintptr_t caller);
+/* The same for a user's lock, whose record and shared queue, if it has one, are at hand. */
+void mp_start_waiting_for(struct mp_frame *frame, struct mp_lock *lock,
+                          struct mp_shared_queue *shared);
 void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired);
 
-/* For waiting that nobody saw begin, and whose holder is therefore not known. */
-void mp_blame_unknown(uintptr_t address, uint64_t ticks);
+/* For waiting that no release has seen. `holder` is as in struct mp_blame, or 0 if not known. */
+void mp_blame_afterwards(struct mp_lock *lock, uint32_t holder, uint64_t ticks);
 
-/* Just before a release that has waiters. */
-void mp_blame_holder(const struct mp_held *held);
+/* As in struct mp_blame. */
+uint32_t mp_holder_of(const struct mp_held *held);
+
+/* What lets the waiters of a lock go on. */
+struct mp_release {
+    struct mp_lock *lock;
+    struct mp_shared_queue *shared; /* NULL for the lock's own queue */
+    uint64_t since;                 /* when the hold began, or 0 */
+};
+
+/* Whether there is anyone to blame it for. */
+bool mp_has_waiters(struct mp_release release);
+void mp_blame(struct mp_release release, uint32_t holder);
+
+static inline struct mp_release mp_release_of(struct mp_lock *lock, uint64_t since)
+{
+    return (struct mp_release){
+        lock, lock && lock->shared ? mp_find_shared_queue(lock->shared) : NULL, since};
+}
+
+/* Counts a hold that made others wait, whose waiting they will charge themselves. */
+void mp_count_blocking_hold(struct mp_lock *lock, uint32_t holder);

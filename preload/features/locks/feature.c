@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 #include "features/locks/blame.h"
+#include "features/locks/conditions.h"
+#include "features/locks/critical_path.h"
+#include "features/locks/holds.h"
 #include "features/locks/lock_table.h"
 #include "probe/histogram.h"
 #include "runtime/clock.h"
@@ -22,9 +25,11 @@ static void take_over(void)
     struct mp_view view = mp_own_view();
     MP_EACH_LINKED (&view, struct mp_lock, lock, mp_state->locks.list) {
         struct mp_contention *contention = MP_VIEW(&view, struct mp_contention, lock->contention);
-        lock->users = 0;
+        lock->users = (struct mp_users){0};
+        mp_share_lock(lock, lock->address, lock->shared);
+        mp_forget_sleepers(lock);
         if (contention)
-            contention->waiting = contention->blamed = contention->owed = 0;
+            contention->queue = (struct mp_queue){0};
     }
     MP_EACH_LINKED (&view, struct mp_thread, thread, mp_state->threads) {
         const struct mp_older_holds *older =
@@ -39,6 +44,23 @@ static void thread_reuse(struct mp_thread *thread)
     if (thread->locks.older_holds)
         ((struct mp_older_holds *)mp_at(thread->locks.older_holds))->outdated = 1;
     thread->locks.held_count = 0;
+    mp_zero(thread->locks.semaphores, sizeof thread->locks.semaphores);
+    mp_path_thread_is_over(thread);
+    mp_forget_path(thread);
+}
+
+static void thread_release(struct mp_thread *thread)
+{
+    (void)thread;
+    mp_release_shared_queues();
+}
+
+static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t now)
+{
+    (void)frame, (void)now;
+    if (!thread->timer_due)
+        mp_path_thread_starts(thread);
+    return UINT64_MAX;
 }
 
 static void drop_call(struct mp_frame *frame)
@@ -64,8 +86,11 @@ static struct mp_cell *cell_of_lock(struct mp_thread *thread, const struct mp_or
     bool matters = contended || (lock && mp_load(&lock->contention));
     bool full = thread->locks.cell_count >= (matters ? 2 : 1) * MP_MOST_LOCK_ROWS;
     bool has_room = !full && (matters || !mp_storage_is_tight());
-    if (!lock && has_room)
-        lock = mp_lock_in_use(address, mp_detail_probe(detail), origin->caller, contended);
+    if (!lock)
+        lock = mp_lock_in_use(address, mp_detail_probe(detail), origin->caller,
+                              contended  ? MP_FOR_CONTENTION
+                              : has_room ? MP_FOR_USE
+                                         : MP_IF_RECORD_IS_FREE);
     struct mp_cell *cell = lock ? mp_cell_at_site(thread, origin, detail, lock, has_room) : NULL;
     if (!cell && lock && !mp_load(&lock->partial))
         mp_store(&lock->partial, 1);
@@ -106,7 +131,11 @@ static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struc
 const struct mp_feature mp_locks_feature = {
     .forget = forget_waiters,
     .take_over = take_over,
+    .thread_stop = mp_path_thread_is_over,
+    .thread_exit = mp_path_thread_ends,
     .thread_reuse = thread_reuse,
+    .thread_release = thread_release,
+    .timer = timer,
     .module_unloaded = mp_retire_locks_in,
     .drop_call = drop_call,
     .discount = discount,

@@ -1,13 +1,14 @@
 #include "features/locks/holds.h"
 
+#include "features/locks/conditions.h"
+#include "features/locks/glibc_locks.h"
 #include "features/locks/lock_table.h"
 #include "features/locks/older_holds.h"
 #include "probe/crossing.h"
 #include "probe/sampling.h"
 #include "probe/stacks.h"
-
-/* An acquisition that takes longer has not simply found the lock free. */
-enum { SURELY_WAITED_NS = 1000 };
+#include "probe/threads.h"
+#include "profile/recorded.h"
 
 struct mp_frame *mp_enter_contended(uint64_t detail, uintptr_t caller, uintptr_t slot,
                                     uint64_t address, unsigned options)
@@ -19,16 +20,33 @@ struct mp_frame *mp_enter_contended(uint64_t detail, uintptr_t caller, uintptr_t
     return frame;
 }
 
+__attribute__((noinline)) void mp_record_past_wait(uint32_t probe, uintptr_t address,
+                                                   uintptr_t caller, uint64_t ticks)
+{
+    struct mp_frame *frame = mp_enter_general(mp_detail(probe, address) | MP_DETAIL_CONTENDED,
+                                              caller, MP_SLOT(), address, MP_ENTER_ALWAYS_TIMED);
+    if (!frame)
+        return;
+    uint64_t end = frame->start;
+    frame->start -= MP_MIN(ticks, mp_recorded_since_reset(mp_state, end));
+    mp_close_general(frame, end, &(uint64_t){0});
+}
+
+/* `frames` is room for MP_MAX_DEPTH. `caller` serves for an overflow cell. */
+static struct mp_origin origin_of(const struct mp_cell *cell, uintptr_t caller, uintptr_t *frames)
+{
+    const struct mp_site *site = cell->site ? mp_at(cell->site) : NULL;
+    if (!site)
+        return (struct mp_origin){.key = caller, .caller = mp_program_caller(caller)};
+    for (uint32_t i = 0; i < site->depth; i++)
+        frames[i] = site->frames[i].address;
+    return (struct mp_origin){cell->key, frames[0], frames, site->depth};
+}
+
 static bool count_as_contended(struct mp_frame *frame, uintptr_t caller)
 {
     struct mp_cell *before = mp_at(frame->cell);
-    const struct mp_site *site = before->site ? mp_at(before->site) : NULL;
-    uintptr_t frames[MP_MAX_DEPTH] = {0};
-    for (uint32_t i = 0; site && i < site->depth; i++)
-        frames[i] = site->frames[i].address;
-    struct mp_origin origin = {site ? before->key : caller,
-                               site ? frames[0] : mp_program_caller(caller), site ? frames : NULL,
-                               site ? site->depth : 0};
+    struct mp_origin origin = origin_of(before, caller, (uintptr_t[MP_MAX_DEPTH]){0});
     struct mp_cell *after = mp_find_cell(
         mp_self.thread, &origin,
         mp_detail(mp_detail_probe(before->detail), frame->argument) | MP_DETAIL_CONTENDED);
@@ -50,6 +68,27 @@ void mp_found_taken(struct mp_frame *frame, uintptr_t caller)
         mp_start_waiting(frame, caller);
 }
 
+/* A hold that sampling passed over has made no record, and waiters elsewhere make none here. */
+static struct mp_lock *lock_of(const struct mp_held *held)
+{
+    struct mp_lock *lock = mp_find_lock(held->address);
+    if (lock || !(held->flags & MP_HELD_MARKED) ||
+        !mp_may_be_shared((const void *)held->address, MP_KIND_MUTEX))
+        return lock;
+    return mp_lock_in_use(held->address, MP_PROBE_pthread_mutex_lock, held->caller,
+                          MP_FOR_CONTENTION);
+}
+
+void mp_blame_holder(const struct mp_held *held)
+{
+    struct mp_lock *lock = held->flags & MP_HELD_AGAIN ? NULL : lock_of(held);
+    struct mp_release release = mp_release_of(lock, held->since);
+    if (lock && held->flags & MP_HELD_MARKED)
+        mp_note_hold_for_sleepers(release, held);
+    if (mp_has_waiters(release))
+        mp_blame(release, mp_holder_of(held));
+}
+
 void mp_blame_before_release(const struct mp_held *held, struct mp_frame *frame)
 {
     mp_blame_holder(held);
@@ -69,10 +108,10 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
     if (frame->flags & MP_FRAME_WAITING)
         mp_stop_waiting(frame, end, acquired);
     else if (waited && timed && !contended &&
-             end > frame->start + mp_ticks_of_ns(SURELY_WAITED_NS) &&
+             end > frame->start + mp_ticks_of_ns(MP_SURELY_WAITED_NS) &&
              count_as_contended(frame, caller))
-        mp_blame_unknown(mp_lock_wanted(frame),
-                         end - frame->start - mp_unrecorded_part(frame, end));
+        mp_blame_afterwards(mp_find_lock(mp_lock_wanted(frame)), 0,
+                            end - frame->start - mp_unrecorded_part(frame, end));
     mp_ref cell = frame->cell;
     if (timed && !acquired)
         mp_local_add(&((struct mp_cell *)mp_at(cell))->failed, 1);
@@ -80,11 +119,29 @@ mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t ca
     return timed ? cell : 0;
 }
 
+bool mp_drop_ended_holds(struct mp_thread *thread)
+{
+    struct mp_held *held = thread->locks.held;
+    uint32_t count = MP_MIN(thread->locks.held_count, (uint32_t)MP_HELD_SLOTS), kept = 0;
+    while (kept < count && mp_load(&held[kept].address))
+        kept++;
+    if (kept == count)
+        return false;
+    for (uint32_t i = kept; i < count; i++)
+        if (mp_load(&held[i].address))
+            held[kept++] = held[i];
+    thread->locks.held_count = kept;
+    return true;
+}
+
 void mp_make_room_for_hold(struct mp_thread *thread)
 {
+    if (mp_drop_ended_holds(thread))
+        return;
     mp_store_older_hold(thread, thread->locks.held[0]);
     for (size_t i = 1; i < MP_HELD_SLOTS; i++)
         thread->locks.held[i - 1] = thread->locks.held[i];
+    thread->locks.held_count = MP_HELD_SLOTS - 1;
 }
 
 struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address)
@@ -113,37 +170,46 @@ void mp_time_hold_general(struct mp_cell *cell, uint64_t ticks)
         mp_histogram_add(mp_self.thread, hold, ticks);
 }
 
-void mp_suspend_hold(uintptr_t mutex)
+/* Only its own thread may write to a cell. */
+static mp_ref own_cell_like(const struct mp_cell *cell, uint64_t address)
 {
-    struct mp_held *held = mp_about_to_release(mutex & MP_DETAIL_VALUE_MASK);
-    if (!held)
-        return;
-    mp_time_hold(mp_ended_hold(*held), mp_now());
-    held->flags |= MP_HELD_SUSPENDED;
+    struct mp_origin origin = origin_of(cell, 0, (uintptr_t[MP_MAX_DEPTH]){0});
+    uint64_t detail = (cell->detail & ~MP_DETAIL_VALUE_MASK) |
+                      (cell->lock ? cell->detail : address) % MP_USER_LOCK;
+    struct mp_cell *own = cell->site ? mp_find_cell(mp_self.thread, &origin, detail) : NULL;
+    return mp_ref_of(own ? mp_cell_at_rate(mp_self.thread, own, cell->sample) : NULL);
 }
 
-static void resume(struct mp_held *held)
+static bool take_from(struct mp_thread *holder, uint64_t address, struct mp_held *taken)
 {
-    held->since = held->since ? mp_now() : 0;
-    held->probes = mp_self.thread->books.probes;
-    held->flags &= ~MP_HELD_SUSPENDED;
+    for (uint32_t i = MP_MIN(mp_load(&holder->locks.held_count), (uint32_t)MP_HELD_SLOTS);
+         i-- > 0;) {
+        struct mp_held *held = &holder->locks.held[i];
+        *taken = *held;
+        if (taken->address == address && !(taken->flags & MP_HELD_SUSPENDED))
+            return mp_compare_exchange(&held->address, &address, 0);
+    }
+    return false;
 }
 
-void mp_resume_hold(uintptr_t mutex)
+struct mp_held *mp_adopt_hold(uintptr_t address)
 {
-    struct mp_held *held = mp_thread_is_registered()
-                               ? mp_search_holds(mp_self.thread, mutex & MP_DETAIL_VALUE_MASK)
-                               : NULL;
-    if (held)
-        resume(held);
-}
-
-void mp_resume_latest_hold(void)
-{
-    struct mp_thread *thread = mp_self.thread;
-    uint32_t latest = mp_thread_is_registered() ? thread->locks.held_count - 1 : UINT32_MAX;
-    if (latest < MP_HELD_SLOTS && thread->locks.held[latest].flags & MP_HELD_SUSPENDED)
-        resume(&thread->locks.held[latest]);
+    if (!mp_image_is_recording() || mp_load(&mp_state->thread_count) == mp_thread_is_registered())
+        return NULL;
+    struct mp_view view = mp_own_view();
+    struct mp_held held;
+    MP_EACH_LINKED (&view, struct mp_thread, holder, mp_state->threads) {
+        if (!take_from(holder, address, &held))
+            continue;
+        if (!mp_thread_is_registered() && !mp_register_thread())
+            return NULL;
+        held.cell = held.cell ? own_cell_like(mp_at(held.cell), address) : 0;
+        held.since = held.cell ? held.since : 0;
+        held.probes = mp_self.thread->books.probes;
+        mp_begin_hold(held);
+        return mp_find_hold(address);
+    }
+    return NULL;
 }
 
 void mp_end_hold_unclocked(uintptr_t address)
@@ -155,9 +221,6 @@ void mp_end_hold_unclocked(uintptr_t address)
     struct mp_held ended = mp_ended_hold(*held);
     mp_end_hold(held);
     mp_time_hold(ended, end);
-    /* As late as can be, so as to miss no waiter. */
-    if (mp_load(mp_waiters_for(address)))
-        mp_blame_holder(&ended);
 }
 
 void mp_time_hold(struct mp_held held, uint64_t end)

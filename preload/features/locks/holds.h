@@ -4,9 +4,15 @@
 #include "features/locks/blame.h"
 #include "probe/probe.h"
 
+/* An acquisition that takes longer has not simply found the lock free. */
+enum { MP_SURELY_WAITED_NS = 1000 };
+
 /* For an acquisition that found the lock taken. */
 struct mp_frame *mp_enter_contended(uint64_t detail, uintptr_t caller, uintptr_t slot,
                                     uint64_t address, unsigned options);
+
+/* Records a contended acquisition that took `ticks` and is over. Its blame is the caller's job. */
+void mp_record_past_wait(uint32_t probe, uintptr_t address, uintptr_t caller, uint64_t ticks);
 
 /* For an acquisition that was entered as uncontended, and has yet to call the real function. */
 void mp_found_taken(struct mp_frame *frame, uintptr_t caller);
@@ -18,7 +24,7 @@ void mp_found_taken(struct mp_frame *frame, uintptr_t caller);
 mp_ref mp_leave_acquisition(struct mp_frame *frame, uintptr_t slot, uintptr_t caller, uint64_t end,
                             const uint64_t *result, bool acquired, bool waited);
 
-/* Frees the last place of mp_thread.locks.held. */
+/* Frees a place in mp_thread.locks.held. */
 void mp_make_room_for_hold(struct mp_thread *thread);
 struct mp_held *mp_search_holds(struct mp_thread *thread, uintptr_t address);
 void mp_time_hold_general(struct mp_cell *cell, uint64_t ticks);
@@ -31,7 +37,7 @@ MP_INLINE void mp_begin_hold(struct mp_held held)
     uint32_t count = thread->locks.held_count;
     if (mp_unlikely(count >= MP_HELD_SLOTS)) {
         mp_make_room_for_hold(thread);
-        count = MP_HELD_SLOTS - 1;
+        count = MP_MIN(thread->locks.held_count, MP_HELD_SLOTS - 1U);
     }
     thread->locks.held_count = count + 1;
     mp_compiler_barrier();
@@ -82,16 +88,12 @@ MP_INLINE struct mp_held *mp_find_hold(uintptr_t address)
     return held;
 }
 
-/* The same, having charged any waiters to the holder. */
-MP_INLINE struct mp_held *mp_about_to_release(uintptr_t address)
-{
-    struct mp_held *held = mp_find_hold(address);
-    if (held && mp_unlikely(mp_load(mp_waiters_for(held->address))))
-        mp_blame_holder(held);
-    return held;
-}
+/* Moves another thread's hold to the top of the caller's list. NULL if none has that lock. */
+struct mp_held *mp_adopt_hold(uintptr_t address);
 
-/* Charges the waiters from inside the release's frame, if it has one, and restarts its clock. */
+/* Just before the release of one of glibc's locks, if anyone may be waiting for it. */
+void mp_blame_holder(const struct mp_held *held);
+/* The same from inside the release's frame, if it has one, whose clock is restarted. */
 void mp_blame_before_release(const struct mp_held *held, struct mp_frame *frame);
 
 /* Takes the hold off the thread's list. It must be the top one. */
@@ -129,8 +131,5 @@ void mp_time_hold(struct mp_held held, uint64_t end);
 /* All of that, for a release that sampling passes over. */
 void mp_end_hold_unclocked(uintptr_t address);
 
-/* A condition wait gives its mutex up and takes it again. */
-void mp_suspend_hold(uintptr_t mutex);
-void mp_resume_hold(uintptr_t mutex);
-/* For a wait that does not return. Does nothing unless that hold is suspended. */
-void mp_resume_latest_hold(void);
+/* Drops the holds that other threads have ended. Returns whether there were any. */
+bool mp_drop_ended_holds(struct mp_thread *thread);

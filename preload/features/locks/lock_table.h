@@ -17,8 +17,15 @@ struct mp_lock *mp_find_lock(uintptr_t address);
  */
 struct mp_lock *mp_find_lock_for(uintptr_t address, uint32_t probe);
 
-/* Adds a record if there is none. The table keeps room for contended locks after it has filled. */
-struct mp_lock *mp_lock_in_use(uintptr_t address, uint32_t probe, uintptr_t caller, bool contended);
+/* The table keeps room for contended locks after it has filled. */
+enum mp_lock_need { MP_IF_RECORD_IS_FREE, MP_FOR_USE, MP_FOR_CONTENTION };
+
+/* Gives the lock a record if it has none. */
+struct mp_lock *mp_lock_in_use(uintptr_t address, uint32_t probe, uintptr_t caller,
+                               enum mp_lock_need need);
+
+/* A record for all locks of one name, which mp_find_lock() finds by `key`. */
+struct mp_lock *mp_add_named_lock(uintptr_t key, uint32_t probe, const char *name, uint64_t shared);
 
 void mp_lock_initialised(uintptr_t address, enum mp_lock_kind kind, uintptr_t caller);
 void mp_lock_destroyed(uintptr_t address);

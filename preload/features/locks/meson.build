@@ -1,2 +1,4 @@
 measure_sources += files(
-  'blame.c', 'feature.c', 'holds.c', 'lock_table.c', 'older_holds.c', 'user_locks.c')
+  'blame.c', 'conditions.c', 'critical_path.c', 'feature.c', 'holds.c', 'lock_index.c',
+  'lock_rules.c', 'lock_table.c', 'mappings.c', 'older_holds.c', 'sharing.c', 'user_locks.c',
+  'wakes.c')

@@ -1,0 +1,51 @@
+/*
+ * Locks that several processes use. A run keeps their queues in one file, which its processes map.
+ * A lock has a queue there only while some thread holds or wants it; all results stay in the
+ * states.
+ */
+#pragma once
+
+#include "runtime/context.h"
+
+struct mp_shared_queue {
+    _Alignas(MP_LINE) struct mp_users users;
+    struct mp_queue queue;
+    uint64_t woken_at; /* when a holder of the mutex first woke threads that need it back */
+};
+
+/* Set by the lifecycle. It writes up to PATH_MAX bytes, and returns false if they would not do. */
+extern MP_HIDDEN bool (*mp_name_shared_queues)(char *path);
+
+extern MP_HIDDEN bool mp_has_shared_mutexes;
+
+/* See mp_shared_identity(). Most of glibc's locks say themselves that they are private. */
+uint64_t mp_identity_if_shared(uint64_t key, enum mp_lock_kind kind);
+
+/* Gives a record that identity, which may be 0. */
+void mp_share_lock(struct mp_lock *lock, uint64_t key, uint64_t identity);
+
+/* Each is added to mp_users.word. */
+enum { MP_ONE_READER = 1, MP_ONE_WRITER = 1 << 16 };
+
+/*
+ * Adds the caller to a lock's users, and stores who was there before. Returns NULL if there is no
+ * file, or another lock has the place.
+ */
+struct mp_shared_queue *mp_join_shared_queue(uint64_t identity, uint32_t one, uint32_t *others);
+
+/* NULL unless the lock has users. */
+struct mp_shared_queue *mp_find_shared_queue(uint64_t identity);
+
+/* For any lock's users. The first returns who was there before. */
+uint32_t mp_join_users(struct mp_users *users, uint32_t one);
+void mp_leave_users(struct mp_users *users, uint32_t one);
+
+/* What a frame keeps of a queue. NULL and 0 stand for each other. */
+uint32_t mp_number_of_shared_queue(const struct mp_shared_queue *queue);
+struct mp_shared_queue *mp_shared_queue_numbered(uint32_t number);
+
+/* As an image ends, with signals blocked. The last process to do so removes the file. */
+void mp_release_shared_queues(void);
+
+/* For the file of a run that was killed. Does nothing if a process has it mapped. */
+void mp_remove_unused_queues(int folder, const char *name);

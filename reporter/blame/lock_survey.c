@@ -1,0 +1,99 @@
+#include "blame/lock_survey.h"
+
+/* Up to this share of a lock's releases may be missed, as around a pause, and its waits stand. */
+#define MOST_MISSED 0.01
+
+static void count_waiter(struct mp_surveyed_lock *known, const struct mp_dump_thread *thread)
+{
+    if (known->last_waiter != thread)
+        known->waiting_threads += (thread->tid != 0) + thread->earlier;
+    known->last_waiter = thread;
+}
+
+static void note_waiting(struct mp_surveyed_lock *known, const struct mp_dump_row *row)
+{
+    double ticks = (double)row->time.sum * mp_dump_weight(row->sampling);
+    known->waited_ticks += ticks;
+    known->ticks_of_origin += row->lock && row->site == row->lock->site ? ticks : 0;
+    if (ticks > known->worst_wait_ticks) {
+        known->worst_wait_ticks = ticks;
+        known->worst_waiter = row->site;
+    }
+}
+
+static void survey_row(const struct mp_gathering *g, const struct mp_dump_row *row)
+{
+    struct mp_surveyed_lock *known = mp_surveyed(g, row->lock);
+    /* Taking a mutex back after a condition wait is seen only when it has to wait. */
+    if (strcmp(row->function->name, "cond_relock") != 0)
+        known->attempts += mp_saturate(mp_dump_row_calls(row));
+    known->successes += row->time.count - MP_MIN(row->failed, row->time.count);
+    known->holds += row->hold.count;
+    if (!known->has_rows || row->function->unmeasured < known->unmeasured)
+        known->unmeasured = row->function->unmeasured;
+    known->has_rows = true;
+    if (row->contended)
+        count_waiter(known, row->thread);
+    if (row->contended || row->function->role == MP_ROLE_WAIT)
+        note_waiting(known, row);
+}
+
+static void survey_thread(const struct mp_gathering *g, const struct mp_dump_thread *thread)
+{
+    for (const struct mp_dump_row *row = thread->rows; row; row = row->next)
+        if (mp_concerns_locks(row))
+            survey_row(g, row);
+    for (const struct mp_dump_open *open = thread->open; open; open = open->next)
+        if (mp_is_waiting(open))
+            mp_surveyed(g, open->lock)->waited_ticks += mp_open_recorded_ticks(g->section, open);
+}
+
+static bool has_unseen_releases(const struct mp_dump_lock *lock,
+                                const struct mp_surveyed_lock *known, bool has_release_function)
+{
+    if ((!mp_is_kind(lock, "user") && !mp_is_kind(lock, "omp")) || lock->only_waits)
+        return false;
+    return !has_release_function ||
+           (double)lock->unreleased > MOST_MISSED * (double)known->attempts ||
+           (known->successes > 1 && !known->holds);
+}
+
+static void survey_each_lock(const struct mp_gathering *g, bool has_release_function)
+{
+    bool *has_churned = mp_allocate(g->section->site_count + 1, sizeof *has_churned);
+    for (const struct mp_dump_lock *lock = g->section->locks; lock; lock = lock->next)
+        if (lock->site && lock->earlier)
+            has_churned[lock->site->index] = true;
+    for (const struct mp_dump_lock *lock = g->section->locks; lock; lock = lock->next) {
+        struct mp_surveyed_lock *known = mp_surveyed(g, lock);
+        known->is_summed =
+            lock->site && has_churned[lock->site->index] && (lock->dead || lock->earlier);
+        known->releases_unseen = has_unseen_releases(lock, known, has_release_function);
+        for (const struct mp_dump_blame *blame = lock->blames; blame; blame = blame->next)
+            known->ticks_of_origin += blame->site == lock->site ? (double)blame->ticks : 0;
+    }
+    free(has_churned);
+}
+
+struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_section *section)
+{
+    struct mp_gathering g = {locks, locks->symbolizer, section, mp_section_ns(section, 1),
+                             .known = mp_allocate(section->lock_count + 1, sizeof *g.known)};
+    bool has_release_function = false;
+    for (const struct mp_dump_function *each = section->functions; each; each = each->next) {
+        g.any_skipped |= mp_role_takes_lock(each->role) && each->skipped;
+        g.tries_semaphores |= each->calls && !strcmp(each->name, "sem_trywait");
+        has_release_function |= each->role == MP_ROLE_UNLOCK && each->binding != MP_BINDING_PRELOAD;
+    }
+    for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
+        survey_thread(&g, thread);
+    survey_each_lock(&g, has_release_function);
+    return g;
+}
+
+bool mp_is_semaphore_lock(const struct mp_gathering *g, const struct mp_dump_lock *lock)
+{
+    const struct mp_surveyed_lock *known = mp_surveyed(g, lock);
+    return mp_is_kind(lock, "semaphore") && lock->releases >= lock->signals &&
+           (lock->releases || (known->holds && 2 * known->holds > known->successes));
+}
