@@ -243,10 +243,32 @@ def test_a_thread_that_switches_all_the_time_gets_no_log(work, program, logs):
     assert not rings or least_rate < 6000
 
 
-@pytest.mark.parametrize("scenario", ["restless_for_a_while", "idle_thread", "ended_thread"])
+@pytest.mark.parametrize("scenario", ["restless_for_a_while", "idle_thread", "ended_thread",
+                                      "slowly_ended_thread"])
 def test_a_log_is_given_up(work, program, logs, scenario):
     """The program waits for its rings to come and go, and fails if they do not."""
     record(work, program, scenario)
+
+
+@pytest.mark.parametrize("scenario", ["fork_over_log", "clone_over_log"])
+@pytest.mark.parametrize("rseq", [1, 0], ids=["rseq", "no_rseq"])
+def test_a_child_that_a_handler_makes_at_a_look_at_the_log_goes_on(work, program, logs, scenario,
+                                                                   rseq):
+    work.monitorprof("record", "-q", "-o", "out.txt", "env",
+                     f"GLIBC_TUNABLES=glibc.pthread.rseq={rseq}", program, scenario)
+
+
+def test_no_cause_is_wrong_where_a_time_namespace_shifts_the_clock(work, program, logs):
+    printed = work.run(*need_namespaces("--time", "--monotonic=1000"), MONITORPROF, "record", "-q",
+                       "-o", "out.txt", "-f", FUNCTIONS, "--slow", "10us", program, "mixed").stdout
+    assert len(check_mixed(work, printed)) > 150
+
+
+def test_a_vfork_childs_usage_is_not_taken_for_its_parents(work, program):
+    work.measure(program, "vfork_in_thread", functions=FUNCTIONS)
+    calls = {call["function"]: call for call in work.json("slow", "out.txt")["calls"]}
+    assert calls["work_compute"]["cause"] == "unknown" and "faults" not in calls["work_compute"]
+    assert calls["work_nap"]["cause"] in OFF_THE_CPU
 
 
 @pytest.mark.parametrize("options, opened", [([], 0), (["--slow", "1s"], 1)])

@@ -44,6 +44,8 @@ static struct watch *watch_of(struct mp_thread *thread, uint64_t now)
 static bool add_baseline(struct mp_thread *thread, struct watch *watch, struct mp_usage *usage,
                          const struct mp_usage *last, bool exactly)
 {
+    if (mp_is_of_vfork_child(usage, last, thread->tid))
+        return false;
     mp_mark_switch_log(&watch->log, usage);
     if (!mp_complete_usage(usage, last, exactly))
         return false;
@@ -65,7 +67,7 @@ static __attribute__((noinline)) bool do_slow_work(struct mp_thread *thread, str
 {
     struct mp_aside aside;
     mp_step_aside(&aside);
-    bool same_image = aside.stamp == mp_image.stamp;
+    bool same_image = mp_is_still_own(thread, &aside);
     if (same_image && opens_log)
         mp_open_switch_log(&watch->log, thread->tid);
     if (same_image && follows_up)
@@ -199,6 +201,12 @@ void mp_stop_watching(struct mp_thread *thread, bool alone)
     struct watch *watch = mp_at(thread->slow.watch);
     mp_close_switch_log(&watch->log, alone);
     mp_zero(&watch->review_due, sizeof *watch - offsetof(struct watch, review_due));
+}
+
+void mp_forbid_switch_log(struct mp_thread *thread)
+{
+    if (thread->slow.watch)
+        ((struct watch *)mp_at(thread->slow.watch))->log.plan.is_refused = true;
 }
 
 void mp_forget_watch(struct mp_thread *thread)

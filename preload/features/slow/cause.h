@@ -2,7 +2,13 @@
 #pragma once
 
 #include "features/slow/usage.h"
-#include "profile/state.h"
+#include "runtime/context.h"
+
+/* False in a child that a signal handler has forked inside a probe: `thread` is its parent's. */
+static inline bool mp_is_still_own(const struct mp_thread *thread, const struct mp_aside *aside)
+{
+    return aside->stamp == mp_image.stamp && thread == mp_self.thread;
+}
 
 /*
  * Before the call of the top frame, takes a reading of the thread's usage if one is due. Returns
@@ -19,5 +25,7 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *
 
 /* For a thread that is ending, or has ended. With `alone`, no other is in the recorder. */
 void mp_stop_watching(struct mp_thread *thread, bool alone);
+/* For a thread that may still make calls, but will have no chance to close another log. */
+void mp_forbid_switch_log(struct mp_thread *thread);
 /* For a thread of another process, whose log is not mapped here. */
 void mp_forget_watch(struct mp_thread *thread);

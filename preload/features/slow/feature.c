@@ -1,7 +1,6 @@
 #include "features/slow/feature.h"
 
 #include "features/slow/cause.h"
-#include "features/slow/ring.h"
 #include "features/slow/slow.h"
 #include "features/slow/waits.h"
 #include "features/slow/warmth.h"
@@ -34,6 +33,7 @@ static void thread_exit(struct mp_thread *thread)
 {
     mp_unwind_deferred_stacks(thread, true);
     mp_stop_watching(thread, false);
+    mp_forbid_switch_log(thread);
 }
 
 static void thread_reuse(struct mp_thread *thread)
@@ -54,12 +54,6 @@ static void thread_stop(struct mp_thread *thread)
         mp_finish_waits();
 }
 
-static void forget(void)
-{
-    mp_forget_rings();
-    mp_forget_warmth();
-}
-
 static void take_over(void)
 {
     struct mp_view view = mp_own_view();
@@ -71,7 +65,7 @@ static void take_over(void)
 }
 
 const struct mp_feature mp_slow_feature = {
-    .forget = forget,
+    .forget = mp_forget_warmth,
     .start = mp_start_waits,
     .take_over = take_over,
     .thread_stop = thread_stop,

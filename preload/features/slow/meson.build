@@ -1,3 +1,4 @@
 measure_sources += files(
-  'baselines.c', 'cause.c', 'cgroup.c', 'evidence.c', 'feature.c', 'inner.c', 'ring.c',
-  'schedule.c', 'slow.c', 'switch_log.c', 'usage.c', 'waits.c', 'warmth.c')
+  'baselines.c', 'cause.c', 'cgroup.c', 'evidence.c', 'feature.c', 'guarded_load.c', 'inner.c',
+  'ring.c', 'schedule.c', 'slow.c', 'switch_log.c', 'usage.c', 'waits.c', 'warmth.c',
+  cpu / 'sequence.c')

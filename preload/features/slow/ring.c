@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "features/slow/evidence.h"
+#include "features/slow/guarded_load.h"
 #include "probe/overhead.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
@@ -22,9 +23,6 @@ enum {
     /* NTP may bend CLOCK_MONOTONIC by one part in this many. */
     RATES_AGREE = 2000,
 };
-
-/* The page that this thread is about to read with signals allowed. */
-static __thread const volatile void *peeked;
 
 static uint32_t pages_of(const struct mp_ring *ring)
 {
@@ -72,9 +70,23 @@ static bool claim_pages(uint32_t pages, uint64_t most)
     return false;
 }
 
+/* Records have the host's time, and a time namespace may shift ours. */
+static __attribute__((noinline)) bool clock_is_shifted(void)
+{
+    /* The first line is "monotonic SECONDS NANOSECONDS". */
+    char text[64];
+    mp_sys_read_file("/proc/self/timens_offsets", text, sizeof text);
+    for (const char *at = text; *at && *at != '\n'; at++)
+        if (*at >= '1' && *at <= '9')
+            return true;
+    return false;
+}
+
 static long map_rings(void *context)
 {
     const struct request *request = context;
+    if (clock_is_shifted())
+        return -EOPNOTSUPP;
     for (struct mp_ring *ring = request->rings; ring < request->rings + request->count; ring++) {
         if (ring->page || !ring->period)
             continue;
@@ -108,6 +120,7 @@ bool mp_open_rings(struct mp_ring *rings, uint32_t count, uint32_t tid)
     /* A filter may answer perf_event_open() by killing the process. */
     if (mp_sys(SYS_prctl, PR_GET_SECCOMP) || !kernel_tells_preemptions())
         return false;
+    mp_prepare_guarded_loads();
     struct rlimit limit = {0, 0};
     mp_sys(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit);
     size_t page_size = getauxval(AT_PAGESZ);
@@ -133,23 +146,12 @@ void mp_close_ring(struct mp_ring *ring)
 
 uint64_t mp_ring_records(const struct mp_ring *ring)
 {
-    const volatile struct perf_event_mmap_page *page = ring->page;
-    const volatile void *outer = peeked;
-    peeked = page;
-    mp_compiler_barrier();
-    /* The head counts down from 0. The stamp tells of a fork in a signal handler. */
-    uint64_t head = page && mp_load(&ring->page) && mp_load(&mp_image.stamp) ? page->data_head : 0;
-    mp_compiler_barrier();
-    peeked = outer;
+    /* A child has no ring, and a signal handler may make one at any point. The stamp tells. */
+    uint64_t stamp = mp_load_acquire(&mp_image.stamp);
+    const volatile struct perf_event_mmap_page *page = mp_load(&ring->page);
+    uint64_t head = stamp && page ? mp_guarded_load(&page->data_head, &mp_image.stamp, stamp) : 0;
+    /* It counts down from 0. */
     return -head / RECORD_SIZE;
-}
-
-void mp_forget_rings(void)
-{
-    /* A signal handler has forked, and the read that it interrupted is still to come. */
-    if (peeked)
-        mp_sys(SYS_mmap, peeked, sizeof(struct perf_event_mmap_page), PROT_READ,
-               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 bool mp_stretch_of_ticks(uint64_t start, uint64_t end, struct mp_stretch *stretch)

@@ -22,8 +22,6 @@ void mp_close_ring(struct mp_ring *ring);
 
 /* How many records it has had. This alone may be called with signals allowed. */
 uint64_t mp_ring_records(const struct mp_ring *ring);
-/* In a forked child, which inherits no ring. */
-void mp_forget_rings(void);
 
 /* A stretch of CLOCK_MONOTONIC, whose ends may be off by `doubt_ns`. */
 struct mp_stretch {

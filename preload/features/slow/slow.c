@@ -267,8 +267,7 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
         bool counted = mp_read_counts(&after);
         struct mp_aside aside;
         mp_step_aside(&aside);
-        /* A signal handler may have forked. */
-        if (aside.stamp == mp_image.stamp)
+        if (mp_is_still_own(thread, &aside))
             keep(thread, slots, call, duration, counted ? &after : NULL);
         mp_step_back(&aside);
         mp_discount_since(thread, call->start + call->duration);

@@ -49,6 +49,15 @@ static uint64_t ns_between(uint64_t earlier, uint64_t later)
     return mp_ns_of_ticks(mp_excess(later, earlier));
 }
 
+bool mp_is_of_vfork_child(const struct mp_usage *usage, const struct mp_usage *last, uint32_t tid)
+{
+    /* A child began after the last reading, so it has had no more time than has passed since. */
+    if (last && usage->booked_ns > 2 * ns_between(last->asked, usage->answered))
+        return false;
+    long own = mp_sys(SYS_gettid, 0);
+    return own > 0 && own != tid;
+}
+
 /*
  * Asking for the exact time also makes the scheduler check the thread's slice. Done at every
  * reading, that would move preemptions out of the calls. So a thread that has not been switched is
@@ -66,9 +75,6 @@ static bool needs_clock(const struct mp_usage *usage, const struct mp_usage *las
 
 bool mp_complete_usage(struct mp_usage *usage, const struct mp_usage *last, bool exactly)
 {
-    /* A vfork child has its parent's state, but not its usage. */
-    if (last && usage->booked_ns < last->booked_ns)
-        return false;
     uint64_t gap_ns = last ? ns_between(last->cpu_tick, usage->asked) : 0;
     usage->paused = last && gap_ns < LONG_GAP_NS ? last->paused : usage->asked;
     usage->blocked = !last ? 0 : usage->blocks != last->blocks ? usage->asked : last->blocked;

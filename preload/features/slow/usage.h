@@ -28,7 +28,13 @@ static inline uint64_t mp_switches_between(const struct mp_usage *before,
 
 bool mp_read_counts(struct mp_usage *usage);
 
-/* `last` is the thread's reading before, or NULL. False if the reading is of no use. */
+/*
+ * A vfork child has its parent's state, but not its usage. Here and below, `last` is the thread's
+ * reading before, or NULL.
+ */
+bool mp_is_of_vfork_child(const struct mp_usage *usage, const struct mp_usage *last, uint32_t tid);
+
+/* False if the reading is of no use. */
 bool mp_complete_usage(struct mp_usage *usage, const struct mp_usage *last, bool exactly);
 
 /* For a call between two readings. `waits` says that its function is known to block. */

@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -405,6 +406,117 @@ static void ended_thread(void)
     CHECK(!count_rings());
 }
 
+static void allocate_at_length(void *unused)
+{
+    (void)unused;
+    allocate_for(1000L * MS);
+}
+
+static void *end_slowly(void *key)
+{
+    free(malloc(32));
+    pthread_setspecific(*(pthread_key_t *)key, key);
+    return NULL;
+}
+
+static void slowly_ended_thread(void)
+{
+    pthread_key_t key;
+    CHECK(!pthread_key_create(&key, allocate_at_length));
+    pthread_join(start(end_slowly, &key), NULL);
+    CHECK(!count_rings());
+}
+
+static pid_t (*make_child)(void);
+static char *ring;
+static size_t ring_size;
+static volatile sig_atomic_t looks, is_child;
+
+static pid_t fork_bare(void)
+{
+    return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+}
+
+/* Stands for the handler of a signal that arrives just as the ring is to be read. */
+static void fork_at_look(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    if (is_child)
+        _exit(1);
+    mprotect(ring, ring_size, PROT_READ);
+    looks++;
+    if (sigismember(&((ucontext_t *)context)->uc_sigmask, SIGALRM))
+        return;
+    int status;
+    pid_t child = make_child();
+    is_child = !child;
+    CHECK(!child || (waitpid(child, &status, 0) == child && !status));
+}
+
+/* The ring of switches is the larger one. */
+static void find_ring(void)
+{
+    char line[512];
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (ring_size = 0; fgets(line, sizeof line, maps);) {
+        char *rest;
+        uintptr_t from = strtoul(line, &rest, 16), to = strtoul(rest + 1, NULL, 16);
+        if (strstr(line, "[perf_event]") && to - from > ring_size) {
+            ring = (char *)from;
+            ring_size = to - from;
+        }
+    }
+    fclose(maps);
+}
+
+static void fork_at_looks(pid_t (*how)(void))
+{
+    make_child = how;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = fork_at_look, .sa_flags = SA_SIGINFO},
+              NULL);
+    for (long end = now_ns() + 50000L * MS; looks < 40;) {
+        CHECK(now_ns() < end);
+        await_rings(true, allocate_for);
+        find_ring();
+        mprotect(ring, ring_size, PROT_NONE);
+        allocate_for(20 * MS);
+        if (is_child)
+            _exit(0);
+        mprotect(ring, ring_size, PROT_READ);
+    }
+}
+
+static void fork_over_log(void)
+{
+    fork_at_looks(fork);
+}
+
+static void clone_over_log(void)
+{
+    fork_at_looks(fork_bare);
+}
+
+/* The child comes to have more CPU time than this thread, and fewer faults. */
+static void *call_in_vfork_child(void *unused)
+{
+    touch(50);
+    work_spin(++calls, 20 * US);
+    long number = ++calls;
+    /* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork) */
+    if (!vfork()) {
+        work_compute(number, 30 * MS);
+        _exit(0);
+    }
+    /* NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork) */
+    work_nap(++calls, 5 * MS);
+    return unused;
+}
+
+static void vfork_in_thread(void)
+{
+    in_thread(call_in_vfork_child);
+}
+
 static void mixed_on_request(void)
 {
     puts("ready");
@@ -433,6 +545,10 @@ int main(int argc, char **argv)
                                                 {"restless_for_a_while", restless_for_a_while},
                                                 {"idle_thread", idle_thread},
                                                 {"ended_thread", ended_thread},
+                                                {"slowly_ended_thread", slowly_ended_thread},
+                                                {"fork_over_log", fork_over_log},
+                                                {"clone_over_log", clone_over_log},
+                                                {"vfork_in_thread", vfork_in_thread},
                                                 {NULL, NULL}};
     return run_scenario(scenarios, argc, argv);
 }
