@@ -104,12 +104,6 @@ static bool is_named(const char *patterns, const struct mp_dump_function *functi
                                                               .object = (char *)function->object});
 }
 
-static bool lacked_a_cpu(const struct mp_dump_slow *record)
-{
-    return !strcmp(record->cause, "preempted") || !strcmp(record->cause, "queued") ||
-           !strcmp(record->cause, "interrupted");
-}
-
 /* Adds the functions that the slow calls name, without their figures. */
 static void add_functions(struct mp_slow *slow, const struct mp_section *section)
 {
@@ -148,7 +142,7 @@ void mp_slow_add(void *context, const struct mp_section *section)
     MP_SORT(threads, by_tid);
     for (const struct mp_dump_slow *record = section->slow; record; record = record->next) {
         if (mp_section_ns(section, record->duration) < options->least_ns ||
-            (options->own_fault && lacked_a_cpu(record)) ||
+            (options->own_fault && mp_slow_lacked_a_cpu(record)) ||
             (options->function && !is_named(options->function, record->function)))
             continue;
         if (mp_role_is_idle(record->function->role) && !options->idle && !options->function)

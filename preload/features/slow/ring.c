@@ -36,22 +36,45 @@ struct request {
     uint64_t most_pages;
 };
 
+bool mp_is_under_filter(void)
+{
+    return mp_sys(SYS_prctl, PR_GET_SECCOMP);
+}
+
+static void describe_faults(struct perf_event_attr *attr)
+{
+    mp_zero(attr, sizeof *attr);
+    attr->size = sizeof *attr;
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_PAGE_FAULTS;
+}
+
+static long open_event(const struct perf_event_attr *attr, uint32_t tid)
+{
+    return mp_sys(SYS_perf_event_open, attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+long mp_open_idle_event(void)
+{
+    struct perf_event_attr attr;
+    describe_faults(&attr);
+    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+    return open_event(&attr, 0);
+}
+
 static long map_ring(const struct mp_ring *ring, const struct request *request)
 {
     struct perf_event_attr attr;
-    mp_zero(&attr, sizeof attr);
-    attr.size = sizeof attr;
-    attr.type = PERF_TYPE_SOFTWARE;
-    attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+    describe_faults(&attr);
     attr.sample_period = ring->period;
     attr.sample_type = PERF_SAMPLE_TIME;
     attr.context_switch = ring->has_switches;
     attr.sample_id_all = attr.write_backward = attr.use_clockid = 1;
     attr.clockid = CLOCK_MONOTONIC;
-    long fd = mp_sys(SYS_perf_event_open, &attr, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = open_event(&attr, request->tid);
     attr.exclude_kernel = attr.exclude_hv = 1;
     if (fd == -EACCES)
-        fd = mp_sys(SYS_perf_event_open, &attr, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+        fd = open_event(&attr, request->tid);
     if (fd < 0)
         return fd;
     /* Read-only, so that the kernel overwrites the oldest records. */
@@ -117,8 +140,7 @@ static __attribute__((noinline)) bool kernel_tells_preemptions(void)
 
 bool mp_open_rings(struct mp_ring *rings, uint32_t count, uint32_t tid)
 {
-    /* A filter may answer perf_event_open() by killing the process. */
-    if (mp_sys(SYS_prctl, PR_GET_SECCOMP) || !kernel_tells_preemptions())
+    if (mp_is_under_filter() || !kernel_tells_preemptions())
         return false;
     mp_prepare_guarded_loads();
     struct rlimit limit = {0, 0};

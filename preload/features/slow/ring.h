@@ -13,6 +13,11 @@ struct mp_ring {
     bool has_switches;
 };
 
+/* A seccomp filter may answer perf_event_open() by killing the process. */
+bool mp_is_under_filter(void);
+/* An event that counts nothing. Returns its descriptor, or a negative errno. */
+long mp_open_idle_event(void);
+
 /*
  * Opens those rings that have a period and are closed, as far as locked memory allows. Returns
  * false if perf events are refused, or may be. Call these two after mp_step_aside().

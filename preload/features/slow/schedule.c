@@ -7,6 +7,7 @@
  */
 #include "features/slow/schedule.h"
 
+#include "probe/overhead.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
 
@@ -79,7 +80,7 @@ bool mp_wants_reading(struct mp_schedule *schedule, const struct mp_cell *cell, 
 
 uint64_t mp_pay_for_reading(struct mp_schedule *schedule, uint64_t began, uint64_t ended)
 {
-    uint64_t ticks = ended > began ? ended - began : 0, last = schedule->last_cost;
+    uint64_t ticks = mp_excess(ended, began), last = schedule->last_cost;
     uint64_t cost = ticks > last + PREEMPTED_US * schedule->us ? last : ticks;
     /* Where system calls have become that slow, it gets there in a few steps. */
     schedule->last_cost = MP_MIN(ticks, 2 * last + PREEMPTED_US * schedule->us / 4);
@@ -93,7 +94,7 @@ uint64_t mp_pay_for_reading(struct mp_schedule *schedule, uint64_t began, uint64
 
 uint64_t mp_due_beside_log(const struct mp_schedule *schedule, uint64_t since)
 {
-    return schedule->due + (schedule->due > since ? schedule->due - since : 0) / PART_OF_AGE;
+    return schedule->due + mp_excess(schedule->due, since) / PART_OF_AGE;
 }
 
 uint64_t mp_next_look_beside_log(const struct mp_schedule *schedule, uint64_t since, uint64_t now)

@@ -1,6 +1,7 @@
 #include "features/slow/switch_log.h"
 
 #include "base/text.h"
+#include "features/slow/elapsed.h"
 #include "features/slow/warmth.h"
 #include "probe/overhead.h"
 #include "probe/stacks.h"
@@ -25,11 +26,6 @@ enum {
     REVIEW_MS = 250,
     IDLE_MS = 2000,
 };
-
-static uint64_t ms_between(uint64_t earlier, uint64_t later)
-{
-    return mp_ns_of_ticks(mp_excess(later, earlier)) / 1000000;
-}
 
 static bool claim(struct mp_switch_log *log)
 {
@@ -81,7 +77,7 @@ bool mp_plan_switch_log(struct mp_switch_log *log, const struct mp_usage *usage)
     plan->readings += plan->readings < TRIAL_READINGS;
     if (plan->since && plan->readings < TRIAL_READINGS && missing == MP_SWITCH_RING)
         return plan->periods[MP_SWITCH_RING];
-    uint64_t ms = ms_between(plan->since, usage->asked);
+    uint64_t ms = mp_ms_between(plan->since, usage->asked);
     if (plan->since && ms < (uint64_t)TRIAL_MS << mp_load(&log->setbacks[missing]))
         return plan->periods[MP_SWITCH_RING];
     plan->periods[MP_SWITCH_RING] = 0;
@@ -159,9 +155,9 @@ void mp_review_switch_log(struct mp_switch_log *log, uint64_t now, bool is_own)
 {
     static const uint32_t most[MP_RINGS] = {CLOSE_FROM, FAULTS_CLOSE_FROM};
     if (!mp_load(&log->rings[MP_SWITCH_RING].page) ||
-        ms_between(mp_load(&log->reviewed), now) < (is_own ? REVIEW_MS : IDLE_MS) || !claim(log))
+        mp_ms_between(mp_load(&log->reviewed), now) < (is_own ? REVIEW_MS : IDLE_MS) || !claim(log))
         return;
-    uint64_t ms = ms_between(log->reviewed, now);
+    uint64_t ms = mp_ms_between(log->reviewed, now);
     mp_store(&log->reviewed, now);
     for (int i = 0; i < MP_RINGS; i++) {
         uint64_t records = mp_ring_records(&log->rings[i]);

@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "features/slow/elapsed.h"
 #include "probe/overhead.h"
 #include "runtime/clock.h"
 
@@ -44,15 +45,10 @@ bool mp_read_counts(struct mp_usage *usage)
     return true;
 }
 
-static uint64_t ns_between(uint64_t earlier, uint64_t later)
-{
-    return mp_ns_of_ticks(mp_excess(later, earlier));
-}
-
 bool mp_is_of_vfork_child(const struct mp_usage *usage, const struct mp_usage *last, uint32_t tid)
 {
     /* A child began after the last reading, so it has had no more time than has passed since. */
-    if (last && usage->booked_ns > 2 * ns_between(last->asked, usage->answered))
+    if (last && usage->booked_ns > 2 * mp_ns_between(last->asked, usage->answered))
         return false;
     long own = mp_sys(SYS_gettid, 0);
     return own > 0 && own != tid;
@@ -69,13 +65,13 @@ static bool needs_clock(const struct mp_usage *usage, const struct mp_usage *las
         return true;
     if (gap_ns < LONG_GAP_NS)
         return usage->booked_ns > (last->doubt_ns ? last->booked_ns : last->cpu_ns);
-    return gap_ns > TICK_NS || ns_between(last->paused, last->asked) > STEADY_FOR_NS ||
-           ns_between(last->clocked, usage->asked) > CLOCK_EVERY_NS;
+    return gap_ns > TICK_NS || mp_ns_between(last->paused, last->asked) > STEADY_FOR_NS ||
+           mp_ns_between(last->clocked, usage->asked) > CLOCK_EVERY_NS;
 }
 
 bool mp_complete_usage(struct mp_usage *usage, const struct mp_usage *last, bool exactly)
 {
-    uint64_t gap_ns = last ? ns_between(last->cpu_tick, usage->asked) : 0;
+    uint64_t gap_ns = last ? mp_ns_between(last->cpu_tick, usage->asked) : 0;
     usage->paused = last && gap_ns < LONG_GAP_NS ? last->paused : usage->asked;
     usage->blocked = !last ? 0 : usage->blocks != last->blocks ? usage->asked : last->blocked;
     usage->preempted = !last                                     ? 0
@@ -101,13 +97,14 @@ static uint64_t unbroken_ns_before(const struct mp_usage *after, uint64_t end)
     return after->clocked < after->answered
                ? 0
                : mp_excess(after->cpu_ns,
-                           after->booked_ns + ROUNDED_OFF_NS + ns_between(end, after->clocked));
+                           after->booked_ns + ROUNDED_OFF_NS + mp_ns_between(end, after->clocked));
 }
 
 static void bound_time_off(const struct mp_usage *before, const struct mp_usage *after,
                            uint64_t start, uint64_t end, struct mp_evidence *evidence)
 {
-    uint64_t call = ns_between(start, end), whole = ns_between(before->cpu_tick, after->cpu_tick);
+    uint64_t call = mp_ns_between(start, end),
+             whole = mp_ns_between(before->cpu_tick, after->cpu_tick);
     uint64_t cpu = mp_excess(after->cpu_ns, before->cpu_ns);
     evidence->least_off_ns = mp_excess(call, cpu + CLOCKS_AGREE_NS);
     /* Time that is lost without a switch counts as running, unless it is shown to be in the call.
@@ -123,7 +120,7 @@ static void bound_time_off(const struct mp_usage *before, const struct mp_usage 
 static bool may_fit(uint64_t switches, uint64_t last_switch, uint64_t start, uint64_t lead_ns)
 {
     return !switches || (last_switch && switches <= lead_ns / SHORTEST_ROUND_TRIP_NS &&
-                         ns_between(last_switch, start) < CALM_GAPS * lead_ns);
+                         mp_ns_between(last_switch, start) < CALM_GAPS * lead_ns);
 }
 
 void mp_bound_by_usage(const struct mp_usage *before, const struct mp_usage *after, uint64_t start,
@@ -134,20 +131,20 @@ void mp_bound_by_usage(const struct mp_usage *before, const struct mp_usage *aft
     evidence->blocked = after->blocks != before->blocks;
     evidence->preempted = after->preemptions != before->preemptions;
     /* The switches may have come before the call, and a hypervisor have taken the time in it. */
-    uint64_t lead_ns = ns_between(MP_MAX(before->answered, before->clocked), start);
+    uint64_t lead_ns = mp_ns_between(MP_MAX(before->answered, before->clocked), start);
     bool blocked_before = may_fit(after->blocks - before->blocks, before->blocked, start, lead_ns);
     evidence->interrupted =
         blocked_before && !(waits && evidence->blocked) &&
         may_fit(after->preemptions - before->preemptions, before->preempted, start, lead_ns);
     /* A reading's own system call is no round trip, unless it was slow. */
     uint64_t room = lead_ns / SHORTEST_ROUND_TRIP_NS +
-                    mp_excess(ns_between(before->asked, start), lead_ns) / SLOW_READING_NS +
-                    ns_between(end, after->answered) / SLOW_READING_NS;
+                    mp_excess(mp_ns_between(before->asked, start), lead_ns) / SLOW_READING_NS +
+                    mp_ns_between(end, after->answered) / SLOW_READING_NS;
     evidence->switches = MP_MAX(mp_excess(mp_switches_between(before, after), room),
                                 (uint64_t)(evidence->least_off_ns && !evidence->interrupted &&
                                            mp_switches_between(before, after)));
     evidence->most_faults = after->faults - before->faults;
-    evidence->least_faults =
-        mp_excess(evidence->most_faults, lead_ns / MP_QUICKEST_FAULT_NS +
-                                             ns_between(end, after->asked) / MP_QUICKEST_FAULT_NS);
+    evidence->least_faults = mp_excess(evidence->most_faults,
+                                       lead_ns / MP_QUICKEST_FAULT_NS +
+                                           mp_ns_between(end, after->asked) / MP_QUICKEST_FAULT_NS);
 }

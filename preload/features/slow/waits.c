@@ -10,14 +10,14 @@
 #include "base/text.h"
 #include "features/locks/older_holds.h"
 #include "features/slow/cgroup.h"
+#include "features/slow/elapsed.h"
+#include "features/slow/ring.h"
 #include "probe/overhead.h"
 #include "runtime/clock.h"
 #include "runtime/helper.h"
 #include "runtime/registry.h"
 #include "runtime/settings.h"
 #include "runtime/storage.h"
-
-#include <sys/prctl.h>
 
 enum {
     KEPT = 4,
@@ -104,8 +104,8 @@ static __attribute__((noinline)) void read_origin(void)
     if (!take_reading(&(struct request){&origin.reading, &room, origin.tid}, false))
         mp_zero(&origin.reading, sizeof origin.reading);
     /* Under a filter it takes a fork, which is cheap only now, and only a quota is worth that. */
-    origin.helper_is_ready = !mp_sys(SYS_prctl, PR_GET_SECCOMP) ||
-                             (origin.reading.cgroup && mp_prepare_own_descriptors());
+    origin.helper_is_ready =
+        !mp_is_under_filter() || (origin.reading.cgroup && mp_prepare_own_descriptors());
 }
 
 void mp_start_waits(void)
@@ -127,7 +127,7 @@ static uint64_t throttled_between(const struct reading *before, const struct rea
 
 static void note_throttling(const struct reading *now)
 {
-    uint64_t age_ns = mp_ns_of_ticks(mp_excess(now->tick, origin.reading.tick));
+    uint64_t age_ns = mp_ns_between(origin.reading.tick, now->tick);
     if (mp_is_first_image() &&
         throttled_between(&origin.reading, now) > age_ns / NOTED_FROM_ONE_PART_IN)
         mp_store(&mp_state->slow.throttled, 1);
@@ -244,11 +244,16 @@ void mp_explain_wait(struct mp_thread *thread, struct mp_slow_call *call)
         place_wait(waits, &before, now, call);
 }
 
+static const struct reading *newest(const struct waits *waits)
+{
+    return &waits->kept[(waits->taken - 1) % KEPT];
+}
+
 bool mp_is_following_up(const struct mp_thread *thread, uint64_t now)
 {
     const struct waits *waits = mp_at(thread->slow.waits);
     return thread->slow.waits && waits->follow_ups &&
-           now < waits->kept[(waits->taken - 1) % KEPT].tick + mp_ticks_of_ns(FOLLOW_FOR_NS);
+           now < newest(waits)->tick + mp_ticks_of_ns(FOLLOW_FOR_NS);
 }
 
 bool mp_wants_follow_up(const struct mp_thread *thread, const struct mp_usage *now)
@@ -256,18 +261,17 @@ bool mp_wants_follow_up(const struct mp_thread *thread, const struct mp_usage *n
     const struct waits *waits = mp_at(thread->slow.waits);
     if (!thread->slow.waits || !waits->follow_ups)
         return false;
-    const struct reading *last = &waits->kept[(waits->taken - 1) % KEPT];
-    return (int64_t)(time_off(now->cpu_tick, now->cpu_ns) - last->off_before) > WORTH_READING_NS &&
+    return (int64_t)(time_off(now->cpu_tick, now->cpu_ns) - newest(waits)->off_before) >
+               WORTH_READING_NS &&
            has_savings();
 }
 
 void mp_follow_up(struct mp_thread *thread)
 {
     struct waits *waits = mp_at(thread->slow.waits);
-    const struct reading *last = &waits->kept[(waits->taken - 1) % KEPT];
     waits->follow_ups -= waits->follow_ups != 0;
     /* Where CPUs are short, so that threads queue, a helper would have to queue as well. */
-    read_and_keep(thread, waits, last->cgroup != 0, 0);
+    read_and_keep(thread, waits, newest(waits)->cgroup != 0, 0);
 }
 
 void mp_clear_waits(struct mp_thread *thread)

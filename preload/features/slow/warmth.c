@@ -1,14 +1,11 @@
 #include "features/slow/warmth.h"
 
 #include "base/sys.h"
-#include "base/text.h"
-#include "probe/overhead.h"
+#include "features/slow/elapsed.h"
+#include "features/slow/ring.h"
 #include "runtime/clock.h"
 #include "runtime/helper.h"
 #include "runtime/settings.h"
-
-#include <linux/perf_event.h>
-#include <sys/prctl.h>
 
 enum {
     WARM_FOR_MS = 800,
@@ -25,15 +22,11 @@ static struct {
     uint32_t helper;
 } last;
 
-static uint64_t ms_since(uint64_t tick, uint64_t now)
-{
-    return mp_ns_of_ticks(mp_excess(now, tick)) / 1000000;
-}
-
 static bool is_warm(uint64_t now)
 {
     uint64_t warmed = mp_load(&last.warmed);
-    return mp_load(&mp_state->slow.ring_pages) || (warmed && ms_since(warmed, now) < WARM_FOR_MS);
+    return mp_load(&mp_state->slow.ring_pages) ||
+           (warmed && mp_ms_between(warmed, now) < WARM_FOR_MS);
 }
 
 /* A detach must not leave a helper behind. */
@@ -49,7 +42,7 @@ static bool may_stall(uint64_t age_ms)
 
 bool mp_may_find_warmth(uint64_t now)
 {
-    uint64_t age_ms = ms_since(mp_state->start_tick, now);
+    uint64_t age_ms = mp_ms_between(mp_state->start_tick, now);
     return is_warm(now) || mp_load(&mp_settings.perf_holder) || mp_load(&last.helper) ||
            may_ask_helper(age_ms) || may_stall(age_ms);
 }
@@ -57,13 +50,7 @@ bool mp_may_find_warmth(uint64_t now)
 static long take_stall(void *unused)
 {
     (void)unused;
-    struct perf_event_attr attr;
-    mp_zero(&attr, sizeof attr);
-    attr.size = sizeof attr;
-    attr.type = PERF_TYPE_SOFTWARE;
-    attr.config = PERF_COUNT_SW_PAGE_FAULTS;
-    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
-    long fd = mp_sys(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = mp_open_idle_event();
     /* Where it was refused, the next is refused as quickly. */
     mp_store(&last.warmed, mp_now());
     if (fd >= 0)
@@ -84,11 +71,11 @@ static bool has_holder(void)
 enum mp_warmth mp_seek_warmth(uint64_t now)
 {
     /* Under a filter no ring is opened, which mp_open_rings() then reports. */
-    if (is_warm(now) || mp_sys(SYS_prctl, PR_GET_SECCOMP) || has_holder())
+    if (is_warm(now) || mp_is_under_filter() || has_holder())
         return MP_MAY_OPEN;
     if (mp_load(&last.helper))
         return MP_WARMING;
-    uint64_t age_ms = ms_since(mp_state->start_tick, now);
+    uint64_t age_ms = mp_ms_between(mp_state->start_tick, now);
     if (may_ask_helper(age_ms)) {
         bool started = mp_start_among_threads(take_stall, &last.helper);
         mp_store(&last.helped_ms, age_ms);
