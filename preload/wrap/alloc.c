@@ -1,4 +1,7 @@
 /* Wrappers for @alloc. C++'s tag and alignment arguments are a pointer and a size_t in the ABI. */
+#include "features/frees/frees.h"
+#include "features/locks/lock_table.h"
+#include "features/order/order.h"
 #include "probe/joining.h"
 #include "wrap/dummies.h"
 #include "wrap/wrapper.h"
@@ -60,16 +63,44 @@ static inline size_t product(size_t count, size_t size)
           result, HAS_FAILED(result))                                                         \
     MP_WRAPPER(type, name, parameters, arguments, pass)
 
+static void end_freed_lock(uintptr_t address)
+{
+    if (!mp_image_is_recording())
+        return;
+    mp_lock_destroyed(address);
+    mp_order_lock_ended(address);
+}
+
+#define IS_DELETE(name) (MP_PROBE_##name >= MP_PROBE__ZdlPv)
+
+/* The wrapper of a function that ends the locks in `block`, even while it is not measured. */
+#define FREEING_WRAPPER(type, name, parameters, arguments)                                     \
+    MP_MEASURING type watch_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next,  \
+                                   uintptr_t caller)                                           \
+    {                                                                                          \
+        mp_before_free(block, end_freed_lock);                                                 \
+        MP_DISPATCH(name, name, arguments, pass, caller);                                      \
+    }                                                                                          \
+    MP_EXPORT_WRAPPER_AFTER(                                                                   \
+        if (mp_unlikely(mp_load(&mp_frees_are_watched[IS_DELETE(name)]))) return watch_##name( \
+            MP_UNPACK arguments, next, MP_CALLER()),                                           \
+        type, name, #name, name, parameters, arguments, pass)
+
+#define REALLOCATOR(name, parameters, arguments, bytes)                                          \
+    TWINS(void *, name, name, name, parameters, arguments, bytes, mp_size_class, void *result =, \
+          result, !result)                                                                       \
+    FREEING_WRAPPER(void *, name, parameters, arguments)
+
 #define RELEASER(name, parameters, arguments)                                                    \
     TWINS(void, name, name, name, parameters, arguments, block, MP_NO_KEY, const int result = 0; \
           , , false)                                                                             \
-    MP_WRAPPER(void, name, parameters, arguments, pass)
+    FREEING_WRAPPER(void, name, parameters, arguments)
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)
 ALLOCATOR(void *, calloc, (size_t count, size_t size), (count, size), product(count, size))
-ALLOCATOR(void *, realloc, (void *block, size_t size), (block, size), size)
-ALLOCATOR(void *, reallocarray, (void *block, size_t count, size_t size), (block, count, size),
-          product(count, size))
+REALLOCATOR(realloc, (void *block, size_t size), (block, size), size)
+REALLOCATOR(reallocarray, (void *block, size_t count, size_t size), (block, count, size),
+            product(count, size))
 ALLOCATOR(int, posix_memalign, (void **block, size_t alignment, size_t size),
           (block, alignment, size), size)
 ALLOCATOR(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)

@@ -1,0 +1,1 @@
+measure_sources += files('frees.c', 'watched.c')
