@@ -218,6 +218,7 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->trace_all = read_choice(reader, "MONITORPROF_TRACE", "last", "all");
     settings->paused = read_choice(reader, "MONITORPROF_START", "running", "paused");
     settings->monotonic = read_choice(reader, "MONITORPROF_CLOCK", "auto", "monotonic");
+    settings->lock_order = !read_choice(reader, "MONITORPROF_LOCK_ORDER", "on", "off");
     settings->perf_holder = read_perf_holder(environment);
     settings->rank = read_rank(environment);
 }

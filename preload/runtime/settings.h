@@ -14,7 +14,7 @@ struct mp_settings {
     const char *events;                      /* "" for none */
     uint64_t depth;
     uint64_t sample, slow_ns; /* what a state starts with: `ctl set` changes them there */
-    bool trace_all, paused, monotonic;
+    bool trace_all, paused, monotonic, lock_order;
     bool attached; /* no variable's: the settings came from `monitorprof attach` */
     /* If so: the path by which the process can reach measure.so and the planner, or NULL. */
     const char *library;

@@ -81,6 +81,10 @@ void mp_take_recording_option(void *context, int key, char *value)
         mp_option_number("--depth", value, 1, UINT32_MAX);
         set(recording, "DEPTH", value);
         break;
+    case MP_OPTION_LOCK_ORDER:
+        mp_option_choice("--lock-order", value, "on|off");
+        set(recording, "LOCK_ORDER", value);
+        break;
     case MP_OPTION_TRACE:
         set(recording, "TRACE", "all");
         break;
