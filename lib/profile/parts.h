@@ -20,7 +20,8 @@ struct mp_part {
     void (*reset)(struct mp_view *view);
 };
 
-extern const struct mp_part mp_trace_part, mp_locks_part, mp_events_part, mp_slow_part;
+extern const struct mp_part mp_trace_part, mp_locks_part, mp_order_part, mp_events_part,
+    mp_slow_part;
 
 /* Ends with NULL. */
 extern const struct mp_part *const mp_parts[];

@@ -24,6 +24,7 @@
 #include "profile/histogram.h"
 #include "profile/limits.h"
 #include "profile/locks.h"
+#include "profile/order.h"
 #include "profile/pool.h"
 #include "profile/sampling.h"
 #include "profile/slow.h"
@@ -192,6 +193,7 @@ struct mp_thread {
     struct mp_slow_of_thread slow;
     struct mp_trace_of_thread trace;
     struct mp_events_of_thread events;
+    struct mp_order_of_thread order;
     struct mp_locks_of_thread locks;
     _Alignas(MP_LINE) struct mp_frame root;
     /* Its cells by hash: the last one used in each slot, and all of them. */
@@ -364,6 +366,7 @@ struct mp_state {
     uint32_t switch_count;
     uint64_t switches[MP_SWITCHES_KEPT]; /* a ring: each an age, above a bit that is 1 for a stop */
     struct mp_locks_of_image locks;
+    struct mp_order_of_image order;
     struct mp_slow_of_image slow;
     struct mp_trace_of_image trace;
     struct mp_events_of_image events;

@@ -9,7 +9,9 @@
 #include "bind/running.h"
 #include "features/events/events.h"
 #include "features/events/feature.h"
+#include "features/frees/frees.h"
 #include "features/locks/feature.h"
+#include "features/order/order.h"
 #include "features/slow/feature.h"
 #include "features/trace/feature.h"
 #include "loader/dynamic.h"
@@ -76,7 +78,9 @@ static void enable_features(void)
     if (*mp_settings.events)
         mp_events_plan(mp_settings.events, complain);
     const struct mp_feature *const wanted[] = {
+        &mp_frees_feature,
         &mp_locks_feature,
+        mp_settings.lock_order ? &mp_order_feature : NULL,
         &mp_slow_feature,
         &mp_calibration_feature,
         mp_settings.trace_all ? &mp_trace_feature : NULL,
