@@ -1,5 +1,6 @@
 /* Exports that measure nothing, but tell the recorder that an address or a name has changed. */
 #include "features/locks/lock_table.h"
+#include "features/order/order.h"
 #include "probe/probe.h"
 #include "probe/threads.h"
 #include "runtime/unloading.h"
@@ -20,15 +21,19 @@ static bool follows_locks(void)
 static int initialised(int result, const volatile void *lock, enum mp_lock_kind kind,
                        uintptr_t caller)
 {
-    if (result == 0 && follows_locks())
+    if (result == 0 && follows_locks()) {
+        mp_order_lock_ended((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
         mp_lock_initialised((uintptr_t)lock & MP_DETAIL_VALUE_MASK, kind, caller);
+    }
     return result;
 }
 
 static int destroyed(int result, const volatile void *lock)
 {
-    if (result == 0 && follows_locks())
+    if (result == 0 && follows_locks()) {
+        mp_order_lock_ended((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
         mp_lock_destroyed((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
+    }
     return result;
 }
 

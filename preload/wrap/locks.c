@@ -1,6 +1,7 @@
 /* Wrappers for the part of @lock that takes and releases locks. */
 #include "features/locks/holds.h"
 #include "features/locks/lock_table.h"
+#include "features/order/order.h"
 #include "wrap/dummies.h"
 #include "wrap/glibc_locks.h"
 #include "wrap/wrapper.h"
@@ -119,40 +120,42 @@ static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_pa
 }
 
 /* A third twin takes the calls that find the lock taken, and those off the inline path. */
-#define TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                               \
-    MP_MEASURING int follow_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,   \
-                                   uintptr_t caller, bool taken)                               \
-    {                                                                                          \
-        MP_WATCH_UNWINDING();                                                                  \
-        struct mp_call call = {mp_detail(MP_PROBE_##name, (uintptr_t)lock), caller, MP_SLOT(), \
-                               (uintptr_t)lock};                                               \
-        struct mp_frame *frame = enter_acquiring(kind, waits, call, taken);                    \
-        int result = next arguments;                                                           \
-        uint64_t end = mp_now_ordered();                                                       \
-        return leave_acquisition(frame, call.slot, lock, caller, end,                          \
-                                 (struct outcome){result, kind, waits});                       \
-    }                                                                                          \
-    MP_TWIN(int, name, parameters)                                                             \
-    {                                                                                          \
-        MP_WATCH_UNWINDING();                                                                  \
-        struct mp_call call = {mp_detail(MP_PROBE_##name, (uintptr_t)lock), caller, MP_SLOT(), \
-                               (uintptr_t)lock};                                               \
-        struct mp_inline_call opened;                                                          \
-        if (mp_unlikely((waits) && is_taken(kind, lock)))                                      \
-            return follow_##name(MP_UNPACK arguments, next, caller, true);                     \
-        if (!mp_open_inline(call, &opened))                                                    \
-            return follow_##name(MP_UNPACK arguments, next, caller, false);                    \
-        mp_start_clock(opened);                                                                \
-        if (mp_unlikely((waits) && is_taken(kind, lock)))                                      \
-            mp_found_taken(opened.frame, caller);                                              \
-        int result = next arguments;                                                           \
-        uint64_t end = mp_arch_ticks_ordered();                                                \
-        if (mp_likely(!result) && mp_is_still_inline(opened, call.slot) &&                     \
-            mp_likely(!((waits) && shows_a_fight(kind, lock, opened.frame))) &&                \
-            mp_leave_acquiring_quickly(opened, caller, end, hold_flags(kind, lock)))           \
-            return 0;                                                                          \
-        return leave_acquisition(opened.frame, call.slot, lock, caller, end,                   \
-                                 (struct outcome){result, kind, waits});                       \
+#define TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                \
+    MP_MEASURING int follow_##name(MP_UNPACK parameters, __typeof__(int(*) parameters) next,    \
+                                   uintptr_t caller, bool taken)                                \
+    {                                                                                           \
+        MP_WATCH_UNWINDING();                                                                   \
+        struct mp_call call = {mp_detail(MP_PROBE_##name, (uintptr_t)lock), caller, MP_SLOT(),  \
+                               (uintptr_t)lock};                                                \
+        struct mp_frame *frame = enter_acquiring(kind, waits, call, taken);                     \
+        int result = next arguments;                                                            \
+        uint64_t end = mp_now_ordered();                                                        \
+        return mp_order_attempted(MP_PROBE_##name,                                              \
+                                  leave_acquisition(frame, call.slot, lock, caller, end,        \
+                                                    (struct outcome){result, kind, waits}));    \
+    }                                                                                           \
+    MP_TWIN(int, name, parameters)                                                              \
+    {                                                                                           \
+        MP_WATCH_UNWINDING();                                                                   \
+        struct mp_call call = {mp_detail(MP_PROBE_##name, (uintptr_t)lock), caller, MP_SLOT(),  \
+                               (uintptr_t)lock};                                                \
+        struct mp_inline_call opened;                                                           \
+        if (mp_unlikely((waits) && is_taken(kind, lock)))                                       \
+            return follow_##name(MP_UNPACK arguments, next, caller, true);                      \
+        if (!mp_open_inline(call, &opened))                                                     \
+            return follow_##name(MP_UNPACK arguments, next, caller, false);                     \
+        mp_start_clock(opened);                                                                 \
+        if (mp_unlikely((waits) && is_taken(kind, lock)))                                       \
+            mp_found_taken(opened.frame, caller);                                               \
+        int result = next arguments;                                                            \
+        uint64_t end = mp_arch_ticks_ordered();                                                 \
+        if (mp_likely(!result) && mp_is_still_inline(opened, call.slot) &&                      \
+            mp_likely(!((waits) && shows_a_fight(kind, lock, opened.frame))) &&                 \
+            mp_leave_acquiring_quickly(opened, caller, end, hold_flags(kind, lock)))            \
+            return mp_order_acquired(MP_PROBE_##name);                                          \
+        return mp_order_attempted(MP_PROBE_##name,                                              \
+                                  leave_acquisition(opened.frame, call.slot, lock, caller, end, \
+                                                    (struct outcome){result, kind, waits}));    \
     }
 
 #define ACQUIRER(name, kind, waits, parameters, arguments)                                         \
@@ -166,8 +169,9 @@ static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_pa
             return measure_##name(MP_UNPACK arguments, next, caller);                              \
         int result = next arguments;                                                               \
         if (mp_end_passing(&passing) || mp_unlikely(result || !note_hold_quickly(kind, &passing))) \
-            return leave_passed_acquisition(&passing, kind, result);                               \
-        return 0;                                                                                  \
+            return mp_order_attempted(MP_PROBE_##name,                                             \
+                                      leave_passed_acquisition(&passing, kind, result));           \
+        return mp_order_acquired(MP_PROBE_##name);                                                 \
     }                                                                                              \
     MP_WRAPPER(int, name, parameters, arguments, pass)
 
@@ -205,6 +209,8 @@ MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, 
     if (mp_likely(held)) {
         ended = mp_ended_hold(*held);
         mp_end_hold(held);
+    } else {
+        mp_order_releasing((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
     }
     struct mp_call call = {mp_detail(probe, 0), caller, slot, (uintptr_t)lock};
     /* The general path may unwind the stack, which is no part of the hold. */
@@ -260,10 +266,12 @@ MP_INLINE void end_hold_of_passed(const void *lock)
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
     uint32_t top = locks->held_count - 1;
     if (mp_unlikely(top >= MP_HELD_SLOTS || locks->held[top].address != address ||
-                    locks->held[top].since || mp_load(mp_waiters_for(address))))
+                    locks->held[top].since || mp_load(mp_waiters_for(address)))) {
+        mp_order_releasing(address);
         mp_end_hold_unclocked(address);
-    else
+    } else {
         locks->held_count = top;
+    }
 }
 
 #define RELEASER(name)                                                              \

@@ -6,6 +6,7 @@
 
 #include "arch_glibc.h"
 #include "features/locks/holds.h"
+#include "features/order/order.h"
 #include "wrap/wrapper.h"
 
 #include <linux/futex.h>
@@ -18,6 +19,7 @@
         MP_TIME_CALL(int result =, probe, (uintptr_t)object, object, MP_ENTER_ALWAYS_TIMED, \
                      arguments);                                                            \
         mp_resume_hold((uintptr_t)mutex);                                                   \
+        mp_order_retaken((uintptr_t)mutex, caller);                                         \
         return result;                                                                      \
     }                                                                                       \
     MP_EXPORT_WRAPPER(int, name, symbol, probe, parameters, arguments, measure)

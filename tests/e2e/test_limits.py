@@ -122,7 +122,8 @@ def holds(work):
 @pytest.mark.parametrize("order", ["oldest", "newest"])
 @pytest.mark.parametrize("count", [32, 33, 64, 1000, 65536, 65537])
 def test_locks_held_at_once(work, limits, count, order):
-    printed = work.measure(limits, "hold", count, order, functions="@lock").stdout
+    printed = work.measure(limits, "hold", count, order, functions="@lock",
+                           lock_order="off").stdout
     inside, outside = map(int, printed.split())
     timed, total = holds(work)
     assert timed == min(count, 65536) or timed >= 65535 and count > 65536
