@@ -16,6 +16,9 @@ double mp_net_run_ns(const struct mp_profile *profile, double measured_ns);
 void mp_find_deadlock(struct mp_findings *findings);
 void mp_find_contention(struct mp_findings *findings, const struct mp_profile *profile);
 
+/* findings_order.c */
+void mp_find_inversion(struct mp_findings *findings);
+
 /* findings_allocation.c */
 void mp_gather_slow_allocations(struct mp_findings *findings, const struct mp_section *section);
 void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *profile);

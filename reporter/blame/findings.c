@@ -114,6 +114,7 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
     mp_locks_finish(findings->locks);
     mp_slow_finish(findings->slow);
     mp_find_deadlock(findings);
+    mp_find_inversion(findings);
     /* The rest describe whole runs, and would contradict a report of part of one. */
     if (profile->options.windowed)
         return;

@@ -10,7 +10,7 @@
 #include "model/profile.h"
 
 struct mp_finding {
-    const char *kind; /* deadlock, contention, allocation, tail, outlier or wrapper */
+    const char *kind; /* deadlock, inversion, contention, allocation, tail, outlier or wrapper */
     char *text;
     char *command; /* the one that digs further */
 };

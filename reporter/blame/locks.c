@@ -223,6 +223,7 @@ void mp_locks_free(struct mp_locks *locks)
     }
     free(locks->locks.items);
     free(locks->waits.items);
+    mp_inversions_free(&locks->inversions);
     free(locks->spans.items);
     mp_strings_free(&locks->notes);
     free(locks);

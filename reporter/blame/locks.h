@@ -1,6 +1,7 @@
 /* Who waited for each lock, and who made them wait. Add sections, finish, read, and free. */
 #pragma once
 
+#include "blame/inversions.h"
 #include "model/distribution.h"
 #include "model/net.h"
 #include "model/recorded.h"
@@ -102,6 +103,7 @@ struct mp_locks {
     bool partly_measured;           /* `ctl` added or removed a lock function while recording */
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
     mp_strings notes;               /* on limits that were passed */
+    struct mp_inversions inversions;
     mp_recorded_spans spans;
     struct mp_tracked_lock *lock_table;
     struct mp_wait *wait_table;

@@ -100,6 +100,7 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             "locks share one row, and a lock marked partial may have further uses in that row.");
     MP_EACH (note, locks->notes)
         *MP_PUSH(caveats) = mp_strdup(*note);
+    mp_inversions_caveat(&caveats, &locks->inversions);
     add_hold_caveat(&caveats, locks);
     if (locks->rates.most > 1)
         *MP_PUSH(caveats) = sampling_caveat(locks->rates);

@@ -369,6 +369,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
     locks->partly_recorded |= mp_section_is_partial(section);
     mp_recorded_add(&locks->spans, section);
     mp_gather_limit_notes(&locks->notes, section, "locks");
+    mp_inversions_add(&locks->inversions, locks->symbolizer, section);
     for (const struct mp_dump_function *each = section->functions; each; each = each->next)
         add_passed_over(locks, each);
 

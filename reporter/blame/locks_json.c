@@ -117,6 +117,7 @@ json_object *mp_locks_json(const struct mp_locks *locks)
     list = mp_json_array(document, "waits");
     MP_EACH (wait, locks->waits)
         add_wait(list, *wait);
+    mp_inversions_json(document, &locks->inversions);
     list = mp_json_array(document, "notes");
     mp_strings caveats = mp_locks_caveats(locks);
     MP_EACH (caveat, caveats)

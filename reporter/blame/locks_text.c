@@ -254,6 +254,7 @@ void mp_locks_text(FILE *out, const struct mp_locks *locks, size_t most)
     size_t detailed = limit(locks->locks.count, most ? MP_MIN(most, LOCKS_IN_DETAIL) : 0);
     for (size_t i = 0; i < detailed && locks->locks.items[i]->waiters.count; i++)
         print_detail(out, locks, locks->locks.items[i], most ? SITES_IN_DETAIL : 0);
+    mp_inversions_text(out, &locks->inversions, most);
     if (locks->waits.count)
         print_waits(out, locks, most);
 

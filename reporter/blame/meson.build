@@ -3,3 +3,4 @@ reporter_sources += files('findings.c', 'findings_allocation.c', 'findings_laten
                           'lock_names.c', 'locks.c', 'locks_caveats.c', 'locks_gather.c',
                           'locks_json.c', 'locks_text.c', 'slow.c', 'slow_views.c', 'stuck.c',
                           'stuck_views.c')
+reporter_sources += files('findings_order.c', 'inversions.c', 'inversions_views.c')

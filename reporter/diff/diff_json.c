@@ -1,4 +1,5 @@
 #include "diff/diff.h"
+#include "diff/inversions.h"
 #include "render/json_bins.h"
 
 #include <math.h>
@@ -82,6 +83,7 @@ json_object *mp_diff_json(const struct mp_diff *diff)
         mp_json_string(object, "outcome", outcomes[check->outcome]);
         mp_json_string(object, "text", check->text);
     }
+    mp_diff_inversions_json(document, diff);
     list = mp_json_array(document, "functions");
     MP_EACH (row, diff->rows)
         add_function(list, row);

@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "diff/diff.h"
+#include "diff/inversions.h"
 #include "render/histogram.h"
 
 #include <math.h>
@@ -206,5 +207,6 @@ void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t mos
         mp_prose_sentence(prose, "--limit 0 shows the other %zu in detail.",
                           diff->rows.count - count);
     }
+    mp_diff_inversions_print(prose, diff);
     print_checks(prose, diff);
 }

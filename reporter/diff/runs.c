@@ -82,6 +82,7 @@ static void add_section(void *context, const struct mp_section *section)
         run = job_for(sorter, section->rank, run);
     *of_file = *of_id = run = run == UNSET ? new_run(sorter) : run;
     mp_profile_add(sorter->profiles.items[run], section);
+    mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
     if (!sorter->runs->patterns)
         sorter->runs->patterns = mp_strdup(section->settings.functions);
 }
@@ -335,6 +336,7 @@ void mp_runs_free(struct mp_runs *runs)
     free(runs->frees.items);
     free(runs->allocator_ns.items);
     free(runs->allocator_error_ns.items);
+    mp_inversions_free(&runs->inversions);
     free(runs->patterns);
     free(runs->path);
     free(runs);

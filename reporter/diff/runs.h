@@ -1,6 +1,7 @@
 /* Several runs of one program, lined up by the names of functions and call sites. */
 #pragma once
 
+#include "blame/inversions.h"
 #include "diff/noise.h"
 #include "model/profile.h"
 
@@ -38,6 +39,7 @@ struct mp_runs {
     mp_strings partly_measured;  /* sentences on that, for the first run that has any */
     bool steered;                /* `ctl` added or removed functions, so `patterns` is not all */
     size_t incomplete;           /* processes that were killed or still running */
+    struct mp_inversions inversions;
     struct mp_rates rates;
     mp_sample allocations, frees, allocator_ns, allocator_error_ns; /* each counted once; net */
     double probe_ns; /* the median over the runs, or NAN */

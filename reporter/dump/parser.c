@@ -129,7 +129,8 @@ static const struct mp_record_kind *find_in(const struct mp_record_kind *kind, c
 static const struct mp_record_kind *find_record(const char *line)
 {
     const struct mp_record_kind *kind = find_in(mp_call_records, line);
-    return kind ? kind : find_in(mp_process_records, line);
+    kind = kind ? kind : find_in(mp_process_records, line);
+    return kind ? kind : find_in(mp_order_records, line);
 }
 
 bool mp_is_record(const char *line)

@@ -57,7 +57,7 @@ struct mp_record_kind {
 };
 
 /* The commonest first, up to a NULL keyword. `buckets` and `end` are the parser's own. */
-extern const struct mp_record_kind mp_call_records[], mp_process_records[];
+extern const struct mp_record_kind mp_call_records[], mp_process_records[], mp_order_records[];
 void mp_read_process(struct mp_parser *parser);
 
 /* Whether a line is one that only sections have. */

@@ -277,6 +277,7 @@ struct mp_section {
     struct mp_dump_function *functions;
     struct mp_dump_site *sites;
     struct mp_dump_lock *locks;
+    struct mp_dump_order *order; /* see order_records.h; NULL if it was not checked */
     struct mp_dump_thread *threads;
     struct mp_dump_interval *intervals;
     struct mp_dump_slow *slow;

@@ -146,6 +146,7 @@ void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sor
 {
     print_status(out, watch);
     mp_deadlocks_text(out, watch->findings->stuck);
+    mp_inversions_brief(out, &watch->findings->locks->inversions);
     print_functions(out, watch, sort, columns);
     print_sampling(out, watch->profile);
     mp_strings partly = mp_coverage_sentences(watch->profile);
@@ -179,5 +180,6 @@ json_object *mp_watch_json(const struct mp_watch *watch)
     json_object *document = mp_report_json(
         watch->profile, &(struct mp_report_options){.extend = add_recent, .context = watch});
     mp_findings_json(document, watch->findings);
+    mp_inversions_json(document, &watch->findings->locks->inversions);
     return document;
 }

@@ -80,7 +80,8 @@ function rulesSection(rules) {
 }
 
 /** @param {Diff} diff @returns {Content[]} */
-function diffPage({ before, after, summary, notes, rules, functions, noise_known: noiseKnown }) {
+function diffPage({ before, after, summary, notes, rules, functions, noise_known: noiseKnown,
+  lock_order: order }) {
   const title = `${before.path} \u2192 ${after.path}`;
   document.title = `${title} \u2013 monitorprof`;
   const detail = element("div", { class: "card", id: "detail" });
@@ -91,6 +92,7 @@ function diffPage({ before, after, summary, notes, rules, functions, noise_known
       hint(`${showMany(before.runs, "run")} before, ${showMany(after.runs, "run")} after`),
       element("p", { class: "summary" }, summary)),
     rulesSection(rules),
+    orderChangesSection(order),
     functions.length > 0 && section("functions", "Functions",
       box("card", table(functions, [name, ...changeColumns(noiseKnown)], {
         most: 12, choose: (row) => detail.replaceChildren(diffDetail(row, noiseKnown)),

@@ -52,7 +52,7 @@ interface Wait {
   calls: number; wait_ns: Maybe; estimated: boolean; wait: Times;
 }
 
-interface Locks {
+interface Locks extends LockOrder {
   count: number; contended: number; wait_ns: number; locks: LockUse[]; waits: Wait[]; notes: string[];
 }
 
@@ -111,5 +111,18 @@ interface Side { path: string; runs: number; probe_ns: Maybe }
 
 interface Diff {
   before: Side; after: Side; noise_known: boolean; summary: string; notes: string[];
-  rules: RuleCheck[]; functions: ComparedFunction[];
+  rules: RuleCheck[]; functions: ComparedFunction[]; lock_order: OrderChanges;
+}
+
+interface Acquisition { lock: string; address: string; site: string; shared: boolean }
+
+interface Inversion {
+  locks: string[]; reason?: string;
+  edges: { tid: number; thread: string | null; outer: Acquisition; inner: Acquisition }[];
+}
+
+interface LockOrder { inversions: Inversion[] | null; uncertain_inversions: Inversion[] | null }
+
+interface OrderChanges {
+  new: Inversion[]; gone: Inversion[]; kept: Inversion[]; undecided: Inversion[];
 }

@@ -94,6 +94,7 @@ const reportPage = (report) => [
   functionsSection(report),
   flameSection(report.functions),
   locksSection(report.locks, report.stall_ns),
+  orderSection(report.locks),
   slowSection(report.slow.calls),
   countersSection(report.functions),
   ranksSection(report.imbalance ?? []),
