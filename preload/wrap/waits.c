@@ -10,6 +10,7 @@
 #include "features/locks/glibc_locks.h"
 #include "features/locks/holds.h"
 #include "features/locks/wakes.h"
+#include "features/order/order.h"
 #include "wrap/wrapper.h"
 
 #include <linux/futex.h>
@@ -47,6 +48,7 @@ MP_INLINE struct mp_frame *enter_wait(struct mp_call call)
         mp_wake_up(&sleeper, result);                                           \
         mp_leave(frame, call.slot, result);                                     \
         mp_resume_hold(sleeper.mutex);                                          \
+        mp_order_retaken((uintptr_t)mutex, caller);                             \
         return result;                                                          \
     }                                                                           \
     MP_EXPORT_WRAPPER(int, name, symbol, probe, parameters, arguments, measure)

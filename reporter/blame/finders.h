@@ -17,6 +17,9 @@ void mp_find_deadlock(struct mp_findings *findings);
 void mp_find_missing_sets(struct mp_findings *findings);
 void mp_find_contention(struct mp_findings *findings, const struct mp_profile *profile);
 
+/* findings_order.c */
+void mp_find_inversion(struct mp_findings *findings);
+
 /* findings_allocation.c */
 void mp_gather_slow_allocations(struct mp_findings *findings, const struct mp_section *section);
 void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *profile);

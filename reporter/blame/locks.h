@@ -1,6 +1,7 @@
 /* Who waited for each lock, and who made them wait. Add sections, finish, read, and free. */
 #pragma once
 
+#include "blame/inversions.h"
 #include "blame/lock_gain.h"
 #include "model/distribution.h"
 #include "model/net.h"
@@ -115,6 +116,7 @@ struct mp_locks {
     const struct mp_stack *wrapper; /* a thin wrapper that hides the real callers, or NULL */
     unsigned missing_sets;          /* see missing_sets.h */
     mp_strings notes;               /* on limits that were passed */
+    struct mp_inversions inversions;
     mp_recorded_spans spans;
     struct mp_tracked_lock *lock_table;
     struct mp_wait *wait_table;
