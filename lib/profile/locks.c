@@ -87,6 +87,7 @@ static void write_lock(struct mp_writer *writer, const struct mp_lock *lock)
     mp_put_number(writer, "dead", lock->retired != MP_LOCK_ALIVE);
     mp_put_number(writer, "unreleased", lock->unreleased);
     mp_put_number(writer, "only_waits", lock->only_waits);
+    mp_put_number(writer, "serves_lock", lock->serves_lock);
     const struct mp_contention *contention =
         MP_VIEW(&writer->view, struct mp_contention, lock->contention);
     if (contention)

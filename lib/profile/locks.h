@@ -67,6 +67,7 @@ struct mp_lock {
     mp_ref wakeups;      /* of a condition variable, or of the mutex that goes with one */
     uint32_t unreleased; /* holds that ended unseen */
     uint8_t only_waits;  /* its acquisitions are not seen unless they wait */
+    uint8_t serves_lock; /* waited on inside the acquisition of a lock */
     uint8_t is_off_path; /* waited for by a thread whose end the critical path has not met */
 };
 
@@ -132,6 +133,7 @@ static inline uint64_t mp_path_gain(const struct mp_path *path, uint32_t lock_id
 struct mp_contention {
     struct mp_queue queue; /* unless the lock is shared with other processes */
     mp_ref lock;
+    uint32_t watched_life; /* 1 + mp_lock.earlier, as the search for its free was asked for */
     uint32_t last_holder;
     mp_ref last_waiter;
     uint64_t stalled;  /* ticks in which at least one thread waited */

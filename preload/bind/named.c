@@ -1,5 +1,6 @@
 #include "bind/named.h"
 
+#include "features/locks/lock_rules.h"
 #include "features/locks/user_locks.h"
 #include "features/order/order.h"
 #include "runtime/registry.h"
@@ -9,8 +10,8 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
     unsigned options = MP_ENTER_NAMED | (tail ? MP_ENTER_TAIL : 0);
-    if (role == MP_ROLE_UNLOCK)
-        mp_order_releasing((argument & MP_DETAIL_VALUE_MASK) | MP_USER_LOCK);
+    if (role == MP_ROLE_UNLOCK && !mp_is_for_groups(mp_rules_of(probe)))
+        mp_order_releasing(mp_key_of_holds(probe, argument));
     if (mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK)
         return mp_enter_user_lock(call, options);
     return mp_try_enter_named(call) || mp_try_pass_named(call, tail) ||
@@ -53,8 +54,9 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
     for (; frame->slot == slot; frame = mp_at(thread->top)) {
         uint32_t probe = mp_probe_of_frame(frame);
         if (mp_role_takes_lock(mp_role_of(probe))) {
-            mp_leave_user_lock(frame, end, result);
-            mp_order_user_attempted(probe);
+            /* The locks of a group come and go with no call that says so. */
+            if (mp_leave_user_lock(frame, end, result) && !mp_is_for_groups(mp_rules_of(probe)))
+                mp_order_user_attempted(probe);
         } else {
             mp_close_general(frame, end, &result);
         }

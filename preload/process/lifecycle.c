@@ -50,12 +50,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_COMPLAINTS = 8 };
+enum { MOST_COMPLAINTS = 8, MOST_CALLS_IN_HANDLER = 1000 };
 
 extern long *__libc_stack_end;
 
 MP_SET_AT_FORK static bool process_started, disabled, is_forked, has_copy_of_parent;
 static uint64_t last_stamp;
+static uint32_t calls_in_forking_handler;
 /* Kept until there is a state to note them in. */
 static char complaints[MOST_COMPLAINTS][256];
 static unsigned complaint_count;
@@ -287,6 +288,12 @@ static bool start_forked_image(void)
         mp_run.steering != MP_DETACHED &&
         ((!has_copy_of_parent && mp_pool_take_over(parent)) || begin_forked_image(parent));
     mp_storage_abandon(parent);
+    if (started && calls_in_forking_handler) {
+        mp_note(
+            "limit",
+            "the first calls that it made in the signal handler that forked it were not recorded");
+        calls_in_forking_handler = 0;
+    }
     has_copy_of_parent = false;
     return started;
 }
@@ -320,11 +327,23 @@ static MP_COLD void start(char *const *arguments, char *const *environment)
         mp_calibrate_image();
 }
 
+/* The probe under the handler needs its copy until it has finished. Some children never return to
+ * it. */
+static MP_COLD bool is_in_forking_handler(void)
+{
+    if (calls_in_forking_handler >= MOST_CALLS_IN_HANDLER || !mp_is_handler_over_probe())
+        return false;
+    calls_in_forking_handler++;
+    return true;
+}
+
 bool mp_image_is_recording(void)
 {
     if (mp_self.busy)
         return false;
     if (mp_unlikely(!mp_load_acquire(&mp_image.stamp)) && !disabled) {
+        if (has_copy_of_parent && is_in_forking_handler())
+            return false;
         /* Before any constructor, these are only to be had where the kernel put them. */
         char **arguments = (char **)(__libc_stack_end + 1);
         start(arguments, environ ? environ : arguments + *__libc_stack_end + 1);

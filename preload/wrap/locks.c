@@ -217,12 +217,14 @@ MP_INLINE bool may_have_waiters(uint32_t probe, const void *lock)
            mp_unlikely(is_marked(probe, lock));
 }
 
-/* Whether a thread that has not taken the lock may yet release it. */
-static bool may_adopt(uint32_t probe, const void *lock)
+/* For a release by a thread that was not seen to take the lock. NULL if no other was. */
+static __attribute__((noinline)) const struct mp_held *adopt(uint32_t probe, const void *lock)
 {
-    return (is_mutex(probe) ? mp_anyone_may_release(lock)
-                            : probe == MP_PROBE_pthread_spin_unlock) &&
-           mp_find_lock((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
+    uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
+    mp_order_releasing(address);
+    bool is_allowed =
+        is_mutex(probe) ? mp_anyone_may_release(lock) : probe == MP_PROBE_pthread_spin_unlock;
+    return is_allowed && mp_find_lock(address) ? mp_adopt_hold(address) : NULL;
 }
 
 static __attribute__((noinline)) int release_to_waiters(void *lock, int (*next)(void *),
@@ -242,14 +244,12 @@ MP_MEASURING int release_any(void *lock, int (*next)(void *), uintptr_t caller, 
     uintptr_t slot = MP_SLOT();
     struct mp_held ended = {0};
     const struct mp_held *held = mp_find_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
-    if (mp_unlikely(!held) && may_adopt(probe, lock))
-        held = mp_adopt_hold((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
+    if (mp_unlikely(!held))
+        held = adopt(probe, lock);
     uint64_t stamp = mp_self.stamp;
     if (mp_likely(held)) {
         ended = mp_ended_hold(*held);
         mp_end_hold(held);
-    } else {
-        mp_order_releasing((uintptr_t)lock & MP_DETAIL_VALUE_MASK);
     }
     struct mp_call call = {mp_detail(probe, 0), caller, slot, (uintptr_t)lock};
     /* The general path may unwind the stack, which is no part of the hold. */
@@ -301,7 +301,7 @@ MP_INLINE int release(uint32_t probe, void *lock, int (*next)(void *), uintptr_t
 static __attribute__((noinline)) void end_hold_unclocked(uint32_t probe, const void *lock)
 {
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
-    if (mp_find_hold(address) || (may_adopt(probe, lock) && mp_adopt_hold(address)))
+    if (mp_find_hold(address) || adopt(probe, lock))
         mp_end_hold_unclocked(address);
 }
 
@@ -312,12 +312,10 @@ MP_INLINE void end_hold_of_passed(uint32_t probe, const void *lock)
     uintptr_t address = (uintptr_t)lock & MP_DETAIL_VALUE_MASK;
     uint32_t top = locks->held_count - 1;
     if (mp_unlikely(top >= MP_HELD_SLOTS || locks->held[top].address != address ||
-                    locks->held[top].since)) {
-        mp_order_releasing(address);
+                    locks->held[top].since))
         end_hold_unclocked(probe, lock);
-    } else {
+    else
         locks->held_count = top;
-    }
 }
 
 #define RELEASER(name)                                                  \

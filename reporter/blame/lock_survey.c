@@ -94,6 +94,6 @@ struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_sect
 bool mp_is_semaphore_lock(const struct mp_gathering *g, const struct mp_dump_lock *lock)
 {
     const struct mp_surveyed_lock *known = mp_surveyed(g, lock);
-    return mp_is_kind(lock, "semaphore") && lock->releases >= lock->signals &&
+    return mp_is_kind(lock, "semaphore") && !lock->serves_lock && lock->releases >= lock->signals &&
            (lock->releases || (known->holds && 2 * known->holds > known->successes));
 }

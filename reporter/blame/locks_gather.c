@@ -45,6 +45,8 @@ static struct mp_tracked_lock *futex_entry(const struct mp_gathering *g,
                                            const struct mp_dump_lock *lock,
                                            const struct mp_dump_site *waiter)
 {
+    if (lock && lock->serves_lock)
+        return NULL;
     enum mp_futex_use use = mp_futex_use_of(g->symbolizer, g->section, waiter);
     if (use == MP_FUTEX_PARKING)
         return mp_entry_of_parking(g, mp_caller_of_futex_lock(g->symbolizer, g->section, waiter));
@@ -143,6 +145,8 @@ static void add_still_waiting(const struct mp_gathering *g, const struct mp_dump
 /* Returns whether the wait was for a lock. */
 static bool add_if_for_lock(const struct mp_gathering *g, const struct mp_dump_row *row)
 {
+    if (row->lock && row->lock->serves_lock)
+        return true;
     if (mp_is_semaphore_lock(g, row->lock)) {
         add_attempts(g, row);
         return true;

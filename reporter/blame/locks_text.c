@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* A smaller one is shown as less than that in any case. */
+#define LEAST_SHOWN_SHARE 0.001
 enum { LOCKS_IN_DETAIL = 3, SITES_IN_DETAIL = 5 };
 
 static size_t limit(size_t count, size_t most)
@@ -72,7 +74,8 @@ static void add_use(struct mp_table *table, const struct mp_tracked_lock *lock,
     double busy = mp_lock_busy(lock);
     bool is_whole = use == &lock->all;
     mp_table_cell(table, "%s", is_whole ? mp_show_ns(mp_lock_critical_ns(lock)).text : "");
-    mp_table_cell(table, "%s%s", is_whole && mp_lock_holds_overlap(lock) && busy > 0 ? "<" : "",
+    mp_table_cell(table, "%s%s",
+                  is_whole && mp_lock_holds_overlap(lock) && busy >= LEAST_SHOWN_SHARE ? "<" : "",
                   !is_whole     ? ""
                   : isnan(busy) ? "-"
                                 : mp_show_percent(busy).text);

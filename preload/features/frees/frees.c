@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "loader/dynamic.h"
+#include "probe/sites.h"
 #include "probe/stacks.h"
 #include "runtime/next.h"
 #include "runtime/registry.h"
@@ -86,15 +87,6 @@ bool mp_frees_are_seen(void)
             return false;
     }
     return true;
-}
-
-struct mp_module *mp_known_module_at(uintptr_t address)
-{
-    struct mp_view view = mp_own_view();
-    MP_EACH_LINKED (&view, struct mp_module, module, mp_state->modules)
-        if (address >= module->start && address < module->end && mp_load(&module->loaded))
-            return module;
-    return NULL;
 }
 
 static bool may_be_on_heap(uintptr_t address)

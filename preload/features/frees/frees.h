@@ -19,7 +19,4 @@ void mp_before_free(void *block, mp_address_visitor *visit);
 /* False if the program has an allocator whose frees do not come here. It takes a while. */
 bool mp_frees_are_seen(void);
 
-/* The object that holds an address, among those that the state has. Takes no system call. */
-struct mp_module *mp_known_module_at(uintptr_t address);
-
 extern const struct mp_feature mp_frees_feature;

@@ -6,6 +6,7 @@
  */
 #include "features/locks/blame.h"
 
+#include "features/frees/frees.h"
 #include "features/locks/critical_path.h"
 #include "features/locks/lock_table.h"
 #include "loader/object.h"
@@ -86,6 +87,17 @@ static struct mp_blame *row_of(struct mp_contention *contention, uint32_t holder
     return &contention->unknown;
 }
 
+/* So that a later std::mutex at its address does not add to it. */
+static void watch_once(const struct mp_lock *lock, struct mp_contention *contention)
+{
+    bool may_be_freed = (lock->kind == MP_KIND_MUTEX || lock->kind == MP_KIND_RWLOCK) &&
+                        !lock->initialised && !lock->module && !lock->shared;
+    if (may_be_freed && mp_load(&contention->watched_life) != lock->earlier + 1) {
+        mp_store(&contention->watched_life, lock->earlier + 1);
+        mp_watch_for_free(lock->address);
+    }
+}
+
 void mp_start_waiting_for(struct mp_frame *frame, struct mp_lock *lock,
                           struct mp_shared_queue *shared)
 {
@@ -95,6 +107,7 @@ void mp_start_waiting_for(struct mp_frame *frame, struct mp_lock *lock,
     struct line line = line_of(contention, shared);
     frame->contention = mp_ref_of(contention);
     frame->shared_queue = mp_number_of_shared_queue(shared);
+    watch_once(lock, contention);
     if (lock->kind == MP_KIND_FUTEX)
         mp_store(&contention->last_waiter, ((const struct mp_cell *)mp_at(frame->cell))->site);
     tell_releases(line, mp_lock_wanted(frame), 1);

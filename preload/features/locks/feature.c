@@ -91,6 +91,10 @@ static struct mp_cell *cell_of_lock(struct mp_thread *thread, const struct mp_or
                               contended  ? MP_FOR_CONTENTION
                               : has_room ? MP_FOR_USE
                                          : MP_IF_RECORD_IS_FREE);
+    const struct mp_frame *outer = mp_at(thread->top);
+    if (lock && outer->cell && mp_role_of(mp_detail_probe(detail)) == MP_ROLE_WAIT &&
+        mp_role_waits_for_lock(mp_role_of_frame(outer)))
+        lock->serves_lock = 1;
     struct mp_cell *cell = lock ? mp_cell_at_site(thread, origin, detail, lock, has_room) : NULL;
     if (!cell && lock && !mp_load(&lock->partial))
         mp_store(&lock->partial, 1);

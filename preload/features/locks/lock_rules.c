@@ -66,12 +66,23 @@ static uint64_t key_of(uint64_t value)
     return (value & MP_DETAIL_VALUE_MASK) | MP_USER_LOCK;
 }
 
+static uint64_t row_of(const struct mp_lock_rules *rules, uint64_t group)
+{
+    return key_of(mp_mix(rules->name_hash, group) | 1);
+}
+
+uint64_t mp_key_of_holds(uint32_t probe, uint64_t argument)
+{
+    const struct mp_lock_rules *rules = mp_rules_of(probe);
+    return *rules->name && !mp_is_for_groups(rules) ? row_of(rules, 0) : key_of(argument);
+}
+
 struct mp_target mp_target_of(uint32_t probe, uint64_t argument, uintptr_t caller)
 {
     const struct mp_lock_rules *rules = mp_rules_of(probe);
     uintptr_t address = argument & MP_DETAIL_VALUE_MASK;
-    struct mp_target target = {.key = key_of(address), .row = key_of(address)};
-    bool is_group = rules->group_size || rules->tag_size;
+    struct mp_target target = {.key = mp_key_of_holds(probe, argument), .row = key_of(address)};
+    bool is_group = mp_is_for_groups(rules);
     if (!*rules->name || (is_group && !address)) {
         target.lock = caller ? mp_lock_in_use(target.row, probe, caller, MP_FOR_USE)
                              : mp_find_lock(target.row);
@@ -79,11 +90,10 @@ struct mp_target mp_target_of(uint32_t probe, uint64_t argument, uintptr_t calle
         return target;
     }
     uint64_t group = number_at(address + rules->group_offset, rules->group_size);
-    target.row = key_of(mp_mix(rules->name_hash, group) | 1);
+    target.row = row_of(rules, group);
     if (is_group)
         target.shared = identity_of(rules, address);
-    else
-        target.key = target.row;
+
     target.lock = mp_find_lock(target.row);
     if (!target.lock && caller)
         target.lock = add_group(probe, target, group);

@@ -13,6 +13,14 @@ struct mp_target {
 /* All zeros for a function without any. */
 const struct mp_lock_rules *mp_rules_of(uint32_t probe);
 
+static inline bool mp_is_for_groups(const struct mp_lock_rules *rules)
+{
+    return rules->group_size || rules->tag_size;
+}
+
+/* The `key` of a call's target. */
+uint64_t mp_key_of_holds(uint32_t probe, uint64_t argument);
+
 /* With a `caller`, the lock gets a record if it has none. */
 struct mp_target mp_target_of(uint32_t probe, uint64_t argument, uintptr_t caller);
 

@@ -188,7 +188,7 @@ static void take_ownership(const struct mp_target *target, struct count count,
         mp_fetch_add(&target->lock->unreleased, missed);
 }
 
-void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
+bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
 {
     uint32_t probe = mp_probe_of_frame(frame);
     enum mp_role role = mp_role_of(probe);
@@ -201,7 +201,7 @@ void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
     if (!acquired || mp_rules_of(probe)->is_slow_path || !mp_has_named_unlock) {
         if (count.users)
             mp_leave_users(count.users, one_of(role));
-        return;
+        return false;
     }
     struct mp_target target = mp_target_of(probe, argument, 0);
     bool again =
@@ -213,6 +213,7 @@ void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
     uint32_t flags = (mp_role_is_reader(role) ? MP_HELD_SHARED : 0) | (again ? MP_HELD_AGAIN : 0) |
                      (count.users ? 0 : MP_HELD_UNCOUNTED);
     mp_begin_hold_at(target.key, caller, cell ? mp_resumed_after_general(end) : 0, cell, flags);
+    return true;
 }
 
 void mp_give_up_user_lock(const struct mp_frame *frame)

@@ -6,8 +6,8 @@
 /* For a function that takes such a lock or gives it up. Returns as mp_enter_general() does. */
 struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options);
 
-/* For one that takes it. Unless its rules say otherwise, a try has succeeded if it returns 0. */
-void mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result);
+/* For one that takes it. Returns whether a hold has begun. */
+bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result);
 
 /* For an acquisition that ends without the lock. Does nothing for a wrapper's. */
 void mp_give_up_user_lock(const struct mp_frame *frame);

@@ -28,6 +28,10 @@ static void fork_and_wait(int number)
         is_child = 1;
         signal(number, SIG_DFL);
         alarm(CHILD_LIMIT_S);
+        /* A call in the handler must not pull the state from under the probe that it interrupted.
+         */
+        if (children % 2)
+            work(number);
         return;
     }
     int status;
