@@ -28,6 +28,7 @@ static void survey_row(const struct mp_gathering *g, const struct mp_dump_row *r
     if (strcmp(row->function->name, "cond_relock") != 0)
         known->attempts += mp_saturate(mp_dump_row_calls(row));
     known->successes += row->time.count - MP_MIN(row->failed, row->time.count);
+    known->was_free |= !row->contended && row->count;
     known->holds += row->hold.count;
     if (!known->has_rows || row->function->unmeasured < known->unmeasured)
         known->unmeasured = row->function->unmeasured;
@@ -94,6 +95,12 @@ struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_sect
 bool mp_is_semaphore_lock(const struct mp_gathering *g, const struct mp_dump_lock *lock)
 {
     const struct mp_surveyed_lock *known = mp_surveyed(g, lock);
-    return mp_is_kind(lock, "semaphore") && !lock->serves_lock && lock->releases >= lock->signals &&
-           (lock->releases || (known->holds && 2 * known->holds > known->successes));
+    if (!mp_is_kind(lock, "semaphore") || lock->serves_lock || lock->releases < lock->signals)
+        return false;
+    /* Its other uses may be in other sections. */
+    if (lock->shared)
+        return lock->releases || 2 * known->holds > known->successes;
+    /* Neither a latch that is used once, nor a signal that two threads send to and fro. */
+    return (known->was_free || g->tries_semaphores) &&
+           (lock->releases > 1 || (known->holds > 1 && 2 * known->holds > known->successes));
 }

@@ -14,7 +14,7 @@ struct mp_surveyed_lock {
     double worst_wait_ticks;
     uint64_t unmeasured; /* the least among the functions of its rows */
     struct mp_tracked_lock *entry;
-    bool has_rows, is_gil;
+    bool has_rows, was_free, is_gil;
     bool is_summed; /* with the other dead locks of its site */
     bool releases_unseen;
 };

@@ -63,7 +63,8 @@ def test_the_text_and_the_findings_name_the_same_culprit(contend, work):
     finding = work.report()["findings"][0]
     assert "hot_lock" in finding["text"] and "Holds from guilty" in finding["text"]
     assert finding["command"] == "monitorprof locks out.txt"
-    assert work.monitorprof("report", "out.txt").stdout.split("Findings")[1].count("hot_lock") == 1
+    assert [each["kind"] for each in work.report()["findings"] if "hot_lock" in each["text"]] == [
+        "contention", "gain"]
 
 
 def test_an_array_of_locks_groups_under_its_name(contend, work):

@@ -8,6 +8,8 @@ import pytest
 from harness import MEASURE, ROOT, functions
 
 CATALOG = re.findall(r"X\((\w+), [A-Z]+[,)]", (ROOT / "lib/profile/catalog.h").read_text())
+# These are only ever contended: see test_lock_waits.py.
+WAITS_ALONE = {"cond_relock", "once_wait"}
 
 
 @pytest.fixture
@@ -24,8 +26,8 @@ def library(name):
 def test_every_function_of_the_catalog_is_counted_and_timed(work, build):
     work.measure(build("recorder/catalog.cpp", "-fno-allocation-dce"))
     found = functions(work.report())
-    assert len(CATALOG) == 68 and set(found) == set(CATALOG)
-    for name, function in found.items():
+    assert len(CATALOG) == 70 and set(found) == set(CATALOG)
+    for name, function in ((name, found[name]) for name in set(found) - WAITS_ALONE):
         assert function["calls"] == function["timed"] >= 1000, name
         assert function["binding"] == "preload"
         assert function["object"] == ("libstdc++.so.6" if name[:2] == "_Z" else "libc.so.6")
