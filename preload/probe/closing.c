@@ -107,7 +107,8 @@ static void close_clocked(struct mp_thread *thread, struct mp_frame *frame, uint
         books->accounted = before.accounted + duration;
         books->accounted_probes = before.accounted_probes + probes;
     }
-    if (skipped) {
+    /* A stall has lost the flag above. */
+    if (frame->flags & MP_FRAME_SKIPPED) {
         mp_book_passed_call(thread, frame);
         books->accounted += duration;
         books->accounted_probes += probes;
