@@ -69,12 +69,33 @@ static void add_up(shares *ranks, const struct mp_measured *function)
     }
 }
 
-static struct mp_imbalance weigh(const shares *ranks, double run_ns)
+bool mp_rank_is_straggler(const struct mp_profile *profile, int64_t rank)
 {
-    struct mp_imbalance result = {
-        .min_ns = INFINITY, .max_ns = -1, .median_ns = median_distance(ranks, 0)};
+    const struct mp_barrier *job = mp_job_barrier(profile->barriers);
+    for (size_t i = 0; job && i < job->stragglers; i++)
+        if (job->arrivals.items[i].member->id == (uint64_t)rank)
+            return true;
+    return false;
+}
+
+/* In the function that makes a rank late, less than an outlier's factor is worth showing. */
+static bool holds_up_stragglers(const struct mp_profile *profile,
+                                const struct mp_measured *function)
+{
+    const struct mp_barrier *job = mp_job_barrier(profile->barriers);
+    return job && job->busy.identity && !strcmp(job->busy.identity, function->identity);
+}
+
+static struct mp_imbalance weigh(const struct mp_profile *profile,
+                                 const struct mp_measured *function, const shares *ranks)
+{
+    bool holds_up = holds_up_stragglers(profile, function);
+    struct mp_imbalance result = {.function = function,
+                                  .min_ns = INFINITY,
+                                  .max_ns = -1,
+                                  .median_ns = median_distance(ranks, 0)};
     double least_ns = fmax(least_deviations * median_distance(ranks, result.median_ns),
-                           least_share_of_run * run_ns);
+                           least_share_of_run * function->measured_ns);
     MP_EACH (share, *ranks) {
         double ns = share->total_ns;
         result.min_ns = fmin(result.min_ns, ns);
@@ -83,8 +104,9 @@ static struct mp_imbalance weigh(const shares *ranks, double run_ns)
             result.max_ns = ns;
             result.max_rank = share->rank;
         }
-        if (fabs(ns - result.median_ns) > least_ns &&
-            fmax(ns, result.median_ns) >= least_factor * fmin(ns, result.median_ns))
+        bool is_far = fabs(ns - result.median_ns) > least_ns &&
+                      fmax(ns, result.median_ns) >= least_factor * fmin(ns, result.median_ns);
+        if (is_far || (holds_up && mp_rank_is_straggler(profile, share->rank)))
             *MP_PUSH(result.outliers) = *share;
     }
     if (result.outliers.count)
@@ -102,8 +124,7 @@ struct mp_imbalances mp_find_imbalances(const struct mp_profile *profile)
         if (ranks.count < 2 || !(*function)->ranks.count || !(*function)->stats.time.count)
             continue;
         add_up(&ranks, *function);
-        result.items[result.count] = weigh(&ranks, (*function)->measured_ns);
-        result.items[result.count++].function = *function;
+        result.items[result.count++] = weigh(profile, *function, &ranks);
     }
     free(ranks.items);
     return result;

@@ -1,6 +1,7 @@
 /* How unevenly the ranks of a job share a function's time. */
 #pragma once
 
+#include "model/barriers.h"
 #include "model/profile.h"
 
 struct mp_imbalance {
@@ -18,4 +19,6 @@ struct mp_imbalances {
 
 /* Empty with fewer than two ranks, and in a window. */
 struct mp_imbalances mp_find_imbalances(const struct mp_profile *profile);
+/* Whether the other ranks wait for this one. */
+bool mp_rank_is_straggler(const struct mp_profile *profile, int64_t rank);
 void mp_imbalances_free(struct mp_imbalances *imbalances);

@@ -1,28 +1,47 @@
 /* Imbalance between the ranks of a job. */
 #include "report/parts.h"
 
+#include "common/text.h"
 #include "common/units.h"
 #include "model/imbalance.h"
 #include "model/namesakes.h"
 #include "render/table.h"
+#include "report/barriers.h"
 
 #include <inttypes.h>
 
 enum { NAMED_OUTLIERS = 3 };
 
-static void add_outliers(struct mp_table *table, const struct mp_imbalance *imbalance,
-                         const char *mark)
+static void add_outliers(struct mp_table *table, const struct mp_profile *profile,
+                         const struct mp_imbalance *imbalance, const char *mark)
 {
-    char text[256] = "", *to = text;
+    char text[320] = "", *to = text;
     for (size_t i = 0; i < imbalance->outliers.count && i < NAMED_OUTLIERS; i++) {
         const struct mp_rank_share *share = &imbalance->outliers.items[i];
-        to += sprintf(to, "%srank %" PRId64 " (%s%s)", i ? ", " : "", share->rank, mark,
-                      mp_show_ns(share->total_ns).text);
+        to += sprintf(to, "%srank %" PRId64 " (%s%s%s)", i ? ", " : "", share->rank, mark,
+                      mp_show_ns(share->total_ns).text,
+                      mp_rank_is_straggler(profile, share->rank) ? ", comes last" : "");
     }
     if (imbalance->outliers.count > NAMED_OUTLIERS)
         sprintf(to, " and %zu more", imbalance->outliers.count - NAMED_OUTLIERS);
     mp_table_cell(table, "%s", text);
     mp_table_style(table, MP_YELLOW);
+}
+
+/* Without this, the rank with the least time in MPI reads as the fast one. */
+static void print_stragglers(FILE *out, const struct mp_barrier *job)
+{
+    if (job && job->reason)
+        mp_print_wrapped(out, 2, "Which rank the others wait for is not known: %s.", job->reason);
+    if (!job || !job->stragglers)
+        return;
+    char *who = mp_stragglers_label(job);
+    mp_print_wrapped(out, 2,
+                     "The others wait for %s. The least time in MPI's waits (%s, against the usual "
+                     "%s) means coming last, not being fast.",
+                     who, mp_show_ns(job->arrivals.items->wait_ns).text,
+                     mp_show_ns(mp_typical_arrivals(job)->wait_ns).text);
+    free(who);
 }
 
 void mp_ranks_text(FILE *out, const struct mp_profile *profile)
@@ -46,11 +65,12 @@ void mp_ranks_text(FILE *out, const struct mp_profile *profile)
             mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->median_ns).text);
             mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->max_ns).text);
             mp_table_cell(table, "%s", mp_show_amount(imbalance->max_ns / imbalance->mean_ns).text);
-            add_outliers(table, imbalance, mark);
+            add_outliers(table, profile, imbalance, mark);
         }
         mp_print_heading(out, "Imbalance: total time per rank, over %s ranks",
                          mp_show_count(imbalances.ranks).text);
         mp_table_print(table, out);
+        print_stragglers(out, mp_job_barrier(profile->barriers));
     }
     mp_imbalances_free(&imbalances);
 }
@@ -79,7 +99,9 @@ void mp_ranks_json(json_object *document, const struct mp_profile *profile)
             mp_json_count(outlier, "rank", share->rank);
             mp_json_count(outlier, "calls", share->calls);
             mp_json_number(outlier, "total_ns", share->total_ns);
+            mp_json_bool(outlier, "last", mp_rank_is_straggler(profile, share->rank));
         }
     }
+    mp_barriers_json(document, profile->barriers);
     mp_imbalances_free(&imbalances);
 }
