@@ -6,6 +6,7 @@
 #include "elf/inner_calls.h"
 #include "elf/labels.h"
 #include "elf/patch.h"
+#include "profile/openmp.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -104,7 +105,9 @@ static void decide(struct mp_patcher *patcher, struct mp_chosen *function)
 
     struct mp_body body = mp_body_decode(object, function->symbol);
     if (!(function->refusal = mp_judge_entry(patcher->plan, function, &body))) {
-        function->count_only |= mp_body_reads_return_address(&body, patcher->plan->readers);
+        /* libomp reads it only to pass it on to a tool. */
+        function->count_only |= !mp_omp_entry_of(function->symbol->name) &&
+                                mp_body_reads_return_address(&body, patcher->plan->readers);
         const char *obstacle = mp_patch(patcher, function, &body);
         function->slots_suffice = slots_suffice && !function->is_loader_hook;
         if (!slots_suffice && !function->is_loader_hook)

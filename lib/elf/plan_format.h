@@ -21,7 +21,9 @@ struct mp_detour {
     uint16_t probe;
     bool has_role; /* as its descriptor says, which the inline path does not read */
     bool count_only;
-    bool is_loader_hook; /* not measured: its calls tell of changes to the list of objects */
+    bool is_loader_hook;   /* not measured: its calls tell of changes to the list of objects */
+    uint8_t mpi_signature; /* see mpi_sizes.c; 0 for none */
+    uint8_t omp_entry;     /* see omp_regions.c; 0 for none */
 };
 
 /* Bytes of the object to replace, if they are still as the file has them. */

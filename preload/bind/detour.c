@@ -3,7 +3,9 @@
 #include "base/hash.h"
 #include "bind/bind.h"
 #include "bind/callers.h"
+#include "bind/mpi_sizes.h"
 #include "bind/named.h"
+#include "bind/omp_regions.h"
 #include "bind/stubs.h"
 #include "features/locks/lock_rules.h"
 #include "runtime/clock.h"
@@ -132,7 +134,8 @@ static __attribute__((noinline)) struct mp_entered enter_general(const struct mp
 {
     const struct mp_entered left_alone = {0};
     /* It has outlived the image that bound it. */
-    uint32_t probe = mp_load(&detour->probe);
+    uint32_t probe =
+        mp_unlikely(detour->omp_entry) ? mp_omp_probe(detour) : mp_load(&detour->probe);
     if (probe == MP_NO_PROBE)
         return left_alone;
     uint64_t argument = detour->has_role ? key_of(mp_function_of(probe), arguments) : 0;
@@ -140,12 +143,18 @@ static __attribute__((noinline)) struct mp_entered enter_general(const struct mp
     bool is_off = mp_is_off(probe) && probe != MP_PROBE_CALIBRATION;
     if (mp_self.busy || (is_off && !detour->count_only))
         return left_alone;
+    if (mp_unlikely(detour->mpi_signature))
+        argument = mp_mpi_size(detour, arguments);
     /* A measured function that jumped here has a stub already, which serves both. */
     bool tail = mp_is_return_stub(*return_address);
     uintptr_t caller = mp_real_caller(*return_address);
     uint16_t stub = detour->count_only ? 0
                     : tail             ? (*return_address - stub_address(0)) / MP_RETURN_STUB_SIZE
                                        : stub_for(caller, probe);
+    if (mp_unlikely(detour->omp_entry) && stub)
+        return mp_omp_enter(detour, probe, caller, frame, arguments, tail) && !tail
+                   ? (struct mp_entered){stub_address(stub), NULL}
+                   : left_alone;
     if (mp_likely(stub))
         return mp_named_enter(detour->has_role ? mp_probe_for_mode(probe, arguments) : probe,
                               caller, frame, argument, tail)

@@ -1,6 +1,8 @@
 #include "bind/listing.h"
 
 #include "base/text.h"
+#include "bind/mpi_sizes.h"
+#include "bind/omp_regions.h"
 #include "loader/file.h"
 #include "patterns/lock_rules.h"
 #include "runtime/registry.h"
@@ -37,7 +39,7 @@ uint32_t mp_list_function(const char *reply, const struct mp_plan_function *func
 {
     struct mp_function_name name = {reply + function->name, object_name, folder,
                                     reply + function->source};
-    return mp_register_function(&name, binding, function->purpose.role);
+    return mp_register_function(&name, binding, mp_mpi_role(name.name, function->purpose.role));
 }
 
 uint32_t mp_probe_of_planned(const char *reply, const struct mp_plan_function *function)
@@ -87,4 +89,6 @@ void mp_connect_detour(struct mp_detour *detour, const char *reply,
         if (function->rules)
             give_rules(descriptor, reply + function->rules);
     }
+    mp_mpi_connect(detour, function->purpose.role);
+    mp_omp_connect(detour);
 }

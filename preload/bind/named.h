@@ -6,6 +6,7 @@
 #pragma once
 
 #include "probe/passing.h"
+#include "profile/unknown_size.h"
 #include "runtime/registry.h"
 
 /*
@@ -24,7 +25,7 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result);
 MP_INLINE uint64_t mp_named_detail(uint32_t probe, enum mp_role role, uint64_t argument)
 {
     if (mp_role_has_size(role))
-        return mp_detail(probe, mp_size_class(argument));
+        return mp_detail(probe, argument == MP_UNKNOWN_SIZE ? 0 : mp_size_class(argument));
     return mp_detail(probe, mp_role_has_lock(role) ? argument : 0);
 }
 

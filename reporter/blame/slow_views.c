@@ -4,6 +4,7 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "profile/unknown_size.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,6 +36,8 @@ static char *describe_call(const char *function, enum mp_role role, uint64_t arg
 {
     if (lock)
         return mp_sprintf("%s(%s)", function, lock);
+    if (argument == MP_UNKNOWN_SIZE)
+        return mp_strdup(function);
     if (mp_role_has_size(role))
         return mp_sprintf("%s(%s bytes)", function, mp_show_count(argument).text);
     if (role == MP_ROLE_REGION || !argument)
@@ -145,7 +148,9 @@ static void add_stack(json_object *object, const struct mp_stack *stack)
 
 static void add_argument(json_object *object, enum mp_role role, uint64_t argument)
 {
-    if (mp_role_has_size(role))
+    if (mp_role_has_size(role) && argument == MP_UNKNOWN_SIZE)
+        mp_json_number(object, "size", NAN);
+    else if (mp_role_has_size(role))
         mp_json_count(object, "size", argument);
     else
         mp_json_address(object, "argument", argument);

@@ -4,6 +4,7 @@
 #include "export/formats.h"
 #include "export/hold_spans.h"
 #include "model/namesakes.h"
+#include "profile/unknown_size.h"
 #include "render/json.h"
 #include "symbols/symbolizer.h"
 
@@ -101,7 +102,10 @@ static void print_hold(void *context, const struct mp_hold_span *span)
 
 static void print_arguments(FILE *out, const struct mp_logged_call *logged)
 {
-    if (mp_role_has_size(logged->function->function->role))
+    if (mp_role_has_size(logged->function->function->role) &&
+        logged->call->argument == MP_UNKNOWN_SIZE)
+        fputs("\"size\":null", out);
+    else if (mp_role_has_size(logged->function->function->role))
         fprintf(out, "\"size\":%" PRIu64, logged->call->argument);
     else
         fprintf(out, "\"argument\":\"0x%" PRIx64 "\"", logged->call->argument);
