@@ -2,6 +2,7 @@
 
 #include "blame/finders.h"
 #include "common/units.h"
+#include "model/barriers.h"
 #include "model/namesakes.h"
 #include "symbols/shims.h"
 
@@ -47,6 +48,7 @@ struct mp_findings *mp_findings_new(struct mp_symbolizer *symbolizer, char *cons
                                                                  .most = 1,
                                                                  .brief = true,
                                                                  .own_fault = true}),
+        .barriers = mp_barriers_new(symbolizer),
         .files = shell_words(paths, count)};
     if (mp_symbolizer_sysroot(symbolizer)) {
         char *sysroot = shell_word(mp_symbolizer_sysroot(symbolizer));
@@ -61,6 +63,7 @@ void mp_findings_add(void *context, const struct mp_section *section)
     struct mp_findings *findings = context;
     mp_stuck_add(findings->stuck, section);
     mp_locks_add(findings->locks, section);
+    mp_barriers_add(findings->barriers, section);
     mp_gather_slow_work(findings, section);
     mp_gather_slow_allocations(findings, section);
 }
@@ -112,6 +115,7 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
 {
     mp_stuck_finish(findings->stuck);
     mp_locks_finish(findings->locks);
+    mp_barriers_finish(findings->barriers);
     mp_slow_finish(findings->slow);
     mp_find_deadlock(findings);
     mp_find_inversion(findings);
@@ -120,6 +124,7 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
         return;
     if (!findings->stuck->deadlocks.count)
         mp_find_contention(findings, profile);
+    mp_find_imbalance(findings);
     mp_find_missing_sets(findings);
     mp_find_allocation(findings, profile);
     mp_find_outlier(findings, profile);
@@ -137,6 +142,7 @@ void mp_findings_free(struct mp_findings *findings)
     mp_stuck_free(findings->stuck);
     mp_locks_free(findings->locks);
     mp_slow_free(findings->slow);
+    mp_barriers_free(findings->barriers);
     mp_strings_free(&findings->idlers);
     free(findings->files);
     free(findings);

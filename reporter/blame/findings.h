@@ -10,7 +10,7 @@
 #include "model/profile.h"
 
 struct mp_finding {
-    const char *kind; /* deadlock, inversion, contention, allocation, tail, outlier or wrapper */
+    const char *kind; /* docs/callers.md lists them */
     char *text;
     char *command; /* the one that digs further */
 };
@@ -20,6 +20,7 @@ struct mp_findings {
     struct mp_stuck *stuck;
     struct mp_locks *locks;
     struct mp_slow *slow;
+    struct mp_barriers *barriers;
     mp_strings idlers; /* identities of the functions that were slow because they idled */
     /* The time in allocators' longest calls that waited for a CPU, and that had another cause. */
     double allocators_queued_ns, allocators_slow_ns;

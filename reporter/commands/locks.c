@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "commands.h"
 #include "model/inputs.h"
+#include "report/barriers.h"
 #include "symbols/sites.h"
 
 enum { FORMAT = 0x100, BY, SYSROOT, LIMIT = 'n', OUTPUT = 'o' };
@@ -44,6 +45,18 @@ static const struct mp_usage usage = {
     .least = 1,
     .most = -1};
 
+struct gathering {
+    struct mp_locks *locks;
+    struct mp_barriers *barriers;
+};
+
+static void gather(void *context, const struct mp_section *section)
+{
+    const struct gathering *gathering = context;
+    mp_locks_add(gathering->locks, section);
+    mp_barriers_add(gathering->barriers, section);
+}
+
 int mp_command_locks(int argc, char **argv)
 {
     struct settings settings = {.most = 15};
@@ -51,15 +64,20 @@ int mp_command_locks(int argc, char **argv)
     struct mp_symbolizer *symbolizer =
         mp_symbolizer_new(mp_option_folder("--sysroot", settings.sysroot));
     struct mp_locks *locks = mp_locks_new(symbolizer, settings.options);
-    mp_visit_or_die(files.items, files.count, mp_locks_add, locks);
+    struct mp_barriers *barriers = mp_barriers_new(symbolizer);
+    mp_visit_or_die(files.items, files.count, gather, &(struct gathering){locks, barriers});
+    mp_barriers_finish(barriers);
     mp_locks_finish(locks);
     mp_symbolizer_warn(symbolizer);
     FILE *out = mp_output_open(settings.output);
-    if (settings.json)
-        mp_json_print(mp_locks_json(locks), out);
-    else
+    if (settings.json) {
+        mp_json_print(mp_barriers_json(mp_locks_json(locks), barriers), out);
+    } else {
         mp_locks_text(out, locks, settings.most);
+        mp_barriers_text(out, barriers, settings.most);
+    }
     mp_output_close(out);
+    mp_barriers_free(barriers);
     mp_locks_free(locks);
     mp_symbolizer_free(symbolizer);
     return MP_EXIT_DONE;

@@ -192,6 +192,7 @@ int mp_command_report(int argc, char **argv)
     mp_profile_finish(profile);
     narrow(profile, &settings);
     mp_findings_finish(findings, profile);
+    profile->barriers = profile->options.windowed ? NULL : findings->barriers;
     if (page)
         mp_report_page_finish(page);
     mp_symbolizer_warn(symbolizer);

@@ -171,10 +171,11 @@ static void read_line(struct mp_parser *parser)
 }
 
 /* These lines are most of a dump, and the section's check has vouched for them. */
-static bool is_unwanted(const struct mp_lines *lines)
+static bool is_unwanted(const struct mp_lines *lines, const struct mp_section *section)
 {
     return (lines->reader->keep_text && mp_after_keyword(lines->text, "buckets")) ||
-           (lines->reader->skip_rings && mp_after_keyword(lines->text, "recent"));
+           (lines->reader->skip_rings && !section->has_barrier &&
+            mp_after_keyword(lines->text, "recent"));
 }
 
 static void copy_line(const struct mp_lines *lines, FILE *copy)
@@ -197,7 +198,7 @@ static void read_lines(struct mp_parser *parser, const struct mp_dump_entry *ent
     while (!ended && (!entry || entry->image == parser->section.image) && mp_lines_next(lines)) {
         copy_line(lines, copy);
         ended = mp_after_keyword(lines->text, "end");
-        if (!ended && !(sound && is_unwanted(lines)))
+        if (!ended && !(sound && is_unwanted(lines, &parser->section)))
             read_line(parser);
     }
     close_histogram(parser);

@@ -153,6 +153,7 @@ static void read_lock(struct mp_parser *parser)
     lock->module = mp_parser_lookup(parser, MP_ID_MODULE, number(parser, "module"));
     lock->site = site_of(parser);
     lock->kind = text(parser, "kind");
+    parser->section.has_barrier |= !strcmp(lock->kind, "barrier");
     lock->initialised = number(parser, "initialised");
     lock->partial = number(parser, "partial");
     lock->name = has(parser, "name") ? text(parser, "name") : NULL;

@@ -288,6 +288,7 @@ struct mp_section {
     struct mp_dump_slow *slow;
     size_t counter_count, module_count, function_count, sampling_count, site_count, lock_count;
     bool marks_idle_sites; /* earlier releases did not */
+    bool has_barrier;      /* its rings are then always read: they tell one team from the next */
 };
 
 /* The section, and all that it points to, lasts only until the visitor returns. */

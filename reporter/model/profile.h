@@ -4,6 +4,7 @@
 #include "model/by.h"
 #include "model/stats.h"
 
+struct mp_barriers;
 struct mp_symbolizer;
 
 struct mp_profile_options {
@@ -95,6 +96,7 @@ struct mp_profile {
     double slot_ns;
     /* With a window: the stretch that its intervals really cover, and the widest of them. */
     double covered_from_ns, covered_to_ns, widest_interval_ns;
+    const struct mp_barriers *barriers; /* lent by the findings of the same sections, or NULL */
     struct mp_profile_builder *builder;
 };
 

@@ -76,6 +76,7 @@ bool mp_conclude(const struct mp_conclusion *conclusion)
     bool is_empty = read && !gathering.profile->processes.count;
     if (read && !is_empty && out) {
         mp_findings_finish(gathering.findings, gathering.profile);
+        gathering.profile->barriers = gathering.findings->barriers;
         if (out == stderr)
             fputc('\n', out);
         mp_report_text(out, gathering.profile, &(struct mp_report_options){0});

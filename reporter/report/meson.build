@@ -1,2 +1,3 @@
 reporter_sources += files('caveats.c', 'csv.c', 'events.c', 'json.c', 'measuring.c', 'ranks.c',
                           'remarks.c', 'sets.c', 'text.c', 'untimed.c')
+reporter_sources += files('barriers.c')

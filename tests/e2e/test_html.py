@@ -202,3 +202,12 @@ def test_totals_are_net_and_the_notes_say_what_measuring_cost(page, work):
     page.open("report", "out.txt")
     assert page.texts("#functions > .card tbody td:nth-child(3)")[:2] == ["9.00 µs", "?1.00 µs"]
     assert "about 50% of the run. MONITORPROF_SAMPLE=auto" in page.text("#notes")
+
+
+def test_a_barrier_shows_who_came_last(page, work):
+    dumps.write(work, *(dumps.section(dumps.function(0, "MPI_Barrier"), dumps.thread(),
+                                      dumps.row(0, [1000 if rank == 2 else 30_000_000] * 10),
+                                      rank=rank) for rank in range(4)))
+    page.open("report", "out.txt")
+    assert "waited for rank 2" in page.text("#findings") and "comes last" in page.text("#ranks")
+    assert "rank 2 (came last)" in page.text("#barriers")

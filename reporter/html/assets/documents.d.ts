@@ -82,7 +82,14 @@ interface Finding { kind: string; text: string; command: string }
 interface Imbalance {
   estimated: boolean;
   label: string; ranks: number; min_ns: number; median_ns: number; mean_ns: number;
-  max_ns: number; outliers: { rank: number; total_ns: number }[];
+  max_ns: number; outliers: { rank: number; total_ns: number; last: boolean }[];
+}
+interface BarrierMember {
+  rank?: number; tid?: number; thread?: string; calls: number; wait_ns: Maybe; last: boolean;
+}
+interface Barrier {
+  label: string; wait_ns: Maybe; estimated: boolean; last: string | null; caused_wait_ns: Maybe;
+  gain_ns: Maybe; busy_in: string | null; reason: string | null; members: BarrierMember[];
 }
 
 interface RunReport {
@@ -90,7 +97,7 @@ interface RunReport {
   total_ns: Maybe; net_total_ns: Maybe; idle_ns: Maybe;
   slot_ns: number; stall_ns: Maybe; window?: { from_ns: Maybe; to_ns: Maybe };
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
-  locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[];
+  locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[]; barriers?: Barrier[];
   measuring: string[]; advice?: string; caveats: string[]; warnings: string[];
   untimed: string[];
 }

@@ -56,7 +56,8 @@ function ranksSection(rows) {
     numberColumn("Max", (row) => row.max_ns, showTime, (row) => row.estimated),
     numberColumn("Max / mean", (row) => (row.mean_ns ? row.max_ns / row.mean_ns : null), showAmount),
     nameColumn("Outliers", ({ outliers, estimated }) => outliers.slice(0, 20)
-      .map(({ rank, total_ns }) => `rank ${rank} (${estimated ? "~" : ""}${showTime(total_ns)})`).join(", ")),
+      .map(({ rank, total_ns, last }) =>
+        `rank ${rank} (${estimated ? "~" : ""}${showTime(total_ns)}${last ? ", comes last" : ""})`).join(", ")),
   ];
   return rows.length > 0 && section("ranks", "Ranks", box("card", table(rows, columns)),
     hint(`Total time per rank, over ${showMany(rows[0].ranks, "rank")}.`));
@@ -95,6 +96,7 @@ const reportPage = (report) => [
   flameSection(report.functions),
   locksSection(report.locks, report.stall_ns),
   orderSection(report.locks),
+  barriersSection(report.barriers ?? []),
   slowSection(report.slow.calls),
   countersSection(report.functions),
   ranksSection(report.imbalance ?? []),
