@@ -46,7 +46,8 @@ def includes() -> Iterator[Use]:
 def symbols(build: Path) -> Iterator[Use]:
     definers, users = {}, []
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if not entry["output"].startswith("preload/"):
+        is_generated = (build / entry["file"]).resolve().is_relative_to(build.resolve())
+        if not entry["output"].startswith("preload/") or is_generated:
             continue
         source = (build / entry["file"]).resolve().relative_to(ROOT)
         listing = subprocess.check_output(["nm", "-gP", build / entry["output"]], text=True)

@@ -6,6 +6,7 @@
 #include "elf/inner_calls.h"
 #include "elf/labels.h"
 #include "elf/patch.h"
+#include "patterns/lock_rules.h"
 #include "profile/openmp.h"
 
 #include <fnmatch.h>
@@ -76,6 +77,14 @@ static bool needs_only_its_wrapper(const struct mp_chosen *function)
            !function->is_linked_in;
 }
 
+/* libomp reads its return address only to pass it on to a tool. */
+static bool is_of_openmp(const struct mp_chosen *function)
+{
+    struct mp_lock_rules rules;
+    return mp_omp_entry_of(function->symbol->name) ||
+           (!mp_parse_lock_rules(function->rules, function->purpose.role, &rules) && rules.is_omp);
+}
+
 static void decide(struct mp_patcher *patcher, struct mp_chosen *function)
 {
     const struct mp_elf_object *object = patcher->plan->object;
@@ -105,9 +114,8 @@ static void decide(struct mp_patcher *patcher, struct mp_chosen *function)
 
     struct mp_body body = mp_body_decode(object, function->symbol);
     if (!(function->refusal = mp_judge_entry(patcher->plan, function, &body))) {
-        /* libomp reads it only to pass it on to a tool. */
-        function->count_only |= !mp_omp_entry_of(function->symbol->name) &&
-                                mp_body_reads_return_address(&body, patcher->plan->readers);
+        function->count_only |=
+            !is_of_openmp(function) && mp_body_reads_return_address(&body, patcher->plan->readers);
         const char *obstacle = mp_patch(patcher, function, &body);
         function->slots_suffice = slots_suffice && !function->is_loader_hook;
         if (!slots_suffice && !function->is_loader_hook)

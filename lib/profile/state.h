@@ -147,15 +147,16 @@ struct mp_frame {
     mp_ref up, down;
     uint64_t pulse, since; /* the thread's `pulse` and `read_at` at entry */
     uint32_t depth;
-    mp_ref contention;       /* while MP_FRAME_WAITING */
-    struct mp_books books;   /* the thread's, at entry */
-    uint32_t weight;         /* how many of its parent's inner calls it stands for */
-    mp_ref pace;             /* 0 if it was not left to sampling */
-    uint64_t overhead;       /* ticks that the recorder spent inside the call */
-    uint64_t uncovered;      /* mp_recursion.uncovered when it became part of a recursion */
-    uint64_t paused_before;  /* ticks that the image had not recorded when the call began */
-    uint32_t shared_queue;   /* while MP_FRAME_WAITING, or for a user's lock: its number, or 0 */
-    uint32_t is_among_users; /* of the user's lock that it waits for */
+    mp_ref contention;      /* while MP_FRAME_WAITING */
+    struct mp_books books;  /* the thread's, at entry */
+    uint32_t weight;        /* how many of its parent's inner calls it stands for */
+    mp_ref pace;            /* 0 if it was not left to sampling */
+    uint64_t overhead;      /* ticks that the recorder spent inside the call */
+    uint64_t uncovered;     /* mp_recursion.uncovered when it became part of a recursion */
+    uint64_t paused_before; /* ticks that the image had not recorded when the call began */
+    uint32_t shared_queue;  /* while MP_FRAME_WAITING, or for a user's lock: its number, or 0 */
+    uint8_t is_among_users; /* of the user's lock that it waits for */
+    uint8_t is_forwarded;   /* by another of that lock's functions */
 };
 
 struct mp_thread {

@@ -32,8 +32,8 @@ static const struct {
 static const char *const libraries[] = {
     "std::*",        "<std::*",  "core::*",       "<core::*",     "absl::*",
     "AbslInternal*", "folly::*", "*parking_lot*", "*lock_api::*", "__cxa_guard_*"};
-static const char *const own_layers[] = {"*[fF]utex*", "*[mM]utex*",  "*[lL]ock",
-                                         "*_wake",     "*[aA]cquire", "*[rR]elease"};
+static const char *const own_layers[] = {"futex",    "sys_futex", "*[fF]utex_w*", "*FutexW*",
+                                         "*[lL]ock", "*_wake",    "*[aA]cquire",  "*[rR]elease"};
 
 static const char *name_at(struct mp_symbolizer *symbolizer, const struct mp_section *section,
                            const struct mp_dump_site *site, size_t index)

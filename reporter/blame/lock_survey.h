@@ -45,7 +45,8 @@ static inline bool mp_is_kind(const struct mp_dump_lock *lock, const char *kind)
 
 static inline bool mp_concerns_locks(const struct mp_dump_row *row)
 {
-    return mp_role_takes_lock(row->function->role) || row->function->role == MP_ROLE_WAIT;
+    return (mp_role_takes_lock(row->function->role) && !row->forwarded) ||
+           row->function->role == MP_ROLE_WAIT;
 }
 
 static inline bool mp_is_waiting(const struct mp_dump_open *open)

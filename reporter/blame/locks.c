@@ -219,13 +219,21 @@ static double measured_ns(const struct mp_seen_in *seen_in, double recorded_ns)
 
 static void free_lock(struct mp_tracked_lock *lock);
 
-/* A shared lock has an entry from its initialisation on. */
+static bool was_used(const struct mp_tracked_lock *lock)
+{
+    for (const struct mp_lock_site *site = lock->sites; site; site = site->hh.next)
+        if (!lock->only_waits || site->use.wait.count || site->use.still_waiting)
+            return true;
+    return false;
+}
+
+/* What is shared has an entry from its initialisation or its first wake on. */
 static void drop_unused(struct mp_locks *locks)
 {
     size_t kept = 0;
     HASH_CLEAR(hh, locks->lock_table);
     MP_EACH (lock, locks->locks) {
-        if ((*lock)->sites)
+        if (was_used(*lock))
             locks->locks.items[kept++] = *lock;
         else
             free_lock(*lock);

@@ -245,7 +245,10 @@ static struct mp_lock_site *blamed_site(const struct mp_gathering *g,
                                         const struct mp_dump_blame *blame)
 {
     if (mp_is_kind(lock, "futex")) {
-        struct mp_tracked_lock *entry = futex_entry(g, lock, blame->waiter);
+        /* Waiters in other processes will show whether it is a lock. */
+        struct mp_tracked_lock *entry = lock->shared && !blame->waiter
+                                            ? mp_entry_of(g, lock)
+                                            : futex_entry(g, lock, blame->waiter);
         return entry
                    ? site_in(entry, mp_caller_of_futex_lock(g->symbolizer, g->section, blame->site),
                              false)

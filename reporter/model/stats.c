@@ -74,7 +74,8 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     }
     stats->contended += row->contended && mp_role_takes_lock(row->function->role) ? row->count : 0;
     stats->stalls += row->sampling->stalls ? row->time.count : 0;
-    stats->forwarded += row->forwarded ? mp_dump_row_calls(row) : 0;
+    stats->forwarded +=
+        row->forwarded && mp_role_is_allocator(row->function->role) ? mp_dump_row_calls(row) : 0;
 
     struct mp_row_probes probes = mp_probes_of_calls(section, row);
     mp_probe_time_add(&stats->total_probes, &probes.total);

@@ -214,17 +214,3 @@ def test_the_gil_is_shown_as_a_lock(work, python):
     assert gil["hold_ns"] is None and gil["holders"] == []
     assert any("cannot be seen" in note for note in document["notes"])
     assert "Python GIL" in work.report()["findings"][0]["text"]
-
-
-def test_rusts_mutex_shows_as_a_futex_wait(work):
-    subprocess.run([need("rustc"), "-O", "-g", PROGRAMS / "blame/futex_lock.rs", "-o",
-                    work.path / "ledger"], check=True)
-    work.measure("./ledger")
-    [wait] = [wait for wait in work.json("locks", "out.txt")["waits"] if wait["for_lock"]]
-    assert wait["function"] == "futex_wait" and "LEDGER" in wait["on"]
-    assert wait["wait_ns"] > 100 * MS
-    assert "LEDGER" in work.report()["findings"][0]["text"]
-
-    work.measure("./ledger", depth=3)
-    [wait] = [wait for wait in work.json("locks", "out.txt")["waits"] if wait["for_lock"]]
-    assert wait["caller"] == "futex_lock::post_entry"

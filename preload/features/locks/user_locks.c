@@ -115,6 +115,33 @@ static struct mp_frame *enter_waiting(struct mp_call call, unsigned options,
     return frame;
 }
 
+bool mp_is_forwarded_lock_call(struct mp_call call)
+{
+    const struct mp_frame *outer = mp_thread_is_registered() ? mp_at(mp_self.thread->top) : NULL;
+    if (!outer || !outer->cell || outer->slot < call.slot)
+        return false;
+    uint32_t probe = mp_detail_probe(call.detail), outer_probe = mp_probe_of_frame(outer);
+    enum mp_role role = mp_role_of(outer_probe);
+    if (mp_has_wrapper(outer_probe) || (!mp_role_takes_lock(role) && role != MP_ROLE_UNLOCK))
+        return false;
+    /* libomp offers libgomp's functions on top of its own. */
+    return (mp_rules_of(probe)->is_omp && mp_rules_of(outer_probe)->is_omp) ||
+           mp_key_of_holds(probe, call.argument) == mp_key_of_holds(outer_probe, outer->argument);
+}
+
+struct mp_frame *mp_enter_forwarded_lock_call(struct mp_call call, unsigned options)
+{
+    call.detail &= ~MP_DETAIL_VALUE_MASK;
+    struct mp_frame *frame = enter(call, options);
+    if (frame) {
+        frame->is_among_users = 0;
+        frame->is_forwarded = 1;
+        frame->flags |= MP_FRAME_GENERAL;
+        ((struct mp_cell *)mp_at(frame->cell))->forwarded = 1;
+    }
+    return frame;
+}
+
 struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options)
 {
     uint32_t probe = mp_detail_probe(call.detail);
@@ -137,8 +164,10 @@ struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options)
     struct mp_frame *frame =
         mp_role_waits_for_lock(role) ? enter_waiting(call, options, &target) : enter(call, options);
     /* So that the inline path need not ask any call for its role as it ends. */
-    if (frame)
+    if (frame) {
         frame->flags |= MP_FRAME_GENERAL;
+        frame->is_forwarded = 0;
+    }
     return frame;
 }
 
@@ -190,6 +219,10 @@ static void take_ownership(const struct mp_target *target, struct count count,
 
 bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
 {
+    if (frame->is_forwarded) {
+        mp_close_general(frame, end, &result);
+        return false;
+    }
     uint32_t probe = mp_probe_of_frame(frame);
     enum mp_role role = mp_role_of(probe);
     uintptr_t caller = mp_caller_of(mp_at(frame->cell));

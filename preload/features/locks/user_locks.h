@@ -6,6 +6,10 @@
 /* For a function that takes such a lock or gives it up. Returns as mp_enter_general() does. */
 struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options);
 
+/* Whether another function of the same lock makes this call, which is then merely timed. */
+bool mp_is_forwarded_lock_call(struct mp_call call);
+struct mp_frame *mp_enter_forwarded_lock_call(struct mp_call call, unsigned options);
+
 /* For one that takes it. Returns whether a hold has begun. */
 bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result);
 

@@ -9,10 +9,15 @@ fn post_entry() {
     *LEDGER.lock().unwrap() += 1;
 }
 
-fn main() {
+#[inline(never)]
+fn audit() {
     let guard = LEDGER.lock().unwrap();
     let poster = thread::spawn(post_entry);
     thread::sleep(Duration::from_millis(200));
     drop(guard);
     poster.join().unwrap();
+}
+
+fn main() {
+    audit();
 }
