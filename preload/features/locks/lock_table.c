@@ -205,13 +205,13 @@ static mp_ref module_of(uint64_t address, mp_ref site)
 static struct mp_lock *add(struct birth birth, uintptr_t caller, uint32_t most, bool may_evict)
 {
     birth.site = mp_deep_site_of_caller(caller);
-    birth.module = module_of(birth.address, birth.site);
     struct mp_locks_of_site *family = locks_of(birth.site);
     bool has_room = mp_listed_count(&mp_state->locks.list) < most;
     if (may_evict && family && mp_load(&family->count) >= CROWD && !(mp_ref)mp_load(&family->dead))
         evict_one(family);
     if (!has_room && !(family && (mp_ref)mp_load(&family->dead)) && !mp_indexed_lock(birth.address))
         return NULL;
+    birth.module = module_of(birth.address, birth.site);
     uint64_t shared = birth.module ? 0 : mp_identity_if_shared(birth.address, birth.kind);
     struct mp_lock *lock = take_over(&birth, shared);
     if (lock)
