@@ -57,7 +57,12 @@ static void write_contention(struct mp_writer *writer, const struct mp_lock *loc
 {
     const struct mp_path *path =
         MP_VIEW(&writer->view, struct mp_path, writer->view.state->locks.critical_path);
-    mp_put(writer, " stalled=%lu", contention->stalled);
+    /* A busy lock's queue may never have been empty. */
+    uint64_t end = writer->view.state->start_tick + writer->elapsed;
+    uint64_t open = mp_waiter_count(contention->queue.waiting)
+                        ? end - MP_MIN(contention->queue.busy_since, end)
+                        : 0;
+    mp_put(writer, " stalled=%lu", contention->stalled + open);
     if (path && !lock->is_off_path && !lock->shared)
         mp_put(writer, " gain=%lu gain_of_all=%lu", mp_path_gain(path, lock->id), path->all);
     mp_put_number(writer, "handover", contention->handover);
