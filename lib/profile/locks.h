@@ -104,6 +104,8 @@ enum { MP_PATH_LOCKS = 14, MP_GAIN_BITS = 48 };
 
 /* How much sooner a thread could be where it is: see features/locks/critical_path.h. */
 struct mp_path {
+    uint64_t version;              /* odd while one that threads share is written */
+    uint64_t left_at;              /* at a barrier, by the latest to come */
     uint64_t all;                  /* if nobody had waited for any lock */
     uint64_t others;               /* the most for any one lock that has no entry */
     uint64_t gains[MP_PATH_LOCKS]; /* each a lock's id above its gain; then zeros */
@@ -169,8 +171,8 @@ struct mp_locks_of_thread {
 
 struct mp_locks_of_image {
     mp_ref list, chains;
-    uint32_t dead_apart; /* dead locks that keep their records */
-    mp_ref first_thread;
+    uint32_t dead_apart;  /* dead locks that keep their records */
+    mp_ref creators;      /* the struct mp_path that new threads begin with */
     mp_ref critical_path; /* the struct mp_path of the thread that ended the process */
     uint32_t has_waited;  /* some thread has, for a lock */
     uint32_t overflowed;  /* some lock's calls are in a cell that does not name it */

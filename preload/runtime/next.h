@@ -12,6 +12,7 @@
     X(call_once)              \
     X(mtx_destroy)            \
     X(mtx_init)               \
+    X(pthread_create)         \
     X(pthread_join)           \
     X(pthread_mutex_destroy)  \
     X(pthread_mutex_init)     \
@@ -21,6 +22,7 @@
     X(pthread_spin_destroy)   \
     X(pthread_spin_init)      \
     X(sem_destroy)            \
+    X(thrd_create)            \
     X(thrd_join)
 
 /* what else concerns the measuring of calls, */

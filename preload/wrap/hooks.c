@@ -89,14 +89,27 @@ MP_EXPORT int sem_destroy(sem_t *semaphore)
     return destroyed(MP_NEXT(sem_destroy)(semaphore), semaphore);
 }
 
+MP_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*body)(void *), void *argument)
+{
+    if (follows_locks())
+        mp_path_creates_thread();
+    return MP_NEXT(pthread_create)(thread, attributes, body, argument);
+}
+
+MP_EXPORT int thrd_create(thrd_t *thread, thrd_start_t body, void *argument)
+{
+    if (follows_locks())
+        mp_path_creates_thread();
+    return MP_NEXT(thrd_create)(thread, body, argument);
+}
+
 static int joined(int result, pthread_t id, uint64_t start)
 {
     if (result || !mp_load(&mp_state->locks.has_waited) || !follows_locks() ||
         (!mp_thread_is_registered() && !mp_register_thread()))
         return result;
-    struct mp_thread *thread = mp_thread_with_id(id);
-    if (thread)
-        mp_join_path(thread, start);
+    mp_join_path(mp_thread_with_id(id), start);
     return result;
 }
 

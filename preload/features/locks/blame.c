@@ -145,6 +145,8 @@ static void follow_release(const struct mp_contention *contention, uint64_t wait
     else if (is_known)
         mp_follow_path(&contention->path, waited,
                        lock->kind == MP_KIND_FUTEX ? MP_ON_HOLDER : MP_ON_SIGNAL);
+    else
+        mp_idle_on_path(waited);
 }
 
 void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired)

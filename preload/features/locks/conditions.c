@@ -242,6 +242,8 @@ static uint64_t settle(const struct mp_sleeper *sleeper, int result, uint64_t no
     struct holds *holds = mp_at(sleeper->holds);
     const struct mp_shared_queue *shared = mp_shared_queue_numbered(sleeper->shared_queue);
     uint64_t woken_at = result ? 0 : claim_signal(signals, sleeper->start);
+    if (!woken_at)
+        mp_idle_on_path(mp_excess(now, sleeper->start));
     if (woken_at)
         mp_follow_path(&signals->path, woken_at - sleeper->start, MP_ON_SIGNAL);
     else if (mp_load(&signals->broadcast_at) < sleeper->start)

@@ -93,13 +93,10 @@ static struct mp_contention *barrier_of(const struct mp_frame *frame)
 void mp_arrive_at_barrier(const struct mp_frame *frame)
 {
     struct mp_contention *barrier = barrier_of(frame);
-    if (barrier) {
-        mp_store(&barrier->queue.busy_since, frame->start);
-        mp_hand_path_on(&barrier->path);
-    }
+    if (barrier)
+        mp_gather_path(&barrier->path, mp_load(&barrier->queue.last_release));
 }
 
-/* The path is that of the last to come, unless a quicker thread is back for the next round. */
 void mp_leave_barrier(const struct mp_frame *frame)
 {
     struct mp_contention *barrier = barrier_of(frame);
@@ -109,6 +106,5 @@ void mp_leave_barrier(const struct mp_frame *frame)
              opened_at = mp_load(&barrier->queue.last_release);
     if (opened_at < start && mp_compare_exchange(&barrier->queue.last_release, &opened_at, now))
         opened_at = now;
-    bool is_known = mp_load(&barrier->queue.busy_since) <= opened_at;
-    mp_follow_path(is_known ? &barrier->path : NULL, opened_at - start, MP_ON_PEER);
+    mp_take_gathered_path(&barrier->path, start, opened_at);
 }
