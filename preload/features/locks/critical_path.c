@@ -6,20 +6,31 @@
 #include "runtime/storage.h"
 
 enum {
-    /* Threads that finish closer together than this part of a gain finish together. */
+    /* Threads that finish closer together than this part of a gain may depend on each other. */
     TOGETHER = 10,
+    /* The same for one that may have been polling, and so is late by up to its period. */
+    TOGETHER_IF_POLLING = 4,
     LONGEST_UNSEEN_STEP_NS = 1000 * 1000,
+    /* A join that takes longer has waited for the thread. */
+    LONGEST_PROMPT_JOIN_NS = 1000 * 1000,
+    /* Another thread's copy is over by then, unless it has lost the CPU or we interrupted it. */
+    TRIES = 256,
 };
+
+/* Stands for a path that is not known. */
+static const struct mp_path any_gain = {.all = UINT64_MAX / 4, .others = UINT64_MAX / 4};
 
 struct progress {
     struct mp_path path;
+    struct mp_path base; /* what it set out with, from its creator or its latest barrier */
     uint64_t ended_at;   /* 0 while it runs */
     uint64_t resumed_at; /* from its latest wait for another thread */
+    uint64_t idle;       /* since then, in waits that no known thread ended */
     uint64_t waking_since;
     mp_ref waking;
     mp_ref locks[MP_PATH_LOCKS]; /* the latest that it waited for */
     uint32_t lock_count;
-    bool is_joined;
+    bool has_begun, is_joined;
 };
 
 static struct progress *progress_of(const struct mp_thread *thread)
@@ -31,14 +42,6 @@ static void follow_paths(void)
 {
     if (!mp_load(&mp_state->locks.has_waited))
         mp_store(&mp_state->locks.has_waited, 1);
-}
-
-/* NULL until some thread has waited for a lock. */
-static struct progress *own_progress(void)
-{
-    if (!mp_thread_is_registered() || !mp_load(&mp_state->locks.has_waited))
-        return NULL;
-    return mp_ensure(&mp_self.thread->locks.progress, sizeof(struct progress), mp_self.thread);
 }
 
 static bool is_first(const struct mp_thread *thread)
@@ -96,50 +99,131 @@ static void copy_path(struct mp_path *to, const struct mp_path *from)
     }
 }
 
+/* A torn copy could lack a lock, and so lose all that it has gained. Nobody waits for a writer. */
+static bool begin_writing(struct mp_path *shared)
+{
+    for (int i = 0; i < TRIES; i++) {
+        uint64_t version = mp_load(&shared->version) & ~UINT64_C(1);
+        if (mp_compare_exchange(&shared->version, &version, version + 1)) {
+            __atomic_thread_fence(__ATOMIC_ACQ_REL);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_writing(struct mp_path *shared)
+{
+    mp_store_release(&shared->version, mp_load(&shared->version) + 1);
+}
+
+/* Gives `any_gain` if `shared` is NULL or keeps changing. */
+static void read_path(struct mp_path *to, const struct mp_path *shared)
+{
+    for (int i = 0; shared && i < TRIES; i++) {
+        uint64_t version = mp_load_acquire(&shared->version);
+        if (version & 1)
+            continue;
+        copy_path(to, shared);
+        to->left_at = mp_load(&shared->left_at);
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if (mp_load(&shared->version) == version)
+            return;
+    }
+    copy_path(to, &any_gain);
+    to->left_at = 0;
+}
+
+static void inherit(struct mp_path *path)
+{
+    mp_ref creators = mp_load_acquire(&mp_state->locks.creators);
+    if (creators)
+        read_path(path, mp_at(creators));
+}
+
+/* NULL until some thread has waited for a lock. */
+static struct progress *ensure_progress(struct mp_thread *own)
+{
+    if (!mp_load(&mp_state->locks.has_waited))
+        return NULL;
+    struct progress *progress = mp_ensure(&own->locks.progress, sizeof *progress, own);
+    if (progress && !progress->has_begun) {
+        progress->has_begun = true;
+        if (!is_first(own))
+            inherit(&progress->path);
+        copy_path(&progress->base, &progress->path);
+    }
+    return progress;
+}
+
+static struct progress *own_progress(void)
+{
+    return mp_thread_is_registered() ? ensure_progress(mp_self.thread) : NULL;
+}
+
 void mp_hand_path_on(struct mp_path *to)
 {
     const struct progress *progress = own_progress();
-    if (progress)
+    if (progress && begin_writing(to)) {
         copy_path(to, &progress->path);
+        end_writing(to);
+    }
 }
 
 /* Where two threads meet. One of them has had time to spare. */
 struct meeting {
     uint64_t own_slack, other_slack;
     enum mp_dependence dependence;
+    /* Only where both have finished a piece of work: the path that they began it with. */
+    const struct mp_path *base;
+    uint64_t together;
 };
 
-static uint64_t gain_after(struct meeting meeting, uint64_t own, uint64_t other, bool both_use_it)
+static uint64_t gain_after(const struct meeting *meeting, uint64_t own, uint64_t other,
+                           uint64_t base)
 {
-    uint64_t gain = MP_MIN(own + meeting.own_slack, other + meeting.other_slack);
-    if (meeting.dependence == MP_ON_HOLDER)
-        return MP_MAX(gain, own);
-    /* The one that waited more would have taken over some of the other's work. */
-    bool shares_work = meeting.dependence == MP_ON_PEER && both_use_it &&
-                       meeting.own_slack + meeting.other_slack < MP_MAX(own, other) / TOGETHER;
-    return shares_work ? MP_MAX(own, other) : gain;
+    /*
+     * That they finish together is hardly chance: they share their work out as they go, or one
+     * polls for the other or is told to stop. Then neither holds the other back.
+     */
+    uint64_t most = MP_MAX(own, other);
+    if (meeting->base &&
+        meeting->own_slack + meeting->other_slack < mp_excess(most, base) / meeting->together)
+        return most;
+    uint64_t gain = MP_MIN(own + meeting->own_slack, other + meeting->other_slack);
+    return meeting->dependence == MP_ON_HOLDER ? MP_MAX(gain, own) : gain;
 }
 
-static void meet(struct mp_path *path, const struct mp_path *changing, struct meeting meeting)
+/* Neither path may change meanwhile. */
+static void meet(struct mp_path *own, const struct mp_path *other, struct meeting meeting)
 {
-    struct mp_path own = {0}, other = {0}, after = {0};
-    copy_path(&own, path);
-    copy_path(&other, changing);
-    after.all = gain_after(meeting, own.all, other.all, own.gains[0] && other.gains[0]);
-    after.others = gain_after(meeting, own.others, other.others, true);
-    for (size_t i = 0; i < MP_PATH_LOCKS && own.gains[i]; i++) {
-        uint32_t id = own.gains[i] >> MP_GAIN_BITS;
+    const struct mp_path *base = meeting.base ? meeting.base : &any_gain;
+    struct mp_path after = {
+        .all = gain_after(&meeting, own->all, other->all, base->all),
+        .others = gain_after(&meeting, own->others, other->others, base->others),
+    };
+    for (size_t i = 0; i < MP_PATH_LOCKS && own->gains[i]; i++) {
+        uint32_t id = own->gains[i] >> MP_GAIN_BITS;
         set_gain(&after, id,
-                 gain_after(meeting, mp_gain_in(own.gains[i]), mp_path_gain(&other, id),
-                            mp_path_entry(&other, id) < MP_PATH_LOCKS));
+                 gain_after(&meeting, mp_gain_in(own->gains[i]), mp_path_gain(other, id),
+                            mp_path_gain(base, id)));
     }
-    for (size_t i = 0; i < MP_PATH_LOCKS && other.gains[i]; i++) {
-        uint32_t id = other.gains[i] >> MP_GAIN_BITS;
-        uint64_t gain = gain_after(meeting, own.others, mp_gain_in(other.gains[i]), false);
-        if (gain && mp_path_entry(&own, id) == MP_PATH_LOCKS)
-            set_gain(&after, id, gain);
+    for (size_t i = 0; i < MP_PATH_LOCKS && other->gains[i]; i++) {
+        uint32_t id = other->gains[i] >> MP_GAIN_BITS;
+        if (mp_path_entry(own, id) == MP_PATH_LOCKS)
+            set_gain(&after, id,
+                     gain_after(&meeting, own->others, mp_gain_in(other->gains[i]),
+                                mp_path_gain(base, id)));
     }
-    copy_path(path, &after);
+    copy_path(own, &after);
+}
+
+static void follow(struct mp_path *own, const struct mp_path *shared, uint64_t ticks,
+                   enum mp_dependence dependence)
+{
+    struct mp_path other = {0};
+    read_path(&other, shared);
+    meet(own, &other, (struct meeting){.own_slack = ticks, .dependence = dependence});
 }
 
 void mp_wait_on_path(const struct mp_lock *lock, const struct mp_path *holder, uint64_t ticks)
@@ -153,7 +237,7 @@ void mp_wait_on_path(const struct mp_lock *lock, const struct mp_path *holder, u
     struct mp_path *path = &progress->path;
     uint64_t all = path->all + ticks, gain = mp_path_gain(path, lock->id) + ticks;
     if (holder)
-        meet(path, holder, (struct meeting){ticks, 0, MP_ON_HOLDER});
+        follow(path, holder, ticks, MP_ON_HOLDER);
     path->all = all;
     set_gain(path, lock->id, gain);
     note_waiter(progress, lock);
@@ -161,13 +245,53 @@ void mp_wait_on_path(const struct mp_lock *lock, const struct mp_path *holder, u
 
 void mp_follow_path(const struct mp_path *other, uint64_t ticks, enum mp_dependence dependence)
 {
-    static const struct mp_path any_gain = {.all = UINT64_MAX / 2, .others = UINT64_MAX / 2};
     struct progress *progress = own_progress();
     if (!progress)
         return;
-    meet(&progress->path, other ? other : &any_gain, (struct meeting){ticks, 0, dependence});
-    if (dependence != MP_ON_HOLDER)
+    follow(&progress->path, other, ticks + progress->idle, dependence);
+    progress->idle = 0;
+    if (dependence == MP_ON_SIGNAL)
         progress->resumed_at = mp_now();
+}
+
+void mp_idle_on_path(uint64_t ticks)
+{
+    struct progress *progress = own_progress();
+    if (progress)
+        progress->idle += ticks;
+}
+
+void mp_gather_path(struct mp_path *barrier, uint64_t opened_at)
+{
+    const struct progress *progress = own_progress();
+    if (!progress || !begin_writing(barrier))
+        return;
+    uint64_t now = mp_now();
+    if (barrier->left_at > opened_at)
+        meet(barrier, &progress->path,
+             (struct meeting){mp_excess(now, barrier->left_at), 0, MP_ON_SIGNAL, &progress->base,
+                              TOGETHER});
+    else
+        copy_path(barrier, &progress->path);
+    mp_store(&barrier->left_at, now);
+    end_writing(barrier);
+}
+
+void mp_take_gathered_path(const struct mp_path *barrier, uint64_t start, uint64_t opened_at)
+{
+    struct progress *progress = own_progress();
+    if (!progress)
+        return;
+    struct mp_path gathered = {0};
+    read_path(&gathered, barrier);
+    /* A quicker thread may be back for the next round. */
+    if (gathered.left_at >= start && gathered.left_at <= opened_at) {
+        copy_path(&progress->path, &gathered);
+        copy_path(&progress->base, &gathered);
+    } else {
+        follow(&progress->path, NULL, mp_excess(opened_at, start), MP_ON_SIGNAL);
+    }
+    progress->resumed_at = mp_now();
 }
 
 void mp_begin_waking(const struct mp_lock *lock)
@@ -189,58 +313,70 @@ void mp_end_waking(void)
         add_gain(progress, mp_at(lock), mp_excess(mp_now(), progress->waking_since));
 }
 
-/* Its creator is not known, and is nearly always the first thread. mp_join_path() sees to others.
+/*
+ * A new thread cannot tell who created it, so it gets the most that any creator had gained. The id
+ * that pthread_create() stores is no help: the new thread may have freed it by the return.
  */
+void mp_path_creates_thread(void)
+{
+    const struct progress *progress = own_progress();
+    struct mp_path *creators =
+        progress ? mp_ensure(&mp_state->locks.creators, sizeof *creators, NULL) : NULL;
+    if (creators && begin_writing(creators)) {
+        meet(creators, &progress->path,
+             (struct meeting){.own_slack = any_gain.all, .dependence = MP_ON_HOLDER});
+        end_writing(creators);
+    }
+}
+
+/* The sooner it inherits, the less it gets from later creators. This may be called again. */
 void mp_path_thread_starts(struct mp_thread *thread)
 {
-    if (is_first(thread))
-        mp_state->locks.first_thread = mp_ref_of(thread);
-    mp_ref first = is_first(thread) ? 0 : mp_load(&mp_state->locks.first_thread);
-    const struct progress *creator = first ? progress_of(mp_at(first)) : NULL;
-    struct progress *progress = creator ? own_progress() : NULL;
-    if (progress)
-        copy_path(&progress->path, &creator->path);
+    ensure_progress(thread);
 }
 
 void mp_path_thread_ends(struct mp_thread *thread)
 {
-    (void)thread;
-    struct progress *progress = own_progress();
+    /* The thread has stepped aside, and so does not count as registered. */
+    struct progress *progress = ensure_progress(thread);
     if (progress)
         progress->ended_at = mp_now();
 }
 
-static void add_path(struct mp_path *to, const struct mp_path *more)
+/* A thread that made no measured call has left nothing, but it may well be what ends the run. */
+static void join_unseen(struct progress *own, uint64_t start)
 {
-    struct mp_path before = *to;
-    to->all += more->all;
-    to->others += more->others;
-    for (size_t i = 0; i < MP_PATH_LOCKS && before.gains[i]; i++)
-        to->gains[i] += mp_path_gain(more, before.gains[i] >> MP_GAIN_BITS);
-    for (size_t i = 0; i < MP_PATH_LOCKS && more->gains[i]; i++)
-        if (mp_path_entry(&before, more->gains[i] >> MP_GAIN_BITS) == MP_PATH_LOCKS)
-            set_gain(to, more->gains[i] >> MP_GAIN_BITS,
-                     mp_gain_in(more->gains[i]) + before.others);
+    uint64_t now = mp_now();
+    if (mp_excess(now, start) < mp_ticks_of_ns(LONGEST_PROMPT_JOIN_NS))
+        return;
+    struct mp_path other = {0};
+    inherit(&other);
+    meet(&own->path, &other, (struct meeting){now - start, 0, MP_ON_SIGNAL, &other, TOGETHER});
+    own->resumed_at = now;
 }
 
 void mp_join_path(struct mp_thread *joined, uint64_t start)
 {
-    struct progress *own = own_progress(), *other = progress_of(joined);
-    if (!own || !other || !other->ended_at || other->is_joined)
+    struct progress *own = own_progress(), *other = joined ? progress_of(joined) : NULL;
+    if (!own || !start)
         return;
+    /* libc's calls at a thread's end come too late for its hook. One that is joined is a namesake.
+     */
+    if (!other || !other->ended_at || other->is_joined) {
+        join_unseen(own, start);
+        return;
+    }
+    uint64_t ended_at = other->ended_at;
     other->is_joined = true;
     for (uint32_t i = 0; i < other->lock_count; i++)
         note_waiter(own, mp_at(other->locks[i]));
-    if (!is_first(mp_self.thread))
-        add_path(&other->path, &own->path);
-    uint64_t now = mp_now(), ended_at = other->ended_at;
-    struct meeting meeting = {mp_excess(ended_at, start), mp_excess(start, ended_at), MP_ON_PEER};
-    /* It may have polled for that end, or waited for it in some way that is not seen. */
-    if (meeting.other_slack && meeting.other_slack < other->path.all / TOGETHER &&
-        own->resumed_at + mp_ticks_of_ns(LONGEST_UNSEEN_STEP_NS) < ended_at)
-        meeting = (struct meeting){other->path.all, 0, MP_ON_HOLDER};
-    meet(&own->path, &other->path, meeting);
-    own->resumed_at = now;
+    bool may_have_polled =
+        ended_at < start && own->resumed_at + mp_ticks_of_ns(LONGEST_UNSEEN_STEP_NS) < ended_at;
+    meet(&own->path, &other->path,
+         (struct meeting){mp_excess(ended_at, start), mp_excess(start, ended_at), MP_ON_SIGNAL,
+                          &other->base, may_have_polled ? TOGETHER_IF_POLLING : TOGETHER});
+    if (ended_at > start)
+        own->resumed_at = mp_now();
 }
 
 void mp_path_thread_is_over(struct mp_thread *thread)

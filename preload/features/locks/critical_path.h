@@ -15,21 +15,28 @@ void mp_hand_path_on(struct mp_path *to);
 
 enum mp_dependence {
     MP_ON_SIGNAL, /* it could not have gone on before the other thread */
-    MP_ON_PEER,   /* the same, but the two may be sharing their work out as they go */
     MP_ON_HOLDER, /* had either been sooner, they might not have met */
 };
 
 /* After `ticks` of waiting for the thread that left `other`, which is NULL if that is not known. */
 void mp_follow_path(const struct mp_path *other, uint64_t ticks, enum mp_dependence dependence);
 
-/* For the time that it takes to wake a lock's waiters: before the release, and if it can be, after.
- */
+/* After a wait that timed out, say. The thread had that time to spare for its next signal. */
+void mp_idle_on_path(uint64_t ticks);
+
+/* Adds the thread's path to those that have come to a barrier since it last opened. */
+void mp_gather_path(struct mp_path *barrier, uint64_t opened_at);
+/* All go on from there. The thread had come at `start`. */
+void mp_take_gathered_path(const struct mp_path *barrier, uint64_t start, uint64_t opened_at);
+
+/* Around a release: the time that it takes to wake the waiters could be gained too. */
 void mp_begin_waking(const struct mp_lock *lock);
 void mp_end_waking(void);
 
+void mp_path_creates_thread(void);
 void mp_path_thread_starts(struct mp_thread *thread);
 void mp_path_thread_ends(struct mp_thread *thread);
-/* The calling thread has joined that one, in a call that began at `start`. */
+/* The caller has joined that thread, in a call that began at `start`. NULL: it made no call. */
 void mp_join_path(struct mp_thread *joined, uint64_t start);
 /* The thread's state is taken over, or the image ends. */
 void mp_path_thread_is_over(struct mp_thread *thread);
