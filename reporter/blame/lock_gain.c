@@ -17,6 +17,7 @@ void mp_add_to_gain(struct mp_gain *gain, const struct mp_section *section,
     double stalled_ns = mp_section_ns(section, (double)lock->stalled);
     gain->is_by_waiting |= !lock->has_stalled;
     gain->is_off_path |= !has_path(section, lock);
+    gain->is_shared |= lock->shared != 0;
     gain->stalled_ns += stalled_ns;
     /* Two locks together may gain more than the sum of each: either can hide the other. */
     bool is_alone = gain->image != section->image;
@@ -28,7 +29,9 @@ void mp_add_to_gain(struct mp_gain *gain, const struct mp_section *section,
 
 double mp_gain_ns(const struct mp_gain *gain, double wait_ns, double open_ns, double run_ns)
 {
-    double ns = gain->is_by_waiting ? wait_ns : gain->stalled_ns + open_ns;
+    /* No section has the stretch for which a shared queue has not been empty. */
+    bool has_stalled = !gain->is_by_waiting && !(gain->is_shared && open_ns > 0);
+    double ns = has_stalled ? fmin(gain->stalled_ns, wait_ns) : wait_ns;
     return fmin(mp_gain_is_of_path(gain) && !(open_ns > 0) ? fmin(ns, gain->on_path_ns) : ns,
                 run_ns);
 }

@@ -10,6 +10,7 @@ struct mp_gain {
     uint64_t image;     /* of the latest lock that was added */
     double before_ns;   /* `on_path_ns` without that image */
     bool is_off_path;   /* for some of the locks */
+    bool is_shared;     /* between processes */
     bool is_by_waiting; /* only the sum of the waits is known */
 };
 

@@ -4,6 +4,10 @@
 
 /* A gain below this share of the run is none to speak of. */
 #define NEGLIGIBLE 0.01
+/* From this share, a gain on the critical path goes before any that the run may not depend on. */
+#define SUBSTANTIAL 0.1
+/* A lock that is this busy limits the work done in a run of fixed length. */
+#define SATURATED 0.9
 
 static double delay_ns(const struct mp_tracked_lock *lock)
 {
@@ -21,6 +25,24 @@ static bool counts(const struct mp_tracked_lock *lock, double least_wait_ns)
            delay_ns(lock) >= fmax(least_wait_ns, NEGLIGIBLE * lock->recorded_ns);
 }
 
+static bool is_of_path(const struct mp_tracked_lock *lock)
+{
+    return mp_gain_is_of_path(&lock->gain) && !lock->releases_unseen;
+}
+
+static bool leads(const struct mp_tracked_lock *lock)
+{
+    return is_of_path(lock) && mp_lock_critical_ns(lock) >= SUBSTANTIAL * lock->recorded_ns;
+}
+
+static bool pays_more(const struct mp_tracked_lock *a, const struct mp_tracked_lock *b)
+{
+    if (leads(a) != leads(b))
+        return leads(a);
+    /* Among those that gain nothing, the first has the most waiting to explain. */
+    return !is_negligible(a) && mp_lock_critical_ns(a) > mp_lock_critical_ns(b);
+}
+
 static void add_runner_up(char **text, const struct mp_tracked_lock *lock,
                           const struct mp_tracked_lock *best)
 {
@@ -30,15 +52,28 @@ static void add_runner_up(char **text, const struct mp_tracked_lock *lock,
     if (is_negligible(lock))
         mp_append(text, ", nothing");
     else
-        mp_append(text, ", at most %s", mp_show_ns(mp_lock_critical_ns(lock)).text);
+        mp_append(text, ", at most %s%s", mp_show_ns(mp_lock_critical_ns(lock)).text,
+                  is_of_path(best) && !is_of_path(lock) ? ", if the run depends on its waiters"
+                                                        : "");
+}
+
+static char *nothing_pays(const struct mp_tracked_lock *lock)
+{
+    char *text = mp_sprintf("Fixing %s would save nothing, despite %s of waiting", lock->name,
+                            mp_show_ns(delay_ns(lock)).text);
+    if (mp_lock_busy(lock) >= SATURATED && !mp_lock_holds_overlap(lock))
+        mp_append(&text, ", but its threads might get more done: it was held %s of the time.",
+                  mp_show_percent(mp_lock_busy(lock)).text);
+    else
+        mp_append(&text, ": the threads that waited had time to spare.");
+    return text;
 }
 
 char *mp_which_fix_pays(const struct mp_locks *locks, double least_wait_ns)
 {
     const struct mp_tracked_lock *best = NULL, *other = NULL;
     MP_EACH (lock, locks->locks)
-        if (counts(*lock, least_wait_ns) &&
-            (!best || mp_lock_critical_ns(*lock) > mp_lock_critical_ns(best)))
+        if (counts(*lock, least_wait_ns) && (!best || pays_more(*lock, best)))
             best = *lock;
     if (!best)
         return NULL;
@@ -46,9 +81,7 @@ char *mp_which_fix_pays(const struct mp_locks *locks, double least_wait_ns)
     MP_EACH (lock, locks->locks)
         other = !other && *lock != best && counts(*lock, least_wait_ns) ? *lock : other;
     if (is_negligible(best))
-        return mp_sprintf("Fixing %s would save nothing, despite %s of waiting: the threads that "
-                          "waited had time to spare.",
-                          best->name, mp_show_ns(delay_ns(best)).text);
+        return nothing_pays(best);
     char *text =
         mp_sprintf("Fixing %s would save at most %s of %s", best->name,
                    mp_show_ns(mp_lock_critical_ns(best)).text, mp_show_ns(best->recorded_ns).text);
