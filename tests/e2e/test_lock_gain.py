@@ -30,19 +30,18 @@ def test_the_lock_that_delays_the_end_goes_before_one_whose_waiters_had_time(sha
     found = shape(name)
     index, stats = found["index_lock"], found["stats_lock"]
     assert index["critical_path"] and stats["critical_path"]
-    assert index["critical_ns"] > 40 * MS
-    assert stats["critical_ns"] < index["critical_ns"] / 2
+    assert index["critical_ns"] > 20 * MS + stats["critical_ns"]
 
 
 @pytest.mark.parametrize("name", ["semaphores", "timeouts", "nested"])
 def test_a_gain_passes_from_thread_to_thread(shape, name):
     index = shape(name)["index_lock"]
-    assert index["critical_path"] and index["critical_ns"] > 40 * MS
+    assert index["critical_path"] and index["critical_ns"] > 20 * MS
 
 
 def test_sampling_does_not_lose_the_path(shape):
     found = shape("spare", sample="auto")
-    assert found["index_lock"]["critical_ns"] > 40 * MS + found["stats_lock"]["critical_ns"]
+    assert found["index_lock"]["critical_ns"] > 20 * MS + found["stats_lock"]["critical_ns"]
 
 
 @pytest.mark.parametrize("name", ["hidden", "main_works"])

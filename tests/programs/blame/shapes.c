@@ -111,7 +111,7 @@ static void spare(void)
 /* A thread that takes no lock outlasts all others. */
 static void hidden(void)
 {
-    struct team *loner = launch(TEAM(1, .rest_us = 700000));
+    struct team *loner = launch(TEAM(1, .rest_us = 1500000));
     spare();
     finish(loner);
 }
@@ -119,7 +119,7 @@ static void hidden(void)
 static void main_works(void)
 {
     struct team *counters = launch(COUNTERS), *indexers = launch(INDEXERS);
-    work(700000);
+    work(1500000);
     finish(counters);
     finish(indexers);
 }
@@ -280,7 +280,7 @@ static pthread_barrier_t barrier;
 
 static void *in_phases(void *team)
 {
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < 3; i++) {
         go_round(team);
         pthread_barrier_wait(&barrier);
     }
@@ -291,8 +291,8 @@ static void *in_phases(void *team)
 static void barriers(void)
 {
     CHECK(!pthread_barrier_init(&barrier, NULL, 3 + 6));
-    run_both(TEAM(6, LOOP(&stats_lock, 1, 5000, 0), .body = in_phases),
-             TEAM(3, LOOP(index_mutex, 1, 20000, 0), .body = in_phases));
+    run_both(TEAM(6, LOOP(&stats_lock, 1, 9000, 0), .body = in_phases),
+             TEAM(3, LOOP(index_mutex, 1, 40000, 0), .body = in_phases));
 }
 
 static void generations(void)
