@@ -57,6 +57,15 @@ static inline bool mp_is_waiting(const struct mp_dump_open *open)
 /* Whether the thread that takes this semaphore is the one that posts it. */
 bool mp_is_semaphore_lock(const struct mp_gathering *g, const struct mp_dump_lock *lock);
 
+/* locks_gather.c: the entry that such a call takes or waits for. NULL if it is no lock. */
+struct mp_tracked_lock *mp_entry_of_call(const struct mp_gathering *g,
+                                         const struct mp_dump_function *function,
+                                         const struct mp_dump_lock *lock,
+                                         const struct mp_dump_site *site);
+/* NULL if what it woke was not waiting for a lock. */
+struct mp_lock_site *mp_blamed_site(const struct mp_gathering *g, const struct mp_dump_lock *lock,
+                                    const struct mp_dump_blame *blame);
+
 /* lock_entries.c: the entry that a section's lock adds to. NULL stands for the overflow. */
 struct mp_tracked_lock *mp_entry_of(const struct mp_gathering *g, const struct mp_dump_lock *lock);
 /* The one for the locks that threads wait for at this place, on futexes of their own. */

@@ -239,10 +239,22 @@ static void add_thread(const struct mp_gathering *g, const struct mp_dump_thread
             add_still_waiting(g, open);
 }
 
-/* NULL if what it woke was not waiting for a lock. */
-static struct mp_lock_site *blamed_site(const struct mp_gathering *g,
-                                        const struct mp_dump_lock *lock,
-                                        const struct mp_dump_blame *blame)
+struct mp_tracked_lock *mp_entry_of_call(const struct mp_gathering *g,
+                                         const struct mp_dump_function *function,
+                                         const struct mp_dump_lock *lock,
+                                         const struct mp_dump_site *site)
+{
+    if (is_futex_wait(function))
+        return futex_entry(g, lock, site);
+    bool is_gil = mp_is_gil_wait(g->symbolizer, g->section, function, lock, site);
+    mp_surveyed(g, lock)->is_gil |= is_gil;
+    return is_gil || mp_role_takes_lock(function->role) || mp_is_semaphore_lock(g, lock)
+               ? mp_entry_of(g, lock)
+               : NULL;
+}
+
+struct mp_lock_site *mp_blamed_site(const struct mp_gathering *g, const struct mp_dump_lock *lock,
+                                    const struct mp_dump_blame *blame)
 {
     if (mp_is_kind(lock, "futex")) {
         /* Waiters in other processes will show whether it is a lock. */
@@ -263,7 +275,7 @@ static struct mp_lock_site *blamed_site(const struct mp_gathering *g,
 static void add_blame(const struct mp_gathering *g, const struct mp_dump_lock *lock)
 {
     for (const struct mp_dump_blame *blame = lock->blames; blame; blame = blame->next) {
-        struct mp_lock_site *site = blamed_site(g, lock, blame);
+        struct mp_lock_site *site = mp_blamed_site(g, lock, blame);
         if (!site)
             continue;
         site->caused_wait_ns += blame->ticks * g->tick_ns;
