@@ -9,6 +9,7 @@ static void add_section(void *context, const struct mp_section *section)
     mp_profile_add(watch->profile, section);
     mp_findings_add(watch->findings, section);
     mp_recent_add(&watch->recent, section);
+    mp_recent_locks_add(&watch->recent_locks, section);
     watch->running += section->end == MP_END_RUNNING;
 }
 
@@ -29,6 +30,7 @@ int mp_watch_refresh(struct mp_watch *watch)
     watch->findings = mp_findings_new(watch->symbolizer, &watch->path, 1);
     watch->running = 0;
     mp_recent_begin(&watch->recent, mp_now_ns());
+    mp_recent_locks_begin(&watch->recent_locks, watch->symbolizer, watch->recent.window_ns);
 
     struct mp_inputs inputs = {
         .paths = &watch->path, .count = 1, .visit = add_section, .context = watch};
@@ -50,5 +52,6 @@ void mp_watch_release(struct mp_watch *watch)
 {
     drop_snapshot(watch);
     mp_recent_release(&watch->recent);
+    mp_recent_locks_release(&watch->recent_locks);
     free(watch->error);
 }

@@ -4,6 +4,7 @@
 #include "blame/findings.h"
 #include "render/json.h"
 #include "top/recent.h"
+#include "top/recent_locks.h"
 
 /* In the order of MP_SORT_CHOICES. */
 enum mp_top_sort {
@@ -26,6 +27,7 @@ struct mp_watch {
     struct mp_profile *profile;
     struct mp_findings *findings;
     struct mp_recent recent;
+    struct mp_recent_locks recent_locks;
     size_t running; /* processes */
     mp_strings warnings;
     char *error;
@@ -37,7 +39,7 @@ void mp_watch_release(struct mp_watch *watch);
 
 /* `columns` is the width to fit function names to; 0 leaves them whole. */
 void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sort, size_t columns);
-/* The report's document, with calls in flight, deadlocks and each function's "recent". */
+/* The report's document, with calls in flight, deadlocks, locks and each function's "recent". */
 json_object *mp_watch_json(const struct mp_watch *watch);
 
 /*

@@ -8,6 +8,7 @@
 #include "model/rates.h"
 #include "render/table.h"
 #include "report/report.h"
+#include "top/lock_views.h"
 #include "top/watch.h"
 
 #include <inttypes.h>
@@ -147,6 +148,7 @@ void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sor
     print_status(out, watch);
     mp_deadlocks_text(out, watch->findings->stuck);
     mp_inversions_brief(out, &watch->findings->locks->inversions);
+    mp_watched_locks_text(out, watch, columns);
     print_functions(out, watch, sort, columns);
     print_sampling(out, watch->profile);
     mp_strings partly = mp_coverage_sentences(watch->profile);
@@ -181,5 +183,6 @@ json_object *mp_watch_json(const struct mp_watch *watch)
         watch->profile, &(struct mp_report_options){.extend = add_recent, .context = watch});
     mp_findings_json(document, watch->findings);
     mp_inversions_json(document, &watch->findings->locks->inversions);
+    mp_watched_locks_json(document, watch);
     return document;
 }
