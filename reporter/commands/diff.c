@@ -40,7 +40,8 @@ static void take(void *context, int key, char *value)
         if (problem)
             mp_die("--fail-if '%s': %s", value, problem);
         MP_EACH (rule, settings->rules)
-            mp_check_patterns("--fail-if", rule->function);
+            if (!rule->of_lock)
+                mp_check_patterns("--fail-if", rule->function);
     } else if (key == STRICT) {
         settings->strict = true;
     } else if (key == THRESHOLD) {
@@ -70,14 +71,16 @@ static const struct mp_usage usage = {
         (const struct argp_option[]){
             {"fail-if", FAIL_IF, "RULE", 0,
              "Exit with 1 if a figure rose (>) or fell (<) by more than a limit: "
-             "[FUNCTION:]FIGURE>LIMIT, where FIGURE is " MP_RULE_FIGURES,
+             "[FUNCTION:]FIGURE>LIMIT, where FIGURE is " MP_RULE_FIGURES
+             "; or [LOCK:]FIGURE>LIMIT, where it is " MP_LOCK_RULE_FIGURES,
              0},
             {"strict", STRICT, NULL, 0, "Exit with 1 also if a rule cannot be decided", 0},
             {"threshold", THRESHOLD, "PERCENT", 0, "The least real change in a time (default 5%)",
              0},
             {"by", BY, "caller|size", 0, "Compare call sites or sizes too", 0},
             {"format", FORMAT, "FORMAT", 0, FORMATS, 0},
-            {"limit", LIMIT, "N", 0, "Functions shown in detail (default 5; 0 for all)", 0},
+            {"limit", LIMIT, "N", 0, "Functions and locks shown in detail (default 5; 0 for all)",
+             0},
             {"output", OUTPUT, "FILE", 0, "Write there, not to stdout", 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
             {0}},
@@ -123,7 +126,8 @@ int mp_command_diff(int argc, char **argv)
     struct mp_diff *diff = load(&settings, mp_parse_options(&usage, argc, argv, &settings).items);
     const struct mp_gate_rule *idle = mp_rules_apply(&settings.rules, diff);
     if (idle)
-        mp_die("--fail-if '%s': no such function was measured on both sides", idle->text);
+        mp_die("--fail-if '%s': no such %s was measured on both sides", idle->text,
+               idle->of_lock ? "lock" : "function");
     mp_diff_sort(diff);
 
     FILE *out = mp_output_open(settings.output);

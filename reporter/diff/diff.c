@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "common/units.h"
+#include "diff/locks.h"
 #include "model/rates.h"
 
 #include <math.h>
@@ -195,10 +196,13 @@ struct mp_diff *mp_diff_new(struct mp_runs *before, struct mp_runs *after, doubl
 {
     struct mp_diff *diff = mp_allocate(1, sizeof *diff);
     *diff = (struct mp_diff){.before = before, .after = after};
-    add_rows(diff, &diff->rows, before->functions, after->functions,
-             !strcmp(before->patterns, after->patterns) && !before->steered && !after->steered);
+    bool measured_alike =
+        !strcmp(before->patterns, after->patterns) && !before->steered && !after->steered;
+    add_rows(diff, &diff->rows, before->functions, after->functions, measured_alike);
+    size_t tested = diff->rows.count + mp_diff_add_locks(diff, measured_alike);
+    double level = MP_FALSE_ALARM_RATE / (double)MP_MAX(tested, 1);
+    mp_diff_judge_locks(diff, threshold, level);
     MP_EACH (row, diff->rows) {
-        double level = MP_FALSE_ALARM_RATE / (double)diff->rows.count;
         judge(row, threshold, level);
         MP_EACH (part, row->parts)
             judge(part, threshold, level / (double)row->parts.count);
@@ -240,6 +244,7 @@ void mp_diff_sort(struct mp_diff *diff)
     MP_SORT(diff->rows, compare_rows);
     MP_EACH (row, diff->rows)
         MP_SORT(row->parts, compare_rows);
+    mp_diff_sort_locks(diff);
 }
 
 const char *mp_diff_verdict(const struct mp_diff_row *row)
@@ -269,10 +274,17 @@ char *mp_diff_summary(const struct mp_diff *diff)
     size_t changed = 0;
     MP_EACH (row, diff->rows)
         changed += has_changed(row);
-    if (!changed)
-        return mp_strdup("No function changed by more than the noise between runs.");
-    return mp_sprintf("%zu of %zu function%s changed by more than the noise between runs.", changed,
-                      diff->rows.count, diff->rows.count == 1 ? "" : "s");
+    char *summary = changed ? mp_sprintf("%zu of %zu function%s", changed, diff->rows.count,
+                                         diff->rows.count == 1 ? "" : "s")
+                            : mp_strdup("No function");
+    mp_append(&summary, " changed by more than the noise between runs.");
+    size_t locks = 0;
+    MP_EACH (row, diff->locks)
+        locks += mp_lock_has_changed(row);
+    if (locks)
+        mp_append(&summary, " %zu lock%s did%s.", locks, locks == 1 ? "" : "s",
+                  changed ? " too" : "");
+    return summary;
 }
 
 void mp_diff_free(struct mp_diff *diff)
@@ -282,6 +294,7 @@ void mp_diff_free(struct mp_diff *diff)
     MP_EACH (check, diff->checks)
         free(check->text);
     free(diff->rows.items);
+    free(diff->locks.items);
     free(diff->checks.items);
     mp_strings_free(&diff->notes);
     mp_runs_free(diff->before);

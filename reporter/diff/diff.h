@@ -28,10 +28,19 @@ struct mp_diff_row {
     mp_diff_rows parts;
 };
 
-/* A rule, applied to one function. */
+struct mp_lock_row {
+    const struct mp_lock_series *series, *before, *after; /* as for a function */
+    struct mp_figure figures[MP_LOCK_MEASURES];
+    struct mp_marks marks[MP_LOCK_MEASURES];
+    bool is_tested;  /* large enough on a side for a change to be real */
+    bool is_notable; /* it moved, whether or not by more than the noise */
+};
+
+/* A rule, applied to one function or lock. */
 struct mp_check {
     const char *rule;
-    const struct mp_series *series;
+    const struct mp_series *series; /* NULL for a lock */
+    const char *lock;
     enum { MP_HELD, MP_BROKEN, MP_UNDECIDED, MP_NO_VALUE } outcome;
     char *text;
 };
@@ -39,6 +48,7 @@ struct mp_check {
 struct mp_diff {
     struct mp_runs *before, *after;
     mp_diff_rows rows;
+    MP_VECTOR(struct mp_lock_row) locks;
     MP_VECTOR(struct mp_check) checks;
     mp_strings notes;
 };
@@ -71,3 +81,5 @@ void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
 void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t most);
 json_object *mp_diff_json(const struct mp_diff *diff);
 void mp_json_figure(json_object *parent, const char *key, const struct mp_figure *figure);
+void mp_json_marked_figure(json_object *parent, const char *key, const struct mp_figure *figure,
+                           struct mp_marks marks);

@@ -1,5 +1,6 @@
 #include "diff/diff.h"
 #include "diff/inversions.h"
+#include "diff/locks.h"
 #include "render/json_bins.h"
 
 #include <math.h>
@@ -19,17 +20,23 @@ void mp_json_figure(json_object *parent, const char *key, const struct mp_figure
         mp_json_bool(object, "real", figure->real);
 }
 
+void mp_json_marked_figure(json_object *parent, const char *key, const struct mp_figure *figure,
+                           struct mp_marks marks)
+{
+    mp_json_figure(parent, key, figure);
+    json_object *object = json_object_object_get(parent, key);
+    if (*marks.before)
+        mp_json_string(object, "before_mark", marks.before);
+    if (*marks.after)
+        mp_json_string(object, "after_mark", marks.after);
+}
+
 static void add_comparison(json_object *object, const struct mp_diff_row *row)
 {
     mp_json_string(object, "verdict", mp_diff_verdict(row));
-    for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
-        mp_json_figure(object, mp_measure_field(measure), &row->figures[measure]);
-        json_object *figure = json_object_object_get(object, mp_measure_field(measure));
-        if (*row->marks[measure].before)
-            mp_json_string(figure, "before_mark", row->marks[measure].before);
-        if (*row->marks[measure].after)
-            mp_json_string(figure, "after_mark", row->marks[measure].after);
-    }
+    for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++)
+        mp_json_marked_figure(object, mp_measure_field(measure), &row->figures[measure],
+                              row->marks[measure]);
 }
 
 static void add_function(json_object *list, const struct mp_diff_row *row)
@@ -79,10 +86,13 @@ json_object *mp_diff_json(const struct mp_diff *diff)
     MP_EACH (check, diff->checks) {
         json_object *object = mp_json_object(list, NULL);
         mp_json_string(object, "rule", check->rule);
-        mp_json_string(object, "function", check->series->name);
+        mp_json_string(object, "function", check->series ? check->series->name : NULL);
+        if (check->lock)
+            mp_json_string(object, "lock", check->lock);
         mp_json_string(object, "outcome", outcomes[check->outcome]);
         mp_json_string(object, "text", check->text);
     }
+    mp_diff_locks_json(document, diff);
     mp_diff_inversions_json(document, diff);
     list = mp_json_array(document, "functions");
     MP_EACH (row, diff->rows)

@@ -3,6 +3,7 @@
 #include "common/units.h"
 #include "diff/diff.h"
 #include "diff/inversions.h"
+#include "diff/locks.h"
 #include "render/histogram.h"
 
 #include <math.h>
@@ -191,6 +192,7 @@ void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t mos
         mp_prose_sentence(prose, "net is the total without the probes. " MP_UNSURE_LEGEND);
     if (diff->rows.count)
         print_overview(prose, diff, "function", &diff->rows, 0);
+    mp_diff_locks_print(prose, diff, most);
 
     size_t count = most ? MP_MIN(most, diff->rows.count) : diff->rows.count;
     for (size_t i = 0; i < count; i++) {

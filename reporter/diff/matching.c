@@ -155,3 +155,18 @@ void mp_match_names(const mp_profiles *before, const mp_profiles *after, mp_stri
     free(all.items);
     mp_needs_free(needs);
 }
+
+char *mp_lasting_site_name(const struct mp_stack *stack, bool qualified)
+{
+    char *name = NULL;
+    for (size_t i = stack->caller; i < stack->count; i++) {
+        const struct mp_named_frame *frame = &stack->frames[i];
+        if (name && frame->shim)
+            continue;
+        const char *word = qualified         ? frame->lasting_label
+                           : frame->has_name ? frame->name
+                                             : frame->object;
+        mp_append(&name, "%s%s", name ? " < " : "", word && *word ? word : "(generated code)");
+    }
+    return name ? name : mp_strdup(stack->key);
+}

@@ -10,3 +10,9 @@ typedef MP_VECTOR(struct mp_profile *) mp_profiles;
  * is told apart. `after` may be empty. Adds to `notes` where a match is in doubt.
  */
 void mp_match_names(const mp_profiles *before, const mp_profiles *after, mp_strings *notes);
+
+/*
+ * Lines and offsets move with every edit, so a site goes by its functions alone: if `qualified`,
+ * with what tells them from namesakes. The caller frees it.
+ */
+char *mp_lasting_site_name(const struct mp_stack *stack, bool qualified);

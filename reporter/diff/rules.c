@@ -2,9 +2,11 @@
 
 #include "cli/options.h"
 #include "common/units.h"
+#include "diff/locks.h"
 #include "model/filter.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <strings.h>
 
@@ -30,6 +32,16 @@ static bool read_measure(const char *word, enum mp_measure *measure)
     return !strcasecmp(word, "p999");
 }
 
+static bool read_lock_measure(const char *word, enum mp_lock_measure *measure)
+{
+    for (enum mp_lock_measure each = 0; each < MP_LOCK_MEASURES; each++)
+        if (!strcasecmp(word, mp_lock_measure_name(each))) {
+            *measure = each;
+            return true;
+        }
+    return false;
+}
+
 static const char *read_limit(struct mp_gate_rule *rule, char *text)
 {
     text += *text == (rule->on_fall ? '-' : '+');
@@ -39,7 +51,11 @@ static const char *read_limit(struct mp_gate_rule *rule, char *text)
     rule->relative = !strcmp(trim(end), "%");
     if (rule->relative)
         rule->limit /= 100;
-    if (rule->measure == MP_CALLS)
+    if (rule->of_lock && rule->lock_measure == MP_LOCK_BUSY)
+        return is_number && (rule->relative || (!*end && rule->limit <= 1))
+                   ? NULL
+                   : "the limit is a percentage or a share of the run, such as 10% or 0.05";
+    if (!rule->of_lock && rule->measure == MP_CALLS)
         return is_number && (rule->relative || !*end)
                    ? NULL
                    : "the limit is a percentage or a number of calls, such as 10% or 0";
@@ -59,8 +75,10 @@ static const char *read_rule(struct mp_gate_rule *rule, char *text)
     rule->on_fall = *sign == '<';
     *sign = '\0';
     char *colon = strrchr(text, ':');
-    if (!read_measure(trim(colon ? colon + 1 : text), &rule->measure))
-        return "the figure is one of " MP_RULE_FIGURES;
+    const char *figure = trim(colon ? colon + 1 : text);
+    rule->of_lock = read_lock_measure(figure, &rule->lock_measure);
+    if (!rule->of_lock && !read_measure(figure, &rule->measure))
+        return "the figure is one of " MP_RULE_FIGURES ", or for a lock " MP_LOCK_RULE_FIGURES;
     const char *problem = read_limit(rule, trim(sign + 1));
     if (problem)
         return problem;
@@ -104,7 +122,7 @@ static bool covers(const struct mp_gate_rule *rule, const struct mp_diff_row *ro
 {
     const struct mp_series *series = row->series;
     struct mp_measured names = {.name = series->name, .object = series->object};
-    return !isnan(row->figures[MP_CALLS].change.relative) &&
+    return !rule->of_lock && !isnan(row->figures[MP_CALLS].change.relative) &&
            mp_patterns_choose(rule->function, &names);
 }
 
@@ -127,35 +145,72 @@ static bool noise_may_hide_it(const struct mp_gate_rule *rule, const struct mp_c
     return mp_chance_past(change, rule->on_fall ? -limit : limit, rule->on_fall) > MOST_DOUBT;
 }
 
+/* Gives what to say after the figures. */
+static const char *decide(struct mp_check *result, const struct mp_gate_rule *rule,
+                          struct mp_figure *figure, bool is_confirmed, double level)
+{
+    const struct mp_change *change = &figure->change;
+    result->outcome = MP_BROKEN;
+    if (isnan(change->relative)) {
+        result->outcome = MP_NO_VALUE;
+        return ", so there is nothing to compare";
+    }
+    if (!passes_limit(rule, change)) {
+        result->outcome = noise_may_hide_it(rule, change) ? MP_UNDECIDED : MP_HELD;
+        return result->outcome == MP_HELD
+                   ? ""
+                   : ", but the noise could hide a change past the limit; more runs would tell";
+    }
+    if (isnan(change->chance))
+        return "; the noise is unknown";
+    if (change->chance < level) {
+        figure->real = true;
+        return "";
+    }
+    if (is_confirmed)
+        return "; that is noisy, but p50 passed the limit too, by more than its noise";
+    result->outcome = MP_UNDECIDED;
+    return ", but that is within the noise; more runs would tell";
+}
+
 static struct mp_check check(const struct mp_gate_rule *rule, struct mp_diff_row *row, double level)
 {
     struct mp_figure *figure = &row->figures[rule->measure];
     const struct mp_change *change = &figure->change;
-    struct mp_check result = {.rule = rule->text, .series = row->series, .outcome = MP_BROKEN};
-    const char *remark = "";
-    if (isnan(change->relative)) {
-        result.outcome = MP_NO_VALUE;
-        remark = ", so there is nothing to compare";
-    } else if (!passes_limit(rule, change)) {
-        result.outcome = noise_may_hide_it(rule, change) ? MP_UNDECIDED : MP_HELD;
-        if (result.outcome == MP_UNDECIDED)
-            remark = ", but the noise could hide a change past the limit; more runs would tell";
-    } else if (isnan(change->chance)) {
-        remark = "; the noise is unknown";
-    } else if (change->chance < level) {
-        figure->real = true;
-    } else if (median_confirms(rule, row)) {
-        remark = "; that is noisy, but p50 passed the limit too, by more than its noise";
-    } else {
-        result.outcome = MP_UNDECIDED;
-        remark = ", but that is within the noise; more runs would tell";
-    }
+    struct mp_check result = {.rule = rule->text, .series = row->series};
+    const char *remark = decide(&result, rule, figure, median_confirms(rule, row), level);
     struct mp_marks marks = row->marks[rule->measure];
     result.text = mp_sprintf("%s of %s went from %s%s to %s%s (%s)%s",
                              mp_measure_name(rule->measure), row->series->readable, marks.before,
                              mp_show_measure(rule->measure, change->before).text, marks.after,
                              mp_show_measure(rule->measure, change->after).text,
                              mp_show_change(change->relative).text, remark);
+    return result;
+}
+
+static bool covers_lock(const struct mp_gate_rule *rule, const struct mp_lock_row *row)
+{
+    if (!rule->of_lock)
+        return false;
+    const struct mp_change *slow = &row->figures[MP_LOCK_SLOW].change;
+    if (rule->lock_measure == MP_LOCK_SLOW && isnan(fmax(slow->before, slow->after)))
+        return false;
+    const char *name = row->series->name;
+    return !strcmp(rule->function, name) || !fnmatch(rule->function, name, 0);
+}
+
+static struct mp_check check_lock(const struct mp_gate_rule *rule, struct mp_lock_row *row,
+                                  double level)
+{
+    enum mp_lock_measure measure = rule->lock_measure;
+    const struct mp_change *change = &row->figures[measure].change;
+    struct mp_check result = {.rule = rule->text, .lock = row->series->name};
+    const char *remark = decide(&result, rule, &row->figures[measure], false, level);
+    result.text = mp_sprintf(
+        "%s of %s went from %s%s to %s%s (%s)%s", mp_lock_measure_name(measure), row->series->name,
+        row->marks[measure].before, mp_show_lock_measure(measure, change->before).text,
+        row->marks[measure].after, mp_show_lock_measure(measure, change->after).text,
+        mp_show_change(change->relative).text, remark);
     return result;
 }
 
@@ -166,13 +221,20 @@ const struct mp_gate_rule *mp_rules_apply(const mp_rules *rules, struct mp_diff 
         size_t earlier = checks;
         MP_EACH (row, diff->rows)
             checks += covers(rule, row);
+        MP_EACH (row, diff->locks)
+            checks += covers_lock(rule, row) && !isnan(row->figures[MP_LOCK_GAIN].change.relative);
         if (checks == earlier)
             return rule;
     }
     /* Figures named in advance share the false alarms among themselves alone. */
-    MP_EACH (rule, *rules)
+    double level = MP_FALSE_ALARM_RATE / (double)MP_MAX(checks, 1);
+    MP_EACH (rule, *rules) {
         MP_EACH (row, diff->rows)
             if (covers(rule, row))
-                *MP_PUSH(diff->checks) = check(rule, row, MP_FALSE_ALARM_RATE / (double)checks);
+                *MP_PUSH(diff->checks) = check(rule, row, level);
+        MP_EACH (row, diff->locks)
+            if (covers_lock(rule, row))
+                *MP_PUSH(diff->checks) = check_lock(rule, row, level);
+    }
     return NULL;
 }

@@ -4,11 +4,14 @@
 #include "diff/diff.h"
 
 #define MP_RULE_FIGURES MP_MEASURE_CHOICES "|net|net-self"
+#define MP_LOCK_RULE_FIGURES "lock-wait|lock-gain|lock-busy|lock-slow"
 
 struct mp_gate_rule {
     char *text;
-    char *function; /* patterns, as in MONITORPROF_FUNCTIONS */
+    char *function; /* patterns, as in MONITORPROF_FUNCTIONS; of a lock, one shell pattern */
     enum mp_measure measure;
+    bool of_lock;
+    enum mp_lock_measure lock_measure; /* then in place of `measure` */
     bool on_fall;
     bool relative; /* the limit is a share, not nanoseconds or calls */
     double limit;
@@ -22,6 +25,6 @@ void mp_rules_free(mp_rules *rules);
 
 /*
  * Fills in diff->checks, which point into the rules. Returns the first rule that fits no function
- * measured on both sides, or NULL.
+ * or lock measured on both sides, or NULL.
  */
 const struct mp_gate_rule *mp_rules_apply(const mp_rules *rules, struct mp_diff *diff);

@@ -83,6 +83,8 @@ static void add_section(void *context, const struct mp_section *section)
     *of_file = *of_id = run = run == UNSET ? new_run(sorter) : run;
     mp_profile_add(sorter->profiles.items[run], section);
     mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
+    if (sorter->runs->locks.symbolizer)
+        mp_lock_runs_add(&sorter->runs->locks, run, section);
     if (!sorter->runs->patterns)
         sorter->runs->patterns = mp_strdup(section->settings.functions);
 }
@@ -120,24 +122,11 @@ static struct mp_series *series_of(struct mp_runs *runs, const struct mp_measure
     return series;
 }
 
-/* Lines and offsets move with every edit, so a site goes by its functions alone. */
-static char *site_name(const struct mp_stack *stack)
-{
-    char *name = NULL;
-    for (size_t i = stack->caller; i < stack->count; i++) {
-        const struct mp_named_frame *frame = &stack->frames[i];
-        if (name && frame->shim)
-            continue;
-        const char *word = frame->lasting_label;
-        mp_append(&name, "%s%s", name ? " < " : "", *word ? word : "(generated code)");
-    }
-    return name ? name : mp_strdup(stack->key);
-}
-
 static void add_parts(struct mp_series *series, const struct mp_breakdown *breakdown)
 {
     MP_EACH (group, breakdown->groups) {
-        char *name = (*group)->stack ? site_name((*group)->stack) : mp_strdup((*group)->key);
+        char *name = (*group)->stack ? mp_lasting_site_name((*group)->stack, true)
+                                     : mp_strdup((*group)->key);
         struct mp_series *part = series_for(&series->parts, name, name, name);
         part->size_class = (*group)->number;
         mp_stats_merge(&part->run, &(*group)->stats);
@@ -252,9 +241,11 @@ static void add_idle_runs(struct mp_series *table, size_t runs)
 }
 
 static struct mp_runs *read_runs(char *path, const struct mp_profile_options *options,
-                                 mp_profiles *profiles)
+                                 bool with_locks, mp_profiles *profiles)
 {
     struct mp_runs *runs = mp_allocate(1, sizeof *runs);
+    if (with_locks)
+        runs->locks.symbolizer = mp_symbolizer_new(mp_symbolizer_sysroot(options->symbolizer));
     struct sorter sorter = {.runs = runs, .options = options};
     mp_visit_or_die(&path, 1, add_section, &sorter);
     if (!sorter.profiles.count)
@@ -288,7 +279,7 @@ static void line_up(struct mp_runs *runs, mp_profiles profiles)
 struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options *options)
 {
     mp_profiles profiles;
-    struct mp_runs *runs = read_runs(path, options, &profiles);
+    struct mp_runs *runs = read_runs(path, options, false, &profiles);
     mp_match_names(&profiles, &(mp_profiles){0}, &runs->notes);
     line_up(runs, profiles);
     return runs;
@@ -298,12 +289,13 @@ void mp_sides_load_or_die(char *const paths[2], const struct mp_profile_options 
                           struct mp_runs *sides[2])
 {
     mp_profiles before, after;
-    sides[0] = read_runs(paths[0], options, &before);
-    sides[1] = read_runs(paths[1], options, &after);
+    sides[0] = read_runs(paths[0], options, true, &before);
+    sides[1] = read_runs(paths[1], options, true, &after);
     mp_match_names(&before, &after, &sides[1]->notes);
     mp_symbolizer_relabel(options->symbolizer);
     line_up(sides[0], before);
     line_up(sides[1], after);
+    mp_lock_runs_line_up(&sides[0]->locks, &sides[1]->locks);
 }
 
 static void free_series(struct mp_series *table)
@@ -337,6 +329,7 @@ void mp_runs_free(struct mp_runs *runs)
     free(runs->allocator_ns.items);
     free(runs->allocator_error_ns.items);
     mp_inversions_free(&runs->inversions);
+    mp_lock_runs_release(&runs->locks);
     free(runs->patterns);
     free(runs->path);
     free(runs);

@@ -1,0 +1,94 @@
+#include "diff/locks.h"
+
+static bool is_known(const struct mp_lock_row *row, enum mp_lock_measure measure)
+{
+    return !isnan(fmax(row->figures[measure].change.before, row->figures[measure].change.after));
+}
+
+static const char *reason_of(const struct mp_lock_row *row)
+{
+    return row->series->reason ? row->series->reason : row->before ? row->before->reason : NULL;
+}
+
+static void add_lock(struct mp_prose prose, struct mp_table *table, const struct mp_lock_row *row)
+{
+    static const char *const titles[MP_LOCK_MEASURES] = {"wait", "most gain", "busy", "slow"};
+    static const enum mp_lock_measure order[] = {MP_LOCK_WAIT, MP_LOCK_SLOW, MP_LOCK_GAIN,
+                                                 MP_LOCK_BUSY};
+    for (size_t i = 0; i < MP_COUNT(order); i++) {
+        enum mp_lock_measure measure = order[i];
+        const struct mp_figure *figure = &row->figures[measure];
+        if (measure == MP_LOCK_SLOW && !is_known(row, measure))
+            continue;
+        mp_table_row(table, MP_PLAIN);
+        mp_table_cell(table, "%s", i ? "" : row->series->name);
+        mp_table_cell(table, "%s", titles[measure]);
+        mp_table_cell(table, "%s%s", row->marks[measure].before,
+                      mp_show_lock_measure(measure, figure->change.before).text);
+        mp_table_cell(table, "%s%s", row->marks[measure].after,
+                      mp_show_lock_measure(measure, figure->change.after).text);
+        mp_add_change_cell(prose, table, figure);
+        mp_table_cell(table, "%s", mp_show_percent(figure->change.spread).text);
+        mp_table_cell(table, "%s", i ? "" : mp_lock_verdict(row));
+    }
+}
+
+void mp_diff_locks_print(struct mp_prose prose, const struct mp_diff *diff, size_t most)
+{
+    size_t count = 0;
+    MP_EACH (row, diff->locks)
+        count += row->is_notable;
+    if (!count)
+        return;
+    mp_prose_heading(prose, "Locks");
+    struct mp_table *table = mp_table_new();
+    mp_table_column(table, "lock", MP_LEFT | MP_SHRINKS | MP_SPILLS);
+    mp_table_column(table, "figure", MP_LEFT);
+    mp_table_column(table, "before", MP_RIGHT);
+    mp_table_column(table, "after", MP_RIGHT);
+    mp_table_column(table, "change", MP_RIGHT);
+    if (mp_diff_knows_noise(diff)) {
+        mp_table_column(table, "noise", MP_OPTIONAL);
+        mp_table_column(table, "verdict", MP_LEFT);
+    }
+    size_t shown = most ? MP_MIN(most, count) : count;
+    for (size_t i = 0; i < shown; i++)
+        add_lock(prose, table, &diff->locks.items[i]);
+    if (shown < count)
+        mp_table_line(table, MP_DIM, "and %zu more", count - shown);
+    mp_prose_table(prose, table);
+    for (size_t i = 0; i < shown; i++) {
+        const struct mp_lock_row *row = &diff->locks.items[i];
+        if (reason_of(row))
+            mp_prose_sentence(prose, "Some figures of %s are missing: %s.", row->series->name,
+                              reason_of(row));
+    }
+}
+
+static void add_instances(json_object *object, const char *key, const struct mp_lock_series *series)
+{
+    mp_json_number(object, key, series && series->instances ? (double)series->instances : NAN);
+}
+
+void mp_diff_locks_json(json_object *document, const struct mp_diff *diff)
+{
+    static const char *const fields[MP_LOCK_MEASURES] = {"wait_ns", "critical_ns", "busy",
+                                                         "slow_ns"};
+    json_object *list = mp_json_array(document, "locks");
+    MP_EACH (row, diff->locks) {
+        json_object *object = mp_json_object(list, NULL);
+        mp_json_string(object, "name", row->series->name);
+        mp_json_string(object, "kind", row->series->kind);
+        mp_json_string(object, "verdict", mp_lock_verdict(row));
+        mp_json_bool(object, "notable", row->is_notable);
+        json_object *instances = mp_json_object(object, "instances");
+        add_instances(instances, "before", row->before);
+        add_instances(instances, "after", row->after);
+        for (enum mp_lock_measure measure = 0; measure < MP_LOCK_MEASURES; measure++)
+            mp_json_marked_figure(object, fields[measure], &row->figures[measure],
+                                  row->marks[measure]);
+        if (reason_of(row))
+            mp_json_string(object, "reason", reason_of(row));
+        mp_json_pack_last(list);
+    }
+}
