@@ -5,7 +5,7 @@ page_parts = {
   'script': ['vendor/uplot/uPlot.iife.min.js', 'assets/units.js', 'assets/elements.js',
              'assets/table.js', 'assets/charts.js', 'assets/heatmap.js', 'assets/flame.js',
              'assets/function.js', 'assets/blame.js', 'assets/report.js', 'assets/diff.js',
-             'assets/order.js', 'assets/barriers.js', 'assets/main.js'],
+             'assets/lock_changes.js', 'assets/order.js', 'assets/barriers.js', 'assets/main.js'],
 }
 foreach name, inputs : page_parts
   reporter_sources += custom_target(

@@ -8,6 +8,21 @@ function findingsSection(findings) {
         box("", text, element("code", {}, command))))));
 }
 
+/** The waiting, or for want of it the time in slow acquisitions. @param {Delayed} row */
+const delayOf = (row) => row.wait_ns ?? row.slow_ns;
+
+/** @template {Delayed} Row @param {Maybe} whole @returns {Column<Row>} */
+const delayColumn = (whole) => ({
+  title: "Waited",
+  order: delayOf,
+  cell: (row) => withBar((row.wait_ns == null ? "slow " : "") + showTime(delayOf(row)),
+    whole ? (delayOf(row) ?? 0) / whole : 0),
+});
+
+/** @param {LockUse} lock */
+const showBusy = ({ busy, busy_at_most, hold_estimated }) =>
+  markOf(busy, 0, hold_estimated) + (busy_at_most && (busy ?? 0) >= 0.001 ? "<" : "") + showShare(busy);
+
 /** @param {LockUse} lock */
 function lockDetail(lock) {
   /** @type {Column<Holder>[]} */
@@ -20,34 +35,44 @@ function lockDetail(lock) {
   /** @type {Column<Waiter>[]} */
   const waiters = [
     nameColumn("Waited in", (row) => row.site + (row.shared ? " (reader)" : "")),
-    shareColumn("Waited", (row) => row.wait_ns, lock.wait_ns),
+    delayColumn(delayOf(lock)),
     numberColumn("Longest", (row) => row.wait.max_ns, showTime),
   ];
   const origin = lock.initialised_in ? `Initialised in ${lock.initialised_in}.`
     : lock.first_used_in && `First used in ${lock.first_used_in}.`;
   return box("",
+    lock.reason && hint(`Some figures are missing: ${lock.reason}.`),
+    Boolean(lock.slow_acquisitions) && hint(`${showTime(lock.slow_ns)} in `
+      + `${showMany(lock.slow_acquisitions ?? 0, "slow acquisition")}, not known to have found it taken.`),
     box("pair",
       lock.holders.length ? table(lock.holders, holders, { most: 5 }) : hint("No holder was seen."),
-      lock.waiters.length ? table(lock.waiters, waiters, { most: 5 }) : hint("No thread waited.")),
+      lock.waiters.length ? table(lock.waiters, waiters, { most: 5 })
+        : hint(lock.wait_ns == null ? "No acquisition was slow." : "No thread waited.")),
     ...lock.holders.slice(0, 5).map(({ site, reason }) =>
       reason && hint(`No times for ${site}: ${reason}.`)),
+    lock.between_processes && hint("Several processes share it."),
+    (lock.instances ?? 0) > 1 && hint(`These are ${showCount(lock.instances)} locks together.`),
     origin && hint(origin));
 }
 
 /** @param {Locks} part @param {Maybe} stallNs */
-function locksSection({ locks, waits, notes, count, wait_ns }, stallNs) {
+function locksSection({ locks, waits, notes, count, wait_ns, slow_ns, verdict }, stallNs) {
+  // A wait for a lock is in that lock's row.
+  const idle = waits.filter((wait) => !wait.for_lock);
   /** @type {Column<LockUse>[]} */
   const columns = [
     nameColumn("Lock", (row) => row.name),
     { title: "Kind", kind: "text", order: (row) => row.kind, cell: (row) => row.kind },
     numberColumn("Taken", (row) => row.acquisitions, showCount, (row) => row.acquisitions_estimated),
     numberColumn("Contended", (row) => row.contended, showCount),
-    shareColumn("Waited", (row) => row.wait_ns, wait_ns),
+    delayColumn(wait_ns + slow_ns),
     numberColumn("Wait p99", (row) => row.wait.p99_ns, showTime),
     numberColumn("Held", (row) => row.net_hold_ns ?? row.hold_ns, showTime,
       (row) => row.hold_estimated, (row) => row.net_hold_uncertainty_ns),
     numberColumn("Hold p99", (row) => (row.net_hold ?? row.hold).p99_ns, showTime,
       (row) => row.hold_estimated, (row) => row.net_hold_p99_uncertainty_ns),
+    numberColumn("Most gain", (row) => row.critical_ns, showTime),
+    { title: "Busy", order: (row) => row.busy, cell: showBusy },
   ];
   /** @type {Column<Wait>[]} */
   const waitColumns = [
@@ -57,10 +82,11 @@ function locksSection({ locks, waits, notes, count, wait_ns }, stallNs) {
     numberColumn("Longest", (row) => row.wait.max_ns, showTime,
       (row) => maxIsOfSample(row.estimated, row.wait.max_ns, stallNs)),
   ];
-  return locks.length + waits.length > 0 && section("locks", "Locks",
+  return locks.length + idle.length > 0 && section("locks", "Locks",
+    verdict && element("p", { class: "verdict" }, verdict),
     locks.length > 0 && box("card", table(locks, columns, { most: 8, open: lockDetail })),
     count > locks.length && hint(`These are the worst ${locks.length} of ${showCount(count)} locks.`),
-    waits.length > 0 && box("card", table(waits, waitColumns, { most: 5 })),
+    idle.length > 0 && box("card", table(idle, waitColumns, { most: 5 })),
     ...notes.map((text) => hint(text)));
 }
 

@@ -81,7 +81,7 @@ function rulesSection(rules) {
 
 /** @param {Diff} diff @returns {Content[]} */
 function diffPage({ before, after, summary, notes, rules, functions, noise_known: noiseKnown,
-  lock_order: order }) {
+  locks, lock_order: order }) {
   const title = `${before.path} \u2192 ${after.path}`;
   document.title = `${title} \u2013 monitorprof`;
   const detail = element("div", { class: "card", id: "detail" });
@@ -93,6 +93,7 @@ function diffPage({ before, after, summary, notes, rules, functions, noise_known
       element("p", { class: "summary" }, summary)),
     rulesSection(rules),
     orderChangesSection(order),
+    lockChangesSection(locks, noiseKnown),
     functions.length > 0 && section("functions", "Functions",
       box("card", table(functions, [name, ...changeColumns(noiseKnown)], {
         most: 12, choose: (row) => detail.replaceChildren(diffDetail(row, noiseKnown)),

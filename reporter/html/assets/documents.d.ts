@@ -35,7 +35,8 @@ interface Process {
   attached?: boolean; ended_before_reset?: boolean;
 }
 
-interface Waiter { site: string; shared: boolean; wait_ns: number; wait: Times }
+interface Delayed { wait_ns: Maybe; slow_ns?: number; slow_acquisitions?: number; wait: Times }
+interface Waiter extends Delayed { site: string; shared: boolean }
 
 interface NetHold {
   net_hold_ns: Maybe; net_hold_uncertainty_ns: Maybe;
@@ -43,24 +44,27 @@ interface NetHold {
 }
 
 interface Holder extends NetHold {
-  site: string; shared: boolean; acquisitions: number; caused_wait_ns: number; hold_ns: Maybe;
+  site: string; shared: boolean; acquisitions: Maybe; caused_wait_ns: number; hold_ns: Maybe;
   hold_estimated: boolean; reason?: string;
 }
 
 interface Wait {
-  function: string; site: string; on: string | null;
+  function: string; site: string; on: string | null; for_lock: boolean;
   calls: number; wait_ns: Maybe; estimated: boolean; wait: Times;
 }
 
 interface Locks extends LockOrder {
   count: number; contended: number; wait_ns: number; locks: LockUse[]; waits: Wait[]; notes: string[];
+  verdict: string | null; slow_ns: number; unseen: number;
 }
 
-interface LockUse extends NetHold {
+interface LockUse extends NetHold, Delayed {
   name: string; kind: string; initialised_in?: string | null; first_used_in?: string | null;
-  acquisitions: number; contended: number; wait_ns: number; hold_ns: Maybe;
+  acquisitions: Maybe; contended: Maybe; hold_ns: Maybe; reason?: string;
+  critical_ns: Maybe; busy: Maybe; busy_at_most: boolean;
+  instances: Maybe; between_processes: boolean;
   acquisitions_estimated: boolean; hold_estimated: boolean;
-  wait: Times; hold: Times; waiters: Waiter[]; holders: Holder[];
+  hold: Times; waiters: Waiter[]; holders: Holder[];
 }
 
 interface InnerCall { function: string; site: string; offset_ns: Maybe; duration_ns: number }
@@ -113,12 +117,18 @@ type ComparedFunction = Compared & {
   readable: string; histogram: { before: Bin[]; after: Bin[] }; by?: (Compared & { key: string })[];
 };
 
+type LockField = "wait_ns" | "critical_ns" | "busy" | "slow_ns";
+
+type ComparedLock = Record<LockField, Figure> & {
+  name: string; verdict: string; notable: boolean; reason?: string;
+};
+
 interface RuleCheck { rule: string; outcome: string; text: string }
 interface Side { path: string; runs: number; probe_ns: Maybe }
 
 interface Diff {
   before: Side; after: Side; noise_known: boolean; summary: string; notes: string[];
-  rules: RuleCheck[]; functions: ComparedFunction[]; lock_order: OrderChanges;
+  rules: RuleCheck[]; functions: ComparedFunction[]; locks: ComparedLock[]; lock_order: OrderChanges;
 }
 
 interface Acquisition { lock: string; address: string; site: string; shared: boolean }

@@ -41,8 +41,9 @@ function reportHeader(report) {
       ["Calls", showCount(sumOf(functions, ({ calls }) => calls)),
         showMany(functions.length, "function")],
       ["Time in calls", estimate + showTime(total_ns), idle_ns ? `and ${showTime(idle_ns)} idle` : ""],
-      ["Waiting for locks", showTime(locks.count ? locks.wait_ns : null),
-        locks.count ? `${showCount(locks.contended)} contended` : "none measured"],
+      ["Waiting for locks", showTime(locks.count > locks.unseen ? locks.wait_ns : null),
+        locks.unseen ? `${locks.count > locks.unseen ? "and " : ""}${showTime(locks.slow_ns)} in slow acquisitions`
+          : locks.count ? `${showCount(locks.contended)} contended` : "none measured"],
     ]));
 }
 
