@@ -123,24 +123,36 @@ static struct mp_log_name *add_name(struct mp_log_name **table, uint64_t id)
     return name;
 }
 
+/* These stand for a wait alone: no release follows one, and the other is inside a condition wait.
+ */
+static bool changes_holds(const struct mp_dump_function *function)
+{
+    return mp_changes_holds(function->role, function->name) &&
+           strcmp(function->name, "once_wait") != 0 && strcmp(function->name, "cond_relock") != 0;
+}
+
 static void add_function(struct mp_log_image *image, const struct mp_dump_function *function)
 {
     struct mp_log_name *name = add_name(&image->functions, function->id);
     name->identity = mp_strdup(function->identity);
-    name->changes_holds = mp_changes_holds(function->role, function->name);
+    name->changes_holds = changes_holds(function);
 }
 
 /* Takes over `name`. */
-static void add_lock(struct mp_log_image *image, uint64_t address, char *name)
+static void add_lock(struct mp_log_image *image, const struct mp_dump_lock *record, char *name)
 {
+    uint64_t address = record->address;
+    bool holds_unseen = record->unreleased || record->only_waits;
     struct mp_log_lock *lock;
     HASH_FIND(hh, image->locks, &address, sizeof address, lock);
     if (!lock) {
         lock = mp_allocate(1, sizeof *lock);
-        *lock = (struct mp_log_lock){.address = address, .name = name};
+        *lock =
+            (struct mp_log_lock){.address = address, .name = name, .holds_unseen = holds_unseen};
         HASH_ADD(hh, image->locks, address, sizeof address, lock);
         return;
     }
+    lock->holds_unseen |= holds_unseen;
     if (lock->name && strcmp(lock->name, name) != 0) {
         free(lock->name);
         lock->name = NULL;
@@ -185,11 +197,11 @@ void mp_call_log_add(void *context, const struct mp_section *section)
          function = function->next) {
         if (function->calls)
             add_function(image, function);
-        image->lacks_holds |= function->steered && mp_changes_holds(function->role, function->name);
+        image->lacks_holds |= function->steered && changes_holds(function);
     }
     for (const struct mp_dump_lock *lock = section->locks; lock && log->symbolizer;
          lock = lock->next)
-        add_lock(image, lock->address, mp_lock_name(log->symbolizer, section, lock));
+        add_lock(image, lock, mp_lock_name(log->symbolizer, section, lock));
     for (const struct mp_dump_site *site = section->sites; site && log->symbolizer;
          site = site->next)
         add_name(&image->sites, site->id)->site = mp_symbolize_site(log->symbolizer, section, site);

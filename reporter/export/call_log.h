@@ -20,7 +20,8 @@ struct mp_log_name {
 
 struct mp_log_lock {
     uint64_t address;
-    char *name; /* NULL if locks of different names have lain there */
+    char *name;        /* NULL if locks of different names have lain there */
+    bool holds_unseen; /* the thread that took it was not always seen to release it */
     UT_hash_handle hh;
 };
 

@@ -1,7 +1,6 @@
 #include "export/hold_spans.h"
 
 #include "base/compiler.h"
-#include "blame/lock_names.h"
 
 #include <utlist.h>
 
@@ -49,6 +48,10 @@ static void take(struct mp_holder *holder, const struct mp_logged_call *logged)
 {
     const struct mp_trace_call *call = logged->call;
     const struct mp_measured *function = logged->function->function;
+    const struct mp_log_lock *lock;
+    HASH_FIND(hh, logged->image->locks, &call->argument, sizeof call->argument, lock);
+    if (lock && lock->holds_unseen)
+        return;
     struct hold *hold = find_hold(holder, call->argument);
     if (!hold) {
         hold = mp_allocate(1, sizeof *hold);
@@ -105,7 +108,7 @@ static void pause_holds(const struct mp_hold_spans *spans, struct mp_holder *hol
 void mp_hold_spans_add(struct mp_hold_spans *spans, const struct mp_logged_call *logged)
 {
     const struct mp_measured *function = logged->function->function;
-    if (!logged->image->shows_holds || !mp_changes_holds(function->role, function->name))
+    if (!logged->image->shows_holds || !logged->function->changes_holds)
         return;
     struct mp_holder *holder = holder_of(spans, logged->call);
     if (mp_role_takes_lock(function->role))
