@@ -1,10 +1,12 @@
-/* The `slow` and `inner` records of a section. */
+/* The `slow`, `inner`, `glibc_wait` and `unexplained` records of a section. */
 #include "profile/section.h"
 
 #include "base/text.h"
 #include "profile/parts.h"
 
 #define AS_NAME(constant, name) name,
+
+static const char *const glibc_locks[] = {MP_GLIBC_LOCKS(AS_NAME)};
 
 static void write_call(struct mp_writer *writer, const struct mp_slow_call *call)
 {
@@ -20,6 +22,8 @@ static void write_call(struct mp_writer *writer, const struct mp_slow_call *call
     mp_put_number(writer, "slack", call->slack);
     mp_put_number(writer, "lock", mp_lock_id(writer, cell->lock));
     mp_put(writer, " cause=%s", causes[call->cause.kind % MP_CAUSE_COUNT]);
+    if (call->cause.waited_for && call->cause.waited_for < MP_GLIBC_LOCK_COUNT)
+        mp_put(writer, " waited_for=%s", glibc_locks[call->cause.waited_for]);
     mp_put_number(writer, "switches", call->cause.switches);
     mp_put_number(writer, "faults", call->cause.faults);
     mp_put_number(writer, "most_faults", call->cause.most_faults);
@@ -74,6 +78,32 @@ static void write_calls(struct mp_writer *writer)
     }
 }
 
+static void write_sums(struct mp_writer *writer)
+{
+    const struct mp_slow_of_image *slow = &writer->view.state->slow;
+    for (size_t lock = MP_GLIBC_NONE + 1; lock < MP_GLIBC_LOCK_COUNT; lock++) {
+        if (!slow->glibc_waits[lock].calls)
+            continue;
+        mp_put_line(writer, "glibc_wait");
+        mp_put(writer, " for=%s calls=%lu off_cpu=%lu", glibc_locks[lock],
+               slow->glibc_waits[lock].calls, slow->glibc_waits[lock].off_cpu);
+    }
+    if (!slow->unexplained.cpu)
+        return;
+    mp_put_line(writer, "unexplained");
+    mp_put_number(writer, "first", slow->unexplained.first);
+    mp_put_number(writer, "others", slow->unexplained.others);
+    mp_put_number(writer, "cpu", slow->unexplained.cpu);
+    mp_put_number(writer, "preemptions", slow->unexplained.preemptions);
+    mp_put_number(writer, "had_children", slow->unexplained.had_children);
+}
+
+static void write_rest(struct mp_writer *writer)
+{
+    write_calls(writer);
+    write_sums(writer);
+}
+
 static void write_note(struct mp_writer *writer, const char *kind, const char *text)
 {
     mp_put_line(writer, "note");
@@ -123,12 +153,18 @@ static void reset(struct mp_view *view)
                 __atomic_fetch_and(&slots[i], mp_slow_slot(0, UINT32_MAX), __ATOMIC_ACQ_REL);
         }
     }
+    for (size_t lock = 0; lock < MP_GLIBC_LOCK_COUNT; lock++) {
+        mp_store(&view->state->slow.glibc_waits[lock].calls, 0);
+        mp_store(&view->state->slow.glibc_waits[lock].off_cpu, 0);
+    }
+    mp_store(&view->state->slow.unexplained.first, 0);
+    mp_store(&view->state->slow.unexplained.others, 0);
     mp_store(&view->state->slow.threshold_changed, 0);
 }
 
 const struct mp_part mp_slow_part = {
     .write_heading = write_heading,
     .write_limits = write_limits,
-    .write_rest = write_calls,
+    .write_rest = write_rest,
     .reset = reset,
 };

@@ -32,12 +32,23 @@ static inline bool mp_cause_is_switch(uint32_t kind)
            kind == MP_CAUSE_OFF_CPU;
 }
 
+/* glibc's own locks: X(constant, name in dumps) */
+#define MP_GLIBC_LOCKS(X)                     \
+    X(NONE, "")                               \
+    X(ARENA, "arena")                         \
+    X(ARENA_OR_MAP, "arena_or_address_space") \
+    X(STREAM, "stream")
+
+#define MP_AS_GLIBC_LOCK(constant, name) MP_GLIBC_##constant,
+enum mp_glibc_lock { MP_GLIBC_LOCKS(MP_AS_GLIBC_LOCK) MP_GLIBC_LOCK_COUNT };
+
 /* But for `most_faults`, the numbers are what is certain to have fallen within the call. */
 struct mp_cause {
     uint32_t kind, switches;
     uint64_t faults, most_faults;
     uint64_t off_cpu, queued; /* the second is the part in which it was ready to run */
     uint8_t throttled;        /* by its cgroup's quota */
+    uint8_t waited_for;       /* enum mp_glibc_lock, which is inferred */
 };
 
 struct mp_slow_call {
@@ -55,6 +66,20 @@ struct mp_slow_call {
 struct mp_slow_of_thread {
     uint32_t watched_calls;
     mp_ref work, watch, waits; /* these mean something only inside the process */
+    /* The stream that its latest fread or fwrite found taken, or 0, and its `ring_head` then. */
+    uint64_t taken_stream, taken_at;
+};
+
+enum {
+    MP_TURN_NS = 20 * 1000 * 1000, /* what a preemption is taken to cost a thread */
+    MP_LEAST_UNEXPLAINED_NS = 250 * 1000 * 1000,
+};
+
+struct mp_unexplained {
+    uint64_t first, others; /* ticks that those threads slept outside measured calls, at least */
+    /* Of the whole process, read at its end if those are long enough. `cpu` is 0 until then. */
+    uint64_t cpu, preemptions;
+    uint32_t had_children;
 };
 
 struct mp_slow_of_image {
@@ -64,6 +89,10 @@ struct mp_slow_of_image {
     uint32_t records, ring_pages;
     uint32_t throttled;         /* its cgroup has been, for long enough to say so */
     uint32_t threshold_changed; /* since the reset */
+    struct {
+        uint64_t calls, off_cpu;
+    } glibc_waits[MP_GLIBC_LOCK_COUNT];
+    struct mp_unexplained unexplained;
 };
 
 /*

@@ -1,5 +1,6 @@
 #include "blame/slow.h"
 
+#include "blame/glibc_locks.h"
 #include "blame/limit_notes.h"
 #include "blame/lock_names.h"
 #include "common/units.h"
@@ -65,6 +66,8 @@ static void add_call(struct mp_slow *slow, const struct mp_section *section,
         .thread = thread_name(threads, record->tid),
         .lock = record->lock ? mp_lock_name(slow->symbolizer, section, record->lock) : NULL,
         .cause = mp_strdup(*record->cause ? record->cause : "unknown"),
+        .waited_for =
+            mp_glibc_lock_words(record->waited_for) ? mp_strdup(record->waited_for) : NULL,
         .role = record->function->role,
         .pid = record->pid,
         .tid = record->tid,
@@ -166,6 +169,7 @@ static void release_call(struct mp_slow_entry *call)
     free(call->thread);
     free(call->lock);
     free(call->cause);
+    free(call->waited_for);
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -298,5 +302,7 @@ char *mp_slow_reason(const struct mp_slow_entry *call)
     if (call->queued_ns > 0)
         mp_append(&reason, " and %s of that waiting for one", mp_show_ns(call->queued_ns).text);
     append_faults(&reason, call);
+    if (call->waited_for)
+        mp_append(&reason, "; it probably slept on %s", mp_glibc_lock_words(call->waited_for));
     return reason;
 }

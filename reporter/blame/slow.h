@@ -15,9 +15,10 @@ struct mp_inner_call {
 
 struct mp_slow_entry {
     char *function, *identity, *readable;
-    char *thread; /* NULL if the dump no longer has its name */
-    char *lock;   /* NULL unless it took or waited on one */
-    char *cause;  /* as in the dump */
+    char *thread;     /* NULL if the dump no longer has its name */
+    char *lock;       /* NULL unless it took or waited on one */
+    char *cause;      /* as in the dump */
+    char *waited_for; /* likewise, or NULL: the lock of glibc's that it probably slept on */
     enum mp_role role;
     uint64_t pid, tid, argument, switches, faults, most_faults;
     uint64_t unix_ns; /* when it began */

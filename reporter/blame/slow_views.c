@@ -154,6 +154,8 @@ static void add_argument(json_object *object, enum mp_role role, uint64_t argume
 static void add_cause(json_object *object, const struct mp_slow_entry *call)
 {
     mp_json_string(object, "cause", call->cause);
+    if (call->waited_for)
+        mp_json_string(object, "probably_waited_for", call->waited_for);
     if (call->throttled)
         mp_json_bool(object, "throttled", true);
     if (call->switches)

@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "features/locks/older_holds.h"
 #include "features/slow/baselines.h"
+#include "features/slow/glibc_locks.h"
 #include "features/slow/schedule.h"
 #include "features/slow/switch_log.h"
+#include "features/slow/unexplained.h"
 #include "features/slow/waits.h"
 #include "probe/probe.h"
 #include "probe/stacks.h"
@@ -21,6 +23,7 @@ enum {
     THREADS_WITH_HEAD_START = 8,
     BLOCKERS = 16,
     REVIEW_EVERY_US = 50 * 1000,
+    LAST_READING_AFTER_US = 20 * 1000,
     SWEEP_EVERY_US = 1000 * 1000,
 };
 
@@ -30,6 +33,7 @@ struct watch {
     uint32_t blockers[BLOCKERS]; /* functions that have been shown to block */
     struct mp_baselines baselines;
     struct mp_schedule schedule;
+    struct mp_tally tally;
 };
 
 static struct watch *watch_of(struct mp_thread *thread, uint64_t now)
@@ -50,6 +54,7 @@ static bool add_baseline(struct mp_thread *thread, struct watch *watch, struct m
     if (!mp_complete_usage(usage, last, exactly))
         return false;
     mp_add_baseline(&watch->baselines, thread, usage);
+    mp_tally_reading(&watch->tally, thread, usage);
     return true;
 }
 
@@ -187,10 +192,22 @@ struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *
         (kind == MP_CAUSE_UNKNOWN || kind == MP_CAUSE_OFF_CPU || kind == MP_CAUSE_PARTLY_OFF))
         watch->log.plan.is_urgent = true;
     return (struct mp_cause){.kind = kind,
+                             .waited_for = kind == MP_CAUSE_BLOCKED
+                                               ? mp_glibc_lock_of(thread, call, &evidence)
+                                               : MP_GLIBC_NONE,
                              .switches = evidence.switches,
                              .faults = evidence.least_faults,
                              .most_faults = kind == MP_CAUSE_ON_CPU ? evidence.most_faults : 0,
                              .off_cpu = MP_MIN(mp_ticks_of_ns(evidence.least_off_ns), duration)};
+}
+
+void mp_take_last_reading(struct mp_thread *thread)
+{
+    struct watch *watch = mp_at(thread->slow.watch);
+    struct mp_usage usage;
+    if (thread->slow.watch && watch->tally.tick &&
+        mp_now() > watch->tally.tick + mp_rough_ticks_of_us(LAST_READING_AFTER_US))
+        take_baseline(thread, watch, &usage);
 }
 
 void mp_stop_watching(struct mp_thread *thread, bool alone)

@@ -23,6 +23,9 @@ uint64_t mp_watch_call(struct mp_thread *thread, const struct mp_frame *frame, u
 struct mp_cause mp_find_cause(struct mp_thread *thread, const struct mp_record *call,
                               uint64_t duration, uint64_t slack, struct mp_usage *after);
 
+/* On a thread that is ending, for the time since its last call. */
+void mp_take_last_reading(struct mp_thread *thread);
+
 /* For a thread that is ending, or has ended. With `alone`, no other is in the recorder. */
 void mp_stop_watching(struct mp_thread *thread, bool alone);
 /* For a thread that may still make calls, but will have no chance to close another log. */

@@ -8,7 +8,7 @@ enum { MP_QUICKEST_FAULT_NS = 400 };
 
 struct mp_evidence {
     uint64_t least_off_ns, most_off_ns;
-    uint64_t least_faults, most_faults;
+    uint64_t least_faults, most_faults, most_major_faults, most_blocks;
     uint32_t switches;       /* at least */
     bool blocked, preempted; /* it may have left the CPU that way */
     bool interrupted;        /* it may have lost the time without a switch */

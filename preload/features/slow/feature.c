@@ -2,6 +2,7 @@
 
 #include "features/slow/cause.h"
 #include "features/slow/slow.h"
+#include "features/slow/unexplained.h"
 #include "features/slow/waits.h"
 #include "features/slow/warmth.h"
 #include "probe/probe.h"
@@ -32,12 +33,14 @@ static bool after_call(struct mp_thread *thread, const struct mp_ended_call *cal
 static void thread_exit(struct mp_thread *thread)
 {
     mp_unwind_deferred_stacks(thread, true);
+    mp_take_last_reading(thread);
     mp_stop_watching(thread, false);
     mp_forbid_switch_log(thread);
 }
 
 static void thread_reuse(struct mp_thread *thread)
 {
+    thread->slow.taken_stream = 0;
     mp_stop_watching(thread, false);
 }
 
@@ -50,6 +53,10 @@ static void thread_release(struct mp_thread *thread)
 static void thread_stop(struct mp_thread *thread)
 {
     mp_unwind_deferred_stacks(thread, true);
+    if (mp_thread_is_registered() && thread == mp_self.thread)
+        mp_take_last_reading(thread);
+    if (!thread->next)
+        mp_read_process_usage();
     if (mp_ref_of(thread) == mp_state->threads)
         mp_finish_waits();
 }

@@ -5,6 +5,7 @@
 #include "features/locks/lock_table.h"
 #include "features/locks/older_holds.h"
 #include "features/slow/cause.h"
+#include "features/slow/glibc_locks.h"
 #include "features/slow/inner.h"
 #include "features/slow/waits.h"
 #include "probe/gate.h"
@@ -24,6 +25,8 @@ enum {
     BURST_NS = 5 * 1000 * 1000,
     ONE_PART_IN = 100,
     ALWAYS_UNWIND_NS = 100 * 1000,
+    /* From here, finding the cause takes under 1% of a call, and readings settle it. */
+    GLIBC_WAITS_FROM_NS = 400 * 1000,
     MOST_DEFERRED = 4,
     /* After deferring a stack, this many calls look for the release that it waits for. */
     WATCHED_CALLS = 256,
@@ -197,11 +200,8 @@ void mp_forget_deferred_stacks(struct mp_thread *thread)
 }
 
 static void keep(struct mp_thread *thread, struct slots slots, const struct mp_record *record,
-                 uint64_t duration, struct mp_usage *after)
+                 uint64_t duration, uint64_t slack, struct mp_cause cause)
 {
-    uint64_t slack = record->start == thread->guessed_start ? thread->slack : 0;
-    struct mp_cause cause = after ? mp_find_cause(thread, record, duration, slack, after)
-                                  : (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
     struct slow_work *work = mp_ensure(&thread->slow.work, sizeof *work, thread);
     struct mp_slow_call *call = work ? spare_record(work) : NULL;
     if (!call)
@@ -237,6 +237,27 @@ static void keep(struct mp_thread *thread, struct slots slots, const struct mp_r
               floor_of(thread, record->start));
 }
 
+/* Finds the call's cause, and keeps the call if there are `slots` for it. */
+static void examine(struct mp_thread *thread, const struct slots *slots,
+                    const struct mp_record *call, uint64_t duration)
+{
+    /* First, so that as little as possible lies between the call and the counts. */
+    struct mp_usage after;
+    bool counted = mp_read_counts(&after);
+    struct mp_aside aside;
+    mp_step_aside(&aside);
+    if (mp_is_still_own(thread, &aside)) {
+        uint64_t slack = call->start == thread->guessed_start ? thread->slack : 0;
+        struct mp_cause cause = counted ? mp_find_cause(thread, call, duration, slack, &after)
+                                        : (struct mp_cause){.kind = MP_CAUSE_UNKNOWN};
+        mp_count_glibc_wait(&cause);
+        if (slots)
+            keep(thread, *slots, call, duration, slack, cause);
+    }
+    mp_step_back(&aside);
+    mp_discount_since(thread, call->start + call->duration);
+}
+
 uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *call,
                             uint64_t duration)
 {
@@ -261,20 +282,16 @@ uint64_t mp_offer_slow_call(struct mp_thread *thread, const struct mp_record *ca
     least_slow(slots, &least);
     if (mp_slot_rank(least) && chosen_ns)
         mp_pass_limit(MP_LIMIT_SLOW_PER_FUNCTION);
-    if (mp_slow_rank(duration) > mp_slot_rank(least)) {
-        /* First, so that as little as possible lies between the call and the counts. */
-        struct mp_usage after;
-        bool counted = mp_read_counts(&after);
-        struct mp_aside aside;
-        mp_step_aside(&aside);
-        if (mp_is_still_own(thread, &aside))
-            keep(thread, slots, call, duration, counted ? &after : NULL);
-        mp_step_back(&aside);
-        mp_discount_since(thread, call->start + call->duration);
-    }
+    uint64_t waits_from =
+        mp_may_wait_in_glibc(function) ? mp_ticks_of_ns(GLIBC_WAITS_FROM_NS) : UINT64_MAX;
+    if (mp_slow_rank(duration) > mp_slot_rank(least))
+        examine(thread, &slots, call, duration);
+    else if (duration > waits_from && mp_may_have_waited_in_glibc(thread, function))
+        examine(thread, NULL, call, duration);
     if (is_stall && !chosen_ns)
         return threshold;
-    return MP_MAX(threshold, mp_log_linear_lowest(mp_slot_rank(least), MP_RANK_BITS));
+    return MP_MAX(threshold,
+                  MP_MIN(waits_from, mp_log_linear_lowest(mp_slot_rank(least), MP_RANK_BITS)));
 }
 
 bool mp_has_deferred_stacks(const struct mp_thread *thread)

@@ -39,6 +39,7 @@ bool mp_read_counts(struct mp_usage *usage)
         return false;
     usage->answered = mp_now();
     usage->faults = counts.ru_minflt + counts.ru_majflt;
+    usage->major_faults = counts.ru_majflt;
     usage->blocks = counts.ru_nvcsw;
     usage->preemptions = counts.ru_nivcsw;
     usage->booked_ns = ns_of_timeval(counts.ru_utime) + ns_of_timeval(counts.ru_stime);
@@ -143,6 +144,8 @@ void mp_bound_by_usage(const struct mp_usage *before, const struct mp_usage *aft
     evidence->switches = MP_MAX(mp_excess(mp_switches_between(before, after), room),
                                 (uint64_t)(evidence->least_off_ns && !evidence->interrupted &&
                                            mp_switches_between(before, after)));
+    evidence->most_blocks = after->blocks - before->blocks;
+    evidence->most_major_faults = after->major_faults - before->major_faults;
     evidence->most_faults = after->faults - before->faults;
     evidence->least_faults = mp_excess(evidence->most_faults,
                                        lead_ns / MP_QUICKEST_FAULT_NS +

@@ -7,7 +7,7 @@ enum { MP_RINGS = 2 };
 
 struct mp_usage {
     uint64_t asked, answered; /* the counts were taken between these ticks */
-    uint64_t faults, blocks, preemptions;
+    uint64_t faults, major_faults, blocks, preemptions;
     uint64_t booked_ns; /* CPU time as of the kernel's last tick or switch */
 
     /* mp_complete_usage() adds these. */
