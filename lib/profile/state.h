@@ -300,6 +300,7 @@ struct mp_function {
     uint8_t is_added;    /* bound for a `ctl add` that has yet to switch it on */
     uint8_t steered;     /* enum mp_steered */
     uint8_t obstacle;    /* enum mp_obstacle */
+    uint8_t stream_use;  /* enum mp_stream_use */
     uint16_t next_by_name;
     uint32_t sample;                     /* one call in so many is timed; 0 for the image's rate */
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */

@@ -6,6 +6,7 @@
 #include "bind/named.h"
 #include "bind/stubs.h"
 #include "features/locks/lock_rules.h"
+#include "features/slow/streams.h"
 #include "runtime/clock.h"
 #include "runtime/registry.h"
 #include "runtime/settings.h"
@@ -146,11 +147,15 @@ static __attribute__((noinline)) struct mp_entered enter_general(const struct mp
     uint16_t stub = detour->count_only ? 0
                     : tail             ? (*return_address - stub_address(0)) / MP_RETURN_STUB_SIZE
                                        : stub_for(caller, probe);
-    if (mp_likely(stub))
-        return mp_named_enter(detour->has_role ? mp_probe_for_mode(probe, arguments) : probe,
-                              caller, frame, argument, tail)
-                   ? with_frame(detour, caller, frame, stub, tail)
-                   : left_alone;
+    if (mp_likely(stub)) {
+        const FILE *taken = detour->has_role ? mp_taken_stream(probe, argument, arguments) : NULL;
+        if (!mp_named_enter(detour->has_role ? mp_probe_for_mode(probe, arguments) : probe, caller,
+                            frame, argument, tail))
+            return left_alone;
+        if (mp_unlikely(taken))
+            mp_note_taken_stream(taken);
+        return with_frame(detour, caller, frame, stub, tail);
+    }
     if (detour->is_loader_hook) {
         mp_bind_objects_changed();
     } else {
