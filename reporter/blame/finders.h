@@ -20,6 +20,13 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
 /* findings_order.c */
 void mp_find_inversion(struct mp_findings *findings);
 
+/* findings_glibc.c */
+void mp_find_glibc_waits(struct mp_findings *findings, const struct mp_profile *profile);
+
+/* findings_unexplained.c */
+void mp_gather_unexplained(struct mp_findings *findings, const struct mp_section *section);
+void mp_find_unexplained(struct mp_findings *findings, const struct mp_profile *profile);
+
 /* findings_allocation.c */
 void mp_gather_slow_allocations(struct mp_findings *findings, const struct mp_section *section);
 void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *profile);

@@ -63,6 +63,7 @@ void mp_findings_add(void *context, const struct mp_section *section)
     mp_locks_add(findings->locks, section);
     mp_gather_slow_work(findings, section);
     mp_gather_slow_allocations(findings, section);
+    mp_gather_unexplained(findings, section);
 }
 
 void mp_add_finding(struct mp_findings *findings, const char *kind, const char *command, char *text)
@@ -121,6 +122,8 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
     if (!findings->stuck->deadlocks.count)
         mp_find_contention(findings, profile);
     mp_find_missing_sets(findings);
+    mp_find_glibc_waits(findings, profile);
+    mp_find_unexplained(findings, profile);
     mp_find_allocation(findings, profile);
     mp_find_outlier(findings, profile);
     mp_find_tail(findings, profile);
@@ -138,6 +141,8 @@ void mp_findings_free(struct mp_findings *findings)
     mp_locks_free(findings->locks);
     mp_slow_free(findings->slow);
     mp_strings_free(&findings->idlers);
+    free(findings->asleep.text);
+    free(findings->own_lock.text);
     free(findings->files);
     free(findings);
 }

@@ -15,6 +15,12 @@ struct mp_finding {
     char *command; /* the one that digs further */
 };
 
+/* The longest waiting of some kind so far, and what to say of it. */
+struct mp_hint {
+    double ns;
+    char *text;
+};
+
 struct mp_findings {
     MP_VECTOR(struct mp_finding) list; /* the gravest first */
     struct mp_stuck *stuck;
@@ -23,6 +29,7 @@ struct mp_findings {
     mp_strings idlers; /* identities of the functions that were slow because they idled */
     /* The time in allocators' longest calls that waited for a CPU, and that had another cause. */
     double allocators_queued_ns, allocators_slow_ns;
+    struct mp_hint asleep, own_lock;
     char *files; /* the inputs, as words for a shell */
 };
 

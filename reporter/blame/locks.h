@@ -1,6 +1,7 @@
 /* Who waited for each lock, and who made them wait. Add sections, finish, read, and free. */
 #pragma once
 
+#include "blame/glibc_locks.h"
 #include "blame/inversions.h"
 #include "blame/lock_gain.h"
 #include "model/distribution.h"
@@ -117,6 +118,7 @@ struct mp_locks {
     unsigned missing_sets;          /* see missing_sets.h */
     mp_strings notes;               /* on limits that were passed */
     struct mp_inversions inversions;
+    struct mp_glibc_waits glibc;
     mp_recorded_spans spans;
     struct mp_tracked_lock *lock_table;
     struct mp_wait *wait_table;

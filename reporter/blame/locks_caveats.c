@@ -77,6 +77,7 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     unsigned missing = locks->missing_sets;
     for (const struct mp_missing_set *set; (set = mp_next_missing_set(&missing));)
         *MP_PUSH(caveats) = mp_advise_set(set);
+    mp_glibc_caveats(&caveats, &locks->glibc);
     if (on_path)
         *MP_PUSH(caveats) = mp_strdup(
             "The most gain follows the critical path through locks, signals, barriers and joins. "

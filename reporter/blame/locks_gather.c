@@ -330,6 +330,7 @@ void mp_locks_add(void *context, const struct mp_section *section)
         add_passed_over(locks, each);
 
     mp_look_for_missing_sets(&locks->missing_sets, section);
+    mp_glibc_waits_add(&locks->glibc, section);
 
     struct mp_gathering g = mp_survey_locks(locks, section);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)

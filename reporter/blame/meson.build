@@ -5,3 +5,4 @@ reporter_sources += files('findings.c', 'findings_allocation.c', 'findings_laten
                           'locks_json.c', 'locks_text.c', 'locks_verdict.c', 'slow.c', 'slow_views.c', 'stuck.c',
                           'stuck_views.c')
 reporter_sources += files('findings_order.c', 'inversions.c', 'inversions_views.c')
+reporter_sources += files('findings_glibc.c', 'findings_unexplained.c', 'glibc_locks.c')

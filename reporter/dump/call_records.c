@@ -245,6 +245,7 @@ static void read_slow(struct mp_parser *parser)
     slow->function = function_of(parser);
     slow->lock = lock_of(parser);
     slow->cause = has(parser, "cause") ? text(parser, "cause") : "unknown";
+    slow->waited_for = text(parser, "waited_for");
     slow->pid = has(parser, "pid") ? number(parser, "pid") : parser->section.pid;
     slow->tid = number(parser, "tid");
     slow->start = number(parser, "start");
@@ -263,6 +264,23 @@ static void read_slow(struct mp_parser *parser)
     parser->tail.inner = &slow->inner;
 }
 
+static void read_glibc_wait(struct mp_parser *parser)
+{
+    struct mp_dump_glibc_wait *wait = mp_parser_new(parser, sizeof *wait);
+    *wait = (struct mp_dump_glibc_wait){parser->section.glibc_waits, text(parser, "for"),
+                                        number(parser, "calls"), number(parser, "off_cpu")};
+    parser->section.glibc_waits = wait;
+}
+
+static void read_unexplained(struct mp_parser *parser)
+{
+    parser->section.unexplained.first = number(parser, "first");
+    parser->section.unexplained.others = number(parser, "others");
+    parser->section.unexplained.cpu = number(parser, "cpu");
+    parser->section.unexplained.preemptions = number(parser, "preemptions");
+    parser->section.unexplained.had_children = number(parser, "had_children");
+}
+
 const struct mp_record_kind mp_call_records[] = {
     {KEYED(time)},
     {KEYED(calls)},
@@ -272,6 +290,8 @@ const struct mp_record_kind mp_call_records[] = {
     {KEYED(event)},
     {LISTING(slow)},
     {LISTING(inner)},
+    {KEYED(glibc_wait)},
+    {KEYED(unexplained)},
     {KEYED(thread)},
     {KEYED(skipped)},
     {KEYED(open)},

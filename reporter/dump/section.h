@@ -208,12 +208,18 @@ struct mp_dump_slow {
     struct mp_dump_slow *next;
     const struct mp_dump_function *function;
     const struct mp_dump_lock *lock;
-    const char *cause;
+    const char *cause, *waited_for;
     uint64_t pid, tid, start, duration, argument, switches, faults, off_cpu;
     uint64_t slack, most_faults, queued;
     bool throttled, stack_truncated, inner_truncated;
     struct mp_dump_stack stack;
     struct mp_dump_call *inner;
+};
+
+struct mp_dump_glibc_wait {
+    struct mp_dump_glibc_wait *next;
+    const char *lock;
+    uint64_t calls, off_cpu;
 };
 
 /* A stretch in which a process was recording. */
@@ -286,6 +292,11 @@ struct mp_section {
     struct mp_dump_thread *threads;
     struct mp_dump_interval *intervals;
     struct mp_dump_slow *slow;
+    struct mp_dump_glibc_wait *glibc_waits;
+    struct {
+        uint64_t first, others, cpu, preemptions;
+        bool had_children;
+    } unexplained;
     size_t counter_count, module_count, function_count, sampling_count, site_count, lock_count;
     bool marks_idle_sites; /* earlier releases did not */
 };
