@@ -315,10 +315,12 @@ static MP_COLD void start(char *const *arguments, char *const *environment)
     bool first = !process_started;
     process_started = true;
     if (!mp_image.stamp && !disabled) {
-        if (first ? start_process(arguments, environment) : start_forked_image())
-            open_image();
-        else
-            disable();
+        if (first ? start_process(arguments, environment) : start_forked_image()) {
+ open_image();
+} else {
+ disable();
+ mp_release_shared_queues();
+}
     }
     mp_unlock_word(&mp_image.start_lock);
     errno = errno_before;
@@ -500,7 +502,8 @@ void mp_end_visit(void)
     if (!mp_image.finished) {
         stop_threads_and_clock();
         mp_store_release(&mp_state->ending, MP_ENDING_DETACH);
-    }
+}
+mp_release_shared_queues();
     mp_unlock_word(&mp_image.finish_lock);
 }
 

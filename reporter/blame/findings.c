@@ -66,6 +66,7 @@ void mp_findings_add(void *context, const struct mp_section *section)
     mp_barriers_add(findings->barriers, section);
     mp_gather_slow_work(findings, section);
     mp_gather_slow_allocations(findings, section);
+    mp_gather_unexplained(findings, section);
 }
 
 void mp_add_finding(struct mp_findings *findings, const char *kind, const char *command, char *text)
@@ -126,6 +127,8 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
         mp_find_contention(findings, profile);
     mp_find_imbalance(findings);
     mp_find_missing_sets(findings);
+    mp_find_glibc_waits(findings, profile);
+    mp_find_unexplained(findings, profile);
     mp_find_allocation(findings, profile);
     mp_find_outlier(findings, profile);
     mp_find_tail(findings, profile);
@@ -144,6 +147,8 @@ void mp_findings_free(struct mp_findings *findings)
     mp_slow_free(findings->slow);
     mp_barriers_free(findings->barriers);
     mp_strings_free(&findings->idlers);
+    free(findings->asleep.text);
+    free(findings->own_lock.text);
     free(findings->files);
     free(findings);
 }

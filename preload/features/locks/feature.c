@@ -49,12 +49,6 @@ static void thread_reuse(struct mp_thread *thread)
     mp_forget_path(thread);
 }
 
-static void thread_release(struct mp_thread *thread)
-{
-    (void)thread;
-    mp_release_shared_queues();
-}
-
 static uint64_t timer(struct mp_thread *thread, struct mp_frame *frame, uint64_t now)
 {
     (void)frame, (void)now;
@@ -138,7 +132,6 @@ const struct mp_feature mp_locks_feature = {
     .thread_stop = mp_path_thread_is_over,
     .thread_exit = mp_path_thread_ends,
     .thread_reuse = thread_reuse,
-    .thread_release = thread_release,
     .timer = timer,
     .module_unloaded = mp_retire_locks_in,
     .drop_call = drop_call,

@@ -96,8 +96,8 @@ static MP_COLD void try_file(void)
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_lock_word(&mp_image.registry_lock);
-    if (file_state == UNTRIED) {
-        bool is_mapped = !mp_load(&mp_image.finished) && mp_sys_limit(RLIMIT_FSIZE) >= FILE_SIZE &&
+    if (file_state == UNTRIED && mp_load(&mp_image.stamp) && !mp_load(&mp_image.finished)) {
+        bool is_mapped = mp_sys_limit(RLIMIT_FSIZE) >= FILE_SIZE &&
                          mp_survives(SYS_fallocate, -1, 0, 0) && mp_name_shared_queues(path) &&
                          !mp_run_with_own_descriptors(open_file, NULL);
         mp_store_release(&file_state, is_mapped ? MAPPED : UNUSABLE);
@@ -112,7 +112,8 @@ static struct mp_shared_queue *place_of(uint64_t identity)
         try_file();
     if (mp_likely(mp_load_acquire(&file_state) == MAPPED))
         return &queues[mp_hash_word(identity, QUEUE_BITS)];
-    mp_pass_limit(MP_LIMIT_SHARED_LOCKS);
+    if (mp_load(&file_state) == UNUSABLE)
+mp_pass_limit(MP_LIMIT_SHARED_LOCKS);
     return NULL;
 }
 

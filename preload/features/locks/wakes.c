@@ -79,7 +79,7 @@ void mp_before_futex_wake(uintptr_t address, uintptr_t caller, bool is_private)
     if (!lock && !is_private && mp_shared_identity(address, UINT64_MAX))
         share_futex(lock = mp_lock_in_use(address, MP_PROBE_futex_wait, caller, MP_FOR_CONTENTION));
     struct mp_release release = mp_release_of(lock, 0);
-    if (mp_has_waiters(release) && lock->kind == MP_KIND_FUTEX)
+    if (mp_has_waiters(release) && release.lock->kind == MP_KIND_FUTEX)
         mp_blame(release, mp_site_of_caller(caller, mp_depth_of_futex_calls()));
 }
 
