@@ -316,11 +316,11 @@ static MP_COLD void start(char *const *arguments, char *const *environment)
     process_started = true;
     if (!mp_image.stamp && !disabled) {
         if (first ? start_process(arguments, environment) : start_forked_image()) {
- open_image();
-} else {
- disable();
- mp_release_shared_queues();
-}
+            open_image();
+        } else {
+            disable();
+            mp_release_shared_queues();
+        }
     }
     mp_unlock_word(&mp_image.start_lock);
     errno = errno_before;
@@ -428,8 +428,7 @@ bool mp_finish_image(enum mp_ending ending)
     }
     if (mine && !mp_pool_leave())
         mp_output_finish();
-    if (mine)
-        mp_release_shared_queues();
+    mp_release_shared_queues();
     mp_unlock_word(&mp_image.finish_lock);
     mp_step_back(&aside);
     return mine;
@@ -502,8 +501,8 @@ void mp_end_visit(void)
     if (!mp_image.finished) {
         stop_threads_and_clock();
         mp_store_release(&mp_state->ending, MP_ENDING_DETACH);
-}
-mp_release_shared_queues();
+    }
+    mp_release_shared_queues();
     mp_unlock_word(&mp_image.finish_lock);
 }
 

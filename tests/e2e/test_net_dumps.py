@@ -261,7 +261,7 @@ def test_holds_are_net_in_the_text_and_both_in_json(work):
         assert (each["hold_ns"], each["hold"]["p50_ns"]) == (124_900, 250)
         assert (each["net_hold_ns"], each["net_hold"]["p50_ns"]) == (109_900, 100)
         assert each["net_hold"]["max_ns"] == 100_000
-    assert re.search(r"110 us - - 100 ns 100 ns .*Holds are net", text(work, "locks"))
+    assert re.search(r"110 us 0 ns <0.1% - - 100 ns 100 ns .*Holds are net", text(work, "locks"))
     write(work, holding([101] * 100, 10_000, clock="net=1"))
     assert re.search(r"\?100 ns - - \?1.00 ns .*\? marks", text(work, "locks"))
 
@@ -276,7 +276,7 @@ def test_an_older_dumps_holds_are_shown_as_measured(work):
     write(work, holding([250] * 100, 0))
     [lock] = work.json("locks", "out.txt")["locks"]
     assert lock["net_hold_ns"] is lock["net_hold"] is None
-    assert re.search(r"25.0 us - - 250 ns .*include the probes' time", text(work, "locks"))
+    assert re.search(r"25.0 us 0 ns <0.1% - - 250 ns .*include the probes' time", text(work, "locks"))
 
 
 def test_a_rule_on_net_time_is_blind_to_the_probes(work):

@@ -113,7 +113,7 @@ static struct mp_shared_queue *place_of(uint64_t identity)
     if (mp_likely(mp_load_acquire(&file_state) == MAPPED))
         return &queues[mp_hash_word(identity, QUEUE_BITS)];
     if (mp_load(&file_state) == UNUSABLE)
-mp_pass_limit(MP_LIMIT_SHARED_LOCKS);
+        mp_pass_limit(MP_LIMIT_SHARED_LOCKS);
     return NULL;
 }
 
