@@ -426,9 +426,9 @@ bool mp_finish_image(enum mp_ending ending)
         stop_threads_and_clock();
         mine = mp_compare_exchange(&mp_state->ending, &none, ending);
     }
+    mp_release_shared_queues();
     if (mine && !mp_pool_leave())
         mp_output_finish();
-    mp_release_shared_queues();
     mp_unlock_word(&mp_image.finish_lock);
     mp_step_back(&aside);
     return mine;

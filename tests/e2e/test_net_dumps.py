@@ -263,7 +263,7 @@ def test_holds_are_net_in_the_text_and_both_in_json(work):
         assert each["net_hold"]["max_ns"] == 100_000
     assert re.search(r"110 us 0 ns <0.1% - - 100 ns 100 ns .*Holds are net", text(work, "locks"))
     write(work, holding([101] * 100, 10_000, clock="net=1"))
-    assert re.search(r"\?100 ns - - \?1.00 ns .*\? marks", text(work, "locks"))
+    assert re.search(r"\?100 ns 0 ns <0.1% - - \?1.00 ns .*\? marks", text(work, "locks"))
 
 
 def test_probes_that_short_holds_cannot_have_had_come_off_the_long_ones(work):
