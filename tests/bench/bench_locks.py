@@ -1,0 +1,53 @@
+#!/usr/bin/env python3
+"""What following locks costs where they come and go, and in PostgreSQL with `@postgres`."""
+import contextlib
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import bench_connections as postgresql
+from common import Word, compile_program, preloaded, print_table, run
+
+LOCKS, FOUGHT_OVER_ONE_IN, ROUNDS = 10_000_000, 1000, 3
+PAIRS = 41
+
+
+def timed(command: Sequence[Word], env: Mapping[str, str]) -> tuple[float, str]:
+    began = time.perf_counter_ns()
+    printed = run(command, env)
+    return time.perf_counter_ns() - began, printed
+
+
+def print_churn() -> None:
+    program = compile_program("../programs/locks/churn.c")
+    rows = []
+    for way in "destroyed", "freed", "pooled":
+        command: list[Word] = [program, way, LOCKS, FOUGHT_OVER_ONE_IN]
+        pairs = [(timed(command, {}), timed(command, preloaded())) for _ in range(ROUNDS)]
+        added = statistics.median(ours - native for (native, _), (ours, _) in pairs)
+        sizes = [f"{int(size) / 2**20:.1f}" for size in pairs[-1][1][1].split()]
+        rows.append([way, f"{added / LOCKS:.0f}", *sizes])
+    print_table(f"{LOCKS:,} short-lived mutexes, one in {FOUGHT_OVER_ONE_IN:,} contended",
+                ["they are", "ns added to each", "MiB of state after a tenth", "after all"], rows)
+
+
+def print_postgresql() -> None:
+    if not postgresql.PROGRAMS:
+        print("\nskipped: PostgreSQL is not installed")
+        return
+    postgresql.prepare()
+    settings: dict[str, dict[str, str]] = {"native": {}}
+    for sample in "1", "auto":
+        settings[f"`@postgres`, sample={sample}"] = {
+            **postgresql.measured(sample, sample), "MONITORPROF_FUNCTIONS": "@postgres"}
+    with contextlib.ExitStack() as stack:
+        folders = {label: stack.enter_context(postgresql.server(f"server{number}", env))
+                   for number, (label, env) in enumerate(settings.items())}
+        postgresql.print_ratios("pgbench -S", "query", folders, PAIRS,
+                                partial(postgresql.query, times=postgresql.QUERIES_A_TURN), 1.03)
+
+
+if __name__ == "__main__":
+    print_churn()
+    print_postgresql()
