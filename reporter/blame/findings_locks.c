@@ -93,6 +93,8 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
     char *verdict = mp_which_fix_pays(findings->locks, MP_FINDING_LEAST_NS);
     MP_SORT(findings->locks->locks, most_gain_first);
     MP_EACH (lock, findings->locks->locks) {
+        if ((*lock)->parks_idlers)
+            continue;
         double wait_ns = mp_lock_delay_ns(*lock, &(*lock)->all);
         if (is_long_wait(wait_ns, (*lock)->recorded_ns * net_share) && found++ < MOST_LOCKS) {
             mp_add_finding(findings, "contention", "locks", describe_contention(*lock, span));

@@ -1,6 +1,7 @@
 /* Much waiting that the chosen functions cannot explain, and what to choose. */
 #include "blame/finders.h"
 
+#include "base/text.h"
 #include "common/units.h"
 #include "profile/slow.h"
 
@@ -59,6 +60,9 @@ static bool has_word(const char *name, size_t length, const char *word)
 
 static bool suggests_lock(const char *name)
 {
+    /* CPython's queues and joins wait there too, and its locks are told from them by their use. */
+    if (mp_after(name, "PyThread_"))
+        return false;
     /* Parameters and template arguments name locks that it merely uses. */
     size_t length = strcspn(name, "(<");
     static const char *const waits[] = {"cond", "condition", "condvar", "event", "signal"};
@@ -97,7 +101,8 @@ static void gather_own_lock(struct mp_findings *findings, const struct mp_sectio
     double *waited_ns = mp_allocate(section->site_count + 1, sizeof *waited_ns);
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         for (const struct mp_dump_row *row = thread->rows; row; row = row->next)
-            if (row->function->role == MP_ROLE_WAIT && row->site)
+            if (row->function->role == MP_ROLE_WAIT && row->site &&
+                !(row->lock && row->lock->serves_lock))
                 waited_ns[row->site->index] +=
                     mp_section_ns(section, (double)row->time.sum) * mp_dump_weight(row->sampling);
     for (const struct mp_dump_site *site = section->sites; site; site = site->next) {

@@ -123,6 +123,7 @@ static void describe(const struct mp_gathering *g, struct mp_tracked_lock *entry
     bool is_gil = mp_surveyed(g, lock)->is_gil;
     entry->kind = mp_strdup(is_gil ? "gil" : lock->kind);
     entry->gil = is_gil;
+    entry->parks_idlers = mp_parks_idlers(g->symbolizer, g->section, lock);
     entry->pid = g->section->pid;
     entry->address = lock->address;
     entry->is_group = lock->name && lock->shared;

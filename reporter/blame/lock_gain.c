@@ -32,6 +32,5 @@ double mp_gain_ns(const struct mp_gain *gain, double wait_ns, double open_ns, do
     /* No section has the stretch for which a shared queue has not been empty. */
     bool has_stalled = !gain->is_by_waiting && !(gain->is_shared && open_ns > 0);
     double ns = has_stalled ? fmin(gain->stalled_ns, wait_ns) : wait_ns;
-    return fmin(mp_gain_is_of_path(gain) && !(open_ns > 0) ? fmin(ns, gain->on_path_ns) : ns,
-                run_ns);
+    return fmin(mp_gain_is_of_path(gain, open_ns) ? fmin(ns, gain->on_path_ns) : ns, run_ns);
 }

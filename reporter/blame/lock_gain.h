@@ -20,7 +20,7 @@ void mp_add_to_gain(struct mp_gain *gain, const struct mp_section *section,
 /* `open_ns` is the part of `wait_ns` in waits that have not ended. */
 double mp_gain_ns(const struct mp_gain *gain, double wait_ns, double open_ns, double run_ns);
 
-static inline bool mp_gain_is_of_path(const struct mp_gain *gain)
+static inline bool mp_gain_is_of_path(const struct mp_gain *gain, double open_ns)
 {
-    return !gain->is_off_path && !gain->is_by_waiting;
+    return !gain->is_off_path && !gain->is_by_waiting && !(open_ns > 0);
 }

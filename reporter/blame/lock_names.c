@@ -110,6 +110,15 @@ const struct mp_dump_lock *mp_gil_mutex(struct mp_symbolizer *symbolizer,
     return latest;
 }
 
+/* Redis and Valkey have one for each I/O thread. */
+bool mp_parks_idlers(struct mp_symbolizer *symbolizer, const struct mp_section *section,
+                     const struct mp_dump_lock *lock)
+{
+    const char *symbol = mp_lock_symbol(symbolizer, section, lock);
+    const char *rest = symbol ? mp_after(symbol, "io_threads_mutex") : NULL;
+    return rest && (!*rest || *rest == '+');
+}
+
 bool mp_changes_holds(enum mp_role role, const char *name)
 {
     if (role == MP_ROLE_WAIT)

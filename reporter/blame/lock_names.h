@@ -30,6 +30,10 @@ const struct mp_dump_lock *mp_gil_mutex(struct mp_symbolizer *symbolizer,
                                         const struct mp_section *section,
                                         const struct mp_dump_lock *condition);
 
+/* Whether a program is known to hold this mutex so that its threads without work sleep. */
+bool mp_parks_idlers(struct mp_symbolizer *symbolizer, const struct mp_section *section,
+                     const struct mp_dump_lock *lock);
+
 /* Whether a call of this function takes or releases a lock, as a condition wait does too. */
 bool mp_changes_holds(enum mp_role role, const char *name);
 

@@ -24,8 +24,7 @@ static void note_waiting(struct mp_surveyed_lock *known, const struct mp_dump_ro
 static void survey_row(const struct mp_gathering *g, const struct mp_dump_row *row)
 {
     struct mp_surveyed_lock *known = mp_surveyed(g, row->lock);
-    /* Taking a mutex back after a condition wait is seen only when it has to wait. */
-    if (strcmp(row->function->name, "cond_relock") != 0)
+    if (!mp_is_relock(row))
         known->attempts += mp_saturate(mp_dump_row_calls(row));
     known->successes += row->time.count - MP_MIN(row->failed, row->time.count);
     known->was_free |= !row->contended && row->count;

@@ -49,6 +49,12 @@ static inline bool mp_concerns_locks(const struct mp_dump_row *row)
            row->function->role == MP_ROLE_WAIT;
 }
 
+/* Taking a mutex back after a condition wait, which is seen only when it has to wait. */
+static inline bool mp_is_relock(const struct mp_dump_row *row)
+{
+    return !strcmp(row->function->name, "cond_relock");
+}
+
 static inline bool mp_is_waiting(const struct mp_dump_open *open)
 {
     return open->contended && mp_role_waits_for_lock(open->function->role);
@@ -57,7 +63,9 @@ static inline bool mp_is_waiting(const struct mp_dump_open *open)
 /* Whether the thread that takes this semaphore is the one that posts it. */
 bool mp_is_semaphore_lock(const struct mp_gathering *g, const struct mp_dump_lock *lock);
 
-/* locks_gather.c: the entry that such a call takes or waits for. NULL if it is no lock. */
+/* locks_gather.c: adds the section's rows and blame to the locks and waits. */
+void mp_gather_locks(struct mp_locks *locks, const struct mp_section *section);
+/* The entry that such a call takes or waits for. NULL if it is no lock. */
 struct mp_tracked_lock *mp_entry_of_call(const struct mp_gathering *g,
                                          const struct mp_dump_function *function,
                                          const struct mp_dump_lock *lock,

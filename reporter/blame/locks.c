@@ -157,6 +157,15 @@ static void settle_shared_blame(struct mp_tracked_lock *lock)
     }
 }
 
+/* The few that were timed are no sample of the rest. */
+static void forget_holds(struct mp_lock_use *use)
+{
+    mp_distribution_free(&use->hold);
+    mp_distribution_free(&use->net_hold);
+    use->hold = use->net_hold = (struct mp_distribution){0};
+    use->holds_unseen = true;
+}
+
 static void finish_lock(struct mp_tracked_lock *lock)
 {
     if (lock->name_ending)
@@ -164,13 +173,14 @@ static void finish_lock(struct mp_tracked_lock *lock)
     settle_shared_blame(lock);
     weigh_blame(lock);
     for (struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
-        site->use.holds_unseen = lock->only_waits || lock->releases_unseen;
+        if (lock->only_waits || lock->releases_unseen)
+            forget_holds(&site->use);
         merge_use(site->shared ? &lock->readers : &lock->writers, &site->use);
         if (site->use.wait.count || site->use.still_waiting ||
             (lock->releases_unseen && site->use.slow.count))
             *MP_PUSH(lock->waiters) = site;
         if (site->caused_wait_ns > 0 ||
-            (site->use.acquisitions > 0 && !lock->only_waits && !lock->releases_unseen))
+            (site->starts_holds && site->use.acquisitions > 0 && !site->use.holds_unseen))
             *MP_PUSH(lock->holders) = site;
     }
     merge_use(&lock->all, &lock->readers);

@@ -46,6 +46,7 @@ struct mp_lock_site {
     /* Under sampling: about the least holding that can have caused that much waiting. */
     double implied_hold_ns;
     uint64_t blocking_holds;
+    bool starts_holds; /* the hold after a condition wait is that of the site that locked before */
     char *identity;
     UT_hash_handle hh;
 };
@@ -58,6 +59,7 @@ struct mp_tracked_lock {
     bool partial;                  /* some of its uses are in the overflow row */
     const struct mp_stack *name_ending; /* if not NULL, its key ends the name once finished */
     bool overflow, gil;
+    bool parks_idlers;    /* it is known to be held so that threads without work sleep */
     bool is_shared;       /* among processes */
     bool is_group;        /* of an unknown number of locks */
     bool only_waits;      /* no other acquisitions are seen, and no holds */
@@ -144,6 +146,11 @@ static inline double mp_lock_delay_ns(const struct mp_tracked_lock *lock,
 
 /* The most that the run could gain if nobody had waited for it. */
 double mp_lock_critical_ns(const struct mp_tracked_lock *lock);
+/* Whether that follows the critical path, and is not the looser bound. */
+static inline bool mp_lock_has_path(const struct mp_tracked_lock *lock)
+{
+    return mp_gain_is_of_path(&lock->gain, lock->all.still_waiting_ns) && !lock->releases_unseen;
+}
 /* The share of the recorded time that it was held. NAN if that is not known. */
 double mp_lock_busy(const struct mp_tracked_lock *lock);
 /* Whether that counts holds which may have been at the same time. */

@@ -62,7 +62,7 @@ static void add_understated(mp_strings *caveats, const struct mp_locks *locks)
 mp_strings mp_locks_caveats(const struct mp_locks *locks)
 {
     bool gil = false, overflow = false, partial = false, futex_lock = false, off_path = false,
-         on_path = false, unreleased = false;
+         on_path = false, unreleased = false, parking = false;
     MP_EACH (lock, locks->locks) {
         gil |= (*lock)->gil;
         overflow |= (*lock)->overflow;
@@ -70,7 +70,8 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
         futex_lock |= !strcmp((*lock)->kind, "futex");
         unreleased |= (*lock)->releases_unseen;
         bool was_waited_for = mp_lock_delay_ns(*lock, &(*lock)->all) > 0;
-        *(mp_gain_is_of_path(&(*lock)->gain) ? &on_path : &off_path) |= was_waited_for;
+        parking |= (*lock)->parks_idlers && was_waited_for;
+        *(mp_lock_has_path(*lock) ? &on_path : &off_path) |= was_waited_for;
     }
 
     mp_strings caveats = {0};
@@ -81,8 +82,7 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     if (on_path)
         *MP_PUSH(caveats) = mp_strdup(
             "The most gain follows the critical path through locks, signals, barriers and joins. "
-            "It "
-            "takes each thread to do the same work, and to wait for others in no further way.");
+            "It takes each thread to do the same work, and to wait for others in no further way.");
     if (off_path)
         *MP_PUSH(caveats) = mp_strdup(
             "Where no path leads from a lock's waiters to the end of the run, as in a service, the "
@@ -114,6 +114,10 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             "The GIL is seen through its condition variable. Its total wait is measured, but a "
             "long wait appears as several of one switch interval, so its contended count is an "
             "upper bound. Its holders and hold time cannot be seen.");
+    if (parking)
+        *MP_PUSH(caveats) =
+            mp_strdup("Redis and Valkey hold io_threads_mutex to park I/O threads that have no "
+                      "work. That waiting is idle time, and makes no finding.");
     if (futex_lock)
         *MP_PUSH(caveats) =
             mp_strdup("Of a lock built on futex calls, only the time asleep is "
@@ -135,8 +139,7 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     add_understated(&caveats, locks);
     *MP_PUSH(caveats) = mp_strdup(
         "Not visible: locks that only spin on atomics or enter the kernel without libc, as Go's "
-        "do. "
-        "Waiting for those counts as time in the function that takes them, unless that is given a "
-        "role such as @lock.");
+        "do. Waiting for those counts as time in the function that takes them, unless that is "
+        "given a role such as @lock.");
     return caveats;
 }

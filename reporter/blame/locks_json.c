@@ -99,8 +99,7 @@ static void add_lock(json_object *list, const struct mp_tracked_lock *lock)
         mp_json_bool(object, "hold_understated", true);
     mp_json_bool(object, "between_processes", lock->is_shared && !lock->pid);
     mp_json_number(object, "critical_ns", mp_lock_critical_ns(lock));
-    mp_json_bool(object, "critical_path",
-                 mp_gain_is_of_path(&lock->gain) && !lock->releases_unseen);
+    mp_json_bool(object, "critical_path", mp_lock_has_path(lock));
     mp_json_number(object, "busy", mp_lock_busy(lock));
     mp_json_bool(object, "busy_at_most", mp_lock_holds_overlap(lock));
     mp_json_number(object, "recorded_ns", lock->recorded_ns);

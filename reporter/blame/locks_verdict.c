@@ -21,18 +21,13 @@ static bool is_negligible(const struct mp_tracked_lock *lock)
 
 static bool counts(const struct mp_tracked_lock *lock, double least_wait_ns)
 {
-    return !lock->overflow && delay_ns(lock) > 0 &&
+    return !lock->overflow && !lock->parks_idlers && delay_ns(lock) > 0 &&
            delay_ns(lock) >= fmax(least_wait_ns, NEGLIGIBLE * lock->recorded_ns);
-}
-
-static bool is_of_path(const struct mp_tracked_lock *lock)
-{
-    return mp_gain_is_of_path(&lock->gain) && !lock->releases_unseen;
 }
 
 static bool leads(const struct mp_tracked_lock *lock)
 {
-    return is_of_path(lock) && mp_lock_critical_ns(lock) >= SUBSTANTIAL * lock->recorded_ns;
+    return mp_lock_has_path(lock) && mp_lock_critical_ns(lock) >= SUBSTANTIAL * lock->recorded_ns;
 }
 
 static bool pays_more(const struct mp_tracked_lock *a, const struct mp_tracked_lock *b)
@@ -46,15 +41,16 @@ static bool pays_more(const struct mp_tracked_lock *a, const struct mp_tracked_l
 static void add_runner_up(char **text, const struct mp_tracked_lock *lock,
                           const struct mp_tracked_lock *best)
 {
-    mp_append(text, "; %s", lock->name);
+    mp_append(text, "; %s%s", strcmp(lock->name, best->name) ? "" : "another ", lock->name);
     if (is_negligible(lock) || delay_ns(lock) > delay_ns(best))
         mp_append(text, ", despite %s of waiting", mp_show_ns(delay_ns(lock)).text);
     if (is_negligible(lock))
         mp_append(text, ", nothing");
     else
         mp_append(text, ", at most %s%s", mp_show_ns(mp_lock_critical_ns(lock)).text,
-                  is_of_path(best) && !is_of_path(lock) ? ", if the run depends on its waiters"
-                                                        : "");
+                  mp_lock_has_path(best) && !mp_lock_has_path(lock)
+                      ? ", if the run depends on its waiters"
+                      : "");
 }
 
 static char *nothing_pays(const struct mp_tracked_lock *lock)
@@ -64,8 +60,11 @@ static char *nothing_pays(const struct mp_tracked_lock *lock)
     if (mp_lock_busy(lock) >= SATURATED && !mp_lock_holds_overlap(lock))
         mp_append(&text, ", but its threads might get more done: it was held %s of the time.",
                   mp_show_percent(mp_lock_busy(lock)).text);
-    else
+    else if (mp_lock_has_path(lock))
         mp_append(&text, ": the threads that waited had time to spare.");
+    else
+        mp_append(&text, ": the threads waited together, for %s in all.",
+                  mp_show_ns(mp_lock_critical_ns(lock)).text);
     return text;
 }
 

@@ -42,7 +42,7 @@ def test_time_in_a_measured_call_is_explained(work, program):
 
 
 @pytest.mark.parametrize("mode", ["short", "computes", "thread_computes", "child_computes",
-                                  "next_block"])
+                                  "next_block", "python_queue"])
 def test_a_short_a_busy_or_an_idle_program_gets_no_advice(work, program, mode):
     work.measure(program, mode)
     assert not advice(work)

@@ -50,6 +50,7 @@ static void *doze(void *unused)
     }
 WAITER(table_lock)
 WAITER(next_block)
+WAITER(PyThread_acquire_lock_timed)
 
 static int in_thread(void *(*work)(void *))
 {
@@ -73,5 +74,7 @@ int main(int argc, char **argv)
         return in_thread(doze);
     if (!strcmp(mode, "thread_computes"))
         return in_thread(compute);
+    if (!strcmp(mode, "python_queue"))
+        return in_thread(PyThread_acquire_lock_timed);
     return in_thread(strcmp(mode, "table_lock") ? next_block : table_lock);
 }

@@ -1,0 +1,65 @@
+"""What `locks` and the findings make of waiting that is easy to misread."""
+import pytest
+from dumps import distribution, function, row, write
+from lock_dumps import MS, held, lock, process, waited
+
+RELOCK, SEMAPHORE, TRY = range(4, 7)
+
+
+def only_lock(work):
+    [found] = work.json("locks", "out.txt")["locks"]
+    return found
+
+
+def findings(work, *kinds):
+    return [each["text"] for each in work.report()["findings"] if each["kind"] in kinds]
+
+
+def test_a_condition_wait_that_takes_its_mutex_back_is_a_waiter_and_no_holder(work):
+    write(work, process([function(RELOCK, "cond_relock", "lock"), lock(1, "queue", blame={2: 40})],
+                        held(1, 40), waited(1, 40, function=RELOCK)))
+    found = only_lock(work)
+    assert [each["wait_ns"] for each in found["waiters"]] == [40 * MS]
+    assert [each["hold_ns"] for each in found["holders"]] == [40 * MS]
+
+
+def test_a_lock_whose_holds_are_not_all_seen_has_no_percentiles_of_them(work):
+    write(work, process([function(SEMAPHORE, "sem_wait", "wait"), function(TRY, "sem_trywait"),
+                         lock(1, "gate", "semaphore", blame={1: 80}, releases=2)],
+                        row(TRY, [30] * 100), waited(1, 40, 40, function=SEMAPHORE),
+                        distribution("hold", [7 * MS] * 2)))
+    found = only_lock(work)
+    for use in found, *found["holders"]:
+        assert use["hold_ns"] is None and not (use["hold"] or {}).get("p50_ns")
+
+
+def test_a_shared_locks_gain_has_the_stretch_that_any_process_ended(work):
+    def user(pid, stalled, *rows, **more):
+        return process([function(SEMAPHORE, "sem_wait", "wait"),
+                        lock(1, kind="semaphore", shared="0x9", stalled=stalled * MS, **more)],
+                       *rows, pid=pid)
+    write(work, user(7, 100, waited(1, 100, 300, function=SEMAPHORE), releases=2),
+          user(8, 300, waited(1, 10, function=SEMAPHORE)))
+    assert only_lock(work)["critical_ns"] == 400 * MS
+
+
+def test_waiters_without_a_path_are_not_said_to_have_had_time_to_spare(work):
+    write(work, process([lock(1, "start", stalled=5 * MS)], waited(1, *[5] * 40)))
+    assert findings(work, "gain") == ["Fixing start would save nothing, despite 200 ms of waiting: "
+                                      "the threads waited together, for 5.00 ms in all."]
+
+
+def test_the_verdict_tells_two_locks_of_one_name_apart(work):
+    write(work, process([lock(1, "monitor"), lock(2, "monitor")], waited(1, 300), waited(2, 100)))
+    assert findings(work, "gain") == [
+        "Fixing monitor would save at most 300 ms of 1.00 s; another monitor, at most 100 ms."]
+
+
+@pytest.mark.parametrize("name, is_idle", [
+    ("io_threads_mutex", True), ("io_threads_mutex+0x28", True), ("io_threads_mutex_2", False)])
+def test_the_parked_threads_of_redis_make_no_finding(work, name, is_idle):
+    write(work, process([lock(1, name)], waited(1, 900)))
+    assert len(findings(work, "contention", "gain")) == (0 if is_idle else 2)
+    document = work.json("locks", "out.txt")
+    assert document["wait_ns"] == 900 * MS
+    assert any("park I/O threads" in note for note in document["notes"]) == is_idle
