@@ -93,7 +93,7 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
     char *verdict = mp_which_fix_pays(findings->locks, MP_FINDING_LEAST_NS);
     MP_SORT(findings->locks->locks, most_gain_first);
     MP_EACH (lock, findings->locks->locks) {
-        if ((*lock)->parks_idlers)
+        if (!mp_lock_may_be_finding(*lock))
             continue;
         double wait_ns = mp_lock_delay_ns(*lock, &(*lock)->all);
         if (is_long_wait(wait_ns, (*lock)->recorded_ns * net_share) && found++ < MOST_LOCKS) {

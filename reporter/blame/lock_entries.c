@@ -153,6 +153,11 @@ static struct mp_tracked_lock *named_entry(const struct mp_gathering *g,
                          (mp_is_kind(lock, "semaphore") && g->tries_semaphores);
     entry->handover_ns += (double)lock->handover * g->tick_ns;
     mp_add_to_gain(&entry->gain, section, lock, known->waited_ticks);
+    if (known->is_wrapped && known->waited_ticks > 0) {
+        entry->wrapped_ns += known->waited_ticks * g->tick_ns;
+        /* Its path takes the wait for the lock around it to be another, which would remain. */
+        entry->gain.is_off_path = true;
+    }
     mp_see_in(g, &entry->seen_in, known->unmeasured, &entry->recorded_ns);
     return entry;
 }

@@ -75,6 +75,18 @@ static void survey_each_lock(const struct mp_gathering *g, bool has_release_func
     free(has_churned);
 }
 
+static void mark_wrapped(const struct mp_gathering *g, const struct mp_dump_lock *outer)
+{
+    const struct mp_surveyed_lock *wrapper = mp_surveyed(g, outer);
+    if (!mp_is_kind(outer, "user") || wrapper->releases_unseen || !(wrapper->waited_ticks > 0))
+        return;
+    for (const struct mp_dump_lock *lock = g->section->locks; lock; lock = lock->next) {
+        struct mp_surveyed_lock *known = mp_surveyed(g, lock);
+        known->is_wrapped |= lock->address == outer->address && !mp_is_kind(lock, "user") &&
+                             wrapper->waited_ticks >= MP_WRAPPED_SHARE * known->waited_ticks;
+    }
+}
+
 struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_section *section)
 {
     struct mp_gathering g = {locks, locks->symbolizer, section, mp_section_ns(section, 1),
@@ -88,6 +100,8 @@ struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_sect
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         survey_thread(&g, thread);
     survey_each_lock(&g, has_release_function);
+    for (const struct mp_dump_lock *lock = section->locks; lock; lock = lock->next)
+        mark_wrapped(&g, lock);
     return g;
 }
 

@@ -265,6 +265,8 @@ void mp_locks_finish(struct mp_locks *locks)
         finish_lock(*lock);
         locks->acquisitions +=
             (*lock)->only_waits ? (double)(*lock)->all.contended : (*lock)->all.acquisitions;
+        if (mp_lock_is_wrapped(*lock))
+            continue;
         locks->contended += (*lock)->all.contended;
         locks->wait_ns += mp_lock_wait_ns(&(*lock)->all);
     }

@@ -11,6 +11,8 @@
 
 /* Taking a free lock is quicker, unless the thread is interrupted. */
 #define MP_SLOW_ACQUISITION_NS 10e3
+/* With this share of its waiting in a lock that is built on it, a lock has none of its own. */
+#define MP_WRAPPED_SHARE 0.9
 
 /* Which processes a lock or a wait was seen in. */
 struct mp_seen_in {
@@ -65,6 +67,7 @@ struct mp_tracked_lock {
     bool only_waits;      /* no other acquisitions are seen, and no holds */
     bool releases_unseen; /* so it is not known which acquisitions found it taken */
     double handover_ns;   /* waiting after a release, that has yet to be charged to the holders */
+    double wrapped_ns;    /* waiting that a lock with roles, which is built on it, has too */
     struct mp_gain gain;
     /* The holder that the sample does the least justice, if that distorts the lock's total. */
     const struct mp_lock_site *understated;
@@ -142,6 +145,18 @@ static inline double mp_lock_delay_ns(const struct mp_tracked_lock *lock,
                                       const struct mp_lock_use *use)
 {
     return mp_lock_wait_ns(use) + (lock->releases_unseen ? use->slow.sum : 0);
+}
+
+static inline bool mp_lock_is_wrapped(const struct mp_tracked_lock *lock)
+{
+    return lock->wrapped_ns > 0 &&
+           lock->wrapped_ns >= MP_WRAPPED_SHARE * mp_lock_wait_ns(&lock->all);
+}
+
+/* Whether its waiting is neither idle time nor another lock's. */
+static inline bool mp_lock_may_be_finding(const struct mp_tracked_lock *lock)
+{
+    return !lock->parks_idlers && !mp_lock_is_wrapped(lock);
 }
 
 /* The most that the run could gain if nobody had waited for it. */

@@ -62,7 +62,7 @@ static void add_understated(mp_strings *caveats, const struct mp_locks *locks)
 mp_strings mp_locks_caveats(const struct mp_locks *locks)
 {
     bool gil = false, overflow = false, partial = false, futex_lock = false, off_path = false,
-         on_path = false, unreleased = false, parking = false;
+         on_path = false, unreleased = false, parking = false, wrapped = false;
     MP_EACH (lock, locks->locks) {
         gil |= (*lock)->gil;
         overflow |= (*lock)->overflow;
@@ -70,6 +70,7 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
         futex_lock |= !strcmp((*lock)->kind, "futex");
         unreleased |= (*lock)->releases_unseen;
         bool was_waited_for = mp_lock_delay_ns(*lock, &(*lock)->all) > 0;
+        wrapped |= mp_lock_is_wrapped(*lock);
         parking |= (*lock)->parks_idlers && was_waited_for;
         *(mp_lock_has_path(*lock) ? &on_path : &off_path) |= was_waited_for;
     }
@@ -114,6 +115,9 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
             "The GIL is seen through its condition variable. Its total wait is measured, but a "
             "long wait appears as several of one switch interval, so its contended count is an "
             "upper bound. Its holders and hold time cannot be seen.");
+    if (wrapped)
+        *MP_PUSH(caveats) = mp_strdup("A lock with roles is listed beside the lock that it is "
+                                      "built on. The totals count their waiting once.");
     if (parking)
         *MP_PUSH(caveats) =
             mp_strdup("Redis and Valkey hold io_threads_mutex to park I/O threads that have no "

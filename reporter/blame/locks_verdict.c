@@ -21,7 +21,7 @@ static bool is_negligible(const struct mp_tracked_lock *lock)
 
 static bool counts(const struct mp_tracked_lock *lock, double least_wait_ns)
 {
-    return !lock->overflow && !lock->parks_idlers && delay_ns(lock) > 0 &&
+    return !lock->overflow && mp_lock_may_be_finding(lock) && delay_ns(lock) > 0 &&
            delay_ns(lock) >= fmax(least_wait_ns, NEGLIGIBLE * lock->recorded_ns);
 }
 

@@ -1,9 +1,9 @@
 """What `locks` and the findings make of waiting that is easy to misread."""
 import pytest
 from dumps import distribution, function, row, write
-from lock_dumps import MS, held, lock, process, waited
+from lock_dumps import ENTER, MS, held, lock, process, waited
 
-RELOCK, SEMAPHORE, TRY = range(4, 7)
+RELOCK, SEMAPHORE, TRY, LEAVE = range(4, 8)
 
 
 def only_lock(work):
@@ -63,3 +63,18 @@ def test_the_parked_threads_of_redis_make_no_finding(work, name, is_idle):
     document = work.json("locks", "out.txt")
     assert document["wait_ns"] == 900 * MS
     assert any("park I/O threads" in note for note in document["notes"]) == is_idle
+
+
+@pytest.mark.parametrize("mutex_ms, total_ms, count", [(300, 300, 1), (500, 800, 2)])
+def test_waiting_for_a_lock_and_the_mutex_inside_it_counts_once(work, mutex_ms, total_ms, count):
+    leave = function(LEAVE, "leave", "unlock", "prog").replace("preload", "patch")
+    write(work, process(
+        [leave, lock(1, "outer", "user", address=64, stalled=300 * MS, gain=300 * MS),
+         lock(2, "inner", address=64, stalled=mutex_ms * MS, gain=0)],
+        waited(1, 300, function=ENTER), distribution("hold", [MS]), waited(2, mutex_ms)))
+    document = work.json("locks", "out.txt")
+    assert (document["wait_ns"], document["contended"]) == (total_ms * MS, count)
+    assert len(document["locks"]) == 2 and len(findings(work, "contention")) == count
+    if count == 1:
+        assert [each["critical_ns"] for each in document["locks"]] == [300 * MS] * 2
+        assert findings(work, "gain") == ["Fixing outer would save at most 300 ms of 1.00 s."]

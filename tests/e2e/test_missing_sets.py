@@ -54,6 +54,11 @@ def test_waiting_in_a_function_named_like_a_lock_asks_for_roles(work, program):
     assert "table_lock@lock" in text
 
 
+def test_a_function_that_has_a_role_is_not_told_to_get_one(work, program):
+    work.measure(program, "table_lock", functions="@alloc,@lock,table_lock@lock")
+    assert not advice(work)
+
+
 def test_only_the_set_that_is_missing_is_named(work):
     write(work, asleep(), functions="@alloc,@lock,@io")
     [text] = advice(work)
