@@ -11,6 +11,8 @@
 
 /* Taking a free lock is quicker, unless the thread is interrupted. */
 #define MP_SLOW_ACQUISITION_NS 10e3
+/* With this share of its waiting in a lock that is built on it, a lock has none of its own. */
+#define MP_WRAPPED_SHARE 0.9
 
 /* Which processes a lock or a wait was seen in. */
 struct mp_seen_in {
@@ -46,6 +48,7 @@ struct mp_lock_site {
     /* Under sampling: about the least holding that can have caused that much waiting. */
     double implied_hold_ns;
     uint64_t blocking_holds;
+    bool starts_holds; /* the hold after a condition wait is that of the site that locked before */
     char *identity;
     UT_hash_handle hh;
 };
@@ -58,11 +61,13 @@ struct mp_tracked_lock {
     bool partial;                  /* some of its uses are in the overflow row */
     const struct mp_stack *name_ending; /* if not NULL, its key ends the name once finished */
     bool overflow, gil;
+    bool parks_idlers;    /* it is known to be held so that threads without work sleep */
     bool is_shared;       /* among processes */
     bool is_group;        /* of an unknown number of locks */
     bool only_waits;      /* no other acquisitions are seen, and no holds */
     bool releases_unseen; /* so it is not known which acquisitions found it taken */
     double handover_ns;   /* waiting after a release, that has yet to be charged to the holders */
+    double wrapped_ns;    /* waiting that a lock with roles, which is built on it, has too */
     struct mp_gain gain;
     /* The holder that the sample does the least justice, if that distorts the lock's total. */
     const struct mp_lock_site *understated;
@@ -142,8 +147,25 @@ static inline double mp_lock_delay_ns(const struct mp_tracked_lock *lock,
     return mp_lock_wait_ns(use) + (lock->releases_unseen ? use->slow.sum : 0);
 }
 
+static inline bool mp_lock_is_wrapped(const struct mp_tracked_lock *lock)
+{
+    return lock->wrapped_ns > 0 &&
+           lock->wrapped_ns >= MP_WRAPPED_SHARE * mp_lock_wait_ns(&lock->all);
+}
+
+/* Whether its waiting is neither idle time nor another lock's. */
+static inline bool mp_lock_may_be_finding(const struct mp_tracked_lock *lock)
+{
+    return !lock->parks_idlers && !mp_lock_is_wrapped(lock);
+}
+
 /* The most that the run could gain if nobody had waited for it. */
 double mp_lock_critical_ns(const struct mp_tracked_lock *lock);
+/* Whether that follows the critical path, and is not the looser bound. */
+static inline bool mp_lock_has_path(const struct mp_tracked_lock *lock)
+{
+    return mp_gain_is_of_path(&lock->gain, lock->all.still_waiting_ns) && !lock->releases_unseen;
+}
 /* The share of the recorded time that it was held. NAN if that is not known. */
 double mp_lock_busy(const struct mp_tracked_lock *lock);
 /* Whether that counts holds which may have been at the same time. */

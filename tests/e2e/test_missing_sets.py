@@ -42,7 +42,7 @@ def test_time_in_a_measured_call_is_explained(work, program):
 
 
 @pytest.mark.parametrize("mode", ["short", "computes", "thread_computes", "child_computes",
-                                  "next_block"])
+                                  "next_block", "python_queue"])
 def test_a_short_a_busy_or_an_idle_program_gets_no_advice(work, program, mode):
     work.measure(program, mode)
     assert not advice(work)
@@ -52,6 +52,11 @@ def test_waiting_in_a_function_named_like_a_lock_asks_for_roles(work, program):
     work.measure(program, "table_lock")
     [text] = advice(work)
     assert "table_lock@lock" in text
+
+
+def test_a_function_that_has_a_role_is_not_told_to_get_one(work, program):
+    work.measure(program, "table_lock", functions="@alloc,@lock,table_lock@lock")
+    assert not advice(work)
 
 
 def test_only_the_set_that_is_missing_is_named(work):
