@@ -40,8 +40,7 @@ static char *append(struct mp_expansion *expansion, char *end, struct mp_span te
     return end;
 }
 
-/* A set decides what code is changed, so it is not taken from another user. Returns a reason, or
- * NULL. */
+/* Returns why not, or NULL. A set decides what code is changed, so another user's is refused. */
 static const char *read_set(struct mp_expansion *expansion)
 {
     int fd = mp_open_guarded(expansion->path, O_RDONLY, 0, MP_REGULAR_FILE);

@@ -160,6 +160,14 @@ static inline uint64_t mp_all_waiting(uint64_t waiting, uint64_t now)
     return mp_waiter_count(waiting) * now - (waiting >> MP_WAITER_COUNT_BITS);
 }
 
+/* Where a thread in a condition wait is counted: see features/locks/conditions.c. */
+struct mp_sleep {
+    uint64_t condition;
+    mp_ref signals;
+    mp_ref holds; /* 0 if it is counted nowhere */
+    uint32_t shared_queue;
+};
+
 struct mp_locks_of_thread {
     _Alignas(MP_LINE) uint32_t held_count;
     uint32_t cell_count; /* of those that have a lock */
@@ -167,6 +175,7 @@ struct mp_locks_of_thread {
     mp_ref progress; /* this means something only inside the process */
     struct mp_held held[MP_HELD_SLOTS];
     struct mp_held semaphores[MP_TAKEN_SEMAPHORES]; /* the latest that it took, by hash */
+    struct mp_sleep sleep;
 };
 
 struct mp_locks_of_image {

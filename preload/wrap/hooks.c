@@ -1,5 +1,4 @@
-/* Exports that measure nothing, but tell the recorder that a lock, a thread or an object has
- * changed. */
+/* Exports that measure nothing, but tell of a change to a lock, a thread or an object. */
 #include "features/locks/critical_path.h"
 #include "features/locks/lock_table.h"
 #include "features/order/order.h"

@@ -17,23 +17,15 @@ static struct runner {
 
 struct mp_once_call {
     void (*routine)(void);
-    uintptr_t control, caller;
+    uintptr_t control, caller, slot;
+    struct mp_frame *frame; /* NULL if the word looked free */
+    uint64_t start;
     bool has_run;
 };
 
 static struct runner *runner_of(uintptr_t control)
 {
     return &runners[mp_hash_word(control, RUNNER_BITS)];
-}
-
-/* Two threads may both find the word free, and only this shows which of them got it. */
-static void run_routine(void)
-{
-    struct mp_once_call *call = mp_self.once;
-    call->has_run = true;
-    runner_of(call->control)->caller = call->caller;
-    mp_store_release(&runner_of(call->control)->control, call->control);
-    call->routine();
 }
 
 static void blame_runner(const struct mp_once_call *call, uint64_t ticks)
@@ -45,29 +37,50 @@ static void blame_runner(const struct mp_once_call *call, uint64_t ticks)
                         MP_MIN(ticks, mp_recorded_since_reset(mp_state, mp_now())));
 }
 
+static void end_wait(const struct mp_once_call *call)
+{
+    uint64_t ticks = mp_now_ordered() - call->start;
+    bool has_waited = call->frame || ticks > mp_ticks_of_ns(MP_SURELY_WAITED_NS);
+    mp_leave(call->frame, call->slot, 0);
+    if (!has_waited || mp_is_off(MP_PROBE_once_wait) || !mp_image_is_recording())
+        return;
+    if (!call->frame)
+        mp_record_past_wait(MP_PROBE_once_wait, call->control, call->caller, ticks);
+    blame_runner(call, ticks);
+}
+
+/* Two threads may both find the word free, and only this shows which of them got it. */
+static void run_routine(void)
+{
+    struct mp_once_call *call = mp_self.once;
+    call->has_run = true;
+    /* The routine that it has waited for threw, or its thread ended. */
+    if (call->frame)
+        end_wait(call);
+    runner_of(call->control)->caller = call->caller;
+    mp_store_release(&runner_of(call->control)->control, call->control);
+    call->routine();
+}
+
 MP_MEASURING int follow_once(void *control, void (*routine)(void), once_function *next,
                              uintptr_t caller)
 {
     MP_WATCH_UNWINDING();
-    struct mp_once_call call = {routine, (uintptr_t)control & MP_DETAIL_VALUE_MASK, caller, false};
+    struct mp_once_call call = {.routine = routine,
+                                .control = (uintptr_t)control & MP_DETAIL_VALUE_MASK,
+                                .caller = caller,
+                                .slot = MP_SLOT()};
     struct mp_once_call *outer = mp_self.once;
-    uintptr_t slot = MP_SLOT();
-    struct mp_frame *frame = NULL;
     if (mp_load((const int *)control) & MP_ONCE_RUNNING)
-        frame = mp_enter_general(mp_detail(MP_PROBE_once_wait, call.control) | MP_DETAIL_CONTENDED,
-                                 caller, slot, call.control, MP_ENTER_ALWAYS_TIMED);
-    uint64_t start = mp_now();
+        call.frame =
+            mp_enter_general(mp_detail(MP_PROBE_once_wait, call.control) | MP_DETAIL_CONTENDED,
+                             caller, call.slot, call.control, MP_ENTER_ALWAYS_TIMED);
+    call.start = mp_now();
     mp_self.once = &call;
     int result = next(control, run_routine);
     mp_self.once = outer;
-    uint64_t ticks = mp_now_ordered() - start;
-    bool has_waited = !call.has_run && (frame || ticks > mp_ticks_of_ns(MP_SURELY_WAITED_NS));
-    mp_leave(frame, slot, 0);
-    if (!has_waited || mp_is_off(MP_PROBE_once_wait) || !mp_image_is_recording())
-        return result;
-    if (!frame)
-        mp_record_past_wait(MP_PROBE_once_wait, call.control, caller, ticks);
-    blame_runner(&call, ticks);
+    if (!call.has_run)
+        end_wait(&call);
     return result;
 }
 

@@ -213,15 +213,35 @@ bool mp_has_waiters(struct mp_release release)
     return mp_waiter_count(mp_load(&queue->waiting)) || mp_load(&queue->owed);
 }
 
+/* Whether a waiter has given up since the last release. Releases then need not look for it. */
+static bool take_debt(struct line line, uint64_t key)
+{
+    bool owed = mp_load(&line.queue->owed) && mp_exchange(&line.queue->owed, 0);
+    if (owed)
+        tell_releases(line, key, -1);
+    return owed;
+}
+
+void mp_write_off_time_outs(const struct mp_lock *lock)
+{
+    if (!lock->contention)
+        return;
+    struct mp_contention *contention = mp_at(lock->contention);
+    struct line line = line_of(contention, NULL);
+    uint64_t waiting = mp_load(&line.queue->waiting);
+    /* Without waiters the total does not depend on the clock, which the program may have disabled.
+     */
+    if (take_debt(line, lock->address) && !mp_waiter_count(waiting))
+        mp_fetch_add(&contention->unknown.ticks, take_unblamed(line, waiting, 0, UINT64_MAX));
+}
+
 void mp_blame(struct mp_release release, uint32_t holder)
 {
     struct mp_contention *contention = mp_contention_of(release.lock);
     if (!contention)
         return;
     struct line line = line_of(contention, release.shared);
-    bool owed = mp_load(&line.queue->owed) && mp_exchange(&line.queue->owed, 0);
-    if (owed)
-        tell_releases(line, release.lock->address, -1);
+    bool owed = take_debt(line, release.lock->address);
     uint64_t waiting = mp_load(&line.queue->waiting), now = mp_now();
     /* No hold causes more waiting than its own length for each waiter. */
     uint64_t most =

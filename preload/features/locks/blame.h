@@ -38,6 +38,9 @@ void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired);
 /* For waiting that no release has seen. `holder` is as in struct mp_blame, or 0 if not known. */
 void mp_blame_afterwards(struct mp_lock *lock, uint32_t holder, uint64_t ticks);
 
+/* As a lock's life ends: no release will come to be charged with the waits that gave up. */
+void mp_write_off_time_outs(const struct mp_lock *lock);
+
 /* As in struct mp_blame. */
 uint32_t mp_holder_of(const struct mp_held *held);
 

@@ -70,14 +70,6 @@ void mp_resume_hold(uintptr_t mutex)
         resume(held);
 }
 
-void mp_resume_latest_hold(void)
-{
-    struct mp_thread *thread = mp_self.thread;
-    uint32_t latest = mp_thread_is_registered() ? thread->locks.held_count - 1 : UINT32_MAX;
-    if (latest < MP_HELD_SLOTS && thread->locks.held[latest].flags & MP_HELD_SUSPENDED)
-        resume(&thread->locks.held[latest]);
-}
-
 void mp_fall_asleep(struct mp_sleeper *sleeper, const struct mp_frame *frame)
 {
     if (!frame || !is_followed())
@@ -93,11 +85,11 @@ void mp_fall_asleep(struct mp_sleeper *sleeper, const struct mp_frame *frame)
         return;
     sleeper->stamp = mp_self.stamp;
     sleeper->start = frame->start;
-    sleeper->signals = mp_ref_of(signals);
-    sleeper->holds = mp_ref_of(holds);
-    if (mutex->shared)
-        sleeper->shared_queue = mp_number_of_shared_queue(
-            mp_join_shared_queue(mutex->shared, MP_ONE_READER, &(uint32_t){0}));
+    struct mp_shared_queue *shared =
+        mutex->shared ? mp_join_shared_queue(mutex->shared, MP_ONE_READER, &(uint32_t){0}) : NULL;
+    mp_self.thread->locks.sleep =
+        (struct mp_sleep){sleeper->condition, mp_ref_of(signals), mp_ref_of(holds),
+                          mp_number_of_shared_queue(shared)};
     holds->sleepers++;
     mp_fetch_add(&signals->asleep, 1);
     mp_fetch_add(mp_waiters_for(sleeper->condition), 1);
@@ -154,9 +146,10 @@ void mp_note_hold_for_sleepers(struct mp_release release, const struct mp_held *
         mp_store_release(&queue->last_release, now);
         return;
     }
-    struct holds *holds = release.lock->wakeups ? mp_at(release.lock->wakeups) : NULL;
-    if (!holds)
+    /* The record may be that of a condition variable, which was there before. */
+    if (!release.lock->wakeups || release.lock->kind != MP_KIND_MUTEX)
         return;
+    struct holds *holds = mp_at(release.lock->wakeups);
     uint64_t since = held->since ? held->since : holds->resumed_at;
     since = MP_MAX(since, holds->log[(holds->logged - 1) % LOGGED].until);
     holds->resumed_at = 0;
@@ -236,11 +229,12 @@ static uint64_t blame_other_process(struct mp_lock *mutex, uint64_t released_at,
 }
 
 /* Returns for how long, up to now, the thread has waited for the mutex. */
-static uint64_t settle(const struct mp_sleeper *sleeper, int result, uint64_t now)
+static uint64_t settle(const struct mp_sleeper *sleeper, struct mp_sleep sleep, int result,
+                       uint64_t now)
 {
-    struct signals *signals = mp_at(sleeper->signals);
-    struct holds *holds = mp_at(sleeper->holds);
-    const struct mp_shared_queue *shared = mp_shared_queue_numbered(sleeper->shared_queue);
+    struct signals *signals = mp_at(sleep.signals);
+    struct holds *holds = mp_at(sleep.holds);
+    const struct mp_shared_queue *shared = mp_shared_queue_numbered(sleep.shared_queue);
     uint64_t woken_at = result ? 0 : claim_signal(signals, sleeper->start);
     if (!woken_at)
         mp_idle_on_path(mp_excess(now, sleeper->start));
@@ -264,19 +258,48 @@ static uint64_t settle(const struct mp_sleeper *sleeper, int result, uint64_t no
                   : blame_logged_holds(mutex, holds, woken_at);
 }
 
-void mp_wake_up(const struct mp_sleeper *sleeper, int result)
+static struct mp_sleep take_sleep(struct mp_thread *thread)
 {
-    if (!sleeper->holds || sleeper->stamp != mp_self.stamp || !mp_thread_is_registered())
-        return;
-    uint64_t now = mp_now(), ticks = settle(sleeper, result, now);
-    struct holds *holds = mp_at(sleeper->holds);
+    struct mp_sleep sleep = thread->locks.sleep;
+    thread->locks.sleep.holds = 0;
+    return sleep;
+}
+
+static void end_sleep(struct mp_sleep sleep, uint64_t now)
+{
+    struct holds *holds = mp_at(sleep.holds);
     holds->sleepers--;
     holds->resumed_at = now;
-    mp_fetch_add(mp_waiters_for(sleeper->condition), -1);
-    if (sleeper->shared_queue)
-        mp_leave_users(&mp_shared_queue_numbered(sleeper->shared_queue)->users, MP_ONE_READER);
+    mp_fetch_add(mp_waiters_for(sleep.condition), -1);
+    if (sleep.shared_queue)
+        mp_leave_users(&mp_shared_queue_numbered(sleep.shared_queue)->users, MP_ONE_READER);
+}
+
+void mp_wake_up(const struct mp_sleeper *sleeper, int result)
+{
+    if (!sleeper->start || sleeper->stamp != mp_self.stamp || !mp_thread_is_registered())
+        return;
+    struct mp_sleep sleep = take_sleep(mp_self.thread);
+    if (!sleep.holds)
+        return;
+    uint64_t now = mp_now(), ticks = settle(sleeper, sleep, result, now);
+    end_sleep(sleep, now);
     if (ticks)
         mp_record_past_wait(MP_PROBE_cond_relock, sleeper->mutex, sleeper->caller, ticks);
+}
+
+void mp_resume_latest_hold(void)
+{
+    struct mp_thread *thread = mp_self.thread;
+    uint32_t latest = mp_thread_is_registered() ? thread->locks.held_count - 1 : UINT32_MAX;
+    if (latest >= MP_HELD_SLOTS || !(thread->locks.held[latest].flags & MP_HELD_SUSPENDED))
+        return;
+    resume(&thread->locks.held[latest]);
+    struct mp_sleep sleep = take_sleep(thread);
+    if (!sleep.holds)
+        return;
+    take_sleeper(mp_at(sleep.signals));
+    end_sleep(sleep, mp_now());
 }
 
 void mp_forget_sleepers(struct mp_lock *lock)

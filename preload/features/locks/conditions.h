@@ -13,9 +13,7 @@
 struct mp_sleeper {
     uintptr_t condition, mutex, caller;
     const struct timespec *until; /* or NULL */
-    uint64_t start, stamp;
-    mp_ref signals, holds;
-    uint32_t shared_queue;
+    uint64_t start, stamp;        /* 0 if it is not followed */
 };
 
 void mp_suspend_hold(uintptr_t mutex);

@@ -360,8 +360,7 @@ void mp_join_path(struct mp_thread *joined, uint64_t start)
     struct progress *own = own_progress(), *other = joined ? progress_of(joined) : NULL;
     if (!own || !start)
         return;
-    /* libc's calls at a thread's end come too late for its hook. One that is joined is a namesake.
-     */
+    /* libc's last calls come too late for a thread's hook. One joined before is a namesake. */
     if (!other || !other->ended_at || other->is_joined) {
         join_unseen(own, start);
         return;

@@ -6,13 +6,16 @@
 #include "features/locks/critical_path.h"
 #include "features/locks/holds.h"
 #include "features/locks/lock_table.h"
+#include "features/locks/mappings.h"
+#include "features/locks/user_locks.h"
 #include "probe/histogram.h"
 #include "runtime/clock.h"
 #include "runtime/registry.h"
 #include "runtime/storage.h"
 
-static void forget_waiters(void)
+static void forget(void)
 {
+    mp_restart_mapping_budget();
     /* Reading a page that the parent has costs a child no copy of it. */
     for (size_t i = 0; i < MP_COUNT(mp_waiters); i++)
         if (mp_waiters[i])
@@ -44,6 +47,7 @@ static void thread_reuse(struct mp_thread *thread)
     if (thread->locks.older_holds)
         ((struct mp_older_holds *)mp_at(thread->locks.older_holds))->outdated = 1;
     thread->locks.held_count = 0;
+    thread->locks.sleep.holds = 0;
     mp_zero(thread->locks.semaphores, sizeof thread->locks.semaphores);
     mp_path_thread_is_over(thread);
     mp_forget_path(thread);
@@ -61,6 +65,8 @@ static void drop_call(struct mp_frame *frame)
 {
     if (frame->flags & MP_FRAME_WAITING)
         mp_stop_waiting(frame, mp_now(), false);
+    if (frame->start && mp_role_waits_for_lock(mp_role_of_frame(frame)))
+        mp_give_up_user_lock(frame);
 }
 
 /* Older holds are kept relative to the thread's total, so they need nothing. */
@@ -127,7 +133,7 @@ static bool merge_cell(struct mp_thread *owner, struct mp_cell *sum, const struc
 }
 
 const struct mp_feature mp_locks_feature = {
-    .forget = forget_waiters,
+    .forget = forget,
     .take_over = take_over,
     .thread_stop = mp_path_thread_is_over,
     .thread_exit = mp_path_thread_ends,

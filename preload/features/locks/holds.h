@@ -74,8 +74,7 @@ MP_INLINE bool mp_leave_acquiring_quickly(struct mp_inline_call call, uintptr_t 
     return true;
 }
 
-/* The thread's latest hold of the lock with that mp_lock_key(), brought to the top of its list; or
- * NULL. */
+/* The thread's latest hold of that mp_lock_key(), brought to the top of its list; or NULL. */
 MP_INLINE struct mp_held *mp_find_hold(uintptr_t address)
 {
     if (mp_unlikely(!mp_thread_is_registered()))

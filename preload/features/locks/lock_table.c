@@ -1,5 +1,6 @@
 #include "features/locks/lock_table.h"
 
+#include "features/locks/blame.h"
 #include "features/locks/lock_index.h"
 #include "features/locks/sharing.h"
 #include "probe/sites.h"
@@ -76,6 +77,16 @@ static void close_cells(const struct mp_lock *lock)
     }
 }
 
+/* False if it was not alive. */
+static bool end_life(struct mp_lock *lock)
+{
+    if (!change_life(lock, MP_LOCK_ALIVE, MP_LOCK_CHANGING))
+        return false;
+    close_cells(lock);
+    mp_write_off_time_outs(lock);
+    return true;
+}
+
 static bool was_used(const struct mp_lock *lock)
 {
     return lock->cells || lock->contention;
@@ -96,9 +107,8 @@ static bool is_churning(mp_ref site)
 
 static void retire(struct mp_lock *lock)
 {
-    if (!change_life(lock, MP_LOCK_ALIVE, MP_LOCK_CHANGING))
+    if (!end_life(lock))
         return;
-    close_cells(lock);
     if (lock->site && was_used(lock) && !is_churning(lock->site))
         mp_fetch_add(&locks_of(lock->site)->deaths, 1);
     bool stays_apart = was_used(lock) && !is_churning(lock->site);
@@ -132,10 +142,8 @@ static void evict_one(struct mp_locks_of_site *family)
             oldest = lock;
     }
     mp_store(&family->next_to_evict, ref);
-    if (oldest && change_life(oldest, MP_LOCK_ALIVE, MP_LOCK_CHANGING)) {
-        close_cells(oldest);
+    if (oldest && end_life(oldest))
         offer(family, oldest);
-    }
 }
 
 static bool is_like(const struct mp_lock *lock, const struct birth *birth)

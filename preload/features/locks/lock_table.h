@@ -12,9 +12,7 @@ static inline uint64_t mp_lock_key(uint32_t probe, uint64_t address)
 /* NULL if the address has no record, or only a retired one. */
 struct mp_lock *mp_find_lock(uintptr_t address);
 
-/*
- * The same, but a record of another kind than `probe` works on is retired: its memory was reused.
- */
+/* The same, but retires a record of another kind than `probe` takes: its memory was reused. */
 struct mp_lock *mp_find_lock_for(uintptr_t address, uint32_t probe);
 
 /* The table keeps room for contended locks after it has filled. */

@@ -136,3 +136,10 @@ uint64_t mp_shared_identity(uintptr_t address, uint64_t most_age)
         mapping = look_up(address, mapping);
     return mapping.base ? mapping.base + (address - mapping.start) : 0;
 }
+
+void mp_restart_mapping_budget(void)
+{
+    /* A child that only reads the page needs no copy of it. */
+    if (spent)
+        spent = 0;
+}

@@ -9,3 +9,6 @@
  * `most_age` ticks.
  */
 uint64_t mp_shared_identity(uintptr_t address, uint64_t most_age);
+
+/* For a new image, whose share of time for reading the mappings starts afresh. */
+void mp_restart_mapping_budget(void);

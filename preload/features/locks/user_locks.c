@@ -185,8 +185,7 @@ static bool is_acquired(uint32_t probe, uint64_t result)
     }
 }
 
-/* Where the call was counted as it began. A slow path's lock may be gone by now, and is not read.
- */
+/* Where the call was counted as it began. A slow path's lock may have gone, and is not read. */
 static struct count count_of(const struct mp_frame *frame)
 {
     if (!frame->is_among_users || !mp_role_waits_for_lock(mp_role_of_frame(frame)))
@@ -202,7 +201,7 @@ static void take_ownership(const struct mp_target *target, struct count count,
 {
     uint32_t owner = mp_load(&count.users->owner), missed = 0;
     mp_store(&count.users->owner, mp_self.thread->tid);
-    if (owner && owner != mp_self.thread->tid) {
+    if (owner) {
         mp_leave_users(count.users, MP_ONE_WRITER);
         missed++;
     }

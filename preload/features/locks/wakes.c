@@ -37,7 +37,7 @@ void mp_follow_post(uintptr_t address, uintptr_t caller)
     if (!mp_load(mp_waiters_for(address)))
         return;
     struct mp_release release = mp_release_of(mp_find_lock(address), 0);
-    if (!mp_has_waiters(release) || release.lock->kind != MP_KIND_SEMAPHORE)
+    if (!release.lock || release.lock->kind != MP_KIND_SEMAPHORE || !mp_has_waiters(release))
         return;
     vote(release.lock, is_release);
     mp_blame(release, mp_holder_of(&held));
@@ -60,14 +60,21 @@ void mp_start_futex_wait(struct mp_frame *frame, uintptr_t caller, bool is_priva
     mp_start_waiting(frame, caller);
 }
 
+/* A counter passes that value too. Only a variable is looked at: other memory may have gone. */
+static bool looks_like_lock(const struct mp_lock *lock, uint32_t expected)
+{
+    bool is_readable = lock->module && !mp_load(&lock->retired);
+    return expected == CONTENDED &&
+           (!is_readable || mp_load((const uint32_t *)lock->address) <= CONTENDED);
+}
+
 void mp_stop_futex_wait(struct mp_frame *frame, uint32_t expected, long result)
 {
     if (!(frame->flags & MP_FRAME_WAITING))
         return;
-    /* Only a wait that was woken shows the address to be sound. */
+    struct mp_lock *lock = mp_at(((const struct mp_contention *)mp_at(frame->contention))->lock);
     if (result == 0)
-        vote(mp_at(((const struct mp_contention *)mp_at(frame->contention))->lock),
-             expected == CONTENDED && mp_load((const uint32_t *)frame->argument) <= CONTENDED);
+        vote(lock, looks_like_lock(lock, expected));
     mp_stop_waiting(frame, mp_now(), true);
 }
 
@@ -79,7 +86,7 @@ void mp_before_futex_wake(uintptr_t address, uintptr_t caller, bool is_private)
     if (!lock && !is_private && mp_shared_identity(address, UINT64_MAX))
         share_futex(lock = mp_lock_in_use(address, MP_PROBE_futex_wait, caller, MP_FOR_CONTENTION));
     struct mp_release release = mp_release_of(lock, 0);
-    if (mp_has_waiters(release) && release.lock->kind == MP_KIND_FUTEX)
+    if (lock && lock->kind == MP_KIND_FUTEX && mp_has_waiters(release))
         mp_blame(release, mp_site_of_caller(caller, mp_depth_of_futex_calls()));
 }
 
