@@ -93,6 +93,7 @@ static void write_lock(struct mp_writer *writer, const struct mp_lock *lock)
     mp_put_number(writer, "unreleased", lock->unreleased);
     mp_put_number(writer, "only_waits", lock->only_waits);
     mp_put_number(writer, "serves_lock", lock->serves_lock);
+    mp_put_number(writer, "woken_by_waiters", lock->is_woken_by_waiters);
     const struct mp_contention *contention =
         MP_VIEW(&writer->view, struct mp_contention, lock->contention);
     if (contention)
@@ -167,8 +168,8 @@ static void forget_held_locks(struct mp_view *view)
         if (older)
             mp_store(&older->outdated, 1);
         mp_store(&thread->locks.held_count, 0);
-        for (size_t i = 0; i < MP_TAKEN_SEMAPHORES; i++)
-            mp_store(&thread->locks.semaphores[i].address, 0);
+        for (size_t i = 0; i < MP_TAKEN_SLOTS; i++)
+            mp_store(&thread->locks.taken[i].address, 0);
     }
     MP_EACH_LINKED (view, struct mp_lock, lock, view->state->locks.list) {
         mp_store(&lock->users.word, 0);

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-enum { MP_TAKEN_SEMAPHORES = 4 };
+enum { MP_TAKEN_SLOTS = 4 };
 enum { MP_MAX_LOCKS = 32768, MP_HELD_SLOTS = 32, MP_OLDER_HOLD_BITS = 12, MP_BLAME_SLOTS = 30 };
 
 enum mp_held_flag {
@@ -64,10 +64,12 @@ struct mp_lock {
     mp_ref name;  /* if the record stands for all locks of that name; `address` is then a hash */
     mp_ref entry; /* in the index */
     mp_ref next_of_site, next_dead;
-    mp_ref wakeups;      /* of a condition variable, or of the mutex that goes with one */
-    uint32_t unreleased; /* holds that ended unseen */
-    uint8_t only_waits;  /* its acquisitions are not seen unless they wait */
-    uint8_t serves_lock; /* waited on inside the acquisition of a lock */
+    mp_ref wakeups;              /* of a condition variable, or of the mutex that goes with one */
+    uint32_t unreleased;         /* holds that ended unseen */
+    uint8_t only_waits;          /* its acquisitions are not seen unless they wait */
+    uint8_t serves_lock;         /* waited on inside the acquisition of a lock */
+    uint8_t is_woken_by_waiters; /* of a futex */
+    uint8_t contended_alone;     /* of a user's lock: times in a row that its count misled */
     uint8_t is_off_path; /* waited for by a thread whose end the critical path has not met */
 };
 
@@ -174,7 +176,7 @@ struct mp_locks_of_thread {
     mp_ref older_holds;
     mp_ref progress; /* this means something only inside the process */
     struct mp_held held[MP_HELD_SLOTS];
-    struct mp_held semaphores[MP_TAKEN_SEMAPHORES]; /* the latest that it took, by hash */
+    struct mp_held taken[MP_TAKEN_SLOTS]; /* its latest semaphores and futexes, by hash */
     struct mp_sleep sleep;
 };
 

@@ -52,10 +52,8 @@ uint32_t mp_probe_of_planned(const char *reply, const struct mp_plan_function *f
 /* A function that serves readers and writers has a row for each. */
 static uint32_t list_readers(const struct mp_function *writers)
 {
-    struct mp_view view = mp_own_view();
-    struct mp_function_name name = {mp_view_text(&view, writers->name),
-                                    mp_view_text(&view, writers->object),
-                                    mp_view_text(&view, writers->folder), "shared"};
+    struct mp_function_name name = {mp_text_at(writers->name), mp_text_at(writers->object),
+                                    mp_text_at(writers->folder), "shared"};
     enum mp_role role = writers->role == MP_ROLE_LOCK ? MP_ROLE_RDLOCK : MP_ROLE_TRYRDLOCK;
     return mp_register_function(&name, writers->binding, role);
 }

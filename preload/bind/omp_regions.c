@@ -25,14 +25,9 @@ _Static_assert(sizeof(struct region) == MP_OMP_REGION_SIZE, "the thunks rely on 
 MP_HIDDEN extern const char mp_omp_thunks[];
 MP_HIDDEN struct region mp_omp_regions[MP_OMP_REGIONS];
 
-static const char *text_at(mp_ref ref)
-{
-    return ref ? mp_at(ref) : "";
-}
-
 void mp_omp_connect(struct mp_detour *detour)
 {
-    const char *name = text_at(mp_function_of(detour->probe)->name);
+    const char *name = mp_text_at(mp_function_of(detour->probe)->name);
     detour->omp_entry = detour->has_role ? MP_OMP_OTHER : mp_omp_entry_of(name);
     /* That keeps its calls off the stubs' own paths. */
     detour->has_role |= detour->omp_entry != MP_OMP_OTHER;
@@ -71,8 +66,8 @@ static MP_COLD void list_body(struct region *region, uint32_t fork_probe)
 {
     const struct mp_function *fork = mp_function_of(fork_probe);
     char name[64];
-    mp_format(name, sizeof name, "%s" MP_OMP_BODY_SUFFIX, text_at(fork->name));
-    struct mp_function_name full = {name, text_at(fork->object), text_at(fork->folder), ""};
+    mp_format(name, sizeof name, "%s" MP_OMP_BODY_SUFFIX, mp_text_at(fork->name));
+    struct mp_function_name full = {name, mp_text_at(fork->object), mp_text_at(fork->folder), ""};
     mp_store(&region->probe, mp_register_function(&full, fork->binding, MP_ROLE_PLAIN));
     mp_store_release(&region->stamp, mp_image.stamp);
 }

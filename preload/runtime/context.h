@@ -56,6 +56,11 @@ MP_INLINE mp_ref mp_ref_of(const void *record)
     return record ? (mp_ref)((const char *)record - (const char *)mp_state) : 0;
 }
 
+static inline const char *mp_text_at(mp_ref ref)
+{
+    return ref ? mp_at(ref) : "";
+}
+
 /* For walking lists. The process's own offsets need no bound. */
 static inline struct mp_view mp_own_view(void)
 {

@@ -41,11 +41,6 @@ static struct mp_function *next_function(void)
     return mp_function_of(probe);
 }
 
-static const char *text_at(mp_ref ref)
-{
-    return ref ? mp_at(ref) : "";
-}
-
 /* Functions come in runs from one object, which then share its name and its folder. */
 static mp_ref store_place(uint32_t probe, const char *text)
 {
@@ -72,10 +67,10 @@ static bool store_name(uint32_t probe, const struct mp_function_name *name)
 
 static bool has_name(const struct mp_function *function, const struct mp_function_name *name)
 {
-    return mp_equal(text_at(function->name), name->name) &&
-           mp_equal(text_at(function->object), name->object) &&
-           mp_equal(text_at(function->folder), name->folder) &&
-           mp_equal(text_at(function->source), name->source);
+    return mp_equal(mp_text_at(function->name), name->name) &&
+           mp_equal(mp_text_at(function->object), name->object) &&
+           mp_equal(mp_text_at(function->folder), name->folder) &&
+           mp_equal(mp_text_at(function->source), name->source);
 }
 
 bool mp_registry_start(void)
@@ -238,9 +233,9 @@ void mp_registry_take_over(uint32_t known)
 {
     for (uint32_t probe = known; probe < mp_state->function_count; probe++) {
         const struct mp_function *function = mp_function_of(probe);
-        *chain_of(&(struct mp_function_name){text_at(function->name), text_at(function->object),
-                                             text_at(function->folder),
-                                             text_at(function->source)}) = probe;
+        *chain_of(&(struct mp_function_name){
+            mp_text_at(function->name), mp_text_at(function->object), mp_text_at(function->folder),
+            mp_text_at(function->source)}) = probe;
     }
 }
 

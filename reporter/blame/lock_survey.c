@@ -75,16 +75,36 @@ static void survey_each_lock(const struct mp_gathering *g, bool has_release_func
     free(has_churned);
 }
 
-static void mark_wrapped(const struct mp_gathering *g, const struct mp_dump_lock *outer)
+struct wrapper {
+    uint64_t address;
+    double waited_ticks;
+};
+
+static int by_address(const void *left, const void *right)
 {
-    const struct mp_surveyed_lock *wrapper = mp_surveyed(g, outer);
-    if (!mp_is_kind(outer, "user") || wrapper->releases_unseen || !(wrapper->waited_ticks > 0))
-        return;
+    return MP_COMPARE(((const struct wrapper *)left)->address,
+                      ((const struct wrapper *)right)->address);
+}
+
+static void mark_wrapped(const struct mp_gathering *g)
+{
+    MP_VECTOR(struct wrapper) wrappers = {0};
     for (const struct mp_dump_lock *lock = g->section->locks; lock; lock = lock->next) {
-        struct mp_surveyed_lock *known = mp_surveyed(g, lock);
-        known->is_wrapped |= lock->address == outer->address && !mp_is_kind(lock, "user") &&
-                             wrapper->waited_ticks >= MP_WRAPPED_SHARE * known->waited_ticks;
+        const struct mp_surveyed_lock *known = mp_surveyed(g, lock);
+        if (mp_is_kind(lock, "user") && !known->releases_unseen && known->waited_ticks > 0)
+            *MP_PUSH(wrappers) = (struct wrapper){lock->address, known->waited_ticks};
     }
+    MP_SORT(wrappers, by_address);
+    for (const struct mp_dump_lock *lock = g->section->locks; lock && wrappers.count;
+         lock = lock->next) {
+        struct mp_surveyed_lock *known = mp_surveyed(g, lock);
+        const struct wrapper *wrapper =
+            bsearch(&(struct wrapper){.address = lock->address}, wrappers.items, wrappers.count,
+                    sizeof *wrapper, by_address);
+        known->is_wrapped = wrapper && !mp_is_kind(lock, "user") &&
+                            wrapper->waited_ticks >= MP_WRAPPED_SHARE * known->waited_ticks;
+    }
+    free(wrappers.items);
 }
 
 struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_section *section)
@@ -100,8 +120,7 @@ struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_sect
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         survey_thread(&g, thread);
     survey_each_lock(&g, has_release_function);
-    for (const struct mp_dump_lock *lock = section->locks; lock; lock = lock->next)
-        mark_wrapped(&g, lock);
+    mark_wrapped(&g);
     return g;
 }
 

@@ -47,7 +47,8 @@ static struct mp_tracked_lock *futex_entry(const struct mp_gathering *g,
     enum mp_futex_use use = mp_futex_use_of(g->symbolizer, g->section, waiter);
     if (use == MP_FUTEX_PARKING)
         return mp_entry_of_parking(g, mp_caller_of_futex_lock(g->symbolizer, g->section, waiter));
-    bool behaves_as_lock = use == MP_FUTEX_UNKNOWN && lock && lock->releases > lock->signals;
+    bool behaves_as_lock =
+        use == MP_FUTEX_UNKNOWN && lock && lock->woken_by_waiters && lock->releases > lock->signals;
     return use == MP_FUTEX_LOCK || behaves_as_lock ? mp_entry_of(g, lock) : NULL;
 }
 

@@ -163,6 +163,7 @@ static void read_lock(struct mp_parser *parser)
     lock->unreleased = number(parser, "unreleased");
     lock->only_waits = number(parser, "only_waits");
     lock->serves_lock = number(parser, "serves_lock");
+    lock->woken_by_waiters = number(parser, "woken_by_waiters");
     lock->has_stalled = has(parser, "stalled");
     lock->stalled = number(parser, "stalled");
     lock->has_gain = has(parser, "gain");

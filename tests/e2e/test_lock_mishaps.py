@@ -51,6 +51,18 @@ def test_a_shared_lock_that_was_released_while_paused_is_free(work, program):
     assert lock["acquisitions"] == 1001 and lock["contended"] <= 1
 
 
+def test_a_killed_waiter_does_not_keep_a_shared_lock_contended(work, program):
+    work.measure(program, "waiter_killed", functions=LATCH)
+    lock = worst(work)
+    assert lock["acquisitions"] == 1001 and lock["contended"] <= 4
+
+
+def test_an_event_that_is_waited_for_as_a_lock_would_be_is_no_lock(work, program):
+    work.measure(program, "futex_event")
+    document = work.json("locks", "out.txt")
+    assert document["waits"] and not document["locks"]
+
+
 def test_a_wait_that_is_left_unseen_no_longer_wants_the_lock(work, program):
     work.measure(program, "latch_wait_left", functions=LATCH)
     assert worst(work)["contended"] <= 1

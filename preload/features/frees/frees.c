@@ -65,11 +65,6 @@ static bool can_size_blocks(void)
     return allocator.size_of && !mp_function_of(MP_PROBE_free)->obstacle;
 }
 
-static const char *text_at(mp_ref text)
-{
-    return text ? mp_at(text) : "";
-}
-
 bool mp_frees_are_seen(void)
 {
     const struct mp_function *wrapper = mp_function_of(MP_PROBE_free);
@@ -82,8 +77,8 @@ bool mp_frees_are_seen(void)
         if (function->role != MP_ROLE_FREE)
             continue;
         /* A linked-in operator delete is the C++ library's, as a rule, and calls free(). */
-        if (!mp_after(text_at(function->name), "_Zd") &&
-            !mp_equal(text_at(function->object), text_at(wrapper->object)))
+        if (!mp_after(mp_text_at(function->name), "_Zd") &&
+            !mp_equal(mp_text_at(function->object), mp_text_at(wrapper->object)))
             return false;
     }
     return true;

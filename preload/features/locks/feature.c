@@ -48,7 +48,7 @@ static void thread_reuse(struct mp_thread *thread)
         ((struct mp_older_holds *)mp_at(thread->locks.older_holds))->outdated = 1;
     thread->locks.held_count = 0;
     thread->locks.sleep.holds = 0;
-    mp_zero(thread->locks.semaphores, sizeof thread->locks.semaphores);
+    mp_zero(thread->locks.taken, sizeof thread->locks.taken);
     mp_path_thread_is_over(thread);
     mp_forget_path(thread);
 }

@@ -7,6 +7,9 @@
 #include "probe/stacks.h"
 #include "probe/threads.h"
 
+/* Once is a race with a release. */
+enum { MOST_CONTENDED_ALONE = 4 };
+
 /* Where a lock's users are counted. */
 struct count {
     struct mp_users *users; /* NULL if nowhere */
@@ -207,11 +210,16 @@ static void take_ownership(const struct mp_target *target, struct count count,
     }
     const struct mp_contention *contention = mp_at(target->lock->contention);
     const struct mp_queue *queue = count.shared ? &count.shared->queue : &contention->queue;
-    if (waited_since && mp_load(&queue->last_release) < waited_since &&
+    bool saw_no_release = waited_since && mp_load(&queue->last_release) < waited_since;
+    if (saw_no_release &&
         (uint16_t)mp_load(&count.users->word) > mp_waiter_count(mp_load(&queue->waiting))) {
         mp_leave_users(count.users, MP_ONE_READER);
         missed++;
     }
+    /* A process that was killed as it waited is still counted. */
+    target->lock->contended_alone = saw_no_release ? target->lock->contended_alone + 1 : 0;
+    if (target->lock->contended_alone >= MOST_CONTENDED_ALONE)
+        mp_store(&count.users->word, mp_load(&count.users->word) >> 32 << 32 | MP_ONE_WRITER);
     if (missed)
         mp_fetch_add(&target->lock->unreleased, missed);
 }

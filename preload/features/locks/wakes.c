@@ -11,7 +11,7 @@ enum { CONTENDED = 2 };
 void mp_note_taken_semaphore(uintptr_t address, uintptr_t caller, mp_ref cell)
 {
     if (mp_thread_is_registered())
-        *mp_semaphore_slot(address) = (struct mp_held){
+        *mp_place_of_taken(address) = (struct mp_held){
             address, caller, cell ? mp_now() : 0, cell, 0, mp_self.thread->books.probes};
 }
 
@@ -28,10 +28,10 @@ void mp_follow_post(uintptr_t address, uintptr_t caller)
     if (!mp_image_is_recording())
         return;
     struct mp_held held = {.caller = caller};
-    bool is_release = mp_thread_is_registered() && mp_semaphore_slot(address)->address == address;
+    bool is_release = mp_thread_is_registered() && mp_place_of_taken(address)->address == address;
     if (is_release) {
-        held = mp_ended_hold(*mp_semaphore_slot(address));
-        mp_semaphore_slot(address)->address = 0;
+        held = mp_ended_hold(*mp_place_of_taken(address));
+        mp_place_of_taken(address)->address = 0;
         mp_time_hold(held, held.since ? mp_now() : 0);
     }
     if (!mp_load(mp_waiters_for(address)))
@@ -60,26 +60,31 @@ void mp_start_futex_wait(struct mp_frame *frame, uintptr_t caller, bool is_priva
     mp_start_waiting(frame, caller);
 }
 
-/* A counter passes that value too. Only a variable is looked at: other memory may have gone. */
-static bool looks_like_lock(const struct mp_lock *lock, uint32_t expected)
-{
-    bool is_readable = lock->module && !mp_load(&lock->retired);
-    return expected == CONTENDED &&
-           (!is_readable || mp_load((const uint32_t *)lock->address) <= CONTENDED);
-}
-
 void mp_stop_futex_wait(struct mp_frame *frame, uint32_t expected, long result)
 {
     if (!(frame->flags & MP_FRAME_WAITING))
         return;
     struct mp_lock *lock = mp_at(((const struct mp_contention *)mp_at(frame->contention))->lock);
     if (result == 0)
-        vote(lock, looks_like_lock(lock, expected));
+        vote(lock, expected == CONTENDED);
+    if (result == 0 && expected == CONTENDED)
+        *mp_place_of_taken(lock->address) = (struct mp_held){.address = lock->address};
     mp_stop_waiting(frame, mp_now(), true);
+}
+
+/* Whoever has slept on such a lock wakes it as it lets go. The waiter for an event never does. */
+static void note_wake_by_waiter(uintptr_t address)
+{
+    mp_place_of_taken(address)->address = 0;
+    struct mp_lock *lock = mp_find_lock(address);
+    if (lock)
+        mp_store(&lock->is_woken_by_waiters, 1);
 }
 
 void mp_before_futex_wake(uintptr_t address, uintptr_t caller, bool is_private)
 {
+    if (mp_thread_is_registered() && mp_place_of_taken(address)->address == address)
+        note_wake_by_waiter(address);
     if ((is_private && !mp_load(mp_waiters_for(address))) || !mp_image_is_recording())
         return;
     struct mp_lock *lock = mp_find_lock(address);

@@ -6,10 +6,10 @@
 
 #include "features/locks/blame.h"
 
-MP_INLINE struct mp_held *mp_semaphore_slot(uintptr_t address)
+MP_INLINE struct mp_held *mp_place_of_taken(uintptr_t address)
 {
-    _Static_assert(MP_TAKEN_SEMAPHORES == 4, "two bits");
-    return &mp_self.thread->locks.semaphores[mp_hash_word(address, 2)];
+    _Static_assert(MP_TAKEN_SLOTS == 4, "two bits");
+    return &mp_self.thread->locks.taken[mp_hash_word(address, 2)];
 }
 
 /* `cell` is that of a timed call, or 0. */
@@ -21,7 +21,7 @@ MP_INLINE void mp_before_post(const void *semaphore, uintptr_t caller)
 {
     uintptr_t address = (uintptr_t)semaphore & MP_DETAIL_VALUE_MASK;
     if (mp_unlikely(mp_load(mp_waiters_for(address))) ||
-        (mp_thread_is_registered() && mp_semaphore_slot(address)->address == address))
+        (mp_thread_is_registered() && mp_place_of_taken(address)->address == address))
         mp_follow_post(address, caller);
 }
 

@@ -151,6 +151,37 @@ static void shared_latch_given_while_paused(void)
     use_alone(latch);
 }
 
+static void waiter_killed(void)
+{
+    atomic_int *latch = (atomic_int *)shared_arena(-1)->lock;
+    latch_take(latch);
+    pid_t waiter = fork();
+    if (!waiter)
+        latch_take(latch);
+    sleep_ms(HOLD_MS);
+    kill(waiter, SIGKILL);
+    waitpid(waiter, NULL, 0);
+    latch_give(latch);
+    use_alone(latch);
+}
+
+static void *await_event(void *word)
+{
+    while (*(atomic_int *)word == 2)
+        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, 2, NULL);
+    return NULL;
+}
+
+static void futex_event(void)
+{
+    atomic_int word = 2;
+    pthread_t waiter = start(await_event, &word);
+    sleep_ms(HOLD_MS);
+    word = 0;
+    syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
+    pthread_join(waiter, NULL);
+}
+
 static void *escape[5];
 
 static void jump_out(int signal)
@@ -227,6 +258,8 @@ int main(int argc, char **argv)
         {"once_given_up", once_given_up},
         {"semaphore_after_time_outs", semaphore_after_time_outs},
         {"shared_latch_given_while_paused", shared_latch_given_while_paused},
+        {"waiter_killed", waiter_killed},
+        {"futex_event", futex_event},
         {"latch_wait_left", latch_wait_left},
         {"cancelled_condition", cancelled_condition},
         {NULL, NULL},
