@@ -97,7 +97,7 @@ static const char *check(const struct mp_lock_rules *rules, enum mp_role role)
 const char *mp_parse_lock_rules(struct mp_span text, enum mp_role role, struct mp_lock_rules *rules)
 {
     mp_zero(rules, sizeof *rules);
-    for (const char *at = text.at, *end = at + text.length; at < end; at++) {
+    for (const char *at = text.length ? text.at : "", *end = at + text.length; at < end; at++) {
         const char *comma = mp_find_or_end(at, end, ','), *equals = mp_find_or_end(at, comma, '=');
         struct mp_span key = mp_trimmed(at, equals),
                        value = mp_trimmed(equals + (equals < comma), comma);
