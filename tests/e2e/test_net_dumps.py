@@ -276,7 +276,8 @@ def test_an_older_dumps_holds_are_shown_as_measured(work):
     write(work, holding([250] * 100, 0))
     [lock] = work.json("locks", "out.txt")["locks"]
     assert lock["net_hold_ns"] is lock["net_hold"] is None
-    assert re.search(r"25.0 us 0 ns <0.1% - - 250 ns .*include the probes' time", text(work, "locks"))
+    assert re.search(r"25.0 us 0 ns <0.1% - - 250 ns .*include the probes' time",
+                     text(work, "locks"))
 
 
 def test_a_rule_on_net_time_is_blind_to_the_probes(work):

@@ -27,24 +27,21 @@ PLANTED static void *rival(void *unused)
     return unused;
 }
 
-PLANTED static pthread_mutex_t *open_session(long number)
+PLANTED static pthread_mutex_t *open_session(pthread_mutex_t *pool, long number)
 {
-    static pthread_mutex_t *pool;
-    if (!strcmp(way, "pooled")) {
-        pool = pool ? pool : calloc(POOL, sizeof(pthread_mutex_t));
+    if (pool)
         return &pool[number % POOL];
-    }
     pthread_mutex_t *mutex = calloc(1, sizeof(pthread_mutex_t) + number * 7919 % 512);
     if (!strcmp(way, "destroyed"))
         pthread_mutex_init(mutex, NULL);
     return mutex;
 }
 
-static void close_session(pthread_mutex_t *mutex)
+static void close_session(const pthread_mutex_t *pool, pthread_mutex_t *mutex)
 {
     if (mutex && !strcmp(way, "destroyed"))
         pthread_mutex_destroy(mutex);
-    if (strcmp(way, "pooled") != 0)
+    if (!pool)
         free(mutex);
 }
 
@@ -81,17 +78,19 @@ int main(int argc, char **argv)
 {
     CHECK(argc == 4);
     way = argv[1];
+    pthread_mutex_t *pool = strcmp(way, "pooled") ? NULL : calloc(POOL, sizeof(pthread_mutex_t));
     long count = strtol(argv[2], NULL, 10), every = strtol(argv[3], NULL, 10);
     pthread_mutex_t *alive[ALIVE] = {0};
     pthread_t other = start(rival, NULL);
     for (long i = 0; i < count; i++) {
-        close_session(alive[i % ALIVE]);
-        serve(alive[i % ALIVE] = open_session(i), i % every == 0);
+        close_session(pool, alive[i % ALIVE]);
+        serve(alive[i % ALIVE] = open_session(pool, i), i % every == 0);
         if (i == count / 10 || i == count - 1)
             print_state_size();
     }
     for (int i = 0; i < ALIVE; i++)
-        close_session(alive[i]);
+        close_session(pool, alive[i]);
+    free(pool);
     wanted = NULL;
     sem_post(&go);
     pthread_join(other, NULL);
