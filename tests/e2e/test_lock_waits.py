@@ -39,7 +39,7 @@ def duel(work, build):
 @pytest.mark.parametrize("way", ["threads", "fork", "exec"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_lock_is_one_wherever_it_is_mapped_and_its_holder_is_blamed(work, duel, kind, way,
-                                                                       sample):
+                                                                      sample):
     [lock] = duel(kind, way, sample=sample)
     assert (lock["kind"], lock["instances"], lock["contended"]) == (kind, 1, ROUNDS)
     assert lock["between_processes"] == (way != "threads")
