@@ -10,7 +10,7 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
     unsigned options = MP_ENTER_NAMED | (tail ? MP_ENTER_TAIL : 0);
-    if ((mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK) && mp_is_forwarded_lock_call(call))
+    if ((mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK) && mp_is_forwarded_lock_call(&call))
         return mp_enter_forwarded_lock_call(call, options);
     if (role == MP_ROLE_UNLOCK && !mp_is_for_groups(mp_rules_of(probe)))
         mp_order_releasing(mp_key_of_holds(probe, argument));

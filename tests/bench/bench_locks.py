@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What following locks costs where they come and go, and in PostgreSQL with `@postgres`."""
+"""What following locks costs: short-lived ones, a program's own, and PostgreSQL's."""
 import contextlib
 import statistics
 import time
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import bench_connections as postgresql
-from common import Word, compile_program, preloaded, print_table, run
+from common import Word, best_of, compile_program, preloaded, print_table, result, run
 
 LOCKS, FOUGHT_OVER_ONE_IN, ROUNDS = 10_000_000, 1000, 3
 PAIRS = 41
@@ -32,6 +32,22 @@ def print_churn() -> None:
                 ["they are", "ns added to each", "MiB of state after a tenth", "after all"], rows)
 
 
+def print_own_lock() -> None:
+    commands: dict[str, list[Word]] = {
+        "mutex": [compile_program("nested.c"), 0, "fixed"],
+        "own": [compile_program("own_lock.c", "-fpatchable-function-entry=5")]}
+    functions = "@lock,own_lock@lock,own_unlock@unlock"
+    rows = []
+    for sample in "1", "auto":
+        env = preloaded(sample=sample, functions=functions)
+        ns = best_of(ROUNDS, {(name, bool(variables)): partial(result, command, variables)
+                              for name, command in commands.items() for variables in ({}, env)})
+        mutex, own = (ns[name, True] - ns[name, False] for name in commands)
+        rows.append([sample, f"{mutex:.0f}", f"{own:.0f}", f"{own / mutex:.1f}"])
+    print_table("Added to an uncontended lock and its release",
+                ["sample", "a mutex, ns", "a lock with roles, ns", "ratio"], rows)
+
+
 def print_postgresql() -> None:
     if not postgresql.PROGRAMS:
         print("\nskipped: PostgreSQL is not installed")
@@ -50,4 +66,5 @@ def print_postgresql() -> None:
 
 if __name__ == "__main__":
     print_churn()
+    print_own_lock()
     print_postgresql()

@@ -308,7 +308,7 @@ void mp_begin_waking(const struct mp_lock *lock)
 void mp_end_waking(void)
 {
     struct progress *progress = own_progress();
-    mp_ref lock = progress ? mp_exchange(&progress->waking, 0) : 0;
+    mp_ref lock = progress && mp_load(&progress->waking) ? mp_exchange(&progress->waking, 0) : 0;
     if (lock)
         add_gain(progress, mp_at(lock), mp_excess(mp_now(), progress->waking_since));
 }

@@ -17,7 +17,7 @@ static mp_ref *chain_of(mp_ref chains, uint64_t address)
 }
 
 /* The first entry of a record with that address. Entries fill from the start of a chain. */
-static mp_ref *entry_at(const mp_ref *chain, uint64_t address, struct mp_lock **lock)
+MP_INLINE mp_ref *entry_at(const mp_ref *chain, uint64_t address, struct mp_lock **lock)
 {
     for (mp_ref at = mp_load_acquire(chain); at;) {
         struct link *link = mp_at(at);

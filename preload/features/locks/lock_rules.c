@@ -7,13 +7,6 @@
 
 #include <errno.h>
 
-const struct mp_lock_rules *mp_rules_of(uint32_t probe)
-{
-    static const struct mp_lock_rules none;
-    mp_ref rules = mp_load_acquire(&mp_function_of(probe)->rules);
-    return rules ? mp_at(rules) : &none;
-}
-
 /* `size` is at most 8. */
 static uint64_t number_at(uintptr_t address, size_t size)
 {
@@ -61,39 +54,14 @@ static uint64_t identity_of(const struct mp_lock_rules *rules, uintptr_t address
     return identity ? identity : mp_mix(mp_state->pid, address);
 }
 
-static uint64_t key_of(uint64_t value)
-{
-    return (value & MP_DETAIL_VALUE_MASK) | MP_USER_LOCK;
-}
-
-static uint64_t row_of(const struct mp_lock_rules *rules, uint64_t group)
-{
-    return key_of(mp_mix(rules->name_hash, group) | 1);
-}
-
-uint64_t mp_key_of_holds(uint32_t probe, uint64_t argument)
-{
-    const struct mp_lock_rules *rules = mp_rules_of(probe);
-    return *rules->name && !mp_is_for_groups(rules) ? row_of(rules, 0) : key_of(argument);
-}
-
-struct mp_target mp_target_of(uint32_t probe, uint64_t argument, uintptr_t caller)
+struct mp_target mp_named_target_of(uint32_t probe, uint64_t argument, uintptr_t caller)
 {
     const struct mp_lock_rules *rules = mp_rules_of(probe);
     uintptr_t address = argument & MP_DETAIL_VALUE_MASK;
-    struct mp_target target = {.key = mp_key_of_holds(probe, argument), .row = key_of(address)};
-    bool is_group = mp_is_for_groups(rules);
-    if (!*rules->name || (is_group && !address)) {
-        target.lock = caller ? mp_lock_in_use(target.row, probe, caller, MP_FOR_USE)
-                             : mp_find_lock(target.row);
-        target.shared = target.lock ? target.lock->shared : 0;
-        return target;
-    }
     uint64_t group = number_at(address + rules->group_offset, rules->group_size);
-    target.row = row_of(rules, group);
-    if (is_group)
-        target.shared = identity_of(rules, address);
-
+    struct mp_target target = {.key = mp_key_of_holds(probe, argument),
+                               .row = mp_row_of_group(rules, group),
+                               .shared = mp_is_for_groups(rules) ? identity_of(rules, address) : 0};
     target.lock = mp_find_lock(target.row);
     if (!target.lock && caller)
         target.lock = add_group(probe, target, group);

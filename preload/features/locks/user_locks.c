@@ -4,6 +4,7 @@
 #include "features/locks/critical_path.h"
 #include "features/locks/holds.h"
 #include "features/locks/lock_rules.h"
+#include "probe/passing.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
 
@@ -71,7 +72,7 @@ static void release(const struct mp_target *target)
         mp_end_hold(held);
     if (ended.flags & MP_HELD_AGAIN)
         return;
-    uint64_t now = mp_now();
+    uint64_t now = ended.since ? mp_now() : 0;
     struct count count = find_count(target);
     struct mp_release release = {target->lock, count.shared, ended.since};
     if (held && mp_has_waiters(release))
@@ -87,6 +88,8 @@ static void release(const struct mp_target *target)
 static struct mp_frame *enter(struct mp_call call, unsigned options)
 {
     struct mp_frame *frame = mp_try_enter_named(call);
+    if (!frame && mp_try_pass_named(call, options & MP_ENTER_TAIL))
+        frame = mp_at(mp_self.thread->top);
     return frame ? frame
                  : mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
 }
@@ -118,18 +121,18 @@ static struct mp_frame *enter_waiting(struct mp_call call, unsigned options,
     return frame;
 }
 
-bool mp_is_forwarded_lock_call(struct mp_call call)
+bool mp_is_forwarded_lock_call(const struct mp_call *call)
 {
     const struct mp_frame *outer = mp_thread_is_registered() ? mp_at(mp_self.thread->top) : NULL;
-    if (!outer || !outer->cell || outer->slot < call.slot)
+    if (!outer || !outer->cell || outer->slot < call->slot)
         return false;
-    uint32_t probe = mp_detail_probe(call.detail), outer_probe = mp_probe_of_frame(outer);
+    uint32_t probe = mp_detail_probe(call->detail), outer_probe = mp_probe_of_frame(outer);
     enum mp_role role = mp_role_of(outer_probe);
     if (mp_has_wrapper(outer_probe) || (!mp_role_takes_lock(role) && role != MP_ROLE_UNLOCK))
         return false;
     /* libomp offers libgomp's functions on top of its own. */
     return (mp_rules_of(probe)->is_omp && mp_rules_of(outer_probe)->is_omp) ||
-           mp_key_of_holds(probe, call.argument) == mp_key_of_holds(outer_probe, outer->argument);
+           mp_key_of_holds(probe, call->argument) == mp_key_of_holds(outer_probe, outer->argument);
 }
 
 struct mp_frame *mp_enter_forwarded_lock_call(struct mp_call call, unsigned options)
@@ -188,14 +191,15 @@ static bool is_acquired(uint32_t probe, uint64_t result)
     }
 }
 
-/* Where the call was counted as it began. A slow path's lock may have gone, and is not read. */
-static struct count count_of(const struct mp_frame *frame)
+/* Where the call was counted as it began. `lock` is its record, or NULL to look that up. */
+static struct count count_of(const struct mp_frame *frame, struct mp_lock *lock)
 {
     if (!frame->is_among_users || !mp_role_waits_for_lock(mp_role_of_frame(frame)))
         return (struct count){0};
     struct mp_shared_queue *shared = mp_shared_queue_numbered(frame->shared_queue);
-    return count_in(
-        &(struct mp_target){.lock = shared ? NULL : mp_find_lock(mp_lock_wanted(frame))}, shared);
+    if (!shared && !lock)
+        lock = mp_find_lock(mp_lock_wanted(frame));
+    return count_in(&(struct mp_target){.lock = lock}, shared);
 }
 
 /* Whoever gets a lock for itself knows that all earlier holds have ended, seen or not. */
@@ -233,17 +237,19 @@ bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
     uint32_t probe = mp_probe_of_frame(frame);
     enum mp_role role = mp_role_of(probe);
     uintptr_t caller = mp_caller_of(mp_at(frame->cell));
-    uint64_t argument = frame->argument,
-             waited_since = frame->flags & MP_FRAME_WAITING ? frame->start : 0;
-    struct count count = count_of(frame);
-    bool acquired = is_acquired(probe, result);
+    uint64_t waited_since = frame->flags & MP_FRAME_WAITING ? frame->start : 0;
+    bool acquired = is_acquired(probe, result),
+         is_held = acquired && !mp_rules_of(probe)->is_slow_path && mp_has_named_unlock;
+    /* A slow path's lock may have gone, and is not read. */
+    struct mp_target target =
+        is_held ? mp_target_of(probe, frame->argument, 0) : (struct mp_target){0};
+    struct count count = count_of(frame, target.lock);
     mp_ref cell = mp_leave_acquisition(frame, frame->slot, caller, end, &result, acquired, false);
-    if (!acquired || mp_rules_of(probe)->is_slow_path || !mp_has_named_unlock) {
+    if (!is_held) {
         if (count.users)
             mp_leave_users(count.users, one_of(role));
         return false;
     }
-    struct mp_target target = mp_target_of(probe, argument, 0);
     bool again =
         mp_role_waits_for_lock(role) ? mp_find_hold(target.key) != NULL : holds_already(&target);
     if (!again && !mp_role_waits_for_lock(role))
@@ -258,7 +264,8 @@ bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result)
 
 void mp_give_up_user_lock(const struct mp_frame *frame)
 {
-    struct count count = mp_lock_wanted(frame) & MP_USER_LOCK ? count_of(frame) : (struct count){0};
+    struct count count =
+        mp_lock_wanted(frame) & MP_USER_LOCK ? count_of(frame, NULL) : (struct count){0};
     if (count.users)
         mp_leave_users(count.users, one_of(mp_role_of_frame(frame)));
 }

@@ -7,7 +7,7 @@
 struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options);
 
 /* Whether another function of the same lock makes this call, which is then merely timed. */
-bool mp_is_forwarded_lock_call(struct mp_call call);
+bool mp_is_forwarded_lock_call(const struct mp_call *call);
 struct mp_frame *mp_enter_forwarded_lock_call(struct mp_call call, unsigned options);
 
 /* For one that takes it. Returns whether a hold has begun. */
