@@ -18,7 +18,7 @@ def rows(page):  # noqa: F811
 def test_the_report_says_which_fix_pays_and_what_is_not_known(work, page):  # noqa: F811
     dumps.write(work, process(
         [lock(1, MARKUP, stalled=250 * MS, gain=220 * MS, gain_of_all=220 * MS, blame={2: 300}),
-         lock(2, "turnstile", "user"), lock(3, "word", "futex", releases=5),
+         lock(2, "turnstile", "user"), lock(3, "word", "futex", releases=5, woken_by_waiters=1),
          lock(4, "ready", "condition")],
         waited(1, 300), held(1, 400), slow(2, 100, 100), waited(3, 50, function=FUTEX),
         dumps.row(CONDITION, [70 * MS], lock=4, site=2)))
