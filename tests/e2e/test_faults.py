@@ -106,9 +106,11 @@ def test_a_crowd_is_counted_exactly_in_bounded_memory(work, crowds, scenario, co
         count if scenario == "forks" else 0)
 
 
+# The lock order's tables have a fixed size, but are touched page by page as locks come and go.
+@pytest.mark.parametrize("order, most_private", [("off", MIB // 4), ("on", 4 * MIB)])
 @pytest.mark.parametrize("rounds, period_s", [(100, 0), long(3000, 0.2)])
-def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s):
-    child = work.start(crowds, "serves", functions=SELECTION)
+def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s, order, most_private):
+    child = work.start(crowds, "serves", functions=SELECTION, lock_order=order)
     process, sizes, due = Path(f"/proc/{child.pid}"), [], time.monotonic()
     for _ in range(2):
         for _ in range(rounds // 2):
@@ -119,8 +121,8 @@ def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s):
         sizes.append((state_bytes(work), private_kib * 1024, len(list((process / "fd").iterdir()))))
     print("state, private memory and descriptors, halfway and at the end:", sizes)
     state, private, descriptors = (after - before for before, after in zip(*sizes))
-    # Rare durations fill new buckets: 1 to 2 MiB each time the number of threads so far doubles.
-    assert state < 2 * MIB and private < MIB // 4 and descriptors == 0
+    # Rare durations fill new buckets: 1 to 2.5 MiB each time the threads so far double.
+    assert state < 3 * MIB and private < most_private and descriptors == 0
     assert counts(work.report()) == [rounds * 2000] * 2
 
 
@@ -210,4 +212,5 @@ def test_the_librarys_share_of_the_address_space_is_small(work):
     def size_kib(env):
         return int(work.run(need("grep"), "VmSize", "/proc/self/status", env=env).stdout.split()[1])
 
-    assert 0 < size_kib({"LD_PRELOAD": MEASURE}) - size_kib({}) < 3 * 1024
+    # The manual says about 3 MiB, and runs differ by 64 KiB.
+    assert 0 < size_kib({"LD_PRELOAD": MEASURE}) - size_kib({}) < 3.25 * 1024

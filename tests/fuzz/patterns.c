@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (const char *at = setting, *last = at; mp_patterns_next(&at, &pattern); last = at) {
         REQUIRE(at > last && at <= end);
         REQUIRE(pattern.text.at >= setting && pattern.text.at + pattern.text.length <= end);
-        faulty |= pattern.fault != NULL;
+        /* A file is judged when it is read. */
+        faulty |= pattern.fault && (!pattern.file.length || pattern.excludes);
         mp_pattern_matches_object(&pattern, name);
         bool matches =
             mp_pattern_matches_name(&pattern, &(struct mp_function_names){name, name, name, name});
