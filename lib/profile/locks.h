@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-enum { MP_TAKEN_SLOTS = 4 };
+enum { MP_TAKEN_SLOTS = 4, MP_RECENT_LOCK_BITS = 6 };
 enum { MP_MAX_LOCKS = 32768, MP_HELD_SLOTS = 32, MP_OLDER_HOLD_BITS = 12, MP_BLAME_SLOTS = 30 };
 
 enum mp_held_flag {
@@ -178,6 +178,7 @@ struct mp_locks_of_thread {
     struct mp_held held[MP_HELD_SLOTS];
     struct mp_held taken[MP_TAKEN_SLOTS]; /* its latest semaphores and futexes, by hash */
     struct mp_sleep sleep;
+    mp_ref recent[1 << MP_RECENT_LOCK_BITS]; /* records of users' locks, by hash */
 };
 
 struct mp_locks_of_image {

@@ -134,6 +134,7 @@ enum mp_frame_flag {
         2048, /* unclocked, and without those two, its `books` or marks of recursion yet */
     MP_FRAME_SAMPLED = 4096, /* entered while its thread was sampling: has `weight` and `pace` */
     MP_FRAME_TAIL = 8192,    /* has its parent's slot, and ends with it */
+    MP_FRAME_TAKES_LOCK = 16384, /* a user's, whose hold is to begin as the call ends */
     MP_FRAME_PASSED = MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED | MP_FRAME_BARE,
 };
 
@@ -156,7 +157,6 @@ struct mp_frame {
     uint64_t paused_before; /* ticks that the image had not recorded when the call began */
     uint32_t shared_queue;  /* while MP_FRAME_WAITING, or for a user's lock: its number, or 0 */
     uint8_t is_among_users; /* of the user's lock that it waits for */
-    uint8_t is_forwarded;   /* by another of that lock's functions */
 };
 
 struct mp_thread {

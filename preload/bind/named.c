@@ -1,8 +1,6 @@
 #include "bind/named.h"
 
-#include "features/locks/lock_rules.h"
-#include "features/locks/user_locks.h"
-#include "features/order/order.h"
+#include "bind/named_locks.h"
 #include "runtime/registry.h"
 
 bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t argument, bool tail)
@@ -10,14 +8,9 @@ bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t a
     enum mp_role role = mp_role_of(probe);
     struct mp_call call = {mp_named_detail(probe, role, argument), caller, slot, argument};
     unsigned options = MP_ENTER_NAMED | (tail ? MP_ENTER_TAIL : 0);
-    if ((mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK) && mp_is_forwarded_lock_call(&call))
-        return mp_enter_forwarded_lock_call(call, options);
-    if (role == MP_ROLE_UNLOCK && !mp_is_for_groups(mp_rules_of(probe)))
-        mp_order_releasing(mp_key_of_holds(probe, argument));
-    if (mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK)
-        return mp_enter_user_lock(call, options);
-    return mp_try_enter_named(call) || mp_try_pass_named(call, tail) ||
-           mp_enter_general(call.detail, caller, slot, argument, options);
+    return mp_role_takes_lock(role) || role == MP_ROLE_UNLOCK
+               ? mp_named_lock_enter(&call, role, options)
+               : mp_enter_named(call, options);
 }
 
 /* Returns whether that was all: the calls at `slot` needed no clock. */
@@ -39,6 +32,12 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
 {
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);
+    if (frame->slot == slot &&
+        (frame->flags & (MP_FRAME_TAKES_LOCK | MP_FRAME_TAIL)) == MP_FRAME_TAKES_LOCK) {
+        mp_named_lock_leave(
+            frame, end || frame->flags & MP_FRAME_UNCLOCKED ? end : mp_now_ordered(), result);
+        return;
+    }
     if (frame->flags & MP_FRAME_UNCLOCKED && leave_unclocked(slot))
         return;
     end = end ? end : mp_now_ordered();
@@ -54,14 +53,10 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
     mp_drop_calls_above(thread, frame);
     /* More than one after tail calls. */
     for (; frame->slot == slot; frame = mp_at(thread->top)) {
-        uint32_t probe = mp_probe_of_frame(frame);
-        if (mp_role_takes_lock(mp_role_of(probe))) {
-            /* The locks of a group come and go with no call that says so. */
-            if (mp_leave_user_lock(frame, end, result) && !mp_is_for_groups(mp_rules_of(probe)))
-                mp_order_user_attempted(probe);
-        } else {
+        if (frame->flags & MP_FRAME_TAKES_LOCK)
+            mp_named_lock_leave(frame, end, result);
+        else
             mp_close_general(frame, end, &result);
-        }
     }
 }
 

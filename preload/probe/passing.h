@@ -72,7 +72,7 @@ MP_INLINE struct mp_frame *mp_push_unclocked(struct mp_thread *thread, mp_ref re
 }
 
 /* Counts a named function's call and opens its frame. NULL, with nothing done, if it may not. */
-MP_INLINE struct mp_cell *mp_try_pass_named(struct mp_call call, bool tail)
+MP_INLINE struct mp_frame *mp_try_pass_named(struct mp_call call, bool tail)
 {
     if (mp_unlikely(!mp_gate_is_open(mp_read_pulse()) || mp_state->depth > 1))
         return NULL;
@@ -83,8 +83,18 @@ MP_INLINE struct mp_cell *mp_try_pass_named(struct mp_call call, bool tail)
         top->slot < call.slot + !tail || !top->down)
         return NULL;
     mp_local_add(&cell->gap.skipped, 1);
-    mp_push_unclocked(thread, top->down, cell, call, top->slot == call.slot ? MP_FRAME_TAIL : 0);
-    return cell;
+    return mp_push_unclocked(thread, top->down, cell, call,
+                             top->slot == call.slot ? MP_FRAME_TAIL : 0);
+}
+
+/* Opens a named function's frame, by whichever path serves. Returns as mp_enter_general() does. */
+MP_INLINE struct mp_frame *mp_enter_named(struct mp_call call, unsigned options)
+{
+    struct mp_frame *frame = mp_try_enter_named(call);
+    if (!frame)
+        frame = mp_try_pass_named(call, options & MP_ENTER_TAIL);
+    return frame ? frame
+                 : mp_enter_general(call.detail, call.caller, call.slot, call.argument, options);
 }
 
 void mp_close_unclocked(struct mp_thread *thread, struct mp_frame *frame);

@@ -28,6 +28,7 @@
 #define MP_FRAME_DOWN 36
 #define MP_FLAGS_OF_PASSED 0xc02
 #define MP_FLAGS_OF_TAIL 0x2c02
+#define MP_FLAG_UNCLOCKED 0x400
 #define MP_SPREAD 40503
 #define MP_DETOUR_PROBE 16
 
@@ -63,7 +64,7 @@ MP_LIES_AT(mp_frame, down, MP_FRAME_DOWN);
 MP_LIES_AT(mp_detour, probe, MP_DETOUR_PROBE);
 _Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED &&
                    (MP_FRAME_PASSED | MP_FRAME_TAIL) == MP_FLAGS_OF_TAIL &&
-                   MP_SAMPLED_SPREAD == MP_SPREAD,
+                   MP_FRAME_UNCLOCKED == MP_FLAG_UNCLOCKED && MP_SAMPLED_SPREAD == MP_SPREAD,
                "the stubs rely on these values");
 
 #else
@@ -199,8 +200,8 @@ _Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED &&
     movq $0, MP_FRAME_SLOT(%rcx)
 .endm
 
-/* The return address is on the stack, at the call's slot. */
-.macro try_to_end_passed
+/* The return address is on the stack, at the call's slot. Other frames without a clock jump. */
+.macro try_to_end_passed unclocked
     keep_scratch EXIT_SCRATCH
     pass_gate %rdx, 2f
 5:  mov THREAD(TOP), %ecx
@@ -213,9 +214,13 @@ _Static_assert(MP_FRAME_PASSED == MP_FLAGS_OF_PASSED &&
     restore_scratch EXIT_SCRATCH
     ret
 4:  cmpl $MP_FLAGS_OF_TAIL, MP_FRAME_FLAGS(%rcx)
-    jne 2f
+    jne 8f
     pop_frame
     jmp 5b
+8:  testl $MP_FLAG_UNCLOCKED, MP_FRAME_FLAGS(%rcx)
+    jz 2f
+    restore_scratch EXIT_SCRATCH
+    jmp \unclocked
 2:  restore_scratch EXIT_SCRATCH
 .endm
 

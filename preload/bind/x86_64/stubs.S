@@ -106,7 +106,7 @@ FUNCTION(mp_detour_exit)
     .cfi_startproc
     cmpq $0, mp_image + MP_IMAGE_INLINE_STAMP(%rip)
     jne 3f
-    try_to_end_passed
+    try_to_end_passed 7f
 3:  save_and_align SAVED
     xor %edx, %edx
     cmpq $0, mp_image + MP_IMAGE_INLINE_STAMP(%rip)
@@ -124,6 +124,9 @@ FUNCTION(mp_detour_exit)
     .hidden mp_bare_return
 mp_bare_return:
     ret
+7:  save_and_align SAVED
+    xor %edx, %edx
+    jmp 6b
 END(mp_detour_exit)
 
 #define SP 7

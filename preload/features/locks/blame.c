@@ -204,15 +204,6 @@ uint32_t mp_holder_of(const struct mp_held *held)
     return site | (held->flags & MP_HELD_SHARED);
 }
 
-bool mp_has_waiters(struct mp_release release)
-{
-    mp_ref contention = release.lock ? mp_load_acquire(&release.lock->contention) : 0;
-    if (!release.lock || (!release.shared && !contention))
-        return false;
-    const struct mp_queue *queue = line_of(mp_at(contention), release.shared).queue;
-    return mp_waiter_count(mp_load(&queue->waiting)) || mp_load(&queue->owed);
-}
-
 /* Whether a waiter has given up since the last release. Releases then need not look for it. */
 static bool take_debt(struct line line, uint64_t key)
 {

@@ -52,7 +52,17 @@ struct mp_release {
 };
 
 /* Whether there is anyone to blame it for. */
-bool mp_has_waiters(struct mp_release release);
+MP_INLINE bool mp_has_waiters(struct mp_release release)
+{
+    mp_ref contention = release.lock ? mp_load_acquire(&release.lock->contention) : 0;
+    if (!release.lock || (!release.shared && !contention))
+        return false;
+    const struct mp_queue *queue = release.shared
+                                       ? &release.shared->queue
+                                       : &((const struct mp_contention *)mp_at(contention))->queue;
+    return mp_waiter_count(mp_load(&queue->waiting)) || mp_load(&queue->owed);
+}
+
 void mp_blame(struct mp_release release, uint32_t holder);
 
 static inline struct mp_release mp_release_of(struct mp_lock *lock, uint64_t since)

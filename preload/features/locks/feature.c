@@ -65,7 +65,7 @@ static void drop_call(struct mp_frame *frame)
 {
     if (frame->flags & MP_FRAME_WAITING)
         mp_stop_waiting(frame, mp_now(), false);
-    if (frame->start && mp_role_waits_for_lock(mp_role_of_frame(frame)))
+    if (frame->start)
         mp_give_up_user_lock(frame);
 }
 

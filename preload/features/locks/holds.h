@@ -82,9 +82,9 @@ MP_INLINE struct mp_held *mp_find_hold(uintptr_t address)
     struct mp_thread *thread = mp_self.thread;
     uint32_t count = thread->locks.held_count;
     struct mp_held *held = &thread->locks.held[(count - 1) % MP_HELD_SLOTS];
-    if (mp_unlikely(!count || held->address != address))
-        held = mp_search_holds(thread, address);
-    return held;
+    if (mp_likely(count && held->address == address))
+        return held;
+    return count || thread->locks.older_holds ? mp_search_holds(thread, address) : NULL;
 }
 
 /* Moves another thread's hold to the top of the caller's list. NULL if none has that lock. */

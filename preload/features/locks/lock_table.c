@@ -33,9 +33,7 @@ static struct mp_locks_of_site *locks_of(mp_ref site)
 struct mp_lock *mp_find_lock(uintptr_t address)
 {
     struct mp_lock *lock = mp_indexed_lock(address);
-    /* It may have been taken over for another address in between. */
-    return lock && !mp_load_acquire(&lock->retired) && mp_load(&lock->address) == address ? lock
-                                                                                          : NULL;
+    return lock && mp_is_record_of(lock, address) ? lock : NULL;
 }
 
 static uint64_t with_top(uint64_t stack, mp_ref top)
@@ -231,9 +229,7 @@ static struct mp_lock *add(struct birth birth, uintptr_t caller, uint32_t most, 
 
 static enum mp_lock_kind kind_for(uint32_t probe)
 {
-    const struct mp_function *function = mp_function_of(probe);
-    bool is_omp = function->rules && ((const struct mp_lock_rules *)mp_at(function->rules))->is_omp;
-    return is_omp ? MP_KIND_OMP : function->lock_kind;
+    return mp_rules_of(probe)->is_omp ? MP_KIND_OMP : mp_function_of(probe)->lock_kind;
 }
 
 struct mp_lock *mp_find_lock_for(uintptr_t address, uint32_t probe)

@@ -3,10 +3,29 @@
 
 #include "runtime/registry.h"
 
+static inline uint64_t mp_user_key(uint64_t value)
+{
+    return (value & MP_DETAIL_VALUE_MASK) | MP_USER_LOCK;
+}
+
 static inline uint64_t mp_lock_key(uint32_t probe, uint64_t address)
 {
-    bool is_users = mp_function_of(probe)->lock_kind == MP_KIND_USER;
-    return (address & MP_DETAIL_VALUE_MASK) | (is_users ? MP_USER_LOCK : 0);
+    return mp_function_of(probe)->lock_kind == MP_KIND_USER ? mp_user_key(address)
+                                                            : address & MP_DETAIL_VALUE_MASK;
+}
+
+/* A record may be taken over for another address at any time. */
+MP_INLINE bool mp_is_record_of(const struct mp_lock *lock, uintptr_t address)
+{
+    return !mp_load_acquire(&lock->retired) && mp_load(&lock->address) == address;
+}
+
+/* All zeros for a function without any. */
+MP_INLINE const struct mp_lock_rules *mp_rules_of(uint32_t probe)
+{
+    static const struct mp_lock_rules none;
+    mp_ref rules = mp_load_acquire(&mp_function_of(probe)->rules);
+    return rules ? mp_at(rules) : &none;
 }
 
 /* NULL if the address has no record, or only a retired one. */

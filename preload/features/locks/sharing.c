@@ -16,7 +16,6 @@
 enum {
     QUEUE_BITS = 13,
     FILE_SIZE = sizeof(struct mp_shared_queue) << QUEUE_BITS,
-    COUNT_MASK = MP_ONE_WRITER - 1,
     MOST_TRIES = 4,
     /* Another mapping may have taken the place of the one that was looked up. */
     MAPPINGS_LAST_NS = 1000 * 1000 * 1000,
@@ -106,7 +105,7 @@ static MP_COLD void try_file(void)
     mp_step_back(&aside);
 }
 
-static struct mp_shared_queue *place_of(uint64_t identity)
+MP_INLINE struct mp_shared_queue *place_of(uint64_t identity)
 {
     if (mp_unlikely(mp_load_acquire(&file_state) == UNTRIED))
         try_file();
@@ -122,11 +121,6 @@ static uint32_t tag_of(uint64_t identity)
     return (uint32_t)(identity ^ identity >> 32);
 }
 
-static bool is_full(uint64_t word, uint32_t one)
-{
-    return ((uint32_t)word / one & COUNT_MASK) == COUNT_MASK;
-}
-
 struct mp_shared_queue *mp_join_shared_queue(uint64_t identity, uint32_t one, uint32_t *others)
 {
     struct mp_shared_queue *place = place_of(identity);
@@ -134,7 +128,7 @@ struct mp_shared_queue *mp_join_shared_queue(uint64_t identity, uint32_t one, ui
         return NULL;
     uint64_t tag = tag_of(identity), word = mp_load(&place->users.word);
     do {
-        if ((word >> 32 != tag && (uint32_t)word) || is_full(word, one))
+        if ((word >> 32 != tag && (uint32_t)word) || mp_count_users(word, one) == UINT16_MAX)
             return NULL;
     } while (!mp_compare_exchange(&place->users.word, &word, tag << 32 | ((uint32_t)word + one)));
     *others = (uint32_t)word;
@@ -149,22 +143,6 @@ struct mp_shared_queue *mp_find_shared_queue(uint64_t identity)
 {
     struct mp_shared_queue *place = place_of(identity);
     return place && mp_load(&place->users.word) >> 32 == tag_of(identity) ? place : NULL;
-}
-
-uint32_t mp_join_users(struct mp_users *users, uint32_t one)
-{
-    uint64_t word = mp_load(&users->word);
-    while (!is_full(word, one) && !mp_compare_exchange(&users->word, &word, word + one))
-        continue;
-    return (uint32_t)word;
-}
-
-void mp_leave_users(struct mp_users *users, uint32_t one)
-{
-    uint64_t word = mp_load(&users->word);
-    while ((uint32_t)word / one & COUNT_MASK &&
-           !mp_compare_exchange(&users->word, &word, word - one))
-        continue;
 }
 
 uint32_t mp_number_of_shared_queue(const struct mp_shared_queue *queue)

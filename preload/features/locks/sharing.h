@@ -36,9 +36,28 @@ struct mp_shared_queue *mp_join_shared_queue(uint64_t identity, uint32_t one, ui
 /* NULL unless the lock has users. */
 struct mp_shared_queue *mp_find_shared_queue(uint64_t identity);
 
-/* For any lock's users. The first returns who was there before. */
-uint32_t mp_join_users(struct mp_users *users, uint32_t one);
-void mp_leave_users(struct mp_users *users, uint32_t one);
+/* How many of those that `one` counts there are in mp_users.word. */
+MP_INLINE uint32_t mp_count_users(uint64_t word, uint32_t one)
+{
+    return (uint16_t)(one == MP_ONE_WRITER ? word >> 16 : word);
+}
+
+/* For any lock's users. Returns who was there before. */
+MP_INLINE uint32_t mp_join_users(struct mp_users *users, uint32_t one)
+{
+    uint64_t word = mp_load(&users->word);
+    while (mp_count_users(word, one) < UINT16_MAX &&
+           !mp_compare_exchange(&users->word, &word, word + one))
+        continue;
+    return (uint32_t)word;
+}
+
+MP_INLINE void mp_leave_users(struct mp_users *users, uint32_t one)
+{
+    uint64_t word = mp_load(&users->word);
+    while (mp_count_users(word, one) && !mp_compare_exchange(&users->word, &word, word - one))
+        continue;
+}
 
 /* What a frame keeps of a queue. NULL and 0 stand for each other. */
 uint32_t mp_number_of_shared_queue(const struct mp_shared_queue *queue);

@@ -3,14 +3,14 @@
 
 #include "probe/probe.h"
 
-/* For a function that takes such a lock or gives it up. Returns as mp_enter_general() does. */
-struct mp_frame *mp_enter_user_lock(struct mp_call call, unsigned options);
+/* These two take a registered thread's call, and return as mp_enter_general() does. */
+struct mp_frame *mp_enter_user_lock(const struct mp_call *call, unsigned options);
+struct mp_frame *mp_enter_user_unlock(const struct mp_call *call, unsigned options);
 
-/* Whether another function of the same lock makes this call, which is then merely timed. */
-bool mp_is_forwarded_lock_call(const struct mp_call *call);
-struct mp_frame *mp_enter_forwarded_lock_call(struct mp_call call, unsigned options);
-
-/* For one that takes it. Returns whether a hold has begun. */
+/*
+ * For the top frame, if it has MP_FRAME_TAKES_LOCK. `end` may be 0 if it is unclocked. Returns
+ * whether a hold has begun.
+ */
 bool mp_leave_user_lock(struct mp_frame *frame, uint64_t end, uint64_t result);
 
 /* For an acquisition that ends without the lock. Does nothing for a wrapper's. */
