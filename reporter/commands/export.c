@@ -164,8 +164,11 @@ static void write_format(FILE *out, struct job *job)
         mp_export_folded(out, profile, job->by_calls);
         break;
     case HGRM:
-        MP_EACH (function, profile->functions)
-            mp_add_durations(&time, &(*function)->stats);
+        MP_EACH (function, profile->functions) {
+            struct mp_distribution durations = mp_stats_durations(&(*function)->stats);
+            mp_distribution_merge(&time, &durations);
+            mp_distribution_free(&durations);
+        }
         mp_export_hgrm(out, &time);
         mp_distribution_free(&time);
         break;

@@ -41,15 +41,14 @@ static void add_comparison(json_object *object, const struct mp_diff_row *row)
 
 static void add_function(json_object *list, const struct mp_diff_row *row)
 {
-    static const struct mp_distribution none;
+    static const struct mp_stats none;
     json_object *object = mp_json_object(list, NULL);
     mp_json_string(object, "name", row->series->name);
     mp_json_string(object, "readable", row->series->readable);
     add_comparison(object, row);
     json_object *histogram = mp_json_object(object, "histogram");
-    mp_json_bins(histogram, "before", row->before ? &row->before->pooled.time : &none,
-                 MP_FINE_BINS);
-    mp_json_bins(histogram, "after", row->after ? &row->after->pooled.time : &none, MP_FINE_BINS);
+    mp_json_bins(histogram, "before", row->before ? &row->before->pooled : &none, MP_FINE_BINS);
+    mp_json_bins(histogram, "after", row->after ? &row->after->pooled : &none, MP_FINE_BINS);
     json_object *parts = row->parts.count ? mp_json_array(object, "by") : NULL;
     MP_EACH (part, row->parts) {
         json_object *item = mp_json_object(parts, NULL);

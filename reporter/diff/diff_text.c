@@ -124,13 +124,14 @@ static void print_histograms(struct mp_prose prose, const struct mp_diff_row *ro
     for (int side = 0; side < 2; side++) {
         if (!sides[side])
             continue;
-        const struct mp_distribution *time = &sides[side]->pooled.time;
-        MP_EACH (bin, time->bins) {
+        struct mp_distribution time = mp_stats_durations(&sides[side]->pooled);
+        MP_EACH (bin, time.bins) {
             int cell = (int)fmin(log(fmax(bin->value / least, 1)) / log(step), HISTOGRAM_LINES - 1);
-            cells[side][cell] += bin->weight / time->weight;
+            cells[side][cell] += bin->weight / time.weight;
             peak = fmax(peak, cells[side][cell]);
             last = MP_MAX(last, cell);
         }
+        mp_distribution_free(&time);
     }
     fprintf(prose.out, "\n%s%9s  %7s %-*s  %7s\n", prose.markdown ? "```\n" : "", "from", "before",
             BAR_COLUMNS, "", "after");

@@ -12,8 +12,6 @@
 void mp_export_pprof(FILE *out, const struct mp_profile *profile);
 void mp_export_folded(FILE *out, const struct mp_profile *profile, bool by_calls);
 
-/* Adds their times, with the calls that were passed over at a rate that timed none. */
-void mp_add_durations(struct mp_distribution *to, const struct mp_stats *stats);
 void mp_export_hgrm(FILE *out, const struct mp_distribution *time);
 
 /* What is wrong with a "name=value" label of the user's, or NULL. */

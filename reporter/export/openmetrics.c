@@ -89,8 +89,7 @@ static void print_sample(const struct page *page, const char *metric,
 
 static void print_histogram(const struct page *page, const struct mp_measured *function)
 {
-    struct mp_distribution time = {0};
-    mp_add_durations(&time, &function->stats);
+    struct mp_distribution time = mp_stats_durations(&function->stats);
     double count = round(time.weight), below = 0;
     for (size_t bound = 0, bin = 0; bound < MP_COUNT(bounds_ns); bound++) {
         for (; bin < time.bins.count && time.bins.items[bin].value <= bounds_ns[bound]; bin++)

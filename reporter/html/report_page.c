@@ -113,7 +113,7 @@ static void add_timeline(json_object *slots, const struct mp_breakdown *timeline
         mp_json_number(slot, "p50_ns", mp_stats_measure(&(*group)->stats, MP_P50));
         mp_json_number(slot, "p99_ns", mp_stats_measure(&(*group)->stats, MP_P99));
         mp_json_number(slot, "max_ns", mp_stats_measure(&(*group)->stats, MP_MAXIMUM));
-        mp_json_bins(slot, "bins", &(*group)->stats.time, MP_COARSE_BINS);
+        mp_json_bins(slot, "bins", &(*group)->stats, MP_COARSE_BINS);
     }
 }
 
@@ -125,7 +125,7 @@ static void add_details(const void *profile, json_object *entry, size_t index)
     mp_json_string(entry, "label", label);
     free(label);
     mp_json_bool(entry, "idle", mp_role_is_idle(function->role));
-    mp_json_bins(entry, "bins", &function->stats.time, MP_FINE_BINS);
+    mp_json_bins(entry, "bins", &function->stats, MP_FINE_BINS);
     if (index < MOST_TIMELINES)
         add_timeline(mp_json_array(entry, "timeline"), &function->by[MP_BY_TIME]);
     json_object *breakdowns = mp_json_object(entry, "breakdowns");

@@ -204,6 +204,24 @@ double mp_stats_self_ns(const struct mp_stats *stats)
     return with_unpicked(stats, stats->self_ns, stats->picked_self_ns);
 }
 
+struct mp_distribution mp_stats_durations(const struct mp_stats *stats)
+{
+    struct mp_distribution time = {0};
+    mp_distribution_merge(&time, &stats->time);
+    /* The stalls are the longest calls, and stand for no others. */
+    double shorter = time.weight - (double)stats->stalls, left = shorter;
+    if (!(stats->picked > 0 && shorter > 0))
+        return time;
+    MP_EACH (bin, time.bins) {
+        double part = fmin(bin->weight, left);
+        left -= part;
+        bin->weight += stats->unpicked * part / shorter;
+    }
+    time.weight += stats->unpicked;
+    time.sum += stats->unpicked * stats->picked_ns / stats->picked;
+    return time;
+}
+
 double mp_stats_outside_idle(const struct mp_stats *stats)
 {
     double timed_ns = stats->time.sum - stats->recursive_ns;

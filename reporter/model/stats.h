@@ -61,6 +61,8 @@ bool mp_stats_has_only_stalls(const struct mp_stats *stats);
 double mp_stats_total_ns(const struct mp_stats *stats);
 /* The same, less measured calls inside them. NAN also for statistics made from intervals. */
 double mp_stats_self_ns(const struct mp_stats *stats);
+/* For histograms: `time`, with the calls at a rate that timed none. The caller frees it. */
+struct mp_distribution mp_stats_durations(const struct mp_stats *stats);
 /* For an idle function: the share of its total that no other idle call includes. */
 double mp_stats_outside_idle(const struct mp_stats *stats);
 /* Why there are no times, or NULL if there are. */

@@ -77,12 +77,14 @@ static void write_row(struct sheet *sheet, struct row row)
 {
     struct mp_csv *csv = &sheet->csv;
     if (sheet->histogram) {
-        MP_EACH (bin, row.stats->time.bins) {
+        struct mp_distribution time = mp_stats_durations(row.stats);
+        MP_EACH (bin, time.bins) {
             write_names(sheet, row);
             mp_csv_number(csv, bin->value);
             mp_csv_number(csv, bin->weight);
             mp_csv_end_row(csv);
         }
+        mp_distribution_free(&time);
         return;
     }
     write_names(sheet, row);

@@ -45,11 +45,13 @@ static void add_stats(json_object *object, const struct mp_stats *stats,
     if (!options->histogram)
         return;
     json_object *histogram = mp_json_array(object, "histogram");
-    MP_EACH (bin, stats->time.bins) {
+    struct mp_distribution time = mp_stats_durations(stats);
+    MP_EACH (bin, time.bins) {
         json_object *entry = mp_json_object(histogram, NULL);
         mp_json_number(entry, "ns", bin->value);
         mp_json_number(entry, "calls", bin->weight);
     }
+    mp_distribution_free(&time);
 }
 
 static void add_key(json_object *row, const struct mp_profile *profile,

@@ -113,10 +113,11 @@ static void add_numbers(struct sheet *sheet, const struct mp_stats *stats, doubl
                      mp_max_is_of_sample(sheet->rates, stats->estimated, ns));
     }
     if (sheet->columns & SHAPE) {
-        mp_table_cell(
-            table, "%s",
-            mp_stats_has_only_stalls(stats) ? "" : mp_sparkline(sheet->axis, &stats->time).text);
+        struct mp_distribution time = mp_stats_durations(stats);
+        mp_table_cell(table, "%s",
+                      mp_stats_has_only_stalls(stats) ? "" : mp_sparkline(sheet->axis, &time).text);
         mp_table_style(table, MP_CYAN);
+        mp_distribution_free(&time);
     }
 }
 
@@ -235,6 +236,13 @@ static const char *histogram_remark(const struct mp_stats *stats)
     return mp_stats_has_only_stalls(stats) ? " (only its stalls)" : "";
 }
 
+static void print_durations(FILE *out, const struct mp_stats *stats)
+{
+    struct mp_distribution time = mp_stats_durations(stats);
+    mp_print_histogram(out, &time);
+    mp_distribution_free(&time);
+}
+
 static void print_histograms(FILE *out, const struct mp_profile *profile,
                              const struct mp_report_options *options)
 {
@@ -244,7 +252,7 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
             continue;
         char *label = mp_function_label(function);
         mp_print_heading(out, "%s%s", label, histogram_remark(&function->stats));
-        mp_print_histogram(out, &function->stats.time);
+        print_durations(out, &function->stats);
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++) {
             const struct mp_breakdown *breakdown = &function->by[by];
             for (size_t i = 0; i < breakdown->groups.count; i++) {
@@ -254,7 +262,7 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
                     continue;
                 mp_print_heading(out, "%s, %s %s%s", label, mp_by_name(by), group->key,
                                  histogram_remark(&group->stats));
-                mp_print_histogram(out, &group->stats.time);
+                print_durations(out, &group->stats);
             }
         }
         free(label);
