@@ -134,14 +134,9 @@ static void add_parts(struct mp_series *series, const struct mp_breakdown *break
     }
 }
 
-static bool has_none_picked(const struct mp_stats *stats)
-{
-    return mp_stats_has_only_stalls(stats) || (stats->estimated && !stats->time.count);
-}
-
 static void end_run(struct mp_series *series)
 {
-    bool unpicked = has_none_picked(&series->run);
+    bool unpicked = mp_stats_lacks_sample(&series->run);
     series->unpicked_runs += unpicked;
     for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
         double value = mp_stats_measure(&series->run, measure);
@@ -184,7 +179,7 @@ static void add_allocator_totals(struct mp_runs *runs, const struct mp_profile *
         struct mp_net self = mp_stats_signed_net(stats, MP_SELF);
         ns += isnan(self.ns) ? 0 : self.ns;
         error_ns += fmax(self.error_ns, 0);
-        if (isnan(self.ns) || has_none_picked(stats))
+        if (isnan(self.ns) || mp_stats_lacks_sample(stats))
             unpriced_calls += (double)mp_stats_direct_calls(stats);
     }
     if (unpriced_calls > MOST_UNPRICED_SHARE * (*allocations + *frees))

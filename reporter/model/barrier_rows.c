@@ -117,10 +117,15 @@ static struct mp_waiting waiting_of_row(const struct mp_section *section,
     /* How many calls a sample has is chance too, and so is a stall. */
     if (row->time.count && (weight > 1 || row->sampling->stalls))
         variance += square(ns) / (double)row->time.count;
-    return (struct mp_waiting){row->function,
-                               row->site,
-                               row->lock,
-                               {NULL, mp_dump_row_calls(row), fmax(ns, 0), variance},
+    struct mp_arrivals arrivals = {.calls = mp_dump_row_calls(row),
+                                   .wait_ns = fmax(ns, 0),
+                                   .variance = variance,
+                                   .has_sample = row->sampling->sample && row->time.count};
+    /* Any longer call would have been a stall. */
+    if (row->skipped)
+        arrivals.unseen_ns =
+            (double)row->skipped * mp_one_rate(section, row->sampling->sample).stall_ns;
+    return (struct mp_waiting){row->function, row->site, row->lock, arrivals,
                                row->function->skipped > 0};
 }
 
@@ -245,6 +250,8 @@ struct mp_barrier mp_barrier_of(struct mp_barrier kind, const struct mp_site_arr
         sum->calls += part->calls;
         sum->wait_ns += part->wait_ns;
         sum->variance += part->variance;
+        sum->has_sample |= part->has_sample;
+        sum->unseen_ns = sum->has_sample ? 0 : sum->unseen_ns + part->unseen_ns;
     }
     free(all.items);
     return barrier;

@@ -38,7 +38,9 @@ struct mp_member {
 struct mp_arrivals {
     const struct mp_member *member;
     double calls, wait_ns;
-    double variance; /* of `wait_ns`, were the same calls made again */
+    double variance;  /* of `wait_ns`, were the same calls made again */
+    double unseen_ns; /* the most that `wait_ns` can lack, if sampling picked none of the calls */
+    bool has_sample;
 };
 
 struct mp_barrier {
@@ -53,7 +55,7 @@ struct mp_barrier {
     MP_VECTOR(struct mp_arrivals) arrivals; /* the stragglers, then by rising wait */
     const char *reason;                     /* why these cannot be compared, or NULL */
 
-    double wait_ns;        /* of all members; NAN if not known, as theirs is then */
+    double wait_ns;        /* of all members; NAN if not known */
     size_t stragglers;     /* so many of the first arrivals came last; the rest is set if any did */
     double caused_wait_ns; /* what the others waited beyond those */
     double gain_ns;        /* what sharing the work evenly could save */

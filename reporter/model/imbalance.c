@@ -11,6 +11,27 @@ static const double least_factor = 1.5, least_deviations = 5, least_share_of_run
 
 typedef MP_VECTOR(struct mp_rank_share) shares;
 
+void mp_add_to_rank(struct mp_measured *function, const struct mp_section *section,
+                    const struct mp_dump_row *row)
+{
+    if (section->rank < 0)
+        return;
+    size_t count = function->ranks.count;
+    struct mp_rank_share *share = count && function->ranks.items[count - 1].rank == section->rank
+                                      ? &function->ranks.items[count - 1]
+                                      : MP_PUSH(function->ranks);
+    double weight = mp_dump_weight(row->sampling);
+    double ticks = fmax((double)row->time.sum - (double)row->recursive, 0);
+    double ns = mp_section_ns(section, ticks * weight);
+    share->rank = section->rank;
+    share->calls += row->count + row->skipped;
+    share->timed += row->time.count;
+    share->total_ns += ns;
+    share->unpicked += row->sampling->sampled ? 0 : (double)row->skipped;
+    share->picked += row->sampling->sample ? (double)row->time.count * weight : 0;
+    share->picked_ns += row->sampling->sample ? ns : 0;
+}
+
 static int compare_ranks(const void *a, const void *b)
 {
     return MP_COMPARE(((const struct mp_rank_share *)a)->rank,
@@ -57,16 +78,33 @@ static double median_distance(const shares *ranks, double centre)
     return median;
 }
 
-static void add_up(shares *ranks, const struct mp_measured *function)
+/* Those of the ranks whose total is known. The caller frees them. */
+static shares totals_of(const shares *ranks, const struct mp_measured *function)
 {
+    shares totals = {0};
     MP_EACH (share, *ranks)
-        *share = (struct mp_rank_share){.rank = share->rank};
+        MP_PUSH(totals)->rank = share->rank;
     MP_EACH (part, function->ranks) {
         struct mp_rank_share *share =
-            bsearch(part, ranks->items, ranks->count, sizeof *part, compare_ranks);
+            bsearch(part, totals.items, totals.count, sizeof *part, compare_ranks);
         share->calls += part->calls;
+        share->timed += part->timed;
         share->total_ns += part->total_ns;
+        share->unpicked += part->unpicked;
+        share->picked += part->picked;
+        share->picked_ns += part->picked_ns;
     }
+    size_t kept = 0;
+    MP_EACH (share, totals) {
+        /* Only by its own sample: that of other ranks would hide the very difference. */
+        if (share->picked > 0)
+            share->total_ns += share->picked_ns * share->unpicked / share->picked;
+        else if (share->unpicked > 0 || (share->calls && !share->timed))
+            continue;
+        totals.items[kept++] = *share;
+    }
+    totals.count = kept;
+    return totals;
 }
 
 bool mp_rank_is_straggler(const struct mp_profile *profile, int64_t rank)
@@ -89,6 +127,13 @@ static bool holds_up_stragglers(const struct mp_profile *profile,
 static struct mp_imbalance weigh(const struct mp_profile *profile,
                                  const struct mp_measured *function, const shares *ranks)
 {
+    if (ranks->count < 2)
+        return (struct mp_imbalance){.function = function,
+                                     .min_ns = NAN,
+                                     .median_ns = NAN,
+                                     .mean_ns = NAN,
+                                     .max_ns = NAN,
+                                     .max_rank = -1};
     bool holds_up = holds_up_stragglers(profile, function);
     struct mp_imbalance result = {.function = function,
                                   .min_ns = INFINITY,
@@ -123,8 +168,10 @@ struct mp_imbalances mp_find_imbalances(const struct mp_profile *profile)
     MP_EACH (function, profile->functions) {
         if (ranks.count < 2 || !(*function)->ranks.count || !(*function)->stats.time.count)
             continue;
-        add_up(&ranks, *function);
-        result.items[result.count++] = weigh(profile, *function, &ranks);
+        shares totals = totals_of(&ranks, *function);
+        result.items[result.count] = weigh(profile, *function, &totals);
+        result.items[result.count++].untimed_ranks = ranks.count - totals.count;
+        free(totals.items);
     }
     free(ranks.items);
     return result;

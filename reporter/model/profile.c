@@ -2,6 +2,7 @@
 
 #include "elf/demangle.h"
 #include "model/builder.h"
+#include "model/imbalance.h"
 #include "model/namesakes.h"
 
 #include <math.h>
@@ -89,20 +90,6 @@ static void add_calibration(struct mp_profile_builder *builder, const struct mp_
     builder->calibrated_calls += calls;
 }
 
-static void add_rank_share(struct mp_measured *function, const struct mp_section *section,
-                           uint64_t calls, double ticks)
-{
-    if (section->rank < 0)
-        return;
-    size_t count = function->ranks.count;
-    struct mp_rank_share *share = count && function->ranks.items[count - 1].rank == section->rank
-                                      ? &function->ranks.items[count - 1]
-                                      : MP_PUSH(function->ranks);
-    share->rank = section->rank;
-    share->calls += calls;
-    share->total_ns += mp_section_ns(section, fmax(ticks, 0));
-}
-
 static void add_thread(struct mp_profile *profile, const struct mp_section *section,
                        const struct mp_dump_thread *thread)
 {
@@ -110,15 +97,15 @@ static void add_thread(struct mp_profile *profile, const struct mp_section *sect
     for (const struct mp_dump_row *row = thread->rows; row; row = row->next) {
         struct mp_measured *function = counterparts[row->function->index];
         mp_stats_add_row(&function->stats, section, row);
-        add_rank_share(function, section, row->count + row->skipped,
-                       ((double)row->time.sum - (double)row->recursive) *
-                           mp_dump_weight(row->sampling));
+        mp_add_to_rank(function, section, row);
     }
     for (const struct mp_dump_skipped *skipped = thread->skipped; skipped;
          skipped = skipped->next) {
         struct mp_measured *function = counterparts[skipped->function->index];
         mp_stats_add_skipped(&function->stats, skipped);
-        add_rank_share(function, section, skipped->count, 0);
+        mp_add_to_rank(
+            function, section,
+            &(struct mp_dump_row){.sampling = skipped->sampling, .skipped = skipped->count});
         /* These found no room in the state. */
         if (!thread->tid && !thread->earlier)
             function->stats.untimed += skipped->count;

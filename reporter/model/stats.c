@@ -186,6 +186,11 @@ bool mp_stats_has_only_stalls(const struct mp_stats *stats)
     return stats->stalls && stats->estimated && !(stats->picked > 0);
 }
 
+bool mp_stats_lacks_sample(const struct mp_stats *stats)
+{
+    return mp_stats_has_only_stalls(stats) || (stats->estimated && !stats->time.count);
+}
+
 /* Thousands of short processes may each make too few calls for sampling to pick one. */
 static double with_unpicked(const struct mp_stats *stats, double ns, double picked_ns)
 {

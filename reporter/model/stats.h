@@ -57,6 +57,8 @@ uint64_t mp_stats_calls(const struct mp_stats *stats);
 uint64_t mp_stats_direct_calls(const struct mp_stats *stats);
 /* Whether stalls were timed, and no call that could stand for those that sampling passed over. */
 bool mp_stats_has_only_stalls(const struct mp_stats *stats);
+/* The same, or sampling passed over every call. */
+bool mp_stats_lacks_sample(const struct mp_stats *stats);
 /* Time inside the calls, recursion counted once. NAN if none was timed. */
 double mp_stats_total_ns(const struct mp_stats *stats);
 /* The same, less measured calls inside them. NAN also for statistics made from intervals. */

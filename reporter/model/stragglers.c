@@ -84,13 +84,21 @@ static const char *doubt_about(const struct mp_barrier *barrier, double lag_ns)
 
 void mp_find_stragglers(struct mp_barrier *barrier)
 {
-    MP_EACH (arrivals, barrier->arrivals)
+    double unseen_ns = 0;
+    MP_EACH (arrivals, barrier->arrivals) {
         barrier->wait_ns += arrivals->wait_ns;
+        unseen_ns = fmax(unseen_ns, arrivals->unseen_ns);
+    }
     MP_SORT(barrier->arrivals, compare_waits);
     const struct mp_arrivals *last = barrier->arrivals.items;
     const struct mp_arrivals *typical = mp_typical_arrivals(barrier);
     double lag_ns = typical->wait_ns - last->wait_ns;
-    if (barrier->reason || lag_ns < fmax(least_ns, least_share_of_run * barrier->run_ns) ||
+    double least_lag_ns = fmax(least_ns, least_share_of_run * barrier->run_ns);
+    if (!barrier->reason && unseen_ns > fmax(least_lag_ns, lag_ns / 2)) {
+        barrier->reason = "sampling picked none of some members' calls";
+        barrier->wait_ns = NAN;
+    }
+    if (barrier->reason || lag_ns < least_lag_ns ||
         lag_ns < least_share_of_wait * typical->wait_ns ||
         lag_ns < least_deviations * sqrt(last->variance + typical->variance))
         return;

@@ -9,7 +9,7 @@ enum { MOST_IN_JSON = 100 };
 
 static void add_row(struct mp_table *table, const struct mp_barrier *barrier)
 {
-    const char *about = barrier->estimated ? "~" : "";
+    const char *about = barrier->estimated && !isnan(barrier->wait_ns) ? "~" : "";
     char *where = mp_barrier_label(barrier);
     mp_table_row(table, MP_PLAIN);
     mp_table_cell(table, "%s", where);
@@ -61,7 +61,8 @@ static void add_members(json_object *list, const struct mp_barrier *barrier)
         if (arrivals->member->name)
             mp_json_string(entry, "thread", arrivals->member->name);
         mp_json_count(entry, "calls", mp_saturate(round(arrivals->calls)));
-        mp_json_number(entry, "wait_ns", arrivals->wait_ns);
+        mp_json_number(entry, "wait_ns",
+                       arrivals->unseen_ns > arrivals->wait_ns ? NAN : arrivals->wait_ns);
         mp_json_bool(entry, "last",
                      (size_t)(arrivals - barrier->arrivals.items) < barrier->stragglers);
     }

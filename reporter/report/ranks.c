@@ -35,12 +35,15 @@ static void print_stragglers(FILE *out, const struct mp_barrier *job)
         mp_print_wrapped(out, 2, "Which rank the others wait for is not known: %s.", job->reason);
     if (!job || !job->stragglers)
         return;
+    const struct mp_arrivals *last = job->arrivals.items;
     char *who = mp_stragglers_label(job);
-    mp_print_wrapped(out, 2,
-                     "The others wait for %s. The least time in MPI's waits (%s, against the usual "
-                     "%s) means coming last, not being fast.",
-                     who, mp_show_ns(job->arrivals.items->wait_ns).text,
-                     mp_show_ns(mp_typical_arrivals(job)->wait_ns).text);
+    mp_print_wrapped(
+        out, 2,
+        "The others wait for %s. The least time in MPI's waits (%s%s, against the usual "
+        "%s) means coming last, not being fast.",
+        who, last->unseen_ns > 0 ? "at most " : "",
+        mp_show_ns(last->wait_ns + last->unseen_ns).text,
+        mp_show_ns(mp_typical_arrivals(job)->wait_ns).text);
     free(who);
 }
 
@@ -60,12 +63,16 @@ void mp_ranks_text(FILE *out, const struct mp_profile *profile)
             char *label = mp_function_label(imbalance->function);
             mp_table_cell(table, "%s", label);
             free(label);
-            const char *mark = imbalance->function->stats.estimated ? "~" : "";
+            const char *mark =
+                imbalance->function->stats.estimated && !isnan(imbalance->min_ns) ? "~" : "";
             mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->min_ns).text);
             mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->median_ns).text);
             mp_table_cell(table, "%s%s", mark, mp_show_ns(imbalance->max_ns).text);
             mp_table_cell(table, "%s", mp_show_amount(imbalance->max_ns / imbalance->mean_ns).text);
             add_outliers(table, profile, imbalance, mark);
+            if (imbalance->untimed_ranks)
+                mp_table_line(table, MP_DIM, "  ranks left out: %s; " MP_WHY_RANKS_LACK_TOTALS,
+                              mp_show_count(imbalance->untimed_ranks).text);
         }
         mp_print_heading(out, "Imbalance: total time per rank, over %s ranks",
                          mp_show_count(imbalances.ranks).text);
@@ -87,12 +94,17 @@ void mp_ranks_json(json_object *document, const struct mp_profile *profile)
         mp_json_string(entry, "label", label);
         free(label);
         mp_json_count(entry, "ranks", imbalances.ranks);
+        if (imbalance->untimed_ranks) {
+            mp_json_count(entry, "untimed_ranks", imbalance->untimed_ranks);
+            mp_json_string(entry, "reason", MP_WHY_RANKS_LACK_TOTALS);
+        }
         mp_json_bool(entry, "estimated", imbalance->function->stats.estimated);
         mp_json_number(entry, "min_ns", imbalance->min_ns);
         mp_json_number(entry, "median_ns", imbalance->median_ns);
         mp_json_number(entry, "mean_ns", imbalance->mean_ns);
         mp_json_number(entry, "max_ns", imbalance->max_ns);
-        mp_json_count(entry, "max_rank", imbalance->max_rank);
+        mp_json_number(entry, "max_rank",
+                       imbalance->max_rank < 0 ? NAN : (double)imbalance->max_rank);
         json_object *outliers = mp_json_array(entry, "outliers");
         MP_EACH (share, imbalance->outliers) {
             json_object *outlier = mp_json_object(outliers, NULL);

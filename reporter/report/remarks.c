@@ -163,6 +163,18 @@ static char *list_functions(const struct mp_profile *profile,
     return list;
 }
 
+/* In a function that has a sample, so that no other sentence covers it. */
+static bool has_row_without_sample(const struct mp_profile *profile)
+{
+    MP_EACH (function, profile->functions)
+        for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
+            MP_EACH (row, (*function)->by[by].groups)
+                if (mp_stats_lacks_sample(&(*row)->stats) &&
+                    !mp_stats_lacks_sample(&(*function)->stats))
+                    return true;
+    return false;
+}
+
 static void print_untimed(FILE *out, const struct mp_profile *profile)
 {
     char *passed_over = list_functions(profile, was_passed_over);
@@ -175,6 +187,10 @@ static void print_untimed(FILE *out, const struct mp_profile *profile)
         mp_print_wrapped(out, 2, "Only the stalls of %s were timed: totals lack the other calls.",
                          stalled);
     free(stalled);
+    if (has_row_without_sample(profile))
+        mp_print_wrapped(out, 2,
+                         "Sampling picked no call of a row that has no histogram. Its total, if "
+                         "any, is that of its stalls alone.");
     if (profile->partial && !(profile->recorded_ns > 0))
         mp_print_wrapped(out, 2, "Nothing was recorded: what was called is not known.");
     else if (uncalled)

@@ -135,6 +135,28 @@ def test_ranks_that_cannot_be_compared_say_why(work, ranks, reason):
     assert reason in text(work, "report", "out.txt") and reason in text(work, "locks", "out.txt")
 
 
+def sampled_job(calls, others_ms):
+    """Sampling passes over all of rank 0's calls, and times those of the others."""
+    options = {"sample": 100, "settings": f"stall={5 * MS}"}
+    return [rank(0, [], more=row(0, [], site=1, skipped=calls), **options),
+            *(rank(n, [], more=row(0, [others_ms * MS] * calls, site=1, sample=1), **options)
+              for n in (1, 2, 3))]
+
+
+def test_calls_that_were_passed_over_do_not_make_a_rank_the_last(work):
+    write(work, *sampled_job(200, 2))
+    report = work.report()
+    [barrier] = report["barriers"]
+    assert not imbalance(report) and "sampling" in barrier["reason"]
+    assert (barrier["wait_ns"], barrier["members"][0]["wait_ns"]) == (None, None)
+
+
+def test_a_lag_that_such_calls_cannot_explain_still_counts(work):
+    write(work, *sampled_job(10, 35))
+    assert "waited for rank 0" in imbalance(work.report())[0]
+    assert "waits (at most 50.0 ms, against" in text(work, "report", "out.txt")
+
+
 def test_one_rank_alone_has_no_barriers(work):
     write(work, *job({2}))
     assert "barriers" not in work.report("--rank", 1)

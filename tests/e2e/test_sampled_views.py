@@ -189,3 +189,31 @@ def test_stalls_have_their_true_share_of_every_histogram(work):
     assert "100 ns 99.5% " in text(work, "diff", "out.txt", "out.txt")
     [compared] = work.json("diff", "out.txt", "out.txt")["functions"]
     assert [calls for _, calls in compared["histogram"]["after"]] == [1990, 10]
+
+
+@pytest.mark.parametrize("seen", ["", stalls(1)], ids=["nothing", "a stall"])
+def test_a_rank_without_a_sample_is_no_idle_one(work, page, seen):  # noqa: F811
+    write(work, sampled(MALLOC, thread(), skipped(10_000), seen, rank=0),
+          *(mallocs(rank=rank, ticks=10_000) for rank in (1, 2, 3)))
+    [found] = work.report()["imbalance"]
+    assert (found["min_ns"], found["outliers"], found["untimed_ranks"]) == (100 * MS, [], 1)
+    assert f"ranks left out: 1; {found['reason']}" in text(work, "report", "out.txt")
+    assert "picked no call of a row" not in text(work, "report", "out.txt")
+    assert "picked no call of a row" in text(work, "report", "out.txt", "--by", "rank")
+    page.open("report", "out.txt")
+    assert found["reason"] in page.text("#ranks")
+
+
+def test_one_rank_with_a_sample_shows_no_balance(work):
+    write(work, sampled(MALLOC, thread(), skipped(10_000), rank=0), mallocs(rank=1))
+    [found] = work.report()["imbalance"]
+    assert [found[key] for key in ("min_ns", "max_ns", "max_rank")] == [None] * 3
+    assert "malloc - - - - ranks left out: 1" in text(work, "report", "out.txt")
+
+
+def test_a_ranks_own_sample_prices_its_calls_at_a_rate_that_timed_none(work):
+    write(work, mallocs(rank=0),
+          sampled(MALLOC, thread(), row(0, [200] * 100), skipped(9900, sample=4096), rank=1,
+                  sample=1, settings="auto=1"))
+    [found] = work.report()["imbalance"]
+    assert (found["min_ns"], found["max_ns"]) == (2 * MS, 2 * MS)

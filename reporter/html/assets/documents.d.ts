@@ -84,9 +84,9 @@ interface Flight {
 interface Finding { kind: string; text: string; command: string }
 
 interface Imbalance {
-  estimated: boolean;
-  label: string; ranks: number; min_ns: number; median_ns: number; mean_ns: number;
-  max_ns: number; outliers: { rank: number; total_ns: number; last: boolean }[];
+  label: string; ranks: number; untimed_ranks?: number; reason?: string; estimated: boolean;
+  min_ns: Maybe; median_ns: Maybe; mean_ns: Maybe; max_ns: Maybe;
+  outliers: { rank: number; total_ns: number; last: boolean }[];
 }
 interface BarrierMember {
   rank?: number; tid?: number; thread?: string; calls: number; wait_ns: Maybe; last: boolean;

@@ -55,13 +55,15 @@ function ranksSection(rows) {
     numberColumn("Min", (row) => row.min_ns, showTime, (row) => row.estimated),
     numberColumn("Median", (row) => row.median_ns, showTime, (row) => row.estimated),
     numberColumn("Max", (row) => row.max_ns, showTime, (row) => row.estimated),
-    numberColumn("Max / mean", (row) => (row.mean_ns ? row.max_ns / row.mean_ns : null), showAmount),
+    numberColumn("Max / mean", (row) => (row.mean_ns ? (row.max_ns ?? 0) / row.mean_ns : null), showAmount),
     nameColumn("Outliers", ({ outliers, estimated }) => outliers.slice(0, 20)
       .map(({ rank, total_ns, last }) =>
         `rank ${rank} (${estimated ? "~" : ""}${showTime(total_ns)}${last ? ", comes last" : ""})`).join(", ")),
   ];
   return rows.length > 0 && section("ranks", "Ranks", box("card", table(rows, columns)),
-    hint(`Total time per rank, over ${showMany(rows[0].ranks, "rank")}.`));
+    hint(`Total time per rank, over ${showMany(rows[0].ranks, "rank")}.`),
+    ...rows.map(({ label, untimed_ranks, reason }) =>
+      reason && hint(`Ranks left out for ${label}: ${showCount(untimed_ranks)}; ${reason}.`)));
 }
 
 /** @param {RunReport} report */
