@@ -14,17 +14,13 @@ double mp_net_run_ns(const struct mp_profile *profile, double measured_ns);
 
 /* findings_locks.c */
 void mp_find_deadlock(struct mp_findings *findings);
+void mp_find_inversion(struct mp_findings *findings);
 void mp_find_missing_sets(struct mp_findings *findings);
 void mp_find_contention(struct mp_findings *findings, const struct mp_profile *profile);
-
-/* findings_order.c */
-void mp_find_inversion(struct mp_findings *findings);
+void mp_find_glibc_waits(struct mp_findings *findings, const struct mp_profile *profile);
 
 /* findings_imbalance.c */
 void mp_find_imbalance(struct mp_findings *findings);
-
-/* findings_glibc.c */
-void mp_find_glibc_waits(struct mp_findings *findings, const struct mp_profile *profile);
 
 /* findings_unexplained.c */
 void mp_gather_unexplained(struct mp_findings *findings, const struct mp_section *section);

@@ -1,4 +1,4 @@
-/* Deadlocks, and locks that threads waited long for. */
+/* Deadlocks, orders that can lead to one, and locks that threads waited long for. */
 #include "blame/finders.h"
 
 #include "blame/missing_sets.h"
@@ -10,6 +10,8 @@
 #define LEAST_WAIT_SHARE 0.05
 #define LEAST_BUSY 0.5
 enum { MOST_LOCKS = 2 };
+/* Fewer are outliers, or a process that was stopped. */
+enum { LEAST_GLIBC_WAITS = 3 };
 
 void mp_find_deadlock(struct mp_findings *findings)
 {
@@ -26,6 +28,13 @@ void mp_find_deadlock(struct mp_findings *findings)
                                     " are deadlocked, over %s and %s%s.",
                                     cycle->count, first->pid, first->lock, cycle->items[1].lock,
                                     cycle->count > 2 ? " among others" : ""));
+}
+
+void mp_find_inversion(struct mp_findings *findings)
+{
+    char *text = mp_inversions_finding(&findings->locks->inversions);
+    if (text)
+        mp_add_finding(findings, "inversion", "locks", text);
 }
 
 static bool is_long_wait(double wait_ns, double net_run_ns)
@@ -115,4 +124,13 @@ void mp_find_contention(struct mp_findings *findings, const struct mp_profile *p
             mp_sprintf("Threads waited at least %s, spread over %zu%s locks, in a %s of %s.",
                        mp_show_ns(others_ns).text, others, found ? " more" : "", span,
                        mp_show_ns(measured_ns).text));
+}
+
+void mp_find_glibc_waits(struct mp_findings *findings, const struct mp_profile *profile)
+{
+    const struct mp_glibc_waits *waits = &findings->locks->glibc;
+    double run_ns = mp_net_run_ns(profile, profile->recorded_ns);
+    for (enum mp_glibc_part part = 0; part < MP_GLIBC_PARTS; part++)
+        if (waits->calls[part] >= LEAST_GLIBC_WAITS && is_long_wait(waits->ns[part], run_ns))
+            mp_add_finding(findings, "glibc_lock", "slow", mp_describe_glibc_waits(waits, part));
 }

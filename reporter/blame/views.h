@@ -12,8 +12,7 @@ void mp_locks_text(FILE *out, const struct mp_locks *locks, size_t most);
 json_object *mp_locks_json(const struct mp_locks *locks);
 /* What the figures leave out or only estimate, a sentence each. The caller frees them. */
 mp_strings mp_locks_caveats(const struct mp_locks *locks);
-/* Among the locks that were waited for at least so long. NULL if there are none; else to be freed.
- */
+/* Among the locks with at least that much waiting, or NULL. The caller frees it. */
 char *mp_which_fix_pays(const struct mp_locks *locks, double least_wait_ns);
 
 void mp_slow_text(FILE *out, const struct mp_slow *slow);

@@ -101,8 +101,7 @@ static bool has_moved(const struct mp_diff *diff, const struct mp_lock_row *row,
            fabs(change->after - change->before) >= least_notable(diff, measure);
 }
 
-/* One figure must pass at its share of the level. The lock's others then need only the usual one.
- */
+/* One figure must pass at its share of the level; the others then need only the usual one. */
 static void judge(const struct mp_diff *diff, struct mp_lock_row *row, double threshold,
                   double level)
 {

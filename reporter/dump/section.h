@@ -336,6 +336,12 @@ static inline bool mp_section_is_partial(const struct mp_section *section)
     return section->clock.recorded < section->clock.elapsed;
 }
 
+/* An exec that fails takes the image up again, and so does a sibling. */
+static inline bool mp_section_is_final(const struct mp_section *section)
+{
+    return section->end != MP_END_RUNNING && section->end != MP_END_EXEC && !section->pooled;
+}
+
 /*
  * What was recorded before the first span, or without any: its amount is known, but not where in
  * this stretch it lies. If there was no pause, it fills the stretch.

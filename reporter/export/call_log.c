@@ -123,8 +123,7 @@ static struct mp_log_name *add_name(struct mp_log_name **table, uint64_t id)
     return name;
 }
 
-/* These stand for a wait alone: no release follows one, and the other is inside a condition wait.
- */
+/* No release follows a once_wait, and a cond_relock is inside a condition wait. */
 static bool changes_holds(const struct mp_dump_function *function)
 {
     return mp_changes_holds(function->role, function->name) &&

@@ -235,9 +235,7 @@ void mp_recent_add(struct mp_recent *recent, const struct mp_section *section)
     image->tallies.items = tallies;
     image->tallies.count = section->sampling_count;
     MP_SORT(image->tallies, by_id);
-    /* An exec that fails takes the image up again, and so does a sibling. */
-    image->ended =
-        section->end != MP_END_RUNNING && section->end != MP_END_EXEC && !section->pooled;
+    image->ended = mp_section_is_final(section);
     if (image->ended)
         forget(image);
 }

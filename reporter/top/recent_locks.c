@@ -193,9 +193,7 @@ void mp_recent_locks_add(struct mp_recent_locks *recent, const struct mp_section
     image->tallies = tallies;
     image->reset = section->clock.reset;
     image->recorded = section->clock.recorded;
-    /* An exec that fails takes the image up again, and so does a sibling. */
-    image->ended =
-        section->end != MP_END_RUNNING && section->end != MP_END_EXEC && !section->pooled;
+    image->ended = mp_section_is_final(section);
     if (image->ended)
         MP_FREE_TABLE(image->tallies);
 }
