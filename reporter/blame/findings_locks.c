@@ -71,7 +71,8 @@ static char *describe_contention(const struct mp_tracked_lock *lock, const char 
                           use->acquisitions_estimated ? "about " : "",
                           mp_show_count(mp_round_count(use->acquisitions)).text, blame);
     if (mp_lock_busy(lock) >= LEAST_BUSY && !mp_lock_holds_overlap(lock))
-        mp_append(&text, " It was held %s of the time.", mp_show_percent(mp_lock_busy(lock)).text);
+        mp_append(&text, " It was held %s%s of the time.", use->hold_estimated ? "about " : "",
+                  mp_show_percent(mp_lock_busy(lock)).text);
     free(waiting);
     free(blame);
     return text;

@@ -78,6 +78,16 @@ double mp_lock_busy(const struct mp_tracked_lock *lock)
     return fmin(held_ns / lock->recorded_ns, 1);
 }
 
+const char *mp_busy_mark(double busy, bool estimated, bool at_most)
+{
+    if (isnan(busy))
+        return "";
+    /* A smaller one is shown as less than that in any case. */
+    if (at_most && busy >= 0.001)
+        return estimated ? "~<" : "<";
+    return estimated ? "~" : "";
+}
+
 static int longest_held_first(const struct mp_lock_use *a, const struct mp_lock_use *b)
 {
     int order = MP_COMPARE(fmax(mp_lock_best_hold_ns(b), 0), fmax(mp_lock_best_hold_ns(a), 0));
@@ -265,6 +275,8 @@ void mp_locks_finish(struct mp_locks *locks)
         finish_lock(*lock);
         locks->acquisitions +=
             (*lock)->only_waits ? (double)(*lock)->all.contended : (*lock)->all.acquisitions;
+        locks->unseen += (*lock)->releases_unseen;
+        locks->slow_ns += (*lock)->releases_unseen ? (*lock)->all.slow.sum : 0;
         if (mp_lock_is_wrapped(*lock))
             continue;
         locks->contended += (*lock)->all.contended;

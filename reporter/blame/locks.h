@@ -113,6 +113,8 @@ struct mp_locks {
     uint64_t unplaced;
     bool acquisitions_estimated; /* it passed over tries, which may have failed */
     uint64_t contended;
+    size_t unseen;  /* locks whose releases were not seen, so neither was their waiting */
+    double slow_ns; /* in the slow acquisitions of those */
     uint64_t processes, depth;
     struct mp_rates rates;
     bool partly_recorded;           /* some process was paused or reset */
@@ -174,6 +176,9 @@ static inline bool mp_lock_holds_overlap(const struct mp_tracked_lock *lock)
     return lock->instances > 1 || lock->is_group || lock->overflow || lock->readers.hold.count ||
            !strcmp(lock->kind, "semaphore");
 }
+
+/* What to print before a busy share: "~" for an estimate, and "<" if the holds may overlap. */
+const char *mp_busy_mark(double busy, bool estimated, bool at_most);
 
 /* NAN if it was taken or may have been, and no hold was timed. */
 double mp_lock_hold_ns(const struct mp_lock_use *use);

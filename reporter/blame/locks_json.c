@@ -135,6 +135,8 @@ json_object *mp_locks_json(const struct mp_locks *locks)
     mp_json_bool(document, "acquisitions_estimated", locks->acquisitions_estimated);
     mp_json_count(document, "contended", locks->contended);
     mp_json_number(document, "wait_ns", locks->wait_ns);
+    mp_json_count(document, "unseen", locks->unseen);
+    mp_json_number(document, "slow_ns", locks->slow_ns);
     json_object *list = mp_json_array(document, "locks");
     MP_EACH (lock, locks->locks) {
         add_lock(list, *lock);

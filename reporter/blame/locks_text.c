@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* A smaller one is shown as less than that in any case. */
-#define LEAST_SHOWN_SHARE 0.001
 enum { LOCKS_IN_DETAIL = 3, SITES_IN_DETAIL = 5 };
 
 static size_t limit(size_t count, size_t most)
@@ -75,10 +73,9 @@ static void add_use(struct mp_table *table, const struct mp_tracked_lock *lock,
     bool is_whole = use == &lock->all;
     mp_table_cell(table, "%s", is_whole ? mp_show_ns(mp_lock_critical_ns(lock)).text : "");
     mp_table_cell(table, "%s%s",
-                  is_whole && mp_lock_holds_overlap(lock) && busy >= LEAST_SHOWN_SHARE ? "<" : "",
-                  !is_whole     ? ""
-                  : isnan(busy) ? "-"
-                                : mp_show_percent(busy).text);
+                  is_whole ? mp_busy_mark(busy, use->hold_estimated, mp_lock_holds_overlap(lock))
+                           : "",
+                  is_whole ? mp_show_percent(busy).text : "");
     add_percentile(table, &use->wait, 50);
     add_percentile(table, &use->wait, 99);
     add_hold_percentile(table, use, 50);
@@ -271,16 +268,26 @@ static void print_waits(FILE *out, const struct mp_locks *locks, size_t most)
     mp_table_print(table, out);
 }
 
+static void print_totals(FILE *out, const struct mp_locks *locks)
+{
+    if (!locks->locks.count && !(locks->acquisitions > 0)) {
+        fputs("No acquisition of a lock was recorded.\n", out);
+        return;
+    }
+    fprintf(out, "%s%s acquisitions", mark(locks->acquisitions_estimated),
+            mp_show_count(mp_round_count(locks->acquisitions)).text);
+    if (!locks->unseen || locks->unseen < locks->locks.count)
+        fprintf(out, ", %s contended, %s of waiting", mp_show_count(locks->contended).text,
+                mp_show_ns(locks->wait_ns).text);
+    if (locks->unseen)
+        fprintf(out, "; %s in slow acquisitions, where waiting cannot be seen",
+                mp_show_ns(locks->slow_ns).text);
+    fputc('\n', out);
+}
+
 void mp_locks_text(FILE *out, const struct mp_locks *locks, size_t most)
 {
-    if (locks->locks.count || locks->acquisitions > 0) {
-        fprintf(out, "%s%s acquisitions, %s contended, %s of waiting\n",
-                mark(locks->acquisitions_estimated),
-                mp_show_count(mp_round_count(locks->acquisitions)).text,
-                mp_show_count(locks->contended).text, mp_show_ns(locks->wait_ns).text);
-    } else {
-        fputs("No acquisition of a lock was recorded.\n", out);
-    }
+    print_totals(out, locks);
     if (locks->locks.count) {
         fputc('\n', out);
         print_overview(out, locks, most);

@@ -58,7 +58,8 @@ static char *nothing_pays(const struct mp_tracked_lock *lock)
     char *text = mp_sprintf("Fixing %s would save nothing, despite %s of waiting", lock->name,
                             mp_show_ns(delay_ns(lock)).text);
     if (mp_lock_busy(lock) >= SATURATED && !mp_lock_holds_overlap(lock))
-        mp_append(&text, ", but its threads might get more done: it was held %s of the time.",
+        mp_append(&text, ", but its threads might get more done: it was held %s%s of the time.",
+                  lock->all.hold_estimated ? "about " : "",
                   mp_show_percent(mp_lock_busy(lock)).text);
     else if (mp_lock_has_path(lock))
         mp_append(&text, ": the threads that waited had time to spare.");

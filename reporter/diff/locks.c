@@ -46,11 +46,9 @@ static mp_sample sample_of(const struct mp_runs *runs, const struct mp_lock_seri
 static const char *mark_of(const struct mp_lock_series *series, enum mp_lock_measure measure,
                            double value)
 {
-    if (!series || measure != MP_LOCK_BUSY || isnan(value))
-        return "";
-    if (series->busy_at_most && value >= LEAST_SHARE_OF_RUN)
-        return series->busy_estimated ? "~<" : "<";
-    return series->busy_estimated ? "~" : "";
+    return series && measure == MP_LOCK_BUSY
+               ? mp_busy_mark(value, series->busy_estimated, series->busy_at_most)
+               : "";
 }
 
 static void add_row(struct mp_diff *diff, const struct mp_lock_series *before,

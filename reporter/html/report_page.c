@@ -149,14 +149,6 @@ static json_object *locks_part(const struct mp_locks *locks)
     }
     json_object *part = mp_locks_json(&worst);
     mp_json_count(part, "count", locks->locks.count);
-    double slow_ns = 0;
-    size_t unseen = 0;
-    MP_EACH (lock, locks->locks) {
-        slow_ns += (*lock)->releases_unseen ? (*lock)->all.slow.sum : 0;
-        unseen += (*lock)->releases_unseen;
-    }
-    mp_json_number(part, "slow_ns", slow_ns);
-    mp_json_count(part, "unseen", unseen);
     char *verdict = mp_which_fix_pays(locks, 0);
     mp_json_string(part, "verdict", verdict);
     free(verdict);

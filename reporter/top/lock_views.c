@@ -8,8 +8,6 @@
 #include <inttypes.h>
 
 enum { MOST_IN_TEXT = 5, MOST_IN_JSON = 50, COLUMNS_FOR_NUMBERS = 26, NARROWEST_NAME = 20 };
-/* A smaller one is shown as less than that in any case. */
-#define LEAST_SHOWN_SHARE 0.001
 
 struct line {
     const struct mp_tracked_lock *lock;
@@ -101,12 +99,9 @@ static void add_line(struct mp_table *table, const struct line *line, bool with_
     free(name);
     mp_table_cell(table, "%s%s", line->lock->releases_unseen ? "slow " : "",
                   mp_show_ns(delay_per_s(line)).text);
-    if (isnan(line->busy))
-        mp_table_cell(table, "-");
-    else
-        mp_table_cell(table, "%s%s%s", line->busy_estimated ? "~" : "",
-                      is_busy_at_most(line) && line->busy >= LEAST_SHOWN_SHARE ? "<" : "",
-                      mp_show_percent(line->busy).text);
+    mp_table_cell(table, "%s%s",
+                  mp_busy_mark(line->busy, line->busy_estimated, is_busy_at_most(line)),
+                  mp_show_percent(line->busy).text);
     add_fitted(table, line->holder ? line->holder->key : "-", width, "");
 }
 

@@ -41,6 +41,8 @@ def test_unknown_waiting_is_no_zero_at_the_top(work, page):  # noqa: F811
     dumps.write(work, process([lock(1, "turnstile", "user")], slow(1, 100, 100)))
     page.open("report", "out.txt")
     assert page.texts(".tile dd")[-1] == f"{DASH}200 ms in slow acquisitions"
+    assert work.monitorprof("locks", "out.txt").stdout.startswith(
+        "12 acquisitions; 200 ms in slow acquisitions, where waiting cannot be seen\n")
 
 
 def test_the_diff_lists_the_locks_that_moved(work, page):  # noqa: F811

@@ -217,3 +217,12 @@ def test_a_ranks_own_sample_prices_its_calls_at_a_rate_that_timed_none(work):
                   sample=1, settings="auto=1"))
     [found] = work.report()["imbalance"]
     assert (found["min_ns"], found["max_ns"]) == (2 * MS, 2 * MS)
+
+
+def test_a_busy_share_from_a_sample_is_marked_in_every_view(work):
+    write(work, sampled(function(0, "pthread_mutex_lock", "lock"), LOCK, thread(), skipped(9900),
+                        row(0, [30] * 100, lock=1), distribution("hold", [60_000] * 100),
+                        row(0, [200 * MS], lock=1, contended=1)))
+    for view in ["locks"], ["top", "--once"]:
+        assert " ~60.0% " in text(work, *view, "out.txt")
+    assert "held about 60.0% of the time" in text(work, "report", "out.txt")
