@@ -3,11 +3,13 @@
 #include "blame/json_parts.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/barriers.h"
 #include "render/table.h"
 
 #include <inttypes.h>
 
 enum { MOST_IN_TEXT = 5, MOST_IN_JSON = 50, COLUMNS_FOR_NUMBERS = 26, NARROWEST_NAME = 20 };
+enum { MOST_BARRIERS = 3, COLUMNS_FOR_WAIT = 15 };
 
 struct line {
     const struct mp_tracked_lock *lock;
@@ -125,6 +127,39 @@ void mp_watched_locks_text(FILE *out, const struct mp_watch *watch, size_t colum
     fputc('\n', out);
     mp_table_print(table, out);
     free(list.items);
+}
+
+static void add_barrier(struct mp_table *table, const struct mp_barrier *barrier, size_t width)
+{
+    char *where = mp_barrier_label(barrier), *who = mp_stragglers_label(barrier);
+    mp_table_row(table, MP_PLAIN);
+    add_fitted(table, where, width - width / 5 * 2, "");
+    add_fitted(table, who, width / 5 * 2, "");
+    mp_table_cell(table, "%s%s", barrier->estimated ? "~" : "",
+                  mp_show_ns(barrier->caused_wait_ns).text);
+    free(where);
+    free(who);
+}
+
+void mp_watched_barriers_text(FILE *out, const struct mp_watch *watch, size_t columns)
+{
+    const struct mp_barriers *barriers = watch->findings->barriers;
+    size_t count = 0;
+    while (count < barriers->list.count && barriers->list.items[count].stragglers)
+        count++;
+    if (!count)
+        return;
+    size_t width = MP_MAX(columns, COLUMNS_FOR_WAIT + 2 * NARROWEST_NAME) - COLUMNS_FOR_WAIT;
+    struct mp_table *table = mp_table_new();
+    mp_table_column(table, "barrier, since the start", MP_LEFT | MP_SHRINKS);
+    mp_table_column(table, "came last", MP_LEFT | MP_SHRINKS);
+    mp_table_column(table, "wait caused", MP_RIGHT);
+    for (size_t i = 0; i < MP_MIN(count, MOST_BARRIERS); i++)
+        add_barrier(table, &barriers->list.items[i], columns ? width : SIZE_MAX);
+    if (count > MOST_BARRIERS)
+        mp_table_line(table, MP_DIM, "... and %s more", mp_show_count(count - MOST_BARRIERS).text);
+    fputc('\n', out);
+    mp_table_print(table, out);
 }
 
 static const char *why_figures_lack(const struct line *line)

@@ -42,6 +42,7 @@ int mp_watch_refresh(struct mp_watch *watch)
 
     mp_profile_finish(watch->profile);
     mp_findings_finish(watch->findings, watch->profile);
+    watch->profile->barriers = watch->findings->barriers;
     const char *warning;
     for (size_t i = 0; (warning = mp_symbolizer_warning(watch->symbolizer, i)); i++)
         *MP_PUSH(watch->warnings) = mp_strdup(warning);

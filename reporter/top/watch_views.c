@@ -149,6 +149,7 @@ void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sor
     mp_deadlocks_text(out, watch->findings->stuck);
     mp_inversions_brief(out, &watch->findings->locks->inversions);
     mp_watched_locks_text(out, watch, columns);
+    mp_watched_barriers_text(out, watch, columns);
     print_functions(out, watch, sort, columns);
     print_sampling(out, watch->profile);
     mp_strings partly = mp_coverage_sentences(watch->profile);

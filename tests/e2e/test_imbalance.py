@@ -4,7 +4,7 @@ import random
 
 import pytest
 from dumps import function, row, section, thread, write
-from harness import MEASURE, functions, need, notes
+from harness import MEASURE, functions, need, notes, wait_until
 from named import linked_to, measure_unchanged
 from visits import need_tracing
 
@@ -61,6 +61,8 @@ def test_a_rank_that_is_35_percent_slower_is_named_everywhere(work):
     shown = text(work, "report", "out.txt")
     assert "rank 2 (1.00 ms, comes last)" in shown and "The others wait for rank 2" in shown
     assert "4 ranks 1.05 s rank 2 1.05 s solve" in text(work, "locks", "out.txt")
+    assert "MPI_Allreduce from prog+0x1100 rank 2 1.05 s" in text(work, "top", "--once", "out.txt")
+    assert work.json("top", "out.txt")["barriers"] == report["barriers"]
 
 
 @pytest.mark.parametrize("slow, ranks, label", [
@@ -90,6 +92,7 @@ def test_noise_and_balance_name_nobody(work, waits):
     report = work.report()
     assert not imbalance(report)
     assert [(each["last"], each["reason"]) for each in report["barriers"]] == [(None, None)]
+    assert "came last" not in text(work, "top", "--once", "out.txt")
 
 
 def test_a_small_lag_is_listed_and_is_no_finding(work):
@@ -282,6 +285,15 @@ def test_a_region_survives_a_detach_and_is_measured_again(work, openmp):
         work.monitorprof("attach", child.pid, "-f", "@omp", "--for", "1s", "-q", "-o", dump)
         assert last(work.report(dump=dump)["barriers"][0], "tid") == [tid]
     assert child.poll() is None
+
+
+def test_top_names_the_last_thread_of_a_running_program(work, openmp):
+    child = work.start(openmp(), "forever", 2, env={
+        "LD_PRELOAD": MEASURE, "MONITORPROF_OUTPUT": "out.txt", "MONITORPROF_FUNCTIONS": "@omp",
+        "OMP_WAIT_POLICY": "passive"})
+    tid = int(child.stdout.readline())
+    wait_until(lambda: f" thread {tid} (" in text(work, "top", "--once", "out.txt"),
+               "top names the slow thread")
 
 
 def test_running_tasks_is_not_taken_for_waiting(work, openmp):
