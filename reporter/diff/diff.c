@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "common/units.h"
+#include "diff/barriers.h"
 #include "diff/locks.h"
 #include "model/rates.h"
 
@@ -199,9 +200,11 @@ struct mp_diff *mp_diff_new(struct mp_runs *before, struct mp_runs *after, doubl
     bool measured_alike =
         !strcmp(before->patterns, after->patterns) && !before->steered && !after->steered;
     add_rows(diff, &diff->rows, before->functions, after->functions, measured_alike);
-    size_t tested = diff->rows.count + mp_diff_add_locks(diff, measured_alike);
+    size_t tested =
+        diff->rows.count + mp_diff_add_locks(diff, measured_alike) + mp_diff_add_barriers(diff);
     double level = MP_FALSE_ALARM_RATE / (double)MP_MAX(tested, 1);
     mp_diff_judge_locks(diff, threshold, level);
+    mp_diff_judge_barriers(diff, threshold, level);
     MP_EACH (row, diff->rows) {
         judge(row, threshold, level);
         MP_EACH (part, row->parts)
@@ -261,9 +264,7 @@ const char *mp_diff_verdict(const struct mp_diff_row *row)
         return !faster ? "slower" : !slower ? "faster" : "mixed";
     if (calls->real)
         return calls->change.relative > 0 ? "more calls" : "fewer calls";
-    if (isnan(calls->change.relative))
-        return "not measured";
-    return isnan(calls->change.chance) ? "unknown" : "within noise";
+    return mp_verdict_without_change(&calls->change);
 }
 
 char *mp_diff_summary(const struct mp_diff *diff)
@@ -284,6 +285,12 @@ char *mp_diff_summary(const struct mp_diff *diff)
     if (locks)
         mp_append(&summary, " %zu lock%s did%s.", locks, locks == 1 ? "" : "s",
                   changed ? " too" : "");
+    size_t barriers = 0;
+    MP_EACH (row, diff->barriers)
+        barriers += row->wait.real;
+    if (barriers)
+        mp_append(&summary, " The waiting at %zu barrier%s did%s.", barriers,
+                  barriers == 1 ? "" : "s", changed || locks ? " too" : "");
     return summary;
 }
 
@@ -295,6 +302,7 @@ void mp_diff_free(struct mp_diff *diff)
         free(check->text);
     free(diff->rows.items);
     free(diff->locks.items);
+    free(diff->barriers.items);
     free(diff->checks.items);
     mp_strings_free(&diff->notes);
     mp_runs_free(diff->before);

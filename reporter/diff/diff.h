@@ -36,6 +36,15 @@ struct mp_lock_row {
     bool is_notable; /* it moved, whether or not by more than the noise */
 };
 
+struct mp_barrier_row {
+    const char *name;
+    const char *last_before, *last_after; /* who came last; NULL if that side lacks it */
+    const char *reason;                   /* why that is not known of some runs, or NULL */
+    struct mp_figure wait;
+    struct mp_marks marks;
+    bool is_notable;
+};
+
 /* A rule, applied to one function or lock. */
 struct mp_check {
     const char *rule;
@@ -49,9 +58,25 @@ struct mp_diff {
     struct mp_runs *before, *after;
     mp_diff_rows rows;
     MP_VECTOR(struct mp_lock_row) locks;
+    MP_VECTOR(struct mp_barrier_row) barriers;
     MP_VECTOR(struct mp_check) checks;
     mp_strings notes;
 };
+
+/* Of the run. A few chance collisions multiply a smaller wait, and cost nothing. */
+#define MP_LEAST_NOTABLE_SHARE 0.001
+
+static inline double mp_least_notable_ns(const struct mp_diff *diff)
+{
+    return MP_LEAST_NOTABLE_SHARE * fmax(diff->before->locks.run_ns, diff->after->locks.run_ns);
+}
+
+static inline const char *mp_verdict_without_change(const struct mp_change *change)
+{
+    return isnan(change->relative) ? "not measured"
+           : isnan(change->chance) ? "unknown"
+                                   : "within noise";
+}
 
 /* Takes over both sides. A time that moved by less than `threshold`, a share, is never real. */
 struct mp_diff *mp_diff_new(struct mp_runs *before, struct mp_runs *after, double threshold);
@@ -78,6 +103,8 @@ struct mp_shown mp_show_measure(enum mp_measure measure, double value);
 void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
                         const struct mp_figure *figure);
 /* `most` limits the functions shown in detail, and the parts of each; 0 shows all. */
+/* An empty table with a line for each figure of a lock or a barrier. */
+struct mp_table *mp_figures_table(const struct mp_diff *diff, const char *title);
 void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t most);
 json_object *mp_diff_json(const struct mp_diff *diff);
 void mp_json_figure(json_object *parent, const char *key, const struct mp_figure *figure);

@@ -1,3 +1,4 @@
+#include "diff/barriers.h"
 #include "diff/diff.h"
 #include "diff/inversions.h"
 #include "diff/locks.h"
@@ -92,6 +93,7 @@ json_object *mp_diff_json(const struct mp_diff *diff)
         mp_json_string(object, "text", check->text);
     }
     mp_diff_locks_json(document, diff);
+    mp_diff_barriers_json(document, diff);
     mp_diff_inversions_json(document, diff);
     list = mp_json_array(document, "functions");
     MP_EACH (row, diff->rows)

@@ -1,6 +1,7 @@
 #include "base/compiler.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "diff/barriers.h"
 #include "diff/diff.h"
 #include "diff/inversions.h"
 #include "diff/locks.h"
@@ -17,6 +18,21 @@ void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
     mp_table_cell(table, "%s%s", mp_show_change(figure->change.relative).text, mark);
     if (figure->real)
         mp_table_style(table, figure->change.relative > 0 ? MP_RED : MP_GREEN);
+}
+
+struct mp_table *mp_figures_table(const struct mp_diff *diff, const char *title)
+{
+    struct mp_table *table = mp_table_new();
+    mp_table_column(table, title, MP_LEFT | MP_SHRINKS | MP_SPILLS);
+    mp_table_column(table, "figure", MP_LEFT);
+    mp_table_column(table, "before", MP_RIGHT);
+    mp_table_column(table, "after", MP_RIGHT);
+    mp_table_column(table, "change", MP_RIGHT);
+    if (mp_diff_knows_noise(diff)) {
+        mp_table_column(table, "noise", MP_OPTIONAL);
+        mp_table_column(table, "verdict", MP_LEFT);
+    }
+    return table;
 }
 
 static bool is_shown(const struct mp_diff_row *row, enum mp_measure measure)
@@ -194,6 +210,7 @@ void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t mos
     if (diff->rows.count)
         print_overview(prose, diff, "function", &diff->rows, 0);
     mp_diff_locks_print(prose, diff, most);
+    mp_diff_barriers_print(prose, diff, most);
 
     size_t count = most ? MP_MIN(most, diff->rows.count) : diff->rows.count;
     for (size_t i = 0; i < count; i++) {

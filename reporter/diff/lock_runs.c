@@ -3,8 +3,6 @@
 #include "blame/lock_names.h"
 #include "diff/matching.h"
 
-#include <ctype.h>
-
 enum { BEFORE = 1, AFTER = 2, BOTH = BEFORE | AFTER };
 
 /* A function that takes locks which have neither a name nor a site of initialisation. */
@@ -64,24 +62,10 @@ static const char *first_user(struct user **users, const struct mp_tracked_lock 
     return first ? first->name : "(unknown)";
 }
 
-/* Offsets move, and so do the numbers that compilers give to static variables: "lock.3". */
-static char *without_numbers(const char *name)
-{
-    static const char *const endings[] = {"+0x", " at 0x", ".llvm.", ".lto_priv."};
-    char *bare = mp_strdup(name), *end;
-    for (size_t i = 0; i < MP_COUNT(endings); i++)
-        if ((end = strstr(bare, endings[i])))
-            *end = '\0';
-    end = strrchr(bare, '.');
-    if (end && isdigit((unsigned char)end[1]) && !end[1 + strspn(end + 1, "0123456789")])
-        *end = '\0';
-    return bare;
-}
-
 static char *lasting_name(struct user **users, const struct mp_tracked_lock *lock)
 {
     if (!lock->name_ending)
-        return lock->is_group ? mp_strdup(lock->name) : without_numbers(lock->name);
+        return lock->is_group ? mp_strdup(lock->name) : mp_lasting_variable_name(lock->name);
     const char *noun = !strcmp(lock->kind, "futex") ? "futex lock" : mp_lock_noun(lock->kind);
     if (goes_by_users(lock))
         return mp_sprintf("%s used in %s", noun, first_user(users, lock));

@@ -1,8 +1,5 @@
 #include "diff/locks.h"
 
-/* Of the run. A few chance collisions multiply a smaller figure, and cost nothing. */
-#define LEAST_SHARE_OF_RUN 0.001
-
 /* Each figure's share of a lock's false alarms. A lock has either waiting or slow acquisitions. */
 static const double shares[MP_LOCK_MEASURES] = {
     [MP_LOCK_WAIT] = 0.5, [MP_LOCK_SLOW] = 0.5, [MP_LOCK_GAIN] = 0.25, [MP_LOCK_BUSY] = 0.25};
@@ -21,8 +18,7 @@ struct mp_shown mp_show_lock_measure(enum mp_lock_measure measure, double value)
 
 static double least_notable(const struct mp_diff *diff, enum mp_lock_measure measure)
 {
-    double run_ns = fmax(diff->before->locks.run_ns, diff->after->locks.run_ns);
-    return LEAST_SHARE_OF_RUN * (measure == MP_LOCK_BUSY ? 1 : run_ns);
+    return measure == MP_LOCK_BUSY ? MP_LEAST_NOTABLE_SHARE : mp_least_notable_ns(diff);
 }
 
 /*
@@ -166,8 +162,5 @@ const char *mp_lock_verdict(const struct mp_lock_row *row)
             *(row->figures[measure].change.relative > 0 ? &worse : &better) = true;
     if (worse || better)
         return !better ? "worse" : !worse ? "better" : "mixed";
-    const struct mp_change *gain = &row->figures[MP_LOCK_GAIN].change;
-    return isnan(gain->relative) ? "not measured"
-           : isnan(gain->chance) ? "unknown"
-                                 : "within noise";
+    return mp_verdict_without_change(&row->figures[MP_LOCK_GAIN].change);
 }

@@ -41,16 +41,7 @@ void mp_diff_locks_print(struct mp_prose prose, const struct mp_diff *diff, size
     if (!count)
         return;
     mp_prose_heading(prose, "Locks");
-    struct mp_table *table = mp_table_new();
-    mp_table_column(table, "lock", MP_LEFT | MP_SHRINKS | MP_SPILLS);
-    mp_table_column(table, "figure", MP_LEFT);
-    mp_table_column(table, "before", MP_RIGHT);
-    mp_table_column(table, "after", MP_RIGHT);
-    mp_table_column(table, "change", MP_RIGHT);
-    if (mp_diff_knows_noise(diff)) {
-        mp_table_column(table, "noise", MP_OPTIONAL);
-        mp_table_column(table, "verdict", MP_LEFT);
-    }
+    struct mp_table *table = mp_figures_table(diff, "lock");
     size_t shown = most ? MP_MIN(most, count) : count;
     for (size_t i = 0; i < shown; i++)
         add_lock(prose, table, &diff->locks.items[i]);

@@ -4,6 +4,8 @@
 #include "model/namesakes.h"
 #include "symbols/symbolizer.h"
 
+#include <ctype.h>
+
 enum { BEFORE = 1, AFTER = 2, BOTH = BEFORE | AFTER };
 
 /* A function of one run. */
@@ -169,4 +171,17 @@ char *mp_lasting_site_name(const struct mp_stack *stack, bool qualified)
         mp_append(&name, "%s%s", name ? " < " : "", word && *word ? word : "(generated code)");
     }
     return name ? name : mp_strdup(stack->key);
+}
+
+char *mp_lasting_variable_name(const char *name)
+{
+    static const char *const endings[] = {"+0x", " at 0x", ".llvm.", ".lto_priv."};
+    char *bare = mp_strdup(name), *end;
+    for (size_t i = 0; i < MP_COUNT(endings); i++)
+        if ((end = strstr(bare, endings[i])))
+            *end = '\0';
+    end = strrchr(bare, '.');
+    if (end && isdigit((unsigned char)end[1]) && !end[1 + strspn(end + 1, "0123456789")])
+        *end = '\0';
+    return bare;
 }

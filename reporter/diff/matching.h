@@ -16,3 +16,5 @@ void mp_match_names(const mp_profiles *before, const mp_profiles *after, mp_stri
  * with what tells them from namesakes. The caller frees it.
  */
 char *mp_lasting_site_name(const struct mp_stack *stack, bool qualified);
+/* Offsets move, and so do the numbers that compilers give to static variables: "lock.3". */
+char *mp_lasting_variable_name(const char *name);

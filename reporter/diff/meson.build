@@ -1,2 +1,3 @@
-reporter_sources += files('diff.c', 'diff_json.c', 'diff_text.c', 'inversions.c', 'lock_runs.c',
-                          'locks.c', 'locks_views.c', 'matching.c', 'noise.c', 'rules.c', 'runs.c')
+reporter_sources += files('barrier_runs.c', 'barriers.c', 'diff.c', 'diff_json.c', 'diff_text.c',
+                          'inversions.c', 'lock_runs.c', 'locks.c', 'locks_views.c', 'matching.c',
+                          'noise.c', 'rules.c', 'runs.c')

@@ -82,9 +82,11 @@ static void add_section(void *context, const struct mp_section *section)
         run = job_for(sorter, section->rank, run);
     *of_file = *of_id = run = run == UNSET ? new_run(sorter) : run;
     mp_profile_add(sorter->profiles.items[run], section);
-    mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
-    if (sorter->runs->locks.symbolizer)
+    if (sorter->runs->locks.symbolizer) {
+        mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
         mp_lock_runs_add(&sorter->runs->locks, run, section);
+        mp_barrier_runs_add(&sorter->runs->barriers, sorter->runs->locks.symbolizer, run, section);
+    }
     if (!sorter->runs->patterns)
         sorter->runs->patterns = mp_strdup(section->settings.functions);
 }
@@ -291,6 +293,8 @@ void mp_sides_load_or_die(char *const paths[2], const struct mp_profile_options 
     line_up(sides[0], before);
     line_up(sides[1], after);
     mp_lock_runs_line_up(&sides[0]->locks, &sides[1]->locks);
+    mp_barrier_runs_line_up(&sides[0]->barriers);
+    mp_barrier_runs_line_up(&sides[1]->barriers);
 }
 
 static void free_series(struct mp_series *table)
@@ -324,6 +328,7 @@ void mp_runs_free(struct mp_runs *runs)
     free(runs->allocator_ns.items);
     free(runs->allocator_error_ns.items);
     mp_inversions_free(&runs->inversions);
+    mp_barrier_runs_release(&runs->barriers);
     mp_lock_runs_release(&runs->locks);
     free(runs->patterns);
     free(runs->path);

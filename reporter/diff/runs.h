@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blame/inversions.h"
+#include "diff/barrier_runs.h"
 #include "diff/lock_runs.h"
 #include "diff/noise.h"
 #include "model/profile.h"
@@ -40,8 +41,9 @@ struct mp_runs {
     mp_strings partly_measured;  /* sentences on that, for the first run that has any */
     bool steered;                /* `ctl` added or removed functions, so `patterns` is not all */
     size_t incomplete;           /* processes that were killed or still running */
-    struct mp_inversions inversions;
-    struct mp_lock_runs locks; /* only for the sides of a diff */
+    struct mp_inversions inversions; /* these three only for the sides of a diff */
+    struct mp_lock_runs locks;
+    struct mp_barrier_runs barriers; /* with the locks' symbolizer */
     struct mp_rates rates;
     mp_sample allocations, frees, allocator_ns, allocator_error_ns; /* each counted once; net */
     double probe_ns; /* the median over the runs, or NAN */

@@ -173,7 +173,7 @@ struct mp_site_arrivals mp_site_row(struct mp_barriers *barriers, const struct m
         HASH_ADD_KEYPTR(hh, builder->sites, identity, strlen(identity), site);
     }
     site->wait_ns += waiting->arrivals.wait_ns;
-    if (!site->stack && site->wait_ns >= MP_LEAST_BARRIER_NS)
+    if (!site->stack && site->wait_ns >= barriers->least_wait_ns)
         site->stack = mp_symbolize_stack(barriers->symbolizer, section, &stack);
     struct mp_site_arrivals row = {site, waiting->arrivals, waiting->estimated};
     row.arrivals.member = member;

@@ -178,7 +178,7 @@ static void add_pthread_barrier(struct mp_barriers *barriers, const struct mp_se
     double wait_ns = 0;
     for (size_t i = 0; i < count; i++)
         wait_ns += scope[i].row.arrivals.wait_ns;
-    if (wait_ns < MP_LEAST_BARRIER_NS)
+    if (wait_ns < barriers->least_wait_ns)
         return;
     kind.kind = MP_BARRIER_PTHREAD;
     kind.reason = lock->partial ? "some of its calls were not kept apart"

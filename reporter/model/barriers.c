@@ -7,6 +7,7 @@ enum { NAMED_STRAGGLERS = 3 };
 struct mp_barriers *mp_barriers_new(struct mp_symbolizer *symbolizer)
 {
     struct mp_barriers *barriers = mp_allocate(1, sizeof *barriers);
+    barriers->least_wait_ns = MP_LEAST_BARRIER_NS;
     barriers->symbolizer = symbolizer;
     barriers->builder = mp_allocate(1, sizeof *barriers->builder);
     return barriers;
@@ -23,7 +24,7 @@ void mp_keep_barrier(struct mp_barriers *barriers, struct mp_barrier barrier)
     if (barrier.arrivals.count > 1 && barrier.stack) {
         mp_find_stragglers(&barrier);
         if (isnan(barrier.wait_ns) ||
-            barrier.wait_ns >= MP_LEAST_BARRIER_NS * (double)barrier.arrivals.count) {
+            barrier.wait_ns >= barriers->least_wait_ns * (double)barrier.arrivals.count) {
             *MP_PUSH(barriers->list) = barrier;
             return;
         }

@@ -68,6 +68,7 @@ struct mp_barrier {
 
 struct mp_barriers {
     MP_VECTOR(struct mp_barrier) list; /* those with stragglers first, then by waiting */
+    double least_wait_ns; /* of a listed one's average member; may be lowered before any is added */
     struct mp_symbolizer *symbolizer;
     struct mp_barrier_builder *builder;
 };

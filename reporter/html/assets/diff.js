@@ -20,12 +20,22 @@ function changeOf({ before, after, change_percent: percent, real }) {
   return element("span", { class: `change ${tone}` }, text, real && "*");
 }
 
+/** @type {Record<string, string>} */
+const VERDICT_TONES = {
+  slower: "bad", "more calls": "bad", worse: "bad", mixed: "warn",
+  faster: "good", "fewer calls": "good", better: "good",
+};
+
+/** Single runs have no verdicts. @param {boolean} noiseKnown @returns {Column<{ verdict: string }>[]} */
+const verdictColumns = (noiseKnown) => (noiseKnown ? [{
+  title: "Verdict",
+  kind: "text",
+  order: (row) => row.verdict,
+  cell: (row) => badge(row.verdict, VERDICT_TONES[row.verdict]),
+}] : []);
+
 /** @param {boolean} noiseKnown @returns {Column<Compared>[]} */
 function changeColumns(noiseKnown) {
-  /** @type {Record<string, string>} */
-  const tones = {
-    slower: "bad", "more calls": "bad", faster: "good", "fewer calls": "good", mixed: "warn",
-  };
   /** @type {Column<Compared>[]} */
   const columns = DIFF_FIELDS
     .filter(([field]) => ["calls", "total_ns", "net_total_ns", "p50_ns", "p99_ns"].includes(field))
@@ -34,15 +44,7 @@ function changeColumns(noiseKnown) {
       order: (row) => row[field].change_percent,
       cell: (row) => element("span", {}, showFigure(row, field, "after"), changeOf(row[field])),
     }));
-  if (noiseKnown) {
-    columns.push({
-      title: "Verdict",
-      kind: "text",
-      order: (row) => row.verdict,
-      cell: (row) => badge(row.verdict, tones[row.verdict]),
-    });
-  }
-  return columns;
+  return [...columns, ...verdictColumns(noiseKnown)];
 }
 
 /** @param {ComparedFunction} row @param {boolean} noiseKnown */
@@ -81,7 +83,7 @@ function rulesSection(rules) {
 
 /** @param {Diff} diff @returns {Content[]} */
 function diffPage({ before, after, summary, notes, rules, functions, noise_known: noiseKnown,
-  locks, lock_order: order }) {
+  locks, barriers, lock_order: order }) {
   const title = `${before.path} \u2192 ${after.path}`;
   document.title = `${title} \u2013 monitorprof`;
   const detail = element("div", { class: "card", id: "detail" });
@@ -94,6 +96,7 @@ function diffPage({ before, after, summary, notes, rules, functions, noise_known
     rulesSection(rules),
     orderChangesSection(order),
     lockChangesSection(locks, noiseKnown),
+    barrierChangesSection(barriers, noiseKnown),
     functions.length > 0 && section("functions", "Functions",
       box("card", table(functions, [name, ...changeColumns(noiseKnown)], {
         most: 12, choose: (row) => detail.replaceChildren(diffDetail(row, noiseKnown)),

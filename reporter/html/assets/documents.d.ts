@@ -123,12 +123,18 @@ type ComparedLock = Record<LockField, Figure> & {
   name: string; verdict: string; notable: boolean; reason?: string;
 };
 
+interface ComparedBarrier {
+  name: string; verdict: string; notable: boolean; reason?: string;
+  wait_ns: Figure; last: { before: string | null; after: string | null };
+}
+
 interface RuleCheck { rule: string; outcome: string; text: string }
 interface Side { path: string; runs: number; probe_ns: Maybe }
 
 interface Diff {
   before: Side; after: Side; noise_known: boolean; summary: string; notes: string[];
   rules: RuleCheck[]; functions: ComparedFunction[]; locks: ComparedLock[]; lock_order: OrderChanges;
+  barriers: ComparedBarrier[];
 }
 
 interface Acquisition { lock: string; address: string; site: string; shared: boolean }
