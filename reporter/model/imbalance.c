@@ -81,9 +81,11 @@ static double median_distance(const shares *ranks, double centre)
 /* Those of the ranks whose total is known. The caller frees them. */
 static shares totals_of(const shares *ranks, const struct mp_measured *function)
 {
-    shares totals = {0};
-    MP_EACH (share, *ranks)
-        MP_PUSH(totals)->rank = share->rank;
+    shares totals = *ranks;
+    totals.capacity = totals.count;
+    totals.items = mp_allocate(totals.count, sizeof *totals.items);
+    for (size_t i = 0; i < totals.count; i++)
+        totals.items[i].rank = ranks->items[i].rank;
     MP_EACH (part, function->ranks) {
         struct mp_rank_share *share =
             bsearch(part, totals.items, totals.count, sizeof *part, compare_ranks);

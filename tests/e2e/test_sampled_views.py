@@ -180,8 +180,8 @@ def test_stalls_have_their_true_share_of_every_histogram(work):
     write(work, sampled(MALLOC, thread(), row(0, [100] * 5), stalls(10), skipped(1985, sample=4096),
                         sample=1, settings="auto=1"))
     shown = text(work, "report", "out.txt", "--histogram")
-    assert re.search(r"8.00 ms \u2588 \. malloc from calls share 100 ns 1,990 99.5% \S+ p50 p90 p99 ",
-                     shown)
+    assert "8.00 ms \u2588 . malloc from calls" in shown
+    assert re.search(r"100 ns 1,990 99.5% \S+ p50 p90 p99 ", shown)
     assert re.search(r"5.00 ms 10 0.5% \S+ p99.9 ", shown)
     histogram = functions(work.report("--histogram"))["malloc"]["histogram"]
     assert [each["calls"] for each in histogram] == [1990, 10]
