@@ -1,3 +1,4 @@
+#include "diff/barriers.h"
 #include "diff/diff.h"
 #include "diff/inversions.h"
 #include "diff/locks.h"
@@ -41,15 +42,14 @@ static void add_comparison(json_object *object, const struct mp_diff_row *row)
 
 static void add_function(json_object *list, const struct mp_diff_row *row)
 {
-    static const struct mp_distribution none;
+    static const struct mp_stats none;
     json_object *object = mp_json_object(list, NULL);
     mp_json_string(object, "name", row->series->name);
     mp_json_string(object, "readable", row->series->readable);
     add_comparison(object, row);
     json_object *histogram = mp_json_object(object, "histogram");
-    mp_json_bins(histogram, "before", row->before ? &row->before->pooled.time : &none,
-                 MP_FINE_BINS);
-    mp_json_bins(histogram, "after", row->after ? &row->after->pooled.time : &none, MP_FINE_BINS);
+    mp_json_bins(histogram, "before", row->before ? &row->before->pooled : &none, MP_FINE_BINS);
+    mp_json_bins(histogram, "after", row->after ? &row->after->pooled : &none, MP_FINE_BINS);
     json_object *parts = row->parts.count ? mp_json_array(object, "by") : NULL;
     MP_EACH (part, row->parts) {
         json_object *item = mp_json_object(parts, NULL);
@@ -93,6 +93,7 @@ json_object *mp_diff_json(const struct mp_diff *diff)
         mp_json_string(object, "text", check->text);
     }
     mp_diff_locks_json(document, diff);
+    mp_diff_barriers_json(document, diff);
     mp_diff_inversions_json(document, diff);
     list = mp_json_array(document, "functions");
     MP_EACH (row, diff->rows)

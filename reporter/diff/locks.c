@@ -1,8 +1,5 @@
 #include "diff/locks.h"
 
-/* Of the run. A few chance collisions multiply a smaller figure, and cost nothing. */
-#define LEAST_SHARE_OF_RUN 0.001
-
 /* Each figure's share of a lock's false alarms. A lock has either waiting or slow acquisitions. */
 static const double shares[MP_LOCK_MEASURES] = {
     [MP_LOCK_WAIT] = 0.5, [MP_LOCK_SLOW] = 0.5, [MP_LOCK_GAIN] = 0.25, [MP_LOCK_BUSY] = 0.25};
@@ -21,8 +18,7 @@ struct mp_shown mp_show_lock_measure(enum mp_lock_measure measure, double value)
 
 static double least_notable(const struct mp_diff *diff, enum mp_lock_measure measure)
 {
-    double run_ns = fmax(diff->before->locks.run_ns, diff->after->locks.run_ns);
-    return LEAST_SHARE_OF_RUN * (measure == MP_LOCK_BUSY ? 1 : run_ns);
+    return measure == MP_LOCK_BUSY ? MP_LEAST_NOTABLE_SHARE : mp_least_notable_ns(diff);
 }
 
 /*
@@ -46,11 +42,9 @@ static mp_sample sample_of(const struct mp_runs *runs, const struct mp_lock_seri
 static const char *mark_of(const struct mp_lock_series *series, enum mp_lock_measure measure,
                            double value)
 {
-    if (!series || measure != MP_LOCK_BUSY || isnan(value))
-        return "";
-    if (series->busy_at_most && value >= LEAST_SHARE_OF_RUN)
-        return series->busy_estimated ? "~<" : "<";
-    return series->busy_estimated ? "~" : "";
+    return series && measure == MP_LOCK_BUSY
+               ? mp_busy_mark(value, series->busy_estimated, series->busy_at_most)
+               : "";
 }
 
 static void add_row(struct mp_diff *diff, const struct mp_lock_series *before,
@@ -101,8 +95,7 @@ static bool has_moved(const struct mp_diff *diff, const struct mp_lock_row *row,
            fabs(change->after - change->before) >= least_notable(diff, measure);
 }
 
-/* One figure must pass at its share of the level. The lock's others then need only the usual one.
- */
+/* One figure must pass at its share of the level; the others then need only the usual one. */
 static void judge(const struct mp_diff *diff, struct mp_lock_row *row, double threshold,
                   double level)
 {
@@ -169,8 +162,5 @@ const char *mp_lock_verdict(const struct mp_lock_row *row)
             *(row->figures[measure].change.relative > 0 ? &worse : &better) = true;
     if (worse || better)
         return !better ? "worse" : !worse ? "better" : "mixed";
-    const struct mp_change *gain = &row->figures[MP_LOCK_GAIN].change;
-    return isnan(gain->relative) ? "not measured"
-           : isnan(gain->chance) ? "unknown"
-                                 : "within noise";
+    return mp_verdict_without_change(&row->figures[MP_LOCK_GAIN].change);
 }

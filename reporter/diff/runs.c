@@ -82,9 +82,11 @@ static void add_section(void *context, const struct mp_section *section)
         run = job_for(sorter, section->rank, run);
     *of_file = *of_id = run = run == UNSET ? new_run(sorter) : run;
     mp_profile_add(sorter->profiles.items[run], section);
-    mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
-    if (sorter->runs->locks.symbolizer)
+    if (sorter->runs->locks.symbolizer) {
+        mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
         mp_lock_runs_add(&sorter->runs->locks, run, section);
+        mp_barrier_runs_add(&sorter->runs->barriers, sorter->runs->locks.symbolizer, run, section);
+    }
     if (!sorter->runs->patterns)
         sorter->runs->patterns = mp_strdup(section->settings.functions);
 }
@@ -134,14 +136,9 @@ static void add_parts(struct mp_series *series, const struct mp_breakdown *break
     }
 }
 
-static bool has_none_picked(const struct mp_stats *stats)
-{
-    return mp_stats_has_only_stalls(stats) || (stats->estimated && !stats->time.count);
-}
-
 static void end_run(struct mp_series *series)
 {
-    bool unpicked = has_none_picked(&series->run);
+    bool unpicked = mp_stats_lacks_sample(&series->run);
     series->unpicked_runs += unpicked;
     for (enum mp_measure measure = 0; measure < MP_MEASURE_COUNT; measure++) {
         double value = mp_stats_measure(&series->run, measure);
@@ -184,7 +181,7 @@ static void add_allocator_totals(struct mp_runs *runs, const struct mp_profile *
         struct mp_net self = mp_stats_signed_net(stats, MP_SELF);
         ns += isnan(self.ns) ? 0 : self.ns;
         error_ns += fmax(self.error_ns, 0);
-        if (isnan(self.ns) || has_none_picked(stats))
+        if (isnan(self.ns) || mp_stats_lacks_sample(stats))
             unpriced_calls += (double)mp_stats_direct_calls(stats);
     }
     if (unpriced_calls > MOST_UNPRICED_SHARE * (*allocations + *frees))
@@ -296,6 +293,8 @@ void mp_sides_load_or_die(char *const paths[2], const struct mp_profile_options 
     line_up(sides[0], before);
     line_up(sides[1], after);
     mp_lock_runs_line_up(&sides[0]->locks, &sides[1]->locks);
+    mp_barrier_runs_line_up(&sides[0]->barriers);
+    mp_barrier_runs_line_up(&sides[1]->barriers);
 }
 
 static void free_series(struct mp_series *table)
@@ -329,6 +328,7 @@ void mp_runs_free(struct mp_runs *runs)
     free(runs->allocator_ns.items);
     free(runs->allocator_error_ns.items);
     mp_inversions_free(&runs->inversions);
+    mp_barrier_runs_release(&runs->barriers);
     mp_lock_runs_release(&runs->locks);
     free(runs->patterns);
     free(runs->path);

@@ -186,6 +186,11 @@ bool mp_stats_has_only_stalls(const struct mp_stats *stats)
     return stats->stalls && stats->estimated && !(stats->picked > 0);
 }
 
+bool mp_stats_lacks_sample(const struct mp_stats *stats)
+{
+    return mp_stats_has_only_stalls(stats) || (stats->estimated && !stats->time.count);
+}
+
 /* Thousands of short processes may each make too few calls for sampling to pick one. */
 static double with_unpicked(const struct mp_stats *stats, double ns, double picked_ns)
 {
@@ -202,6 +207,24 @@ double mp_stats_total_ns(const struct mp_stats *stats)
 double mp_stats_self_ns(const struct mp_stats *stats)
 {
     return with_unpicked(stats, stats->self_ns, stats->picked_self_ns);
+}
+
+struct mp_distribution mp_stats_durations(const struct mp_stats *stats)
+{
+    struct mp_distribution time = {0};
+    mp_distribution_merge(&time, &stats->time);
+    /* The stalls are the longest calls, and stand for no others. */
+    double shorter = time.weight - (double)stats->stalls, left = shorter;
+    if (!(stats->picked > 0 && shorter > 0))
+        return time;
+    MP_EACH (bin, time.bins) {
+        double part = fmin(bin->weight, left);
+        left -= part;
+        bin->weight += stats->unpicked * part / shorter;
+    }
+    time.weight += stats->unpicked;
+    time.sum += stats->unpicked * stats->picked_ns / stats->picked;
+    return time;
 }
 
 double mp_stats_outside_idle(const struct mp_stats *stats)

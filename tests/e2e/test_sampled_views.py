@@ -174,3 +174,55 @@ def test_the_ranks_totals_are_estimates_too(work):
 def test_a_histogram_of_stalls_alone_says_so(work):
     write(work, sampled(MALLOC, thread(), skipped(9999), stalls(1)))
     assert "malloc (only its stalls)" in text(work, "report", "out.txt", "--histogram")
+
+
+def test_stalls_have_their_true_share_of_every_histogram(work):
+    write(work, sampled(MALLOC, thread(), row(0, [100] * 5), stalls(10), skipped(1985, sample=4096),
+                        sample=1, settings="auto=1"))
+    shown = text(work, "report", "out.txt", "--histogram")
+    assert "8.00 ms \u2588 . malloc from calls" in shown
+    assert re.search(r"100 ns 1,990 99.5% \S+ p50 p90 p99 ", shown)
+    assert re.search(r"5.00 ms 10 0.5% \S+ p99.9 ", shown)
+    histogram = functions(work.report("--histogram"))["malloc"]["histogram"]
+    assert [each["calls"] for each in histogram] == [1990, 10]
+    assert text(work, "report", "out.txt", "--histogram", "--format", "csv").count(",1990 ") == 1
+    assert "100 ns 99.5% " in text(work, "diff", "out.txt", "out.txt")
+    [compared] = work.json("diff", "out.txt", "out.txt")["functions"]
+    assert [calls for _, calls in compared["histogram"]["after"]] == [1990, 10]
+
+
+@pytest.mark.parametrize("seen", ["", stalls(1)], ids=["nothing", "a stall"])
+def test_a_rank_without_a_sample_is_no_idle_one(work, page, seen):  # noqa: F811
+    write(work, sampled(MALLOC, thread(), skipped(10_000), seen, rank=0),
+          *(mallocs(rank=rank, ticks=10_000) for rank in (1, 2, 3)))
+    [found] = work.report()["imbalance"]
+    assert (found["min_ns"], found["outliers"], found["untimed_ranks"]) == (100 * MS, [], 1)
+    assert f"ranks left out: 1; {found['reason']}" in text(work, "report", "out.txt")
+    assert "picked no call of a row" not in text(work, "report", "out.txt")
+    assert "picked no call of a row" in text(work, "report", "out.txt", "--by", "rank")
+    page.open("report", "out.txt")
+    assert found["reason"] in page.text("#ranks")
+
+
+def test_one_rank_with_a_sample_shows_no_balance(work):
+    write(work, sampled(MALLOC, thread(), skipped(10_000), rank=0), mallocs(rank=1))
+    [found] = work.report()["imbalance"]
+    assert [found[key] for key in ("min_ns", "max_ns", "max_rank")] == [None] * 3
+    assert "malloc - - - - ranks left out: 1" in text(work, "report", "out.txt")
+
+
+def test_a_ranks_own_sample_prices_its_calls_at_a_rate_that_timed_none(work):
+    write(work, mallocs(rank=0),
+          sampled(MALLOC, thread(), row(0, [200] * 100), skipped(9900, sample=4096), rank=1,
+                  sample=1, settings="auto=1"))
+    [found] = work.report()["imbalance"]
+    assert (found["min_ns"], found["max_ns"]) == (2 * MS, 2 * MS)
+
+
+def test_a_busy_share_from_a_sample_is_marked_in_every_view(work):
+    write(work, sampled(function(0, "pthread_mutex_lock", "lock"), LOCK, thread(), skipped(9900),
+                        row(0, [30] * 100, lock=1), distribution("hold", [60_000] * 100),
+                        row(0, [200 * MS], lock=1, contended=1)))
+    for view in ["locks"], ["top", "--once"]:
+        assert " ~60.0% " in text(work, *view, "out.txt")
+    assert "held about 60.0% of the time" in text(work, "report", "out.txt")
