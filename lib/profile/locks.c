@@ -65,6 +65,8 @@ static void write_contention(struct mp_writer *writer, const struct mp_lock *loc
     mp_put(writer, " stalled=%lu", contention->stalled + open);
     if (path && !lock->is_off_path && !lock->shared)
         mp_put(writer, " gain=%lu gain_of_all=%lu", mp_path_gain(path, lock->id), path->all);
+    const struct mp_lock *outer = MP_VIEW(&writer->view, struct mp_lock, contention->outer);
+    mp_put_number(writer, "outer", outer ? outer->id : 0);
     mp_put_number(writer, "handover", contention->handover);
     mp_put_number(writer, "releases", contention->releases);
     mp_put_number(writer, "signals", contention->signals);

@@ -17,7 +17,7 @@ struct mp_surveyed_lock {
     bool has_rows, was_free, is_gil;
     bool is_summed; /* with the other dead locks of its site */
     bool releases_unseen;
-    bool is_wrapped; /* a lock with roles at its address has its waiting too */
+    bool is_wrapped; /* a lock with roles that is built on it has its waiting too */
 };
 
 struct mp_gathering {

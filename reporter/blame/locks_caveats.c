@@ -87,8 +87,8 @@ mp_strings mp_locks_caveats(const struct mp_locks *locks)
     if (off_path)
         *MP_PUSH(caveats) = mp_strdup(
             "Where no path leads from a lock's waiters to the end of the run, as in a service, the "
-            "most gain is all the time in which some thread waited. A lock that is always busy "
-            "bounds the throughput.");
+            "most gain is marked <, and is all the time in which some thread waited. A lock that "
+            "is always busy bounds the throughput.");
     if (unreleased)
         *MP_PUSH(caveats) = mp_sprintf(
             "Of a lock marked slow, no release was seen: its function has no @unlock role, or is "

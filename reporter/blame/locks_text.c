@@ -71,7 +71,9 @@ static void add_use(struct mp_table *table, const struct mp_tracked_lock *lock,
     add_hold_total(table, use);
     double busy = mp_lock_busy(lock);
     bool is_whole = use == &lock->all;
-    mp_table_cell(table, "%s", is_whole ? mp_show_ns(mp_lock_critical_ns(lock)).text : "");
+    double gain = mp_lock_critical_ns(lock);
+    mp_table_cell(table, "%s%s", is_whole && gain > 0 && !mp_lock_has_path(lock) ? "<" : "",
+                  is_whole ? mp_show_ns(gain).text : "");
     mp_table_cell(table, "%s%s",
                   is_whole ? mp_busy_mark(busy, use->hold_estimated, mp_lock_holds_overlap(lock))
                            : "",

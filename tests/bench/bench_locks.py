@@ -22,7 +22,7 @@ def timed(command: Sequence[Word], env: Mapping[str, str]) -> tuple[float, str]:
 def print_churn() -> None:
     program = compile_program("../programs/locks/churn.c")
     rows = []
-    for way in "destroyed", "freed", "pooled":
+    for way in "destroyed", "freed", "pooled", "kept":
         command: list[Word] = [program, way, LOCKS, FOUGHT_OVER_ONE_IN]
         pairs = [(timed(command, {}), timed(command, preloaded())) for _ in range(ROUNDS)]
         added = statistics.median(ours - native for (native, _), (ours, _) in pairs)

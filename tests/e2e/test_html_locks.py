@@ -29,7 +29,8 @@ def test_the_report_says_which_fix_pays_and_what_is_not_known(work, page):  # no
     assert [found[MARKUP][title] for title in ("Most gain", "Busy")] == ["220 ms", "40.0%"]
     assert [found["turnstile"][title] for title in ("Contended", "Waited", "Held", "Busy")] \
         == [DASH, "slow 200 ms", DASH, DASH]
-    assert [found["word"][title] for title in ("Taken", "Waited")] == [DASH, "50.0 ms"]
+    assert [found["word"][title] for title in ("Taken", "Waited", "Most gain")] \
+        == [DASH, "50.0 ms", "<50.0 ms"]
     page.press("#locks td button", "turnstile")
     assert "its releases were not seen" in page.text("#locks .opened")
     assert "200 ms in 2 slow acquisitions" in page.text("#locks .opened")

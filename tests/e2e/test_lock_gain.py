@@ -51,10 +51,14 @@ def test_nothing_is_gained_if_another_thread_outlasts_the_waiters(shape, work, n
     assert "would save nothing" in verdict(work)
 
 
-def test_a_queue_that_never_empties_counts_to_the_end(shape):
+def test_a_queue_that_never_empties_counts_to_the_end(shape, work):
     found = shape("background")
     assert found["index_lock"]["critical_path"] and not found["stats_lock"]["critical_path"]
     assert found["stats_lock"]["critical_ns"] > 100 * MS
+    table = work.monitorprof("locks", "out.txt").stdout.splitlines()
+    assert {line.split()[0]: line.split()[7][0] == "<" for line in table
+            if line.startswith(("index_lock ", "stats_lock "))} == {
+        "index_lock": False, "stats_lock": True}
 
 
 def test_a_lock_between_processes_is_bounded_without_a_path(shape):

@@ -62,6 +62,17 @@ def test_a_lock_function_that_calls_another_takes_the_lock_once(duel):
     assert_blamed(lock, "guilty_user", "victim_user", ROUNDS * HOLD_NS)
 
 
+@pytest.mark.parametrize("sample", [1, "auto"])
+def test_waiting_for_a_mutex_inside_a_lock_counts_once_wherever_it_lies(work, duel, sample):
+    locks = duel("gate", "threads", functions="@lock,gate_enter@lock,gate_leave@unlock",
+                 sample=sample)
+    assert sorted((lock["name"], lock["contended"]) for lock in locks) == [
+        ("gate", ROUNDS), ("gate+0x8", ROUNDS)]
+    document = work.json("locks", "out.txt")
+    [outer] = [lock for lock in locks if lock["kind"] == "user"]
+    assert (document["contended"], document["wait_ns"]) == (ROUNDS, outer["wait_ns"])
+
+
 def test_the_same_address_in_private_memory_is_two_locks(work, build):
     program = build("locks/kinds.c")
     work.measure("sh", "-c", f"{program} user threads & {program} user threads; wait",

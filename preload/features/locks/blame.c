@@ -110,6 +110,9 @@ void mp_start_waiting_for(struct mp_frame *frame, struct mp_lock *lock,
     watch_once(lock, contention);
     if (lock->kind == MP_KIND_FUTEX)
         mp_store(&contention->last_waiter, ((const struct mp_cell *)mp_at(frame->cell))->site);
+    const struct mp_frame *outer = mp_at(frame->up);
+    if (outer->flags & MP_FRAME_TAKES_LOCK)
+        mp_store(&contention->outer, ((const struct mp_cell *)mp_at(outer->cell))->lock);
     tell_releases(line, mp_lock_wanted(frame), 1);
     frame->start = mp_now();
     if (!mp_waiter_count(mp_fetch_add(&line.queue->waiting, waiter_at(line, frame->start))))

@@ -71,7 +71,8 @@ function locksSection({ locks, waits, notes, count, wait_ns, slow_ns, verdict },
       (row) => row.hold_estimated, (row) => row.net_hold_uncertainty_ns),
     numberColumn("Hold p99", (row) => (row.net_hold ?? row.hold).p99_ns, showTime,
       (row) => row.hold_estimated, (row) => row.net_hold_p99_uncertainty_ns),
-    numberColumn("Most gain", (row) => row.critical_ns, showTime),
+    { title: "Most gain", order: (row) => row.critical_ns,
+      cell: (row) => (row.critical_ns && !row.critical_path ? "<" : "") + showTime(row.critical_ns) },
     { title: "Busy", order: (row) => row.busy, cell: showBusy },
   ];
   /** @type {Column<Wait>[]} */

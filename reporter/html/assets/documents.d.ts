@@ -61,7 +61,7 @@ interface Locks extends LockOrder {
 interface LockUse extends NetHold, Delayed {
   name: string; kind: string; initialised_in?: string | null; first_used_in?: string | null;
   acquisitions: Maybe; contended: Maybe; hold_ns: Maybe; reason?: string;
-  critical_ns: Maybe; busy: Maybe; busy_at_most: boolean;
+  critical_ns: Maybe; critical_path: boolean; busy: Maybe; busy_at_most: boolean;
   instances: Maybe; between_processes: boolean;
   acquisitions_estimated: boolean; hold_estimated: boolean;
   hold: Times; waiters: Waiter[]; holders: Holder[];

@@ -1,13 +1,13 @@
 /*
- * churn destroyed|freed|pooled LOCKS EVERY: makes so many short-lived mutexes, and fights over one
- * in EVERY. Then report_lock is fought over. Prints the live state's size after a tenth, and after
- * all.
+ * churn destroyed|freed|pooled|kept LOCKS EVERY: makes so many short-lived mutexes, and fights over
+ * one in EVERY. Then report_lock is fought over. Prints the live state's size after a tenth, and
+ * after all. `kept` is the control: it takes the same few mutexes in turn.
  */
 #include "duel.h"
 
 #include <semaphore.h>
 
-enum { ALIVE = 50, POOL = 1 << 20 };
+enum { ALIVE = 50, POOL = 1 << 20, KEPT = 997 };
 
 pthread_mutex_t report_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t *volatile wanted;
@@ -30,7 +30,7 @@ PLANTED static void *rival(void *unused)
 PLANTED static pthread_mutex_t *open_session(pthread_mutex_t *pool, long number)
 {
     if (pool)
-        return &pool[number % POOL];
+        return &pool[number % (strcmp(way, "kept") ? POOL : KEPT)];
     pthread_mutex_t *mutex = calloc(1, sizeof(pthread_mutex_t) + number * 7919 % 512);
     if (!strcmp(way, "destroyed"))
         pthread_mutex_init(mutex, NULL);
@@ -78,7 +78,9 @@ int main(int argc, char **argv)
 {
     CHECK(argc == 4);
     way = argv[1];
-    pthread_mutex_t *pool = strcmp(way, "pooled") ? NULL : calloc(POOL, sizeof(pthread_mutex_t));
+    pthread_mutex_t *pool = !strcmp(way, "pooled") || !strcmp(way, "kept")
+                                ? calloc(POOL, sizeof(pthread_mutex_t))
+                                : NULL;
     long count = strtol(argv[2], NULL, 10), every = strtol(argv[3], NULL, 10);
     pthread_mutex_t *alive[ALIVE] = {0};
     pthread_t other = start(rival, NULL);

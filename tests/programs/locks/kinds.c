@@ -40,6 +40,23 @@ PLANTED void latch_give(atomic_int *word)
     usleep(0);
 }
 
+/* A lock of the program's own, whose mutex is not its first member. */
+static struct gate {
+    long entries;
+    pthread_mutex_t mutex;
+} gate;
+
+PLANTED void gate_enter(struct gate *which)
+{
+    pthread_mutex_lock(&which->mutex);
+    which->entries++;
+}
+
+PLANTED void gate_leave(struct gate *which)
+{
+    pthread_mutex_unlock(&which->mutex);
+}
+
 #define LOCK ((void *)arena->lock)
 DUEL(mutex, pthread_mutex_lock(LOCK), pthread_mutex_lock(LOCK), pthread_mutex_unlock(LOCK))
 DUEL(rwlock, pthread_rwlock_rdlock(LOCK), pthread_rwlock_wrlock(LOCK), pthread_rwlock_unlock(LOCK))
@@ -48,6 +65,7 @@ DUEL(semaphore, sem_wait(LOCK), sem_wait(LOCK), sem_post(LOCK))
 DUEL(futex, futex_lock(LOCK), futex_lock(LOCK), futex_unlock(LOCK))
 DUEL(user, latch_take(LOCK), latch_take(LOCK), latch_give(LOCK))
 DUEL(inlined, latch_take(LOCK), latch_take(LOCK), *(atomic_int *)LOCK = 0)
+DUEL(gate, gate_enter(&gate), gate_enter(&gate), gate_leave(&gate))
 
 PLANTED static void set_up(const char *kind, struct arena *arena, int shared)
 {
@@ -76,7 +94,7 @@ static const struct kind {
     const char *name;
     void *(*guilty)(void *), *(*victim)(void *);
 } kinds[] = {KIND(mutex), KIND(rwlock), KIND(spinlock), KIND(semaphore),
-             KIND(futex), KIND(user),   KIND(inlined)};
+             KIND(futex), KIND(user),   KIND(inlined),  KIND(gate)};
 
 int main(int argc, char **argv)
 {
