@@ -106,11 +106,9 @@ def test_a_crowd_is_counted_exactly_in_bounded_memory(work, crowds, scenario, co
         count if scenario == "forks" else 0)
 
 
-# The lock order's tables have a fixed size, but are touched page by page as locks come and go.
-@pytest.mark.parametrize("order, most_private", [("off", MIB // 4), ("on", 4 * MIB)])
 @pytest.mark.parametrize("rounds, period_s", [(100, 0), long(3000, 0.2)])
-def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s, order, most_private):
-    child = work.start(crowds, "serves", functions=SELECTION, lock_order=order)
+def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s):
+    child = work.start(crowds, "serves", functions=SELECTION)
     process, sizes, due = Path(f"/proc/{child.pid}"), [], time.monotonic()
     for _ in range(2):
         for _ in range(rounds // 2):
@@ -122,7 +120,7 @@ def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s, order, most_p
     print("state, private memory and descriptors, halfway and at the end:", sizes)
     state, private, descriptors = (after - before for before, after in zip(*sizes))
     # Rare durations fill new buckets: 1 to 2.5 MiB each time the threads so far double.
-    assert state < 3 * MIB and private < most_private and descriptors == 0
+    assert state < 3 * MIB and private < MIB // 4 and descriptors == 0
     assert counts(work.report()) == [rounds * 2000] * 2
 
 

@@ -42,12 +42,6 @@ void mp_forget_handovers(void)
         handed_over[i] = 0;
 }
 
-static uint64_t mix(uint64_t key, uint64_t word)
-{
-    key = (key ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return key ^ key >> 32;
-}
-
 /* A variable is itself. Other locks come and go, and are told by their origins and sites. */
 static uint64_t key_of_edge(struct mp_graph *graph, uint32_t end)
 {
@@ -57,9 +51,9 @@ static uint64_t key_of_edge(struct mp_graph *graph, uint32_t end)
         uint64_t address = graph->nodes[ends[i]->node].address;
         const struct mp_lock *lock = mp_find_lock(address);
         if (mp_known_module_at(address & MP_DETAIL_VALUE_MASK))
-            key = mix(key, address);
+            key = mp_mix(key, address);
         else
-            key = mix(key, (uint64_t)(lock ? lock->site : 0) << 32 | ends[i]->site);
+            key = mp_mix(key, (uint64_t)(lock ? lock->site : 0) << 32 | ends[i]->site);
     }
     return key;
 }

@@ -31,20 +31,20 @@ MP_INLINE uint32_t *ends_at(struct order *order, uint64_t address)
     return &order->ends[mp_hash_word(address & MP_DETAIL_VALUE_MASK, END_BITS)];
 }
 
-MP_INLINE uint64_t key_of_holds(struct order *order, const struct mp_thread *thread, uint32_t count)
-{
-    uint64_t key = mp_load(&order->queue.restarts);
-    for (const struct mp_held *held = thread->locks.held; count--; held++) {
-        key = (key ^ held->address ^ (uint64_t)held->flags << FLAG_SHIFT) *
-              UINT64_C(0x9e3779b97f4a7c15);
-        key = (key ^ key >> 32) + mp_load(ends_at(order, held->address));
-    }
-    return key;
-}
+struct lookup {
+    uint64_t key, *known;
+};
 
-MP_INLINE uint64_t *known_like(struct order *order, uint64_t key)
+/* Its place depends on the addresses alone, so that new lives of old locks touch no new page. */
+MP_INLINE struct lookup look_up_holds(struct order *order, const struct mp_thread *thread,
+                                      uint32_t count)
 {
-    return order->known[key % MP_COUNT(order->known)];
+    uint64_t hash = 0, changes = mp_load(&order->queue.restarts);
+    for (const struct mp_held *held = thread->locks.held; count--; held++) {
+        hash = mp_mix(hash, held->address ^ (uint64_t)held->flags << FLAG_SHIFT);
+        changes += mp_load(ends_at(order, held->address));
+    }
+    return (struct lookup){hash + changes, order->known[hash >> (64 - KNOWN_BITS)]};
 }
 
 static mp_ref site_of(uintptr_t caller)
@@ -135,7 +135,7 @@ static __attribute__((noinline)) int learn(uint32_t count, enum mp_lock_kind kin
         mp_pass_limit(MP_LIMIT_NESTINGS);
         return 0;
     }
-    uint64_t key = key_of_holds(order, thread, count), *known = known_like(order, key);
+    struct lookup found = look_up_holds(order, thread, count);
     struct mp_nesting nesting;
     nesting.kind = kind;
     bool matters = describe(&nesting, thread, count);
@@ -143,8 +143,8 @@ static __attribute__((noinline)) int learn(uint32_t count, enum mp_lock_kind kin
         nesting.locks[0].site = site_of(caller);
     thread->order.is_witness |= matters;
     if (!matters || submit(order, &nesting)) {
-        mp_store(&known[1], mp_load(&known[0]));
-        mp_store(&known[0], key);
+        mp_store(&found.known[1], mp_load(&found.known[0]));
+        mp_store(&found.known[0], found.key);
     }
     /* A signal handler may have forked. */
     if (stamp == mp_image.stamp)
@@ -157,8 +157,9 @@ MP_INLINE bool is_known(uint32_t count)
     struct order *order = mp_load(&present);
     if (!order)
         return false;
-    uint64_t key = key_of_holds(order, mp_self.thread, count), *known = known_like(order, key);
-    return mp_likely(mp_load(&known[0]) == key) || mp_load(&known[1]) == key;
+    struct lookup found = look_up_holds(order, mp_self.thread, count);
+    return mp_likely(mp_load(&found.known[0]) == found.key) ||
+           mp_load(&found.known[1]) == found.key;
 }
 
 /* 0 unless it is nested. `ctl` may forget the holds at any moment. */

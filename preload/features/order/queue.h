@@ -6,15 +6,15 @@
 
 #include "features/order/graph.h"
 
-enum { MP_QUEUE_SLOTS = 8192 };
+enum { MP_QUEUE_BITS = 13, MP_QUEUE_SLOTS = 1 << MP_QUEUE_BITS };
 
 /* All zeros is an empty one. */
 struct mp_order_queue {
     /* Moves when the graph has lost nestings that it was given, as it does if an end is lost. */
     _Alignas(MP_LINE) uint32_t restarts;
     _Alignas(MP_LINE) uint32_t in_use;
-    uint64_t head, tail;
-    uint64_t lost_at; /* 1 + the tail at the latest such loss, until the graph is emptied */
+    uint64_t head, tail; /* each a position, which only rises, above the index of a slot */
+    uint64_t lost_at; /* 1 + the tail's position at the latest such loss, until the graph is emptied */
     uint64_t valid_from;
     struct mp_queue_slot {
         uint64_t filled; /* 1 + its position */
