@@ -264,12 +264,19 @@ void *mp_allocate_shared(size_t size)
 
 void *mp_map_once(void **place, size_t size)
 {
-    long memory = *place ? (long)*place
-                         : mp_sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (!mp_sys_failed(memory))
-        mp_store_release(place, (void *)memory);
-    return *place;
+    void *memory = mp_load_acquire(place);
+    if (mp_likely(memory))
+        return memory;
+    long fresh = mp_sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mp_sys_failed(fresh))
+        return NULL;
+    /* Such tables are sparse. */
+    mp_sys(SYS_madvise, fresh, size, MADV_NOHUGEPAGE);
+    if (mp_compare_exchange(place, &memory, (void *)fresh))
+        return (void *)fresh;
+    mp_sys(SYS_munmap, fresh, size);
+    return memory;
 }
 
 void mp_storage_grow_ahead(size_t size)

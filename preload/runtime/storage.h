@@ -55,7 +55,10 @@ uint32_t mp_listed_count(const mp_ref *head);
 /* Whether to stop adding rows that have an overflow row, so that the others keep their room. */
 bool mp_storage_is_tight(void);
 
-/* Private memory outside the state, for what most processes never need. Maps it on first use. */
+/*
+ * Private, zeroed memory outside the state, for what most processes never need. Maps it on first
+ * use, which several threads may make at once. NULL if there is none.
+ */
 void *mp_map_once(void **place, size_t size);
 
 /* Reserves room now, for when system calls will be forbidden. */

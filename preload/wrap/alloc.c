@@ -74,16 +74,16 @@ static void end_freed_lock(uintptr_t address)
 #define IS_DELETE(name) (MP_PROBE_##name >= MP_PROBE__ZdlPv)
 
 /* The wrapper of a function that ends the locks in `block`, even while it is not measured. */
-#define FREEING_WRAPPER(type, name, parameters, arguments)                                     \
-    MP_MEASURING type watch_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next,  \
-                                   uintptr_t caller)                                           \
-    {                                                                                          \
-        mp_before_free(block, end_freed_lock);                                                 \
-        MP_DISPATCH(name, name, arguments, pass, caller);                                      \
-    }                                                                                          \
-    MP_EXPORT_WRAPPER_AFTER(                                                                   \
-        if (mp_unlikely(mp_load(&mp_frees_are_watched[IS_DELETE(name)]))) return watch_##name( \
-            MP_UNPACK arguments, next, MP_CALLER()),                                           \
+#define FREEING_WRAPPER(type, name, parameters, arguments)                                    \
+    MP_MEASURING type watch_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
+                                   uintptr_t caller)                                          \
+    {                                                                                         \
+        mp_before_free(block, end_freed_lock);                                                \
+        MP_DISPATCH(name, name, arguments, pass, caller);                                     \
+    }                                                                                         \
+    MP_EXPORT_WRAPPER_AFTER(                                                                  \
+        if (mp_unlikely(mp_free_may_end_locks(block, IS_DELETE(name)))) return watch_##name(  \
+            MP_UNPACK arguments, next, MP_CALLER()),                                          \
         type, name, #name, name, parameters, arguments, pass)
 
 #define REALLOCATOR(name, parameters, arguments, bytes)                                          \

@@ -142,10 +142,21 @@ def test_a_mutex_on_the_heap_ends_when_it_is_freed(lives, scenario, expected, se
     assert lengths(document["inversions"]) == expected and not document["uncertain_inversions"]
 
 
-@pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
-def test_so_it_does_under_another_allocator(lives, work, library):
+def with_allocator(work, library):
     path = next(Path("/usr/lib").glob(f"*/{library}"), None) or pytest.skip(f"no {library}")
-    env = {"LD_PRELOAD": f"{work.preloaded()['LD_PRELOAD']}:{path}"}
+    return {"LD_PRELOAD": f"{work.preloaded()['LD_PRELOAD']}:{path}"}
+
+
+@pytest.mark.parametrize("library, offset", [
+    ("libjemalloc.so.2", 0), ("libjemalloc.so.2", 4096), (None, 0), (None, 100_000)])
+def test_a_lock_that_is_freed_without_being_destroyed_ends_too(lives, work, library, offset):
+    document = lives("initialised", offset, env=with_allocator(work, library) if library else {})
+    assert document["inversions"] == document["uncertain_inversions"] == []
+
+
+@pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_a_mutex_ends_with_its_block_under_another_allocator(lives, work, library):
+    env = with_allocator(work, library)
     for scenario, expected in [("swapped", []), ("heap", [2])]:
         document = lives(scenario, env=env)
         assert lengths(document["inversions"]) == expected and not document["uncertain_inversions"]

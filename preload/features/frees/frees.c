@@ -9,9 +9,9 @@
 #include "runtime/settings.h"
 
 /* In the word before a block of glibc's. */
-enum { CHUNK_FLAGS = 7, CHUNK_IS_MAPPED = 2, TAG_SHIFT = 56 };
+enum { CHUNK_FLAGS = 7, CHUNK_IS_MAPPED = 2 };
 
-uint8_t mp_frees_are_watched[2];
+uint8_t mp_free_search[2];
 
 /* That of the global scope, which never changes. */
 static struct {
@@ -93,21 +93,40 @@ static bool may_be_on_heap(uintptr_t address)
     return !mp_known_module_at(address);
 }
 
-bool mp_watch_for_free(uintptr_t address)
+static void raise_search(uint8_t *place, uint8_t search)
+{
+    uint8_t before = mp_load(place);
+    while (before < search && !mp_compare_exchange(place, &before, search))
+        continue;
+}
+
+static bool watch(uintptr_t address, enum mp_free_search needed)
 {
     enum mp_watching watching = mp_watch_address(address);
-    if (watching == MP_NEWLY_WATCHED && !mp_load(&mp_frees_are_watched[0]) && can_size_blocks() &&
+    enum mp_free_search search = allocator.is_glibc ? MP_SEARCH_BY_HEADER : needed;
+    if (watching == MP_NEWLY_WATCHED && mp_load(&mp_free_search[0]) < search && can_size_blocks() &&
         may_be_on_heap(address)) {
-        mp_store(&mp_frees_are_watched[1], allocator.has_delete);
-        mp_store(&mp_frees_are_watched[0], 1);
+        if (allocator.has_delete)
+            raise_search(&mp_free_search[1], search);
+        raise_search(&mp_free_search[0], search);
     }
     return watching != MP_NOT_WATCHED;
+}
+
+bool mp_watch_for_free(uintptr_t address)
+{
+    return watch(address, MP_SEARCH_ALL);
+}
+
+bool mp_watch_initialised_for_free(uintptr_t address)
+{
+    return watch(address, MP_SEARCH_NEAR);
 }
 
 /* glibc's function reads the next chunk too, where a bad block would fault before free() aborts. */
 static size_t size_of_block(void *block)
 {
-    if (!allocator.is_glibc || (uintptr_t)block >> TAG_SHIFT)
+    if (!allocator.is_glibc || (uintptr_t)block >> MP_POINTER_TAG_SHIFT)
         return allocator.size_of(block);
     size_t word = ((const size_t *)block)[-1];
     size_t header = (word & CHUNK_IS_MAPPED ? 2 : 1) * sizeof word;
@@ -117,14 +136,14 @@ static size_t size_of_block(void *block)
 void mp_before_free(void *block, mp_address_visitor *visit)
 {
     /* A detach clears the stamp, waits for the threads that are here, and only then unmaps. */
-    if (block && mp_load(&mp_image.stamp))
+    if (mp_load(&mp_image.stamp))
         mp_each_watched((uintptr_t)block & MP_DETAIL_VALUE_MASK, size_of_block(block), visit);
 }
 
 static void release(struct mp_thread *thread)
 {
     (void)thread;
-    mp_frees_are_watched[0] = mp_frees_are_watched[1] = 0;
+    mp_free_search[0] = mp_free_search[1] = MP_SEARCH_NONE;
     mp_release_watched();
 }
 

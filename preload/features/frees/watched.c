@@ -1,42 +1,18 @@
 #include "features/frees/watched.h"
 
-#include "base/hash.h"
 #include "base/sys.h"
+#include "base/text.h"
+#include "runtime/storage.h"
 
-#include <sys/mman.h>
+enum { GRANULE_BITS = 6, PAGE_BITS = MP_NEAR_BITS, BUCKET_BITS = 14, WAYS = 8 };
 
-enum { GRANULE_BITS = 6, PAGE_BITS = 12, BUCKET_BITS = 14, WAYS = 8, COUNTED_PAGES = 16384 };
+uint16_t mp_watched_near[1 << MP_NEAR_COUNTER_BITS];
 
 static struct table {
-    /* How many addresses lie in the pages that share each counter. Never too few. */
-    uint32_t in_page[COUNTED_PAGES];
-    uint8_t in_granule[4 << BUCKET_BITS]; /* likewise; those that share one share a bucket */
+    /* How many addresses lie in the granules that share each counter, and so a bucket. */
+    uint8_t in_granule[4 << BUCKET_BITS];
     uintptr_t buckets[1 << BUCKET_BITS][WAYS];
 } * watched;
-
-void *mp_map_racing(void **place, size_t size)
-{
-    void *memory = mp_load_acquire(place);
-    if (mp_likely(memory))
-        return memory;
-    long fresh = mp_sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mp_sys_failed(fresh))
-        return NULL;
-    /* These tables are sparse. */
-    mp_sys(SYS_madvise, fresh, size, MADV_NOHUGEPAGE);
-    if (mp_compare_exchange(place, &memory, (void *)fresh))
-        return (void *)fresh;
-    mp_sys(SYS_munmap, fresh, size);
-    return memory;
-}
-
-/* Threads' arenas are a power of two apart, and must not share their counters. */
-static uint32_t *counter_of(struct table *table, uintptr_t address)
-{
-    uintptr_t page = address >> PAGE_BITS;
-    return &table->in_page[(page + mp_hash_word(page / COUNTED_PAGES, 32)) % COUNTED_PAGES];
-}
 
 /* A page's granules follow each other, so that a block is searched in order. */
 static uintptr_t granule_of(uintptr_t address)
@@ -51,13 +27,14 @@ static uintptr_t *bucket_of(struct table *table, uintptr_t address)
 
 static void count(struct table *table, uintptr_t address, int change)
 {
-    mp_fetch_add(counter_of(table, address), change);
+    mp_fetch_add(mp_near_counter(address), change);
+    mp_fetch_add(mp_near_counter(address - MP_NEAR), change);
     mp_fetch_add(&table->in_granule[granule_of(address) % MP_COUNT(table->in_granule)], change);
 }
 
 enum mp_watching mp_watch_address(uintptr_t address)
 {
-    struct table *table = mp_map_racing((void **)&watched, sizeof *watched);
+    struct table *table = mp_map_once((void **)&watched, sizeof *watched);
     if (!table || !address)
         return MP_NOT_WATCHED;
     uintptr_t *bucket = bucket_of(table, address);
@@ -77,7 +54,7 @@ enum mp_watching mp_watch_address(uintptr_t address)
 bool mp_unwatch_address(uintptr_t address)
 {
     struct table *table = mp_load_acquire(&watched);
-    if (!table || !address || !mp_load(counter_of(table, address)))
+    if (!table || !address || !mp_may_be_near_watched(address))
         return false;
     uintptr_t *bucket = bucket_of(table, address);
     bool found = false;
@@ -105,14 +82,14 @@ static __attribute__((noinline)) void search_bucket(const uintptr_t *bucket, uin
 static __attribute__((noinline)) void search(struct table *table, uintptr_t start, size_t size,
                                              mp_address_visitor *visit)
 {
-    if (size >> PAGE_BITS > COUNTED_PAGES) {
+    if (size >> PAGE_BITS > MP_COUNT(table->buckets)) {
         for (size_t i = 0; i < MP_COUNT(table->buckets); i++)
             search_bucket(table->buckets[i], start, size, visit);
         return;
     }
     for (uintptr_t at = start, end; at < start + size; at = end) {
         end = MP_MIN((at | ((1 << PAGE_BITS) - 1)) + 1, start + size);
-        if (!mp_load(counter_of(table, at)))
+        if (!mp_may_be_near_watched(at))
             continue;
         for (uintptr_t i = granule_of(at), last = granule_of(end - 1); i <= last; i++)
             if (mp_unlikely(mp_load(&table->in_granule[i % MP_COUNT(table->in_granule)])))
@@ -123,14 +100,15 @@ static __attribute__((noinline)) void search(struct table *table, uintptr_t star
 void mp_each_watched(uintptr_t start, size_t size, mp_address_visitor *visit)
 {
     struct table *table = mp_load_acquire(&watched);
-    if (table &&
-        (start % (1 << PAGE_BITS) + size > 1 << PAGE_BITS || mp_load(counter_of(table, start))))
+    if (table && (size > MP_NEAR || mp_may_be_near_watched(start)))
         search(table, start, size, visit);
 }
 
 void mp_release_watched(void)
 {
     struct table *table = mp_exchange(&watched, NULL);
-    if (table)
-        mp_sys(SYS_munmap, table, sizeof *table);
+    if (!table)
+        return;
+    mp_sys(SYS_munmap, table, sizeof *table);
+    mp_zero(mp_watched_near, sizeof mp_watched_near);
 }

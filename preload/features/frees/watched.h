@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/hash.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,6 +11,22 @@
 typedef void mp_address_visitor(uintptr_t address);
 
 enum mp_watching { MP_NOT_WATCHED, MP_NEWLY_WATCHED, MP_WATCHED_ALREADY };
+
+enum { MP_NEAR_BITS = 12, MP_NEAR = 1 << MP_NEAR_BITS, MP_NEAR_COUNTER_BITS = 13 };
+
+/* By a hash of the page: how many addresses lie in it or in the next. Never too few. */
+extern MP_HIDDEN uint16_t mp_watched_near[1 << MP_NEAR_COUNTER_BITS];
+
+MP_INLINE uint16_t *mp_near_counter(uintptr_t address)
+{
+    return &mp_watched_near[mp_hash_word(address >> MP_NEAR_BITS, MP_NEAR_COUNTER_BITS)];
+}
+
+/* False only if none is watched from `start` to MP_NEAR bytes past it. */
+MP_INLINE bool mp_may_be_near_watched(uintptr_t start)
+{
+    return mp_load(mp_near_counter(start));
+}
 
 /* MP_NOT_WATCHED if there is no room. */
 enum mp_watching mp_watch_address(uintptr_t address);
@@ -22,6 +39,3 @@ void mp_each_watched(uintptr_t start, size_t size, mp_address_visitor *visit);
 
 /* Gives the memory back, once no thread can be using it. */
 void mp_release_watched(void);
-
-/* Private, zeroed memory, which several threads may ask for at once. NULL if there is none. */
-void *mp_map_racing(void **place, size_t size);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "features/frees/frees.h"
+#include "features/locks/lock_table.h"
 #include "features/locks/older_holds.h"
 #include "features/order/inversions.h"
 #include "features/order/queue.h"
@@ -12,6 +13,7 @@
 #include "runtime/clock.h"
 #include "runtime/registry.h"
 #include "runtime/return_stubs.h"
+#include "runtime/storage.h"
 
 enum { END_BITS = 12, KNOWN_BITS = 14, FLAG_SHIFT = 56 };
 
@@ -109,6 +111,14 @@ static bool describe(struct mp_nesting *nesting, struct mp_thread *thread, uint3
     return nesting->count > 1;
 }
 
+static bool watch(uint64_t key)
+{
+    const struct mp_lock *lock = mp_find_lock(key);
+    uintptr_t address = key & MP_DETAIL_VALUE_MASK;
+    return lock && lock->initialised ? mp_watch_initialised_for_free(address)
+                                     : mp_watch_for_free(address);
+}
+
 /* Returns false if it is worth another try. */
 static bool submit(struct order *order, const struct mp_nesting *nesting)
 {
@@ -117,7 +127,7 @@ static bool submit(struct order *order, const struct mp_nesting *nesting)
     if (nesting->is_partial)
         mp_pass_limit(MP_LIMIT_OUTER);
     for (uint32_t i = 0; i < nesting->count; i++) {
-        if (!mp_watch_for_free(nesting->locks[i].address & MP_DETAIL_VALUE_MASK)) {
+        if (!watch(nesting->locks[i].address)) {
             mp_pass_limit(MP_LIMIT_NESTINGS);
             return true;
         }
@@ -130,7 +140,7 @@ static __attribute__((noinline)) int learn(uint32_t count, enum mp_lock_kind kin
 {
     struct mp_thread *thread = mp_self.thread;
     uint64_t began = mp_now(), stamp = mp_self.stamp;
-    struct order *order = mp_map_racing((void **)&present, sizeof *present);
+    struct order *order = mp_map_once((void **)&present, sizeof *present);
     if (!order) {
         mp_pass_limit(MP_LIMIT_NESTINGS);
         return 0;

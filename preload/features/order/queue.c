@@ -111,7 +111,8 @@ static bool enqueue(struct mp_order_queue *queue, const struct mp_nesting *nesti
 bool mp_queue_admits_nesting(const struct mp_order_queue *queue)
 {
     uint64_t head = mp_load_acquire(&queue->head);
-    bool admits = length_between(head, mp_load(&queue->tail)) < NESTINGS_ADMITTED || !mp_load(&queue->in_use);
+    bool admits =
+        length_between(head, mp_load(&queue->tail)) < NESTINGS_ADMITTED || !mp_load(&queue->in_use);
     if (!admits)
         mp_pass_limit(MP_LIMIT_ORDER_QUEUE);
     return admits;

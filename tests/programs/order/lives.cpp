@@ -96,6 +96,21 @@ static void reuse_after_realloc()
     free(same);
 }
 
+// A lock that is initialised by a call but never destroyed, and then a std::mutex in its place.
+static void succeed_initialised(size_t offset)
+{
+    auto *block = static_cast<char *>(malloc(offset + sizeof(std::mutex)));
+    void *place = block + offset;
+    pthread_mutex_init(static_cast<pthread_mutex_t *>(place), nullptr);
+    deposit(first, *static_cast<std::mutex *>(place));
+    free(block);
+    block = static_cast<char *>(malloc(offset + sizeof(std::mutex)));
+    if (block + offset != place)
+        abort();
+    withdraw(*new (block + offset) std::mutex, first);
+    free(block);
+}
+
 OPAQUE void use_stack(bool forwards)
 {
     std::mutex a, b;
@@ -166,6 +181,8 @@ int main(int argc, char **argv)
         swap_roles<100000>();
     } else if (scenario == "realloc") {
         reuse_after_realloc();
+    } else if (scenario == "initialised") {
+        succeed_initialised(count);
     } else if (scenario == "scoped") {
         std::thread([] { std::scoped_lock both(first, second); }).join();
         std::thread([] { std::scoped_lock both(second, first); }).join();
