@@ -29,17 +29,14 @@ enum {
     STATE_NAME_SIZE = 64,
     /* Closing a pool closes those inside it, on a stack that may be small. */
     MOST_GENERATIONS = 3,
-    /*
-     * A tenant that has given up its user's rights can still write to the mapping, so nothing in
-     * there proves that the next may trust it. Changing the file's mode does.
-     */
-    OCCUPIED_MODE = S_IRUSR | S_IWUSR,
-    VACANT_MODE = S_IRWXU,
     /* With one of these passed, the next tenant would lack rows that a new state has room for. */
     LASTING_LIMITS = 1 << MP_LIMIT_SITE_ROWS | 1 << MP_LIMIT_LOCK_ROWS | 1 << MP_LIMIT_SITES |
                      1 << MP_LIMIT_MODULES | 1 << MP_LIMIT_LOCKS | 1 << MP_LIMIT_INITIALISED |
                      1 << MP_LIMIT_SLOW_CALLS | 1 << MP_LIMIT_INTERVALS | 1 << MP_LIMIT_TIGHT_STATE,
 };
+
+/* In place of an entry's image, while a child fills it in. */
+#define RESERVED UINT64_MAX
 
 enum outcome { TAKEN, IN_USE, UNFIT };
 
@@ -106,9 +103,9 @@ static bool find_path(const struct mp_pool_entry *entry, uint64_t image)
 static void close_pool(struct mp_view view, uint64_t image, unsigned generations);
 
 /* Takes a state out of its pool, and moves it to the dump unless a tenant is there to do that. */
-static void retire(const struct mp_pool_entry *entry, uint64_t parent_image, unsigned generations)
+static void retire(const struct mp_pool_entry *entry, uint64_t image, uint64_t parent_image,
+                   unsigned generations)
 {
-    uint64_t image = mp_load_acquire(&entry->image);
     int folder = image && mp_state_folder(path)
                      ? mp_open_guarded(path, O_PATH | O_DIRECTORY, 0, MP_ANY_FILE)
                      : -1;
@@ -138,7 +135,7 @@ static void close_pool(struct mp_view view, uint64_t image, unsigned generations
     mp_store(&pool->is_closed, 1);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     for (uint32_t i = 0; i < MP_MIN(mp_load(&pool->count), (uint32_t)MP_MOST_POOLED); i++)
-        retire(&pool->entries[i], image, generations);
+        retire(&pool->entries[i], mp_load_acquire(&pool->entries[i].image), image, generations);
 }
 
 static struct mp_steerings steerings_of(const struct mp_state *state)
@@ -166,9 +163,9 @@ static enum outcome map_if_vacant(int fd, struct mp_state **state)
     struct stat file = {0};
     if (mp_sys(SYS_flock, fd, LOCK_EX | LOCK_NB) == -EWOULDBLOCK)
         return IN_USE;
-    bool is_vacant = !mp_sys(SYS_fstat, fd, &file) && file.st_mode == (S_IFREG | VACANT_MODE) &&
+    bool is_vacant = !mp_sys(SYS_fstat, fd, &file) && file.st_mode == (S_IFREG | MP_VACANT_MODE) &&
                      file.st_nlink == 1 && file.st_uid == mp_sys(SYS_geteuid, 0);
-    return is_vacant && !mp_sys(SYS_fchmod, fd, OCCUPIED_MODE) &&
+    return is_vacant && !mp_sys(SYS_fchmod, fd, MP_OCCUPIED_MODE) &&
                    !mp_storage_take_over(fd, &file, state)
                ? TAKEN
                : UNFIT;
@@ -180,9 +177,11 @@ static int open_state(const char *name)
     return mp_sys_open(name, O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
 }
 
-static enum outcome take(const struct mp_pool_entry *entry, const struct mp_state *parent)
+static enum outcome take(const struct mp_pool_entry *entry, uint64_t image,
+                         const struct mp_state *parent)
 {
-    uint64_t image = mp_load_acquire(&entry->image);
+    if (image == RESERVED)
+        return IN_USE;
     int fd = find_path(entry, image) ? open_state(path) : -1;
     if (fd < 0)
         return UNFIT;
@@ -250,7 +249,8 @@ bool mp_pool_take_over(struct mp_state *parent)
         uint32_t last = mp_load(&entry->pid);
         if (!has_gone(last, pid) || !mp_compare_exchange(&entry->pid, &last, pid))
             continue;
-        enum outcome outcome = take(entry, parent);
+        uint64_t image = mp_load_acquire(&entry->image);
+        enum outcome outcome = take(entry, image, parent);
         if (outcome == TAKEN) {
             move_in(pid);
             return true;
@@ -259,9 +259,9 @@ bool mp_pool_take_over(struct mp_state *parent)
             mp_store(&entry->pid, last);
             continue;
         }
-        retire(entry, parent->image, MOST_GENERATIONS);
-        mp_store(&entry->image, 0);
-        claim.entry = entry;
+        retire(entry, image, parent->image, MOST_GENERATIONS);
+        if (mp_compare_exchange(&entry->image, &image, 0))
+            claim.entry = entry;
     }
     if (!claim.entry)
         claim.entry = new_entry(pool, pid);
@@ -272,12 +272,21 @@ bool mp_pool_take_over(struct mp_state *parent)
     return false;
 }
 
+/* A pid keeps no sibling in another pid namespace from claiming the same entry. */
+static struct mp_pool_entry *reserve(struct mp_pool *pool, struct mp_pool_entry *entry)
+{
+    while (entry && !mp_compare_exchange(&entry->image, &(uint64_t){0}, RESERVED))
+        entry = new_entry(pool, mp_state->pid);
+    return entry;
+}
+
 void mp_pool_add_own_state(struct mp_state *parent)
 {
     struct mp_view view = mp_view_of(parent, mp_storage_inherited_size());
     struct mp_pool_of_image *own = &mp_state->pool;
     mp_store(&parent->pool.dump_size, mp_state->announced_at);
-    if (!claim.entry || mp_state->is_private)
+    struct mp_pool_entry *entry = mp_state->is_private ? NULL : reserve(pool_in(view), claim.entry);
+    if (!entry)
         return;
     bool is_nested = mp_load(&parent->pool.tenancy) != MP_UNPOOLED;
     own->keeper =
@@ -287,9 +296,8 @@ void mp_pool_add_own_state(struct mp_state *parent)
     own->function_count = mp_state->function_count;
     own->steerings = claim.steerings;
     own->tenancy = MP_OCCUPIED;
-    claim.entry->is_unannounced =
-        !mp_number_of_own_file(mp_base_name(mp_output_state_path()), ".state");
-    mp_store_release(&claim.entry->image, mp_state->image);
+    entry->is_unannounced = !mp_number_of_own_file(mp_base_name(mp_output_state_path()), ".state");
+    mp_store_release(&entry->image, mp_state->image);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (mp_load(&pool_in(view)->is_closed))
         mp_store(&own->tenancy, MP_UNPOOLED);
@@ -329,7 +337,7 @@ bool mp_pool_leave(void)
 {
     uint32_t *tenancy = &mp_state->pool.tenancy, occupied = MP_OCCUPIED;
     has_left = mp_load(tenancy) == MP_OCCUPIED && !mp_is_sandboxed() && !has_lost_its_dump() &&
-               set_mode(VACANT_MODE);
+               set_mode(MP_VACANT_MODE);
     if (has_left && mp_compare_exchange(tenancy, &occupied, MP_VACANT))
         return true;
     mp_store(tenancy, MP_UNPOOLED);
@@ -340,7 +348,7 @@ bool mp_pool_leave(void)
 bool mp_pool_resume(void)
 {
     uint32_t *tenancy = &mp_state->pool.tenancy, vacant = MP_VACANT;
-    bool is_in_file = has_left && set_mode(OCCUPIED_MODE), may_be_retired = has_left;
+    bool is_in_file = has_left && set_mode(MP_OCCUPIED_MODE), may_be_retired = has_left;
     has_left = false;
     if (is_in_file && mp_compare_exchange(tenancy, &vacant, MP_OCCUPIED))
         return true;

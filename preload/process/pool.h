@@ -3,6 +3,14 @@
 
 #include "runtime/context.h"
 
+#include <sys/stat.h>
+
+/*
+ * A tenant that has given up its user's rights can still write to the mapping, so nothing in there
+ * proves that the next may trust it. Changing the file's mode does. Other releases go by it too.
+ */
+enum { MP_OCCUPIED_MODE = S_IRUSR | S_IWUSR, MP_VACANT_MODE = S_IRWXU };
+
 /* Once a process, if measure.so was preloaded: the objects that are there now will stay. */
 void mp_pool_note_lasting_objects(void);
 

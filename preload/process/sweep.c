@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "features/locks/sharing.h"
 #include "process/paths.h"
+#include "process/pool.h"
 #include "profile/live.h"
 #include "profile/view.h"
 
@@ -29,6 +30,10 @@ struct sweep {
     struct orphan {
         uint64_t image, changed_ns;
     } orphans[ORPHANS_KEPT];
+    /* Vacant states of other releases. Any running process of one may be their pool's parent. */
+    uint64_t vacant[ORPHANS_KEPT + MOST_FOLDED];
+    unsigned vacant_count;
+    bool has_running_stranger;
 };
 
 /* Only the start of a process sweeps, and that happens once. */
@@ -69,13 +74,25 @@ static void keep_if_recent(struct sweep *sweep, uint64_t image)
     remove_state(sweep, orphan.image);
 }
 
+/* Another release's, or that of a process killed as it started. */
+static void look_at_unreadable(struct sweep *sweep, uint64_t image)
+{
+    struct stat status = {0};
+    if (mp_live_is_running(sweep->folder, name_of(image)))
+        sweep->has_running_stranger = true;
+    else if (mp_sys(SYS_newfstatat, sweep->folder, name_of(image), &status, AT_SYMLINK_NOFOLLOW) ||
+             status.st_mode != (S_IFREG | MP_VACANT_MODE))
+        keep_if_recent(sweep, image);
+    else if (sweep->vacant_count < MP_COUNT(sweep->vacant))
+        sweep->vacant[sweep->vacant_count++] = image;
+}
+
 static void look_at(struct sweep *sweep, uint64_t image)
 {
     struct mp_live live;
     int error = mp_live_open(sweep->folder, name_of(image), image, NULL, false, &live);
-    /* Another release's, or that of a process killed as it started. */
-    if (error == -EINVAL && !mp_live_is_running(sweep->folder, name_of(image)))
-        keep_if_recent(sweep, image);
+    if (error == -EINVAL)
+        look_at_unreadable(sweep, image);
     if (error)
         return;
     struct mp_view view = mp_view_of(live.base, live.size);
@@ -119,5 +136,8 @@ void mp_sweep_state_folder(uint64_t own_image, uint64_t replaced_run, const char
             at += entry->d_reclen;
         }
     }
+    if (looked_at < MOST_LOOKED_AT && !sweep.has_running_stranger)
+        for (unsigned i = 0; i < sweep.vacant_count; i++)
+            keep_if_recent(&sweep, sweep.vacant[i]);
     mp_sys_close(folder);
 }

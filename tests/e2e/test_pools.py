@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MEASURE, MONITORPROF, Workspace, functions, need_root, notes, tell, wait_until
+from harness import (MEASURE, MONITORPROF, Workspace, functions, need_namespaces, need_root, notes,
+                     tell, wait_until)
 from services import NOBODY, PostgreSQL
 from visits import need_tracing
 
@@ -241,6 +242,38 @@ def test_children_at_once_beside_a_reader_lose_nothing(work, start):
     report = work.report()
     assert counts == sorted(counts) and functions(report)["valloc"]["calls"] == server.made
     assert process_count(report) == 1 + APART + 1200 and len(report["processes"]) < APART + 40
+
+
+def test_children_that_are_each_pid_1_do_not_take_one_anothers_place(work, start):
+    need_root()
+    need_namespaces("--pid", "--fork")
+    server = start()
+    server.fork(1)
+    server.fork(100, "isolated_batches")
+    server.end()
+    assert not states(work)
+    report = work.report()
+    assert shared_rows(report) and process_count(report) == 1 + APART + 1 + 100 * AT_ONCE
+    assert functions(report)["valloc"]["calls"] == server.made
+
+
+def test_another_releases_vacant_states_are_swept_only_once_it_has_ended(work, start):
+    def change_release():
+        for state in states(work):
+            with state.open("r+b") as file:
+                layout = os.pread(file.fileno(), 1, 8)[0]
+                os.pwrite(file.fileno(), bytes([layout ^ 0xff]), 8)
+            os.utime(state, (0, 0))
+
+    server = start()
+    server.fork(5)
+    change_release()
+    work.measure("true", output="another.txt")
+    assert len(states(work)) == 2
+    server.process.kill()
+    server.process.wait()
+    work.measure("true", output="another.txt")
+    assert not states(work)
 
 
 def test_a_killed_child_ends_its_row_and_is_reported(work, start):

@@ -8,6 +8,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -104,7 +105,7 @@ static void forbid_fchmod(void)
 
 static void fork_children(int count, const char *kind);
 
-static void be_child(const char *kind)
+static __attribute__((noipa)) void be_child(const char *kind)
 {
     work(NULL);
     if (!strcmp(kind, "killed"))
@@ -150,7 +151,9 @@ static void be_child(const char *kind)
 static pid_t fork_child(const char *kind)
 {
     serial++;
-    pid_t child = fork();
+    pid_t child = strcmp(kind, "isolated")
+                      ? fork()
+                      : (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
     CHECK(child >= 0);
     if (!child)
         be_child(kind);
@@ -171,12 +174,12 @@ static void fork_children(int count, const char *kind)
 }
 
 /* With `kills`, one of each batch is killed wherever it happens to be. */
-static void fork_batches(int count, int kills)
+static void fork_batches(int count, const char *kind, int kills)
 {
     while (count--) {
         pid_t children[AT_ONCE];
         for (int i = 0; i < AT_ONCE; i++)
-            children[i] = fork_child("plain");
+            children[i] = fork_child(kind);
         if (kills) {
             usleep(count * 37 % 400);
             kill(children[AT_ONCE - 1 - count % 3], SIGKILL);
@@ -198,7 +201,9 @@ int main(int argc, char **argv)
         if (!strcmp(++kind, "drop"))
             CHECK(!setuid(NOBODY));
         else if (!strcmp(kind, "batches") || !strcmp(kind, "batches_with_kills"))
-            fork_batches(count, strcmp(kind, "batches"));
+            fork_batches(count, "plain", strcmp(kind, "batches"));
+        else if (!strcmp(kind, "isolated_batches"))
+            fork_batches(count, "isolated", 0);
         else
             fork_children(count, kind);
         printf("%ld\n", *made);
