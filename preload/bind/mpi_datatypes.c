@@ -20,10 +20,10 @@ struct open_mpi_datatype {
 /* An MPICH handle is an int. That of a basic type has the size in its second byte. */
 enum { MPICH_KIND_SHIFT = 26, MPICH_BASIC_DATATYPE = 0x13, MPICH_SIZE_SHIFT = 8 };
 
-enum { PAGE_BITS = 8 };
+enum { KNOWN_PAGE_BITS = 8 };
 
 /* Pages that have held a datatype, and the classes of predefined and of derived ones. */
-static uintptr_t known_pages[1 << PAGE_BITS], known_classes[2];
+static uintptr_t known_pages[1 << KNOWN_PAGE_BITS], known_classes[2];
 
 static bool predefines(const struct link_map *object, const char *name, uint64_t size)
 {
@@ -97,7 +97,7 @@ static bool is_datatype_class(uintptr_t class)
 
 static uintptr_t *place_of_page(uintptr_t address)
 {
-    return &known_pages[mp_hash_word(page_of(address), PAGE_BITS)];
+    return &known_pages[mp_hash_word(page_of(address), KNOWN_PAGE_BITS)];
 }
 
 /* The kernel is asked only until a datatype has been found there. */

@@ -4,8 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Looks for Open MPI or MPICH among the loaded objects. For the binders, while that list is still.
- */
+/* Looks for Open MPI or MPICH among the loaded objects, while the binders hold that list still. */
 void mp_mpi_find_library(void);
 
 bool mp_mpi_is_in_place(uint64_t buffer);

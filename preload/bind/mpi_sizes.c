@@ -77,8 +77,7 @@ enum reason { ARRAY, COUNT, DATATYPE, REASONS };
 static MP_COLD uint64_t unknown(enum reason reason)
 {
     static uint64_t noted_in[REASONS];
-    uint64_t stamp = mp_image.stamp;
-    if (mp_load(&noted_in[reason]) != stamp && mp_exchange(&noted_in[reason], stamp) != stamp)
+    if (mp_is_yet_to_note(&noted_in[reason]))
         mp_note("limit", "some MPI calls have no size: %s",
                 reason == ARRAY
                     ? "their counts are in an array, whose length only the library knows"

@@ -75,8 +75,7 @@ static MP_COLD void list_body(struct region *region, uint32_t fork_probe)
 static MP_COLD void note_no_room(void)
 {
     static uint64_t noted_in;
-    if (mp_load(&noted_in) != mp_image.stamp &&
-        mp_exchange(&noted_in, mp_image.stamp) != mp_image.stamp)
+    if (mp_is_yet_to_note(&noted_in))
         mp_note("limit",
                 "there is room for about %d OpenMP parallel regions; the barriers at the ends of "
                 "further ones were not measured",

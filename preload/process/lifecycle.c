@@ -329,8 +329,7 @@ static MP_COLD void start(char *const *arguments, char *const *environment)
         mp_calibrate_image();
 }
 
-/* The probe under the handler needs its copy until it has finished. Some children never return to
- * it. */
+/* The probe under the handler needs its copy until it ends, which in some children is never. */
 static MP_COLD bool is_in_forking_handler(void)
 {
     if (calls_in_forking_handler >= MOST_CALLS_IN_HANDLER || !mp_is_handler_over_probe())

@@ -91,22 +91,23 @@ bool mp_state_folder(char *path)
     return mp_format(path + length, PATH_MAX - length, "%s", folder);
 }
 
-bool mp_state_path(char *path, uint64_t image)
+static bool own_file_path(char *path, uint64_t number, const char *suffix)
 {
     if (!mp_state_folder(path))
         return false;
     size_t length = mp_length(path);
-    return mp_format(path + length, PATH_MAX - length, "/monitorprof-%ld-%lx.state",
-                     mp_sys(SYS_geteuid, 0), image);
+    return mp_format(path + length, PATH_MAX - length, "/monitorprof-%ld-%lx%s",
+                     mp_sys(SYS_geteuid, 0), number, suffix);
+}
+
+bool mp_state_path(char *path, uint64_t image)
+{
+    return own_file_path(path, image, ".state");
 }
 
 bool mp_shared_queues_path(char *path)
 {
-    if (!mp_state_folder(path))
-        return false;
-    size_t length = mp_length(path);
-    return mp_format(path + length, PATH_MAX - length, "/monitorprof-%ld-%lx" MP_QUEUES_SUFFIX,
-                     mp_sys(SYS_geteuid, 0), mp_run.id);
+    return own_file_path(path, mp_run.id, MP_QUEUES_SUFFIX);
 }
 
 bool mp_unannounced_state_path(char *path, uint64_t run, uint64_t image)

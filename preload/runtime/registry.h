@@ -27,6 +27,13 @@ uint32_t mp_register_function(const struct mp_function_name *name, enum mp_bindi
  */
 __attribute__((format(printf, 2, 3))) void mp_note(const char *kind, const char *format, ...);
 
+/* True once an image, to spare a frequent path mp_note(). `*noted_in` is static and starts as 0. */
+static inline bool mp_is_yet_to_note(uint64_t *noted_in)
+{
+    uint64_t stamp = mp_image.stamp;
+    return mp_load(noted_in) != stamp && mp_exchange(noted_in, stamp) != stamp;
+}
+
 /* Lists `pattern` as not measured, replacing an earlier reason. A NULL reason takes it back. */
 void mp_set_unresolved(const char *pattern, const char *reason);
 

@@ -1,6 +1,7 @@
 #include "features/order/inversions.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "features/frees/frees.h"
 #include "features/locks/lock_table.h"
 #include "features/order/doubts.h"
@@ -38,8 +39,7 @@ void mp_forget_handovers(void)
     if (!has_handovers)
         return;
     has_handovers = false;
-    for (size_t i = 0; i < MP_COUNT(handed_over); i++)
-        handed_over[i] = 0;
+    mp_zero(handed_over, sizeof handed_over);
 }
 
 /* A variable is itself. Other locks come and go, and are told by their origins and sites. */

@@ -7,8 +7,7 @@
 /* Call it before the first load, after mp_step_aside(). */
 void mp_prepare_guarded_loads(void);
 
-/* `*word` if `*guard` is `expected`, or else 0. It makes system calls only where rseq is lacking.
- */
+/* `*word` if `*guard` is `expected`, or else 0. Only without rseq does it make system calls. */
 uint64_t mp_guarded_load(const volatile void *word, const uint64_t *guard, uint64_t expected);
 
 /*

@@ -16,8 +16,7 @@ struct stream_lock {
     uintptr_t owner;
 };
 
-/* By a hash of the thread: when another first saw it own a stream, since it last found one taken.
- */
+/* By a thread's hash: when another first saw it own a stream, since it last found one taken. */
 static uint64_t seen_owning[1 << WITNESS_BITS];
 
 static uint64_t *when_seen_owning(uintptr_t thread)

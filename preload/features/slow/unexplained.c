@@ -27,12 +27,6 @@ void mp_tally_reading(struct mp_tally *last, const struct mp_thread *thread,
         mp_fetch_add(thread->tid == mp_state->pid ? &sums->first : &sums->others, ticks);
 }
 
-static uint64_t cpu_us(const struct rusage *usage)
-{
-    return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000 * 1000 +
-           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
-}
-
 void mp_read_process_usage(void)
 {
     struct mp_unexplained *sums = &mp_state->slow.unexplained;
@@ -43,9 +37,9 @@ void mp_read_process_usage(void)
     usage.ru_nvcsw = usage.ru_nivcsw = 0;
     if (mp_sys(SYS_getrusage, RUSAGE_CHILDREN, &usage))
         return;
-    sums->had_children = usage.ru_nvcsw || cpu_us(&usage);
+    sums->had_children = usage.ru_nvcsw || mp_cpu_ns_of(&usage);
     if (mp_sys(SYS_getrusage, RUSAGE_SELF, &usage))
         return;
     sums->preemptions = usage.ru_nivcsw;
-    sums->cpu = MP_MAX(mp_ticks_of_ns(cpu_us(&usage) * 1000), 1U);
+    sums->cpu = MP_MAX(mp_ticks_of_ns(mp_cpu_ns_of(&usage)), 1U);
 }

@@ -28,6 +28,11 @@ static uint64_t ns_of_timeval(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
+uint64_t mp_cpu_ns_of(const struct rusage *counts)
+{
+    return ns_of_timeval(counts->ru_utime) + ns_of_timeval(counts->ru_stime);
+}
+
 bool mp_read_counts(struct mp_usage *usage)
 {
     struct rusage counts;
@@ -42,7 +47,7 @@ bool mp_read_counts(struct mp_usage *usage)
     usage->major_faults = counts.ru_majflt;
     usage->blocks = counts.ru_nvcsw;
     usage->preemptions = counts.ru_nivcsw;
-    usage->booked_ns = ns_of_timeval(counts.ru_utime) + ns_of_timeval(counts.ru_stime);
+    usage->booked_ns = mp_cpu_ns_of(&counts);
     return true;
 }
 

@@ -3,6 +3,8 @@
 
 #include "features/slow/evidence.h"
 
+#include <sys/resource.h>
+
 enum { MP_RINGS = 2 };
 
 struct mp_usage {
@@ -26,6 +28,7 @@ static inline uint64_t mp_switches_between(const struct mp_usage *before,
     return after->blocks - before->blocks + after->preemptions - before->preemptions;
 }
 
+uint64_t mp_cpu_ns_of(const struct rusage *counts);
 bool mp_read_counts(struct mp_usage *usage);
 
 /*
