@@ -23,11 +23,10 @@ MP_INLINE bool mp_free_may_end_locks(const void *block, bool is_delete)
     uint8_t search = mp_load(&mp_free_search[is_delete]);
     if (mp_likely(search == MP_SEARCH_NONE) || !block)
         return false;
-    if (mp_unlikely((uintptr_t)block >> MP_POINTER_TAG_SHIFT ||
+    if (mp_unlikely(search == MP_SEARCH_ALL || (uintptr_t)block >> MP_POINTER_TAG_SHIFT ||
                     mp_may_be_near_watched((uintptr_t)block)))
         return true;
-    return search != MP_SEARCH_NEAR &&
-           (search == MP_SEARCH_ALL || ((const size_t *)block)[-1] > MP_NEAR);
+    return search == MP_SEARCH_BY_HEADER && ((const size_t *)block)[-1] > MP_NEAR;
 }
 
 /*

@@ -97,10 +97,24 @@ static __attribute__((noinline)) void search(struct table *table, uintptr_t star
     }
 }
 
+/* Cheaper than a search, for the usual block: it shares at most its page with an address. */
+static bool is_surely_clear(const struct table *table, uintptr_t start, size_t size)
+{
+    if (size <= MP_NEAR && !mp_may_be_near_watched(start))
+        return true;
+    if (start % (1 << PAGE_BITS) + size > 1 << PAGE_BITS)
+        return false;
+    for (uintptr_t i = granule_of(start), at = start & -(uintptr_t)(1 << GRANULE_BITS);
+         at < start + size; i++, at += 1 << GRANULE_BITS)
+        if (mp_load(&table->in_granule[i % MP_COUNT(table->in_granule)]))
+            return false;
+    return true;
+}
+
 void mp_each_watched(uintptr_t start, size_t size, mp_address_visitor *visit)
 {
     struct table *table = mp_load_acquire(&watched);
-    if (table && (size > MP_NEAR || mp_may_be_near_watched(start)))
+    if (table && !is_surely_clear(table, start, size))
         search(table, start, size, visit);
 }
 
