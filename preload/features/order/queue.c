@@ -32,13 +32,11 @@ static bool try_enter(struct mp_order_queue *queue)
     return !load_in_order(&queue->in_use) && !exchange_in_order(&queue->in_use, 1);
 }
 
-static struct mp_queue_slot *filled_slot(struct mp_order_queue *queue)
+static bool is_head_filled(struct mp_order_queue *queue)
 {
     uint64_t head = mp_load(&queue->head);
-    struct mp_queue_slot *slot = &queue->slots[head % MP_QUEUE_SLOTS];
-    bool is_filled = length_between(head, load_in_order(&queue->tail)) &&
-                     load_in_order(&slot->filled) == position_of(head) + 1;
-    return is_filled ? slot : NULL;
+    return length_between(head, load_in_order(&queue->tail)) &&
+           load_in_order(&queue->slots[head % MP_QUEUE_SLOTS].filled) == position_of(head) + 1;
 }
 
 static void apply(struct mp_order_queue *queue, const struct mp_nesting *nesting)
@@ -74,13 +72,13 @@ static void drain_and_leave(struct mp_order_queue *queue)
 {
     uint32_t left = MP_QUEUE_SLOTS;
     do {
-        for (const struct mp_queue_slot *slot; left && (slot = filled_slot(queue)); left--) {
-            apply(queue, &slot->nesting);
+        for (; left && is_head_filled(queue); left--) {
+            apply(queue, &queue->slots[queue->head % MP_QUEUE_SLOTS].nesting);
             mp_store_release(&queue->head, after(queue->head));
         }
         rewind_if_empty(queue);
         exchange_in_order(&queue->in_use, 0);
-    } while (left && filled_slot(queue) && try_enter(queue));
+    } while (left && is_head_filled(queue) && try_enter(queue));
 }
 
 static void note_lost_end(struct mp_order_queue *queue, uint64_t position)
