@@ -65,8 +65,7 @@ static void write_contention(struct mp_writer *writer, const struct mp_lock *loc
     mp_put(writer, " stalled=%lu", contention->stalled + open);
     if (path && !lock->is_off_path && !lock->shared)
         mp_put(writer, " gain=%lu gain_of_all=%lu", mp_path_gain(path, lock->id), path->all);
-    const struct mp_lock *outer = MP_VIEW(&writer->view, struct mp_lock, contention->outer);
-    mp_put_number(writer, "outer", outer ? outer->id : 0);
+    mp_put_number(writer, "inner", contention->inner);
     mp_put_number(writer, "handover", contention->handover);
     mp_put_number(writer, "releases", contention->releases);
     mp_put_number(writer, "signals", contention->signals);
@@ -183,7 +182,7 @@ static void reset_blame(struct mp_contention *contention, uint64_t recorded)
 {
     mp_store(&contention->queue.blamed,
              mp_all_waiting(mp_load(&contention->queue.waiting), recorded));
-    contention->stalled = contention->handover = 0;
+    contention->stalled = contention->inner = contention->handover = 0;
     contention->unknown.ticks = contention->unknown.holds = 0;
     for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
         contention->blame[i].ticks = contention->blame[i].holds = 0;

@@ -140,8 +140,8 @@ struct mp_contention {
     uint32_t watched_life; /* 1 + mp_lock.earlier, as the search for its free was asked for */
     uint32_t last_holder;
     mp_ref last_waiter;
-    mp_ref outer;      /* the user's lock in whose acquisition a thread last waited for this one */
     uint64_t stalled;  /* ticks in which at least one thread waited */
+    uint64_t inner;    /* waiting inside the acquisition of a user's lock, which has it too */
     uint64_t handover; /* waiting after another process's release, whose holder is not known here */
     /* Of a semaphore or futex: the wakes that did and did not look like a lock's release. */
     uint32_t releases, signals;

@@ -32,10 +32,12 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
 {
     struct mp_thread *thread = mp_self.thread;
     struct mp_frame *frame = mp_at(thread->top);
+    /* The usual acquisition, which needs no clock if it was passed over. */
     if (frame->slot == slot &&
         (frame->flags & (MP_FRAME_TAKES_LOCK | MP_FRAME_TAIL)) == MP_FRAME_TAKES_LOCK) {
-        mp_named_lock_leave(
-            frame, end || frame->flags & MP_FRAME_UNCLOCKED ? end : mp_now_ordered(), result);
+        if (!end && !(frame->flags & MP_FRAME_UNCLOCKED))
+            end = mp_now_ordered();
+        mp_named_lock_leave(frame, end, result);
         return;
     }
     if (frame->flags & MP_FRAME_UNCLOCKED && leave_unclocked(slot))

@@ -1,5 +1,4 @@
-/* Which calls of a user's lock functions take or release a lock, and what the order hears of them.
- */
+/* Leads the calls of a user's lock functions to the locks and to their order. */
 #pragma once
 
 #include "features/locks/holds.h"
@@ -49,10 +48,10 @@ MP_INLINE struct mp_frame *mp_named_lock_enter(const struct mp_call *call, enum 
         return mp_enter_forwarded(call, options);
     if (role != MP_ROLE_UNLOCK)
         return mp_enter_user_lock(call, options);
+    uint64_t key = mp_key_of_holds(rules, call->argument);
     /* The locks of a group come and go with no call that says so. */
-    if (!mp_is_for_groups(rules) &&
-        mp_unlikely(!mp_find_hold(mp_key_of_holds(rules, call->argument))))
-        mp_order_releasing(mp_key_of_holds(rules, call->argument));
+    if (!mp_is_for_groups(rules) && mp_unlikely(!mp_find_hold(key)))
+        mp_order_releasing(key);
     return mp_enter_user_unlock(call, options);
 }
 

@@ -31,7 +31,7 @@ struct sweep {
         uint64_t image, changed_ns;
     } orphans[ORPHANS_KEPT];
     /* Vacant states of other releases. Any running process of one may be their pool's parent. */
-    uint64_t vacant[ORPHANS_KEPT + MOST_FOLDED];
+    uint64_t vacant[2 * ORPHANS_KEPT];
     unsigned vacant_count;
     bool has_running_stranger;
 };
@@ -136,7 +136,7 @@ void mp_sweep_state_folder(uint64_t own_image, uint64_t replaced_run, const char
             at += entry->d_reclen;
         }
     }
-    if (looked_at < MOST_LOOKED_AT && !sweep.has_running_stranger)
+    if (!sweep.has_running_stranger)
         for (unsigned i = 0; i < sweep.vacant_count; i++)
             keep_if_recent(&sweep, sweep.vacant[i]);
     mp_sys_close(folder);

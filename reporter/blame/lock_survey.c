@@ -76,46 +76,41 @@ static void survey_each_lock(const struct mp_gathering *g, bool has_release_func
 }
 
 struct wrapper {
-    uint64_t key;
+    uint64_t address;
     double waited_ticks;
 };
 
-typedef MP_VECTOR(struct wrapper) wrappers;
-
-static int by_key(const void *left, const void *right)
+static int by_address(const void *left, const void *right)
 {
-    return MP_COMPARE(((const struct wrapper *)left)->key, ((const struct wrapper *)right)->key);
+    return MP_COMPARE(((const struct wrapper *)left)->address,
+                      ((const struct wrapper *)right)->address);
 }
 
-static bool has_waiting_of(const wrappers *sorted, uint64_t key, double waited_ticks)
-{
-    const struct wrapper *wrapper = bsearch(&(struct wrapper){.key = key}, sorted->items,
-                                            sorted->count, sizeof *wrapper, by_key);
-    return key && wrapper && wrapper->waited_ticks >= MP_WRAPPED_SHARE * waited_ticks;
-}
-
-/* Dumps of earlier releases name no outer lock, so there only the address tells. */
+/* Dumps of earlier releases do not say what waiting was inner, so there the address must tell. */
 static void mark_wrapped(const struct mp_gathering *g)
 {
-    wrappers by_id = {0}, by_address = {0};
+    MP_VECTOR(struct wrapper) wrappers = {0};
+    double all_ticks = 0;
     for (const struct mp_dump_lock *lock = g->section->locks; lock; lock = lock->next) {
         const struct mp_surveyed_lock *known = mp_surveyed(g, lock);
         if (mp_is_kind(lock, "user") && !known->releases_unseen && known->waited_ticks > 0) {
-            *MP_PUSH(by_id) = (struct wrapper){lock->id, known->waited_ticks};
-            *MP_PUSH(by_address) = (struct wrapper){lock->address, known->waited_ticks};
+            *MP_PUSH(wrappers) = (struct wrapper){lock->address, known->waited_ticks};
+            all_ticks += known->waited_ticks;
         }
     }
-    MP_SORT(by_id, by_key);
-    MP_SORT(by_address, by_key);
-    for (const struct mp_dump_lock *lock = g->section->locks; lock && by_id.count;
+    MP_SORT(wrappers, by_address);
+    for (const struct mp_dump_lock *lock = g->section->locks; lock && wrappers.count;
          lock = lock->next) {
         struct mp_surveyed_lock *known = mp_surveyed(g, lock);
-        known->is_wrapped = has_waiting_of(&by_id, lock->outer, known->waited_ticks) ||
-                            (!mp_is_kind(lock, "user") &&
-                             has_waiting_of(&by_address, lock->address, known->waited_ticks));
+        const struct wrapper *wrapper =
+            bsearch(&(struct wrapper){.address = lock->address}, wrappers.items, wrappers.count,
+                    sizeof *wrapper, by_address);
+        double ticks = lock->inner ? MP_MIN((double)lock->inner, all_ticks)
+                       : wrapper && !mp_is_kind(lock, "user") ? wrapper->waited_ticks
+                                                              : 0;
+        known->is_wrapped = ticks > 0 && ticks >= MP_WRAPPED_SHARE * known->waited_ticks;
     }
-    free(by_id.items);
-    free(by_address.items);
+    free(wrappers.items);
 }
 
 struct mp_gathering mp_survey_locks(struct mp_locks *locks, const struct mp_section *section)

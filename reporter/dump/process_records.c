@@ -161,7 +161,7 @@ static void read_lock(struct mp_parser *parser)
     lock->earlier = MP_MIN(number(parser, "earlier"), UINT32_MAX);
     lock->dead = number(parser, "dead");
     lock->unreleased = number(parser, "unreleased");
-    lock->outer = number(parser, "outer");
+    lock->inner = number(parser, "inner");
     lock->only_waits = number(parser, "only_waits");
     lock->serves_lock = number(parser, "serves_lock");
     lock->woken_by_waiters = number(parser, "woken_by_waiters");

@@ -116,8 +116,7 @@ struct mp_dump_lock {
     const char *kind;
     const char *name; /* or NULL */
     uint64_t shared, earlier, unreleased;
-    uint64_t outer; /* an id, which may be that of a later record */
-    uint64_t stalled, gain, gain_of_all, handover, releases, signals;
+    uint64_t stalled, inner, gain, gain_of_all, handover, releases, signals;
     bool initialised, partial, dead, only_waits, serves_lock, woken_by_waiters;
     bool has_stalled, has_gain;
     struct mp_dump_blame *blames;

@@ -47,7 +47,8 @@ void mp_barriers_finish(struct mp_barriers *barriers)
 {
     mp_finish_ranks(barriers);
     MP_SORT(barriers->list, compare_barriers);
-    mp_symbolizer_label(barriers->symbolizer);
+    if (barriers->list.count)
+        mp_symbolizer_label(barriers->symbolizer);
 }
 
 void mp_barriers_free(struct mp_barriers *barriers)

@@ -78,3 +78,13 @@ def test_waiting_for_a_lock_and_the_mutex_inside_it_counts_once(work, mutex_ms, 
     if count == 1:
         assert [each["critical_ns"] for each in document["locks"]] == [300 * MS] * 2
         assert findings(work, "gain") == ["Fixing outer would save at most 300 ms of 1.00 s."]
+
+
+@pytest.mark.parametrize("inner_ms, total_ms", [(200, 300), (5, 500)])
+def test_a_mutex_that_is_mostly_waited_for_outside_a_lock_keeps_its_waiting(work, inner_ms,
+                                                                            total_ms):
+    leave = function(LEAVE, "leave", "unlock", "prog").replace("preload", "patch")
+    write(work, process(
+        [leave, lock(1, "latch", "user"), lock(2, "log_mutex", inner=inner_ms * MS)],
+        waited(1, 300, function=ENTER), distribution("hold", [MS]), waited(2, 200)))
+    assert work.json("locks", "out.txt")["wait_ns"] == total_ms * MS

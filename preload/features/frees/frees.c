@@ -102,15 +102,15 @@ static void raise_search(uint8_t *place, uint8_t search)
 
 static bool watch(uintptr_t address, enum mp_free_search needed)
 {
-    enum mp_watching watching = mp_watch_address(address);
+    if (!mp_watch_address(address))
+        return false;
     enum mp_free_search search = allocator.is_glibc ? MP_SEARCH_BY_HEADER : needed;
-    if (watching == MP_NEWLY_WATCHED && mp_load(&mp_free_search[0]) < search && can_size_blocks() &&
-        may_be_on_heap(address)) {
+    if (mp_load(&mp_free_search[0]) < search && can_size_blocks() && may_be_on_heap(address)) {
         if (allocator.has_delete)
             raise_search(&mp_free_search[1], search);
         raise_search(&mp_free_search[0], search);
     }
-    return watching != MP_NOT_WATCHED;
+    return true;
 }
 
 bool mp_watch_for_free(uintptr_t address)

@@ -32,23 +32,23 @@ static void count(struct table *table, uintptr_t address, int change)
     mp_fetch_add(&table->in_granule[granule_of(address) % MP_COUNT(table->in_granule)], change);
 }
 
-enum mp_watching mp_watch_address(uintptr_t address)
+bool mp_watch_address(uintptr_t address)
 {
     struct table *table = mp_map_once((void **)&watched, sizeof *watched);
     if (!table || !address)
-        return MP_NOT_WATCHED;
+        return false;
     uintptr_t *bucket = bucket_of(table, address);
     for (int way = 0; way < WAYS; way++)
         if (mp_load(&bucket[way]) == address)
-            return MP_WATCHED_ALREADY;
+            return true;
     count(table, address, 1);
     for (int way = 0; way < WAYS; way++) {
         uintptr_t present = mp_load(&bucket[way]);
         if (!present && mp_compare_exchange(&bucket[way], &present, address))
-            return MP_NEWLY_WATCHED;
+            return true;
     }
     count(table, address, -1);
-    return MP_NOT_WATCHED;
+    return false;
 }
 
 bool mp_unwatch_address(uintptr_t address)

@@ -10,8 +10,6 @@
 
 typedef void mp_address_visitor(uintptr_t address);
 
-enum mp_watching { MP_NOT_WATCHED, MP_NEWLY_WATCHED, MP_WATCHED_ALREADY };
-
 enum { MP_NEAR_BITS = 12, MP_NEAR = 1 << MP_NEAR_BITS, MP_NEAR_COUNTER_BITS = 13 };
 
 /* By a hash of the page: how many addresses lie in it or in the next. Never too few. */
@@ -28,8 +26,8 @@ MP_INLINE bool mp_may_be_near_watched(uintptr_t start)
     return mp_load(mp_near_counter(start));
 }
 
-/* MP_NOT_WATCHED if there is no room. */
-enum mp_watching mp_watch_address(uintptr_t address);
+/* False if there is no room. */
+bool mp_watch_address(uintptr_t address);
 
 /* Returns whether it was watched. */
 bool mp_unwatch_address(uintptr_t address);

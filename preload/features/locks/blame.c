@@ -110,9 +110,6 @@ void mp_start_waiting_for(struct mp_frame *frame, struct mp_lock *lock,
     watch_once(lock, contention);
     if (lock->kind == MP_KIND_FUTEX)
         mp_store(&contention->last_waiter, ((const struct mp_cell *)mp_at(frame->cell))->site);
-    const struct mp_frame *outer = mp_at(frame->up);
-    if (outer->flags & MP_FRAME_TAKES_LOCK)
-        mp_store(&contention->outer, ((const struct mp_cell *)mp_at(outer->cell))->lock);
     tell_releases(line, mp_lock_wanted(frame), 1);
     frame->start = mp_now();
     if (!mp_waiter_count(mp_fetch_add(&line.queue->waiting, waiter_at(line, frame->start))))
@@ -152,6 +149,14 @@ static void follow_release(const struct mp_contention *contention, uint64_t wait
         mp_idle_on_path(waited);
 }
 
+static bool is_inside_user_lock(const struct mp_frame *frame)
+{
+    while (frame->up)
+        if ((frame = mp_at(frame->up))->flags & MP_FRAME_TAKES_LOCK)
+            return true;
+    return false;
+}
+
 void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired)
 {
     struct mp_contention *contention = mp_at(frame->contention);
@@ -163,6 +168,8 @@ void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired)
     uint64_t waiting = mp_fetch_add(&line.queue->waiting, change) + change;
     if (!mp_waiter_count(waiting))
         mp_fetch_add(&contention->stalled, mp_excess(now, busy_since));
+    if (is_inside_user_lock(frame))
+        mp_fetch_add(&contention->inner, mp_excess(now, frame->start));
     bool released = mp_load_acquire(&line.queue->last_release) >= frame->start;
     /* Some functions wait for a release, and then leave the lock to others. */
     bool is_over = acquired || (released && key & MP_USER_LOCK);

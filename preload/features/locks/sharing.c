@@ -25,9 +25,8 @@ enum file_state { UNTRIED, MAPPED, UNUSABLE };
 
 bool (*mp_name_shared_queues)(char *path);
 bool mp_has_shared_mutexes;
+struct mp_shared_queue *mp_shared_queues;
 
-/* Once set, it stays mapped to something: a thread may be using it as the process ends. */
-static struct mp_shared_queue *queues;
 static uint8_t file_state;
 static char path[PATH_MAX];
 
@@ -69,11 +68,11 @@ static long map_file(int fd)
     /* Without room on the device, touching a page would raise SIGBUS. */
     if ((error = mp_sys(SYS_fallocate, fd, 0, 0, FILE_SIZE)))
         return error;
-    long address = mp_sys(SYS_mmap, queues, FILE_SIZE, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | (queues ? MAP_FIXED : 0), fd, 0);
+    long address = mp_sys(SYS_mmap, mp_shared_queues, FILE_SIZE, PROT_READ | PROT_WRITE,
+                          MAP_SHARED | (mp_shared_queues ? MAP_FIXED : 0), fd, 0);
     if (mp_sys_failed(address))
         return address;
-    queues = (struct mp_shared_queue *)address;
+    mp_shared_queues = (struct mp_shared_queue *)address;
     return 0;
 }
 
@@ -110,7 +109,7 @@ MP_INLINE struct mp_shared_queue *place_of(uint64_t identity)
     if (mp_unlikely(mp_load_acquire(&file_state) == UNTRIED))
         try_file();
     if (mp_likely(mp_load_acquire(&file_state) == MAPPED))
-        return &queues[mp_hash_word(identity, QUEUE_BITS)];
+        return &mp_shared_queues[mp_hash_word(identity, QUEUE_BITS)];
     if (mp_load(&file_state) == UNUSABLE)
         mp_pass_limit(MP_LIMIT_SHARED_LOCKS);
     return NULL;
@@ -145,16 +144,6 @@ struct mp_shared_queue *mp_find_shared_queue(uint64_t identity)
     return place && mp_load(&place->users.word) >> 32 == tag_of(identity) ? place : NULL;
 }
 
-uint32_t mp_number_of_shared_queue(const struct mp_shared_queue *queue)
-{
-    return queue ? queue - queues + 1 : 0;
-}
-
-struct mp_shared_queue *mp_shared_queue_numbered(uint32_t number)
-{
-    return number ? &queues[number - 1] : NULL;
-}
-
 void mp_remove_unused_queues(int folder, const char *name)
 {
     int fd = (int)mp_sys(SYS_openat, folder, name,
@@ -181,7 +170,7 @@ void mp_release_shared_queues(void)
         return;
     mp_lock_word(&mp_image.registry_lock);
     if (mp_exchange(&file_state, UNTRIED) == MAPPED) {
-        mp_sys(SYS_mmap, queues, FILE_SIZE, PROT_READ | PROT_WRITE,
+        mp_sys(SYS_mmap, mp_shared_queues, FILE_SIZE, PROT_READ | PROT_WRITE,
                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         mp_run_with_own_descriptors(remove_if_unused, NULL);
     }

@@ -18,6 +18,9 @@ extern MP_HIDDEN bool (*mp_name_shared_queues)(char *path);
 
 extern MP_HIDDEN bool mp_has_shared_mutexes;
 
+/* Once set, it stays mapped to something: a thread may be using it as the process ends. */
+extern MP_HIDDEN struct mp_shared_queue *mp_shared_queues;
+
 /* See mp_shared_identity(). Most of glibc's locks say themselves that they are private. */
 uint64_t mp_identity_if_shared(uint64_t key, enum mp_lock_kind kind);
 
@@ -60,8 +63,15 @@ MP_INLINE void mp_leave_users(struct mp_users *users, uint32_t one)
 }
 
 /* What a frame keeps of a queue. NULL and 0 stand for each other. */
-uint32_t mp_number_of_shared_queue(const struct mp_shared_queue *queue);
-struct mp_shared_queue *mp_shared_queue_numbered(uint32_t number);
+static inline uint32_t mp_number_of_shared_queue(const struct mp_shared_queue *queue)
+{
+    return queue ? queue - mp_shared_queues + 1 : 0;
+}
+
+static inline struct mp_shared_queue *mp_shared_queue_numbered(uint32_t number)
+{
+    return number ? &mp_shared_queues[number - 1] : NULL;
+}
 
 /* As an image ends, with signals blocked. The last process to do so removes the file. */
 void mp_release_shared_queues(void);

@@ -131,7 +131,7 @@ struct mp_frame *mp_enter_user_lock(const struct mp_call *given, unsigned option
     }
     if (contended && count.users)
         mp_start_waiting_for(frame, target.lock, count.shared);
-    frame->shared_queue = count.shared ? mp_number_of_shared_queue(count.shared) : 0;
+    frame->shared_queue = mp_number_of_shared_queue(count.shared);
     frame->is_among_users = count.users != NULL;
     /* So that the inline path need not ask any call for its role as it ends. */
     frame->flags |= MP_FRAME_TAKES_LOCK;
@@ -155,8 +155,11 @@ static bool is_acquired(const struct mp_lock_rules *rules, bool waits, uint64_t 
 /* The record that the call found as it began, or NULL. The lock may have gone, and is not read. */
 MP_INLINE struct mp_lock *lock_of(const struct mp_frame *frame)
 {
-    mp_ref lock = ((const struct mp_cell *)mp_at(frame->cell))->lock;
-    return mp_likely(lock) ? mp_at(lock) : mp_find_lock(mp_lock_wanted(frame));
+    const struct mp_cell *cell = mp_at(frame->cell);
+    /* A function of the catalog that is patched too has the cells of its wrapper's locks. */
+    return mp_likely(cell->lock && !mp_has_wrapper(mp_detail_probe(cell->detail)))
+               ? mp_at(cell->lock)
+               : mp_find_lock(mp_user_key(frame->argument));
 }
 
 /* Where the call was counted as it began. */
@@ -165,7 +168,7 @@ MP_INLINE struct count count_of(const struct mp_frame *frame, struct mp_lock *lo
     if (!frame->is_among_users)
         return (struct count){0};
     return count_in(&(struct mp_target){.lock = lock},
-                    frame->shared_queue ? mp_shared_queue_numbered(frame->shared_queue) : NULL);
+                    mp_shared_queue_numbered(frame->shared_queue));
 }
 
 /* Whoever gets a lock for itself knows that all earlier holds have ended, seen or not. */
@@ -199,11 +202,14 @@ MP_INLINE uint64_t close_acquisition(struct mp_frame *frame, uintptr_t caller, u
 {
     struct mp_thread *thread = mp_self.thread;
     frame->flags &= ~MP_FRAME_TAKES_LOCK;
-    if (!frame->flags && acquired)
-        return mp_close_quickly((struct mp_inline_call){thread, frame, mp_at(frame->cell)}, end,
-                                MP_COST_NAMED)
-                   ? end
-                   : mp_close_timed(thread, frame, end, 0, mp_state->costs[MP_COST_NAMED], false);
+    if (!frame->flags && acquired) {
+        struct mp_inline_call call = {thread, frame, mp_at(frame->cell)};
+        if (!mp_close_quickly(call, end, MP_COST_NAMED))
+            end = mp_close_timed(thread, frame, end, 0, mp_state->costs[MP_COST_NAMED], false);
+        /* No empty call takes a lock, and following one costs about what the general path does. */
+        mp_local_add(&thread->books.probes, mp_state->costs[MP_COST_GENERAL].whole);
+        return end;
+    }
     if (mp_needs_no_clock(thread, frame)) {
         mp_close_unclocked(thread, frame);
         return 0;

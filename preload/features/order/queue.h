@@ -14,8 +14,8 @@ struct mp_order_queue {
     _Alignas(MP_LINE) uint32_t restarts;
     _Alignas(MP_LINE) uint32_t in_use;
     uint64_t head, tail; /* each a position, which only rises, above the index of a slot */
-    uint64_t
-        lost_at; /* 1 + the tail's position at the latest such loss, until the graph is emptied */
+    /* 1 + the tail's position at the latest such loss, until the graph is emptied. */
+    uint64_t lost_at;
     uint64_t valid_from;
     struct mp_queue_slot {
         uint64_t filled; /* 1 + its position */
