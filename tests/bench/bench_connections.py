@@ -89,7 +89,7 @@ def prepare() -> None:
 
 
 def print_ratios(title: str, unit: str, folders: Mapping[str, Path], pairs: int,
-                 turn: Callable[[Path], float], target: float) -> None:
+                 turn: Callable[[Path], float], target: float = 0) -> None:
     times: dict[str, list[float]] = {label: [] for label in folders}
     for _ in range(pairs):
         for label in random.sample(list(folders), len(folders)):

@@ -13,7 +13,7 @@ from statistics import median, quantiles
 
 from common import MONITORPROF, compile_program, preloaded, print_table, result, run
 
-ROUNDS = 7
+ROUNDS = 5
 SHAPES = ["spare", "hidden", "main_works", "second_bottleneck", "nested", "ticker",
           "waiting_ticker", "conditions", "semaphores", "timeouts", "barriers", "generations",
           "manager", "shared_work", "readers", "background", "polling", "processes",

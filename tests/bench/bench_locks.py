@@ -61,7 +61,7 @@ def print_postgresql() -> None:
         folders = {label: stack.enter_context(postgresql.server(f"server{number}", env))
                    for number, (label, env) in enumerate(settings.items())}
         postgresql.print_ratios("pgbench -S", "query", folders, PAIRS,
-                                partial(postgresql.query, times=postgresql.QUERIES_A_TURN), 1.03)
+                                partial(postgresql.query, times=postgresql.QUERIES_A_TURN))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The cost of following the lock order, and its verdicts and slowdown beside helgrind's."""
 import json
+import random
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -38,6 +39,24 @@ LIVES = {
     "std::mutex in a reallocated block": (False, "realloc"),
     "std::mutex at a reused place on the stack": (False, "stack"),
     "std::scoped_lock in both orders": (False, "scoped"),
+}
+THREADED_PYTHON = """
+import concurrent.futures, hashlib, logging, sqlite3, ssl
+def work(number):
+    logging.debug("%s", hashlib.sha256(bytes(number << 12)).hexdigest())
+    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    sqlite3.connect("file:shared?mode=memory&cache=shared", uri=True).execute("select 1")
+list(concurrent.futures.ThreadPoolExecutor(4).map(work, range(40)))
+"""
+# Each may read the file `text`.
+REAL = {
+    "zstd": ["zstd", "-T4", "-1", "-B512K", "-qf", "text", "-o", "/dev/null"],
+    "xz": ["xz", "-T4", "-0", "--block-size=256K", "-kf", "text"],
+    "sort": ["sort", "--parallel=4", "-S", "100M", "text", "-o", "/dev/null"],
+    "git": ["git", "grep", "--no-index", "--threads=4", "-c", "abc"],
+    "sqlite3": ["sqlite3", ":memory:", "pragma threads=4", "pragma cache_size=10",
+                "create table t(a)", ".import text t", "create index i on t(a)"],
+    "python3, with OpenSSL and SQLite": ["/usr/bin/python3", "-c", THREADED_PYTHON],
 }
 HELGRIND = ["valgrind", "--tool=helgrind", "--history-level=none", "--log-file=helgrind.txt"]
 
@@ -104,9 +123,18 @@ def print_comparison() -> None:
                      "110,000 short-lived locks": ([lives, "churn", 100_000], "")})
 
 
+def print_real_programs() -> None:
+    numbers = random.Random(1).choices(range(1 << 32), k=300_000)
+    (SCRATCH / "text").write_text("".join(f"{number:x}\n" for number in numbers))
+    print_table("Lock order: real programs", ["program", "monitorprof", "helgrind"],
+                ([label, our_verdict(command, ""), helgrinds_verdict(command, "")]
+                 for label, command in REAL.items()))
+
+
 if __name__ == "__main__":
     print_costs()
     if shutil.which("valgrind"):
         print_comparison()
+        print_real_programs()
     else:
         print("\nvalgrind is not installed, so there is no comparison with helgrind.")
