@@ -83,5 +83,10 @@ def write(work, *parts, name="out.txt"):
     return path
 
 
+def view(work, *arguments):
+    """The text of a command on the dump that was written; by default, of the report."""
+    return work.text(*(arguments or ["report"]), "out.txt")
+
+
 def percentile(values, per_mille):
     return sorted(values)[math.ceil(len(values) * per_mille / 1000) - 1]

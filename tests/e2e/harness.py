@@ -132,6 +132,10 @@ class Workspace:
     def monitorprof(self, *arguments, **options):
         return self.run(MONITORPROF, *arguments, **options)
 
+    def text(self, *arguments, **options):
+        """What a command prints, on one line and with single spaces."""
+        return " ".join(self.monitorprof(*arguments, **options).stdout.split())
+
     def json(self, *arguments):
         return json.loads(self.monitorprof(*arguments, "--format", "json").stdout)
 

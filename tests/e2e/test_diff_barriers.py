@@ -3,7 +3,7 @@ import pytest
 from dumps import write
 from test_diff_locks import JITTER
 from test_html import browser, page  # noqa: F401
-from test_imbalance import BALANCED, MS, job, rank, text
+from test_imbalance import BALANCED, MS, job, rank
 
 
 def write_jobs(work, side, waits_ms):
@@ -22,8 +22,8 @@ def test_a_rank_that_has_become_slow_is_named(work, page):  # noqa: F811
         == ("worse", 200 * MS, 1051 * MS)
     assert barrier["last"] == {"before": "no one in particular", "after": "rank 2"}
     assert "The waiting at 1 barrier did" in document["summary"]
-    assert "worse came last no one in particular rank 2" in text(work, "diff", "old", "new")
-    assert "Barriers" not in text(work, "diff", "new", "new")
+    assert "worse came last no one in particular rank 2" in work.text("diff", "old", "new")
+    assert "Barriers" not in work.text("diff", "new", "new")
     page.open("diff", "old", "new")
     assert page.texts("#barriers td")[2:] == ["no one in particular \u2192 rank 2", "worse"]
 
@@ -40,7 +40,7 @@ def test_the_same_waiting_for_another_rank_is_listed(work):
     write(work, *job({2}), name="b")
     [barrier] = work.json("diff", "a", "b")["barriers"]
     assert (barrier["verdict"], barrier["notable"]) == ("unknown", True)
-    assert "came last rank 1 rank 2" in text(work, "diff", "a", "b")
+    assert "came last rank 1 rank 2" in work.text("diff", "a", "b")
 
 
 def test_runs_that_disagree_name_nobody(work):
@@ -56,7 +56,7 @@ def test_a_barrier_that_a_side_lacks_is_no_zero(work):
     [barrier] = work.json("diff", "a", "b")["barriers"]
     assert (barrier["verdict"], barrier["wait_ns"]["after"], barrier["last"]["after"]) \
         == ("not measured", None, None)
-    assert "came last rank 2 -" in text(work, "diff", "a", "b")
+    assert "came last rank 2 -" in work.text("diff", "a", "b")
 
 
 def test_threads_match_by_name_across_builds(work, build):

@@ -3,7 +3,7 @@ import json
 import re
 
 import pytest
-from dumps import distribution, function, row, section, thread, write
+from dumps import distribution, function, row, section, thread, view, write
 from harness import functions
 
 MS = 1_000_000
@@ -18,10 +18,6 @@ def sampled(*records, **options):
 def one_in_100(number, ticks, **more):
     return (f"skipped function={number} count={99 * len(ticks)} sample=100\n"
             + row(number, ticks, sample=100, **more))
-
-
-def text(work, *arguments):
-    return " ".join(work.monitorprof(*(arguments or ["report"]), "out.txt").stdout.split())
 
 
 def contention(blames, waiters=1, make=sampled):
@@ -46,7 +42,7 @@ def test_a_blamed_site_without_a_timed_hold_has_a_reason_and_no_figures(work):
     assert "passed over" in missed["reason"] and "not seen" in unknown["reason"]
     assert "reason" not in quick and quick["hold_estimated"]
     assert lock["hold_understated"] and lock["net_hold_uncertainty_ns"] >= 180 * MS
-    shown = text(work, "locks")
+    shown = view(work, "locks")
     assert "180 ms - - - - - (unknown) 1.00 ms - - - - -" in shown
     assert f"No times for {missed['site']}: sampling passed over its holds." in shown
     assert "181 ms ?2.00 ms" in shown and "caused 180 ms of waiting, and none of them" in shown
@@ -54,7 +50,7 @@ def test_a_blamed_site_without_a_timed_hold_has_a_reason_and_no_figures(work):
 
 def test_holds_from_a_sample_do_not_look_exact(work):
     write(work, contention({1: MS}))
-    shown = text(work, "locks")
+    shown = view(work, "locks")
     assert "~2.00 ms ~200 ns ~200 ns ~200 ns" in shown
     assert "is not timed, however long" in shown and "was seen" not in shown
 
@@ -64,7 +60,7 @@ def test_holds_from_a_sample_do_not_look_exact(work):
 def test_blame_shows_up_a_sample_unless_many_waited_at_once(work, waiters, make, is_understated):
     write(work, contention({1: 8 * MS}, waiters, make))
     assert ("hold_understated" in work.json("locks", "out.txt")["locks"][0]) == is_understated
-    assert ("too short for that" in text(work, "locks")) == is_understated
+    assert ("too short for that" in view(work, "locks")) == is_understated
 
 
 def test_a_site_that_was_only_timed_when_contended_may_have_had_other_holds(work):
@@ -84,7 +80,7 @@ def test_a_maximum_is_marked_unless_no_longer_call_can_have_been_missed(work):
              for line in work.monitorprof("report", "out.txt").stdout.splitlines() if line}
     assert [re.findall(r"\S+ [num]s", lines[name])[-1] for name in ("short", "stalled", "whole")] \
         == ["~200 ns", "8.00 ms", "250 ns"]
-    for shown in text(work), text(work, "top", "--once"):
+    for shown in view(work), view(work, "top", "--once"):
         assert "below that, percentiles and maxima are those of the sample." in shown
 
 
@@ -98,40 +94,40 @@ def test_self_is_an_estimate_if_a_callee_may_have_been_sampled(work, callee):
     found = functions(work.report("--by", "thread"))
     assert not found["outer"]["estimated"] and "self_estimated" not in found["apart"]
     assert found["outer"]["self_estimated"] and found["outer"]["by"][0]["self_estimated"]
-    shown = text(work)
+    shown = view(work)
     assert "outer 1 1.00 ms ~900 us" in shown and "apart 1 1.00 ms 1.00 ms" in shown
     assert "can count as its caller's self time" in shown
 
 
 def test_an_unsure_figure_from_a_sample_is_not_passed_off_as_small(work):
     write(work, sampled(MALLOC, thread(), one_in_100(0, [100] * 10, probe_total=900)))
-    assert "Under sampling, the true one may be much larger." in text(work)
+    assert "Under sampling, the true one may be much larger." in view(work)
     write(work, section(MALLOC, thread(), row(0, [100] * 10, probe_total=900), clock="net=1"))
-    assert "? marks" in text(work) and "sampling" not in text(work)
+    assert "? marks" in view(work) and "sampling" not in view(work)
 
 
 def test_the_cost_of_a_timed_call_is_said_to_be_that_under_sampling(work):
     write(work, sampled(MALLOC, thread(), one_in_100(0, [100])))
-    assert "adds 35.0 ns to each timed call under sampling" in text(work)
+    assert "adds 35.0 ns to each timed call under sampling" in view(work)
 
 
 @pytest.mark.parametrize("least, words", [(1, "all"), (10, "one in 10")])
 def test_a_change_of_rate_is_put_in_words(work, least, words):
     write(work, section(MALLOC, thread(), row(0, [100]), one_in_100(0, [100]), sample=least))
-    assert f"The share of calls that were timed varied, from {words} to one in 100." in text(work)
+    assert f"The share of calls that were timed varied, from {words} to one in 100." in view(work)
 
 
 def test_a_diff_against_a_sample_warns_of_its_short_calls(work):
     write(work, section(MALLOC, thread(), row(0, [100] * 100)), name="full")
     write(work, sampled(MALLOC, thread(), one_in_100(0, [100])))
-    assert "longer in their upper percentiles" in text(work, "diff", "full")
+    assert "longer in their upper percentiles" in view(work, "diff", "full")
 
 
 @pytest.mark.parametrize("sample", [1, 50])
 def test_compare_owns_up_to_the_sampling_that_it_inherits(work, build, sample):
     words = "compare", "-r", 1, "-a", "glibc", "--", build("sharing/orders.c"), 500
     env = {"MONITORPROF_SAMPLE": str(sample)}
-    shown = " ".join(work.monitorprof(*words, env=env).stdout.split())
+    shown = work.text(*words, env=env)
     document = json.loads(work.monitorprof(words[0], "--format", "json", *words[1:],
                                            env=env).stdout)
     [glibc] = document["allocators"]
@@ -146,8 +142,8 @@ def test_compare_owns_up_to_the_sampling_that_it_inherits(work, build, sample):
 def test_ages_after_an_attach_are_not_the_processs(work, attached):
     write(work, section('note kind=attached text="late"\n' * attached, MALLOC, thread(),
                         row(0, [100]), clock=f"reset={300 * MS}", end="running"))
-    shown = text(work)
+    shown = view(work)
     assert f"300 ms after {'the attach' if attached else 'the process did'}." in shown
     assert ("of 1.00 s since the attach" in shown) == attached
     assert ("attached" in work.report()["processes"][0]) == attached
-    assert f"{'attached' if attached else 'running'} for 1.00 s" in text(work, "top", "--once")
+    assert f"{'attached' if attached else 'running'} for 1.00 s" in view(work, "top", "--once")

@@ -22,10 +22,6 @@ def last(barrier, key):
     return [member[key] for member in barrier["members"] if member["last"]]
 
 
-def text(work, *arguments):
-    return " ".join(work.monitorprof(*arguments).stdout.split())
-
-
 def rank(number, waits_ms, solve_ms=(), name="MPI_Allreduce", more="", elapsed=2000 * MS, **keys):
     """`waits_ms` has the calls of each site."""
     return section(
@@ -58,10 +54,10 @@ def test_a_rank_that_is_35_percent_slower_is_named_everywhere(work):
     assert {each["function"]: [(outlier["rank"], outlier["last"]) for outlier in each["outliers"]]
             for each in report["imbalance"]} == {"solve": [(2, True)], "MPI_Allreduce": [(2, True)]}
     assert work.json("locks", "out.txt")["barriers"] == report["barriers"]
-    shown = text(work, "report", "out.txt")
+    shown = work.text("report", "out.txt")
     assert "rank 2 (1.00 ms, comes last)" in shown and "The others wait for rank 2" in shown
-    assert "4 ranks 1.05 s rank 2 1.05 s solve" in text(work, "locks", "out.txt")
-    assert "MPI_Allreduce from prog+0x1100 rank 2 1.05 s" in text(work, "top", "--once", "out.txt")
+    assert "4 ranks 1.05 s rank 2 1.05 s solve" in work.text("locks", "out.txt")
+    assert "MPI_Allreduce from prog+0x1100 rank 2 1.05 s" in work.text("top", "--once", "out.txt")
     assert work.json("top", "out.txt")["barriers"] == report["barriers"]
 
 
@@ -92,7 +88,7 @@ def test_noise_and_balance_name_nobody(work, waits):
     report = work.report()
     assert not imbalance(report)
     assert [(each["last"], each["reason"]) for each in report["barriers"]] == [(None, None)]
-    assert "came last" not in text(work, "top", "--once", "out.txt")
+    assert "came last" not in work.text("top", "--once", "out.txt")
 
 
 def test_a_small_lag_is_listed_and_is_no_finding(work):
@@ -135,7 +131,7 @@ def test_ranks_that_cannot_be_compared_say_why(work, ranks, reason):
     write(work, *ranks())
     report = work.report()
     assert not imbalance(report) and reason in report["barriers"][0]["reason"]
-    assert reason in text(work, "report", "out.txt") and reason in text(work, "locks", "out.txt")
+    assert reason in work.text("report", "out.txt") and reason in work.text("locks", "out.txt")
 
 
 def sampled_job(calls, others_ms):
@@ -157,7 +153,7 @@ def test_calls_that_were_passed_over_do_not_make_a_rank_the_last(work):
 def test_a_lag_that_such_calls_cannot_explain_still_counts(work):
     write(work, *sampled_job(10, 35))
     assert "waited for rank 0" in imbalance(work.report())[0]
-    assert "waits (at most 50.0 ms, against" in text(work, "report", "out.txt")
+    assert "waits (at most 50.0 ms, against" in work.text("report", "out.txt")
 
 
 def test_one_rank_alone_has_no_barriers(work):
@@ -292,7 +288,7 @@ def test_top_names_the_last_thread_of_a_running_program(work, openmp):
         "LD_PRELOAD": MEASURE, "MONITORPROF_OUTPUT": "out.txt", "MONITORPROF_FUNCTIONS": "@omp",
         "OMP_WAIT_POLICY": "passive"})
     tid = int(child.stdout.readline())
-    wait_until(lambda: f" thread {tid} (" in text(work, "top", "--once", "out.txt"),
+    wait_until(lambda: f" thread {tid} (" in work.text("top", "--once", "out.txt"),
                "top names the slow thread")
 
 

@@ -195,15 +195,11 @@ def test_a_library_s_own_aliases_are_not_taken_for_folded_functions(work, build,
     assert "one copy" not in work.monitorprof("report", "out.txt", "--by", "caller").stderr
 
 
-def text_of(work, *arguments):
-    return " ".join(work.monitorprof(*arguments).stdout.split())
-
-
 def test_messages_name_the_object_and_say_each_thing_once(work):
     dumps.write(work, dumps.section(
         named(0, "step", "one"), named(1, "step", "two"), named(2, "step", "libc.so.6"),
         dumps.thread(), dumps.row(0, [], count=30), dumps.row(1, [], count=20)))
-    text = text_of(work, "report", "out.txt")
+    text = work.text("report", "out.txt")
     assert "30 of 30 calls of step (one); 20 of 20 calls of step (two)." in text
     assert "Never called: step (libc.so.6)." in text and "No times" not in text
     assert {each["reason"] for each in work.report()["functions"]} \
@@ -222,7 +218,7 @@ def test_what_is_not_measured_for_one_reason_is_said_in_one_sentence(work):
           for i in range(1, 8)),
         *(f'note kind=untimed text="{name} depends on its return address, so it is counted and not '
           'timed"\n' for name in ("setjmp", "_Z4jumpv"))))
-    assert text_of(work, "report", "out.txt").split("each timed call. ")[1] == (
+    assert work.text("report", "out.txt").split("each timed call. ")[1] == (
         "Not measured: a::b(int) in prog: it is too short "
         "Not measured: _dl_0, _dl_1, _dl_2, _dl_3, _dl_4 and 3 more in ld.so: it is the loader "
         "Not measured: typo: no loaded object exports it "
@@ -242,7 +238,7 @@ def test_an_inner_call_that_an_old_dump_puts_past_the_end_is_kept_without_an_off
     [call] = work.json("slow", "out.txt")["calls"]
     assert [(each["function"], each["offset_ns"], each["duration_ns"]) for each in call["inner"]] \
         == [("first", 100, 50), ("last", None, 40)]
-    assert "inner_truncated" not in call and "ns last, from" in text_of(work, "slow", "out.txt")
+    assert "inner_truncated" not in call and "ns last, from" in work.text("slow", "out.txt")
 
 
 @pytest.mark.parametrize("sysroot", ["nowhere", "out.txt"])

@@ -23,7 +23,7 @@ def expect_note(work, past, words, view=None, others=()):
     assert [words in text for text in found] == [True] * past, found
     assert (words in report_text(work)) == bool(past)
     if view:
-        assert (words in " ".join(work.monitorprof(view, "out.txt").stdout.split())) == bool(past)
+        assert (words in work.text(view, "out.txt")) == bool(past)
         assert (words in " ".join(work.json(view, "out.txt")["notes"])) == bool(past)
 
 

@@ -3,7 +3,7 @@ import csv
 import re
 
 import pytest
-from dumps import GHZ, distribution, function, interval, row, section, thread, write
+from dumps import GHZ, distribution, function, interval, row, section, thread, view, write
 from harness import functions
 
 MS = 1_000_000
@@ -20,10 +20,6 @@ def many(number, count, ticks, **more):
     keys = {"function": number, "count": count, "self": count * ticks, **more}
     return (f"calls {' '.join(f'{key}={value}' for key, value in keys.items())}\n"
             f"time sum={count * ticks} min={ticks} max={ticks}\nbuckets {ticks}:{count}\n")
-
-
-def text(work, *arguments):
-    return " ".join(work.monitorprof(*(arguments or ["report"]), "out.txt").stdout.split())
 
 
 def nested(**options):
@@ -44,13 +40,13 @@ def test_the_probes_time_is_nobodys(work):
         ("tiny", 21_000, 21_000, 1000, 1000)]
     assert (report["total_ns"], report["net_total_ns"]) == (63_040, 13_000)
     assert list(functions(work.report("--sort", "self"))) == ["work", "loop", "tiny"]
-    shown = text(work)
+    shown = view(work)
     assert "work 1 10.0 us 10.0 us 10.0 us" in shown and "loop 1 53.0 us ?3.00 us ?2.00 us" in shown
     assert "? marks" in shown and "63.0 us (?13.0 us net)" in shown
-    assert "? marks" not in text(work, "report", "-f", "work")
+    assert "? marks" not in view(work, "report", "-f", "work")
     assert work.monitorprof("export", "out.txt", "--format", "folded").stdout.splitlines() == [
         "(other callers);loop 2000", "(other callers);tiny 1000", "(other callers);work 10000"]
-    assert "loop ?3.00 us" in text(work, "top", "--once")
+    assert "loop ?3.00 us" in view(work, "top", "--once")
 
 
 def test_csv_gains_its_columns_at_the_end(work):
@@ -69,7 +65,7 @@ def test_an_older_dump_loses_its_own_probes_and_owns_up_to_the_rest(work):
     assert found["work"]["net_total_uncertainty_ns"] < 20
     assert 35_000 <= found["loop"]["net_total_uncertainty_ns"] < 36_000
     assert 15_000 <= found["loop"]["net_self_uncertainty_ns"] < 16_000
-    assert "An earlier release recorded this" in text(work)
+    assert "An earlier release recorded this" in view(work)
 
 
 def test_without_the_probes_time_there_is_a_reason_and_no_figure(work):
@@ -183,12 +179,12 @@ def test_measuring_that_took_a_tenth_of_the_run_is_told(work, processes, measuri
     report = work.report()
     assert report["measuring_ns"] == pytest.approx(measuring_ms * MS)
     told = f"Measuring took about {measuring_ms // 10}% of the run. MONITORPROF_SAMPLE=auto"
-    assert (told in text(work)) == (told in report.get("advice", "")) == (measuring_ms > 100)
+    assert (told in view(work)) == (told in report.get("advice", "")) == (measuring_ms > 100)
 
 
 def test_auto_is_not_advised_to_those_who_use_it(work):
     write(work, process(0, 1000, 300, settings="auto=1"))
-    assert "took about 30%" in text(work) and "MONITORPROF_SAMPLE" not in text(work)
+    assert "took about 30%" in view(work) and "MONITORPROF_SAMPLE" not in view(work)
 
 
 def stalls(count, **more):
@@ -205,7 +201,7 @@ def test_under_auto_each_rate_has_its_weight_and_stalls_have_none(work):
     assert (malloc["p50_ns"], malloc["p999_ns"], malloc["max_ns"]) == (100, 200, 8 * MS)
     assert [recorded[key] for key in ("sample", "auto_sample", "most_sample", "stall_ns")] == [
         1, True, 64, 5 * MS]
-    for shown in text(work), text(work, "top", "--once"):
+    for shown in view(work), view(work, "top", "--once"):
         assert "Automatic sampling timed fewer calls" in shown and "down to one in 64" in shown
         assert "Every call of 5.00 ms or more was seen;" in shown
     assert "as few as one in 64, and those that waited for a lock or took 5.00 ms" \
@@ -216,13 +212,13 @@ def test_stalls_do_not_look_like_a_change_of_rate(work):
     write(work, net(MALLOC, thread(), row(0, [100]), "skipped function=0 count=99\n", stalls(1),
                     interval(0, 0, GHZ, [8 * MS], sample=1, stalls=1), sample=100, settings=STALL))
     assert "least_sample" not in work.report()["processes"][0]
-    assert "One call in 100 was timed." in text(work)
+    assert "One call in 100 was timed." in view(work)
 
 
 def test_no_length_is_promised_if_one_process_could_miss_any(work):
     records = MALLOC, thread(), row(0, [100]), "skipped function=0 count=99\n"
     write(work, net(*records, sample=100, settings=STALL), section(*records, sample=100))
-    assert "was seen" not in text(work) and "maxima are those of the sample" in text(work)
+    assert "was seen" not in view(work) and "maxima are those of the sample" in view(work)
 
 
 def test_stalls_neither_price_nor_outnumber_the_calls_that_were_not_picked(work):
@@ -244,8 +240,8 @@ def test_stalls_alone_are_not_passed_off_as_typical(work, skipped):
     for each in malloc, malloc["by_time"][0], malloc["by_caller"][0]:
         assert each["only_stalls"] and each["max_ns"] == 8 * MS
         assert each["p99_ns"] is each["mean_ns"] is each["net_total_uncertainty_ns"] is None
-    assert "Only the stalls of malloc were timed" in text(work)
-    assert "_bucket" not in text(work, "export", "--format", "openmetrics")
+    assert "Only the stalls of malloc were timed" in view(work)
+    assert "_bucket" not in view(work, "export", "--format", "openmetrics")
 
 
 def holding(holds, probes, **options):
@@ -261,9 +257,9 @@ def test_holds_are_net_in_the_text_and_both_in_json(work):
         assert (each["hold_ns"], each["hold"]["p50_ns"]) == (124_900, 250)
         assert (each["net_hold_ns"], each["net_hold"]["p50_ns"]) == (109_900, 100)
         assert each["net_hold"]["max_ns"] == 100_000
-    assert re.search(r"110 us 0 ns <0.1% - - 100 ns 100 ns .*Holds are net", text(work, "locks"))
+    assert re.search(r"110 us 0 ns <0.1% - - 100 ns 100 ns .*Holds are net", view(work, "locks"))
     write(work, holding([101] * 100, 10_000, clock="net=1"))
-    assert re.search(r"\?100 ns 0 ns <0.1% - - \?1.00 ns .*\? marks", text(work, "locks"))
+    assert re.search(r"\?100 ns 0 ns <0.1% - - \?1.00 ns .*\? marks", view(work, "locks"))
 
 
 def test_probes_that_short_holds_cannot_have_had_come_off_the_long_ones(work):
@@ -277,7 +273,7 @@ def test_an_older_dumps_holds_are_shown_as_measured(work):
     [lock] = work.json("locks", "out.txt")["locks"]
     assert lock["net_hold_ns"] is lock["net_hold"] is None
     assert re.search(r"25.0 us 0 ns <0.1% - - 250 ns .*include the probes' time",
-                     text(work, "locks"))
+                     view(work, "locks"))
 
 
 def test_a_rule_on_net_time_is_blind_to_the_probes(work):

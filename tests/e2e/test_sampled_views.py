@@ -29,10 +29,6 @@ def mallocs(ticks=200, **options):
     return sampled(MALLOC, thread(), skipped(9900), row(0, [ticks] * 100), **options)
 
 
-def text(work, *arguments):
-    return " ".join(work.monitorprof(*arguments).stdout.split())
-
-
 @pytest.mark.parametrize("records", [
     [skipped(9900), row(0, [30] * 100, lock=1, failed=75)],
     [row(0, [30] * 100, lock=1, failed=75, skipped=9900)]], ids=["wrapped", "by name"])
@@ -42,7 +38,7 @@ def test_tries_that_were_passed_over_fail_as_often_as_the_others(work, records):
     [lock] = found["locks"]
     assert (found["acquisitions"], lock["acquisitions"], lock["failed"]) == (2500, 2500, 7500)
     assert found["acquisitions_estimated"] and lock["acquisitions_estimated"]
-    assert text(work, "locks", "out.txt").startswith("~2,500 acquisitions")
+    assert work.text("locks", "out.txt").startswith("~2,500 acquisitions")
 
 
 def test_a_lock_that_no_timed_try_got_may_still_have_been_held(work):
@@ -57,7 +53,7 @@ def test_acquisitions_that_no_timed_call_stands_for_are_in_the_total(work, conte
     write(work, sampled(function(0, "pthread_mutex_lock", "lock"), LOCK, thread(), skipped(5000),
                         row(0, [900] * contended, lock=1, contended=1) if contended else "",
                         sample=10**6))
-    shown = text(work, "locks", "out.txt")
+    shown = work.text("locks", "out.txt")
     assert shown.startswith(f"{5000 + contended:,} acquisitions, {contended} contended")
     assert "No lock's figures have 5,000 of the calls" in shown
 
@@ -65,8 +61,8 @@ def test_acquisitions_that_no_timed_call_stands_for_are_in_the_total(work, conte
 def test_a_maximum_of_the_sample_is_marked_in_every_view(work, page):  # noqa: F811
     for records, shown in ([], "~200 ns"), ([stalls(1)], "8.00 ms"):
         write(work, sampled(MALLOC, thread(), skipped(9900), row(0, [200] * 100), *records))
-        assert f"200 ns {shown} 10,00" in text(work, "top", "--once", "out.txt")
-        assert f"max {shown} {shown}" in text(work, "diff", "out.txt", "out.txt")
+        assert f"200 ns {shown} 10,00" in work.text("top", "--once", "out.txt")
+        assert f"max {shown} {shown}" in work.text("diff", "out.txt", "out.txt")
         page.open("report", "out.txt")
         assert page.texts("#functions .chosen td")[7].replace("\u00a0", " ") == shown
 
@@ -131,7 +127,7 @@ def test_exports_have_the_calls_at_a_rate_that_timed_none(work):
     assert metrics[name.format("bucket", ',le="1e-07"')] == "1990"
     assert float(metrics[name.format("sum", "")]) * 1e9 == pytest.approx(
         functions(work.report())["malloc"]["total_ns"])
-    table = text(work, "export", "out.txt", "--format", "hgrm")
+    table = work.text("export", "out.txt", "--format", "hgrm")
     assert "100.00 0.500000000000 1990" in table and "Total count = 2000" in table
 
 
@@ -159,34 +155,34 @@ def test_rows_without_net_times_have_a_reason(work):
     write(work, section(MALLOC, thread(), row(0, [100], probe_total=20), interval(0, 0, MS, [100]),
                         clock="net=1"))
     (work.path / "old.txt").write_text("Processor clock: 1000.000\n100\n")
-    assert "no net times" not in text(work, "report", "out.txt")
+    assert "no net times" not in work.text("report", "out.txt")
     assert "no net times: the probes' time is not recorded by interval" \
-        in text(work, "report", "out.txt", "--by", "time")
-    assert "no net times: the input does not give" in text(work, "report", "out.txt", "old.txt")
+        in work.text("report", "out.txt", "--by", "time")
+    assert "no net times: the input does not give" in work.text("report", "out.txt", "old.txt")
 
 
 def test_the_ranks_totals_are_estimates_too(work):
     write(work, mallocs(rank=0), mallocs(rank=1, ticks=100))
-    assert "malloc ~1.00 ms ~1.00 ms ~2.00 ms" in text(work, "report", "out.txt")
+    assert "malloc ~1.00 ms ~1.00 ms ~2.00 ms" in work.text("report", "out.txt")
     assert work.report()["imbalance"][0]["estimated"]
 
 
 def test_a_histogram_of_stalls_alone_says_so(work):
     write(work, sampled(MALLOC, thread(), skipped(9999), stalls(1)))
-    assert "malloc (only its stalls)" in text(work, "report", "out.txt", "--histogram")
+    assert "malloc (only its stalls)" in work.text("report", "out.txt", "--histogram")
 
 
 def test_stalls_have_their_true_share_of_every_histogram(work):
     write(work, sampled(MALLOC, thread(), row(0, [100] * 5), stalls(10), skipped(1985, sample=4096),
                         sample=1, settings="auto=1"))
-    shown = text(work, "report", "out.txt", "--histogram")
+    shown = work.text("report", "out.txt", "--histogram")
     assert "8.00 ms \u2588 . malloc from calls" in shown
     assert re.search(r"100 ns 1,990 99.5% \S+ p50 p90 p99 ", shown)
     assert re.search(r"5.00 ms 10 0.5% \S+ p99.9 ", shown)
     histogram = functions(work.report("--histogram"))["malloc"]["histogram"]
     assert [each["calls"] for each in histogram] == [1990, 10]
-    assert text(work, "report", "out.txt", "--histogram", "--format", "csv").count(",1990 ") == 1
-    assert "100 ns 99.5% " in text(work, "diff", "out.txt", "out.txt")
+    assert work.text("report", "out.txt", "--histogram", "--format", "csv").count(",1990 ") == 1
+    assert "100 ns 99.5% " in work.text("diff", "out.txt", "out.txt")
     [compared] = work.json("diff", "out.txt", "out.txt")["functions"]
     assert [calls for _, calls in compared["histogram"]["after"]] == [1990, 10]
 
@@ -197,9 +193,9 @@ def test_a_rank_without_a_sample_is_no_idle_one(work, page, seen):  # noqa: F811
           *(mallocs(rank=rank, ticks=10_000) for rank in (1, 2, 3)))
     [found] = work.report()["imbalance"]
     assert (found["min_ns"], found["outliers"], found["untimed_ranks"]) == (100 * MS, [], 1)
-    assert f"ranks left out: 1; {found['reason']}" in text(work, "report", "out.txt")
-    assert "picked no call of a row" not in text(work, "report", "out.txt")
-    assert "picked no call of a row" in text(work, "report", "out.txt", "--by", "rank")
+    assert f"ranks left out: 1; {found['reason']}" in work.text("report", "out.txt")
+    assert "picked no call of a row" not in work.text("report", "out.txt")
+    assert "picked no call of a row" in work.text("report", "out.txt", "--by", "rank")
     page.open("report", "out.txt")
     assert found["reason"] in page.text("#ranks")
 
@@ -208,7 +204,7 @@ def test_one_rank_with_a_sample_shows_no_balance(work):
     write(work, sampled(MALLOC, thread(), skipped(10_000), rank=0), mallocs(rank=1))
     [found] = work.report()["imbalance"]
     assert [found[key] for key in ("min_ns", "max_ns", "max_rank")] == [None] * 3
-    assert "malloc - - - - ranks left out: 1" in text(work, "report", "out.txt")
+    assert "malloc - - - - ranks left out: 1" in work.text("report", "out.txt")
 
 
 def test_a_ranks_own_sample_prices_its_calls_at_a_rate_that_timed_none(work):
@@ -224,5 +220,5 @@ def test_a_busy_share_from_a_sample_is_marked_in_every_view(work):
                         row(0, [30] * 100, lock=1), distribution("hold", [60_000] * 100),
                         row(0, [200 * MS], lock=1, contended=1)))
     for view in ["locks"], ["top", "--once"]:
-        assert " ~60.0% " in text(work, *view, "out.txt")
-    assert "held about 60.0% of the time" in text(work, "report", "out.txt")
+        assert " ~60.0% " in work.text(*view, "out.txt")
+    assert "held about 60.0% of the time" in work.text("report", "out.txt")
