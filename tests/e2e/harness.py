@@ -58,6 +58,10 @@ def notes(report):
     return "\n".join(note["text"] for note in report["notes"])
 
 
+def findings(report, *kinds):
+    return [finding["text"] for finding in report["findings"] if finding["kind"] in kinds]
+
+
 def functions(report):
     return {function["name"]: function for function in report["functions"]}
 

@@ -1,7 +1,7 @@
 """Calls that wait for a malloc arena or a stream, and calls that only seem to."""
 import dumps
 import pytest
-from harness import MEASURE
+from harness import MEASURE, findings
 from records import records
 
 MS = 1_000_000
@@ -16,10 +16,6 @@ def program(build):
 def claims(work, function):
     calls = work.json("slow", "out.txt", "-f", function)["calls"]
     return [call for call in calls if "probably_waited_for" in call]
-
-
-def findings(work):
-    return [each["text"] for each in work.report()["findings"] if each["kind"] == "glibc_lock"]
 
 
 def lock_notes(work):
@@ -37,7 +33,7 @@ def test_a_wait_shows_in_slow_in_the_findings_and_in_locks(work, program, functi
     assert lock in {call["probably_waited_for"] for call in calls}
     assert {call["cause"] for call in calls} <= {"blocked", "queued"}
     assert "probably slept on" in work.monitorprof("slow", "out.txt", "--limit", "0").stdout
-    [finding], [note] = findings(work), lock_notes(work)
+    [finding], [note] = findings(work.report(), "glibc_lock"), lock_notes(work)
     assert advice in finding and finding in note
 
 
@@ -56,7 +52,7 @@ def test_the_total_has_calls_that_were_not_kept_and_is_a_lower_bound(work, progr
 def test_a_call_that_blocked_in_the_write_is_not_blamed_on_the_stream(work, program, mode):
     work.measure(program, mode, functions="@alloc,@lock,@io")
     assert work.json("slow", "out.txt", "-f", "fwrite")["calls"][0]["duration_ns"] > 20 * MS
-    assert not claims(work, "fwrite") and not findings(work)
+    assert not claims(work, "fwrite") and not findings(work.report(), "glibc_lock")
 
 
 def test_an_allocator_that_is_not_glibcs_gets_no_claim(work, build, program):
@@ -73,7 +69,7 @@ def waited(lock, calls, ms):
 
 def test_processes_add_up_and_the_certain_part_is_named(work):
     dumps.write(work, waited("arena", 5, 200), waited("arena_or_address_space", 7, 100))
-    [finding] = findings(work)
+    [finding] = findings(work.report(), "glibc_lock")
     assert finding.startswith("12 slow calls of glibc's allocator slept for at least 300 ms")
     assert "or of the address space (200 ms of it for an arena's)" in finding
 
@@ -81,9 +77,9 @@ def test_processes_add_up_and_the_certain_part_is_named(work):
 @pytest.mark.parametrize("calls, ms", [(2, 500), (20, 30)])
 def test_little_waiting_is_in_locks_but_is_no_finding(work, calls, ms):
     dumps.write(work, waited("stream", calls, ms))
-    assert lock_notes(work) and not findings(work)
+    assert lock_notes(work) and not findings(work.report(), "glibc_lock")
 
 
 def test_a_lock_of_a_later_release_is_passed_over(work):
     dumps.write(work, waited("locale", 20, 500))
-    assert not lock_notes(work) and not findings(work)
+    assert not lock_notes(work) and not findings(work.report(), "glibc_lock")

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from dumps import function, row, section, thread, write
-from harness import MEASURE, functions, need, notes, wait_until
+from harness import MEASURE, findings, functions, need, notes, wait_until
 from named import linked_to, measure_unchanged
 from visits import need_tracing
 
@@ -15,7 +15,7 @@ BALANCED, IN_TURN = -1, -2
 
 
 def imbalance(report):
-    return [each["text"] for each in report["findings"] if each["kind"] == "imbalance"]
+    return findings(report, "imbalance")
 
 
 def last(barrier, key):

@@ -1,6 +1,7 @@
 """The most that fixing a lock could gain. tests/bench/bench_gain.py compares it with the truth."""
 import pytest
 from dumps import distribution, function, quoted, row, section, thread, write
+from harness import findings
 
 MS = 1_000_000
 
@@ -19,8 +20,7 @@ def locks(work):
 
 
 def verdict(work):
-    return next((each["text"] for each in work.report()["findings"] if each["kind"] == "gain"),
-                None)
+    return next(iter(findings(work.report(), "gain")), None)
 
 
 # In each, removing index_lock gains 120 ms or more, and removing stats_lock nothing. Load

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MONITORPROF, tell
+from harness import MONITORPROF, findings, tell
 from visits import attach, detach, ends_well, need_tracing, start_plain
 
 ROLES = "@lock,own_enter@lock,own_try@trylock,own_leave@unlock"
@@ -169,7 +169,7 @@ def test_locks_whose_ends_cannot_be_seen_are_uncertain(lives, work, scenario, fl
     document = lives(scenario, flags=flags)
     [uncertain] = document["uncertain_inversions"]
     assert reason in uncertain["reason"] and document["inversions"] == []
-    assert "inversion" not in [finding["kind"] for finding in work.report()["findings"]]
+    assert not findings(work.report(), "inversion")
     assert "It may be none" in work.monitorprof("locks", "out.txt").stdout
 
 
@@ -292,8 +292,8 @@ def test_it_can_be_switched_off_and_then_says_so(build, work):
 
 def test_every_view_shows_it(lives, work):
     lives("globals")
-    [finding] = [each for each in work.report()["findings"] if each["kind"] == "inversion"]
-    assert re.search(r"deposit \S+ takes second while holding first, and withdraw", finding["text"])
+    [finding] = findings(work.report(), "inversion")
+    assert re.search(r"deposit \S+ takes second while holding first, and withdraw", finding)
     assert re.search(r"held +second +withdraw.*\n +took +first +withdraw",
                      work.monitorprof("locks", "out.txt").stdout)
     assert "can deadlock" in work.monitorprof("top", "--once", "out.txt").stdout

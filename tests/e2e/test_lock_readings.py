@@ -1,6 +1,7 @@
 """What `locks` and the findings make of waiting that is easy to misread."""
 import pytest
 from dumps import distribution, function, row, write
+from harness import findings
 from lock_dumps import ENTER, MS, held, lock, process, waited
 
 RELOCK, SEMAPHORE, TRY, LEAVE = range(4, 8)
@@ -9,10 +10,6 @@ RELOCK, SEMAPHORE, TRY, LEAVE = range(4, 8)
 def only_lock(work):
     [found] = work.json("locks", "out.txt")["locks"]
     return found
-
-
-def findings(work, *kinds):
-    return [each["text"] for each in work.report()["findings"] if each["kind"] in kinds]
 
 
 def test_a_condition_wait_that_takes_its_mutex_back_is_a_waiter_and_no_holder(work):
@@ -45,13 +42,14 @@ def test_a_shared_locks_gain_has_the_stretch_that_any_process_ended(work):
 
 def test_waiters_without_a_path_are_not_said_to_have_had_time_to_spare(work):
     write(work, process([lock(1, "start", stalled=5 * MS)], waited(1, *[5] * 40)))
-    assert findings(work, "gain") == ["Fixing start would save nothing, despite 200 ms of waiting: "
-                                      "the threads waited together, for 5.00 ms in all."]
+    assert findings(work.report(), "gain") == [
+        "Fixing start would save nothing, despite 200 ms of waiting: "
+        "the threads waited together, for 5.00 ms in all."]
 
 
 def test_the_verdict_tells_two_locks_of_one_name_apart(work):
     write(work, process([lock(1, "monitor"), lock(2, "monitor")], waited(1, 300), waited(2, 100)))
-    assert findings(work, "gain") == [
+    assert findings(work.report(), "gain") == [
         "Fixing monitor would save at most 300 ms of 1.00 s; another monitor, at most 100 ms."]
 
 
@@ -59,7 +57,7 @@ def test_the_verdict_tells_two_locks_of_one_name_apart(work):
     ("io_threads_mutex", True), ("io_threads_mutex+0x28", True), ("io_threads_mutex_2", False)])
 def test_the_parked_threads_of_redis_make_no_finding(work, name, is_idle):
     write(work, process([lock(1, name)], waited(1, 900)))
-    assert len(findings(work, "contention", "gain")) == (0 if is_idle else 2)
+    assert len(findings(work.report(), "contention", "gain")) == (0 if is_idle else 2)
     document = work.json("locks", "out.txt")
     assert document["wait_ns"] == 900 * MS
     assert any("park I/O threads" in note for note in document["notes"]) == is_idle
@@ -74,10 +72,11 @@ def test_waiting_for_a_lock_and_the_mutex_inside_it_counts_once(work, mutex_ms, 
         waited(1, 300, function=ENTER), distribution("hold", [MS]), waited(2, mutex_ms)))
     document = work.json("locks", "out.txt")
     assert (document["wait_ns"], document["contended"]) == (total_ms * MS, count)
-    assert len(document["locks"]) == 2 and len(findings(work, "contention")) == count
+    assert len(document["locks"]) == 2 and len(findings(work.report(), "contention")) == count
     if count == 1:
         assert [each["critical_ns"] for each in document["locks"]] == [300 * MS] * 2
-        assert findings(work, "gain") == ["Fixing outer would save at most 300 ms of 1.00 s."]
+        assert findings(work.report(), "gain") == [
+            "Fixing outer would save at most 300 ms of 1.00 s."]
 
 
 @pytest.mark.parametrize("inner_ms, total_ms", [(200, 300), (5, 500)])

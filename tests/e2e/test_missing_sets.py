@@ -1,6 +1,7 @@
 """A run that cannot see what its program waits for names what to add."""
 import dumps
 import pytest
+from harness import findings
 
 MS = 1_000_000
 
@@ -11,7 +12,7 @@ def program(build):
 
 
 def advice(work):
-    return [each["text"] for each in work.report()["findings"] if each["kind"] == "unmeasured"]
+    return findings(work.report(), "unmeasured")
 
 
 def write(work, *records, functions="@alloc,@lock", **options):

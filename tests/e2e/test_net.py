@@ -3,7 +3,7 @@ import json
 import statistics
 
 import pytest
-from harness import functions
+from harness import findings, functions
 from machine import need_library
 
 CALM_RUNS, MOST_RUNS = 5, 60
@@ -83,13 +83,9 @@ def test_the_caller_of_a_tiny_function_is_not_blamed_for_its_probes(work, build)
                              for found in calm) < 0.5
 
 
-def allocation_findings(work):
-    return [each["text"] for each in work.report()["findings"] if each["kind"] == "allocation"]
-
-
 def test_a_program_that_spends_little_on_allocating_is_not_told_otherwise(work, build):
     work.measure(build("net/points.cpp"), 250)
-    assert not allocation_findings(work)
+    assert not findings(work.report(), "allocation")
     found = functions(work.report())
     assert found["malloc"]["forwarded"] == found["_Znwm"]["calls"] == 1_000_000
 

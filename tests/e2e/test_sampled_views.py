@@ -4,7 +4,7 @@ import re
 
 import pytest
 from dumps import distribution, function, interval, row, section, thread, write
-from harness import functions
+from harness import findings, functions
 from test_html import browser, page  # noqa: F401
 
 MS = 1_000_000
@@ -137,7 +137,7 @@ def test_a_stall_among_few_timed_calls_is_an_outlier(work, slack_ms, told):
     write(work, sampled(MALLOC, thread(), skipped(10**6), row(0, [30] * 100), stalls(1),
                         f"slow function=0 tid=1 start=1 duration={8 * MS} cause=blocked "
                         f"slack={slack_ms * MS}\n", sample=10_000))
-    found = [each["text"] for each in work.report()["findings"] if each["kind"] == "outlier"]
+    found = findings(work.report(), "outlier")
     assert [told in each for each in found] == ([True] if told else [])
 
 
