@@ -1,9 +1,8 @@
 """The most that fixing a lock could gain. tests/bench/bench_gain.py compares it with the truth."""
 import pytest
-from dumps import distribution, function, quoted, row, section, thread, write
+from dumps import write
 from harness import findings
-
-MS = 1_000_000
+from lock_dumps import MS, held, lock, process, waited
 
 
 @pytest.fixture
@@ -16,7 +15,7 @@ def shape(build, work):
 
 
 def locks(work):
-    return {lock["name"]: lock for lock in work.json("locks", "out.txt")["locks"]}
+    return {each["name"]: each for each in work.json("locks", "out.txt")["locks"]}
 
 
 def verdict(work):
@@ -46,8 +45,8 @@ def test_sampling_does_not_lose_the_path(shape):
 
 @pytest.mark.parametrize("name", ["hidden", "main_works"])
 def test_nothing_is_gained_if_another_thread_outlasts_the_waiters(shape, work, name):
-    for lock in shape(name).values():
-        assert lock["critical_path"] and lock["critical_ns"] < 5 * MS < lock["wait_ns"]
+    for each in shape(name).values():
+        assert each["critical_path"] and each["critical_ns"] < 5 * MS < each["wait_ns"]
     assert "would save nothing" in verdict(work)
 
 
@@ -62,26 +61,23 @@ def test_a_queue_that_never_empties_counts_to_the_end(shape, work):
 
 
 def test_a_lock_between_processes_is_bounded_without_a_path(shape):
-    [shared] = [lock for name, lock in shape("processes").items() if name != "stats_lock"]
+    [shared] = [each for name, each in shape("processes").items() if name != "stats_lock"]
     assert not shared["critical_path"] and 80 * MS < shared["critical_ns"] <= shared["wait_ns"]
 
 
-def lock(number, name, waited, held=100, **times):
+def planted(number, name, waiting, holding=100, **times):
     """A lock's record and its calls, all in milliseconds."""
-    keys = "".join(f" {key}={ms * MS}" for key, ms in times.items())
-    return (f"lock id={number} address={number * 64} kind=mutex name={quoted(name)}{keys}\n",
-            row(0, [waited * MS // 10] * 10, lock=number, contended=1)
-            + distribution("hold", [held * MS // 10] * 10))
+    return (lock(number, name, **{key: ms * MS for key, ms in times.items()}),
+            waited(number, *[waiting / 10] * 10) + held(number, *[holding / 10] * 10))
 
 
-def run_of(*planted, **options):
-    records, calls = zip(*planted)
-    return section(function(0, "pthread_mutex_lock", "lock"), *records, thread(), *calls,
-                   elapsed=550 * MS, **options)
+def run_of(*pairs, **options):
+    records, calls = zip(*pairs)
+    return process(records, *calls, ms=550, **options)
 
 
-INDEX = lock(1, "index_lock", 400, stalled=300, gain=220, gain_of_all=250)
-STATS = lock(2, "stats_lock", 2100, stalled=280, gain=0, gain_of_all=250)
+INDEX = planted(1, "index_lock", 400, stalled=300, gain=220, gain_of_all=250)
+STATS = planted(2, "stats_lock", 2100, stalled=280, gain=0, gain_of_all=250)
 
 
 def bounds(work):
@@ -96,18 +92,18 @@ def test_the_finding_says_which_fix_pays(work):
                              "despite 2.10 s of waiting, nothing.")
 
 
-@pytest.mark.parametrize("held, ending", [
+@pytest.mark.parametrize("holding, ending", [
     (100, ": the threads that waited had time to spare."),
     (539, ", but its threads might get more done: it was held 98.0% of the time.")])
-def test_the_finding_says_when_no_fix_pays(work, held, ending):
-    write(work, run_of(lock(1, "index_lock", 400, stalled=300, gain=2, gain_of_all=2),
-                       lock(2, "stats_lock", 2100, held, stalled=500, gain=0, gain_of_all=2)))
+def test_the_finding_says_when_no_fix_pays(work, holding, ending):
+    write(work, run_of(planted(1, "index_lock", 400, stalled=300, gain=2, gain_of_all=2),
+                       planted(2, "stats_lock", 2100, holding, stalled=500, gain=0, gain_of_all=2)))
     assert verdict(work) == (
         "Fixing stats_lock would save nothing, despite 2.10 s of waiting" + ending)
 
 
 def test_a_gain_on_the_path_is_named_before_a_larger_bound_without_one(work):
-    write(work, run_of(INDEX, lock(2, "stats_lock", 2100, stalled=500)))
+    write(work, run_of(INDEX, planted(2, "stats_lock", 2100, stalled=500)))
     assert bounds(work)["stats_lock"] == (500, False)
     assert verdict(work) == (
         "Fixing index_lock would save at most 220 ms of 550 ms; stats_lock, despite 2.10 s of "
@@ -115,7 +111,7 @@ def test_a_gain_on_the_path_is_named_before_a_larger_bound_without_one(work):
 
 
 def test_an_old_dump_is_bounded_by_the_waiting_and_the_run(work):
-    write(work, run_of(lock(1, "index_lock", 400), lock(2, "stats_lock", 2100)))
+    write(work, run_of(planted(1, "index_lock", 400), planted(2, "stats_lock", 2100)))
     assert bounds(work) == {"index_lock": (400, False), "stats_lock": (550, False)}
     assert "nothing" not in verdict(work)
 
@@ -126,13 +122,13 @@ def test_a_path_is_not_trusted_if_part_of_the_run_went_unrecorded(work):
 
 
 def test_locks_that_are_summed_may_gain_more_than_each_alone(work):
-    write(work, run_of(*(lock(number, "bucket", 400, stalled=200, gain=0, gain_of_all=250)
+    write(work, run_of(*(planted(number, "bucket", 400, stalled=200, gain=0, gain_of_all=250)
                          for number in (1, 2))))
     [both] = work.json("locks", "out.txt", "--by", "site")["locks"]
     assert both["critical_ns"] == 250 * MS and both["busy_at_most"]
 
 
 def test_busy_is_the_share_of_the_run_that_a_lock_was_held(work):
-    write(work, run_of(lock(1, "index_lock", 400, held=330)))
+    write(work, run_of(planted(1, "index_lock", 400, holding=330)))
     index = locks(work)["index_lock"]
     assert index["busy"] == pytest.approx(0.6) and not index["busy_at_most"]

@@ -3,18 +3,12 @@ import struct
 
 import pytest
 from harness import tell
-
-HOLD_NS = 100_000_000
-LATCH = "latch_take@lock,latch_give@unlock"
+from test_lock_waits import HOLD_NS, LATCH, worst
 
 
 @pytest.fixture
 def program(build):
     return build("locks/mishaps.c")
-
-
-def worst(work):
-    return work.json("locks", "out.txt")["locks"][0]
 
 
 def test_a_futex_is_not_read_once_its_memory_may_have_gone(work, program):

@@ -4,10 +4,10 @@ import platform
 import random
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 from harness import MONITORPROF, findings, tell
+from machine import need_library
 from visits import attach, detach, ends_well, need_tracing, start_plain
 
 ROLES = "@lock,own_enter@lock,own_try@trylock,own_leave@unlock"
@@ -143,8 +143,7 @@ def test_a_mutex_on_the_heap_ends_when_it_is_freed(lives, scenario, expected, se
 
 
 def with_allocator(work, library):
-    path = next(Path("/usr/lib").glob(f"*/{library}"), None) or pytest.skip(f"no {library}")
-    return {"LD_PRELOAD": f"{work.preloaded()['LD_PRELOAD']}:{path}"}
+    return {"LD_PRELOAD": f"{work.preloaded()['LD_PRELOAD']}:{need_library(library)}"}
 
 
 @pytest.mark.parametrize("library, offset", [
