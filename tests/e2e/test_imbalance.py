@@ -1,11 +1,11 @@
 """Who the other ranks or threads wait for, and the sizes of MPI calls."""
-import os
 import random
 
 import pytest
 from dumps import function, row, section, thread, write
-from harness import MEASURE, findings, functions, need, notes, wait_until
+from harness import findings, functions, need, notes, wait_until
 from named import linked_to, measure_unchanged
+from test_jobs import mpirun
 from visits import need_tracing
 
 MS = 1_000_000
@@ -161,14 +161,6 @@ def test_one_rank_alone_has_no_barriers(work):
     assert "barriers" not in work.report("--rank", 1)
 
 
-def mpirun(work, ranks, *command, functions):
-    (work.path / "dumps").mkdir()
-    work.run(need("mpirun"), *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
-             "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "-n", ranks,
-             "-x", f"LD_PRELOAD={MEASURE}", "-x", "MONITORPROF_OUTPUT=dumps/%r.txt",
-             "-x", f"MONITORPROF_FUNCTIONS={functions}", *command)
-
-
 @pytest.mark.parametrize("shape, slow, waited_in", [
     ("collective", 2, "MPI_Allreduce"), ("ring", 1, "MPI_Waitall"), ("collective", BALANCED, None)])
 def test_a_real_mpi_job(work, build, shape, slow, waited_in):
@@ -284,9 +276,7 @@ def test_a_region_survives_a_detach_and_is_measured_again(work, openmp):
 
 
 def test_top_names_the_last_thread_of_a_running_program(work, openmp):
-    child = work.start(openmp(), "forever", 2, env={
-        "LD_PRELOAD": MEASURE, "MONITORPROF_OUTPUT": "out.txt", "MONITORPROF_FUNCTIONS": "@omp",
-        "OMP_WAIT_POLICY": "passive"})
+    child = work.start(openmp(), "forever", 2, functions="@omp", env={"OMP_WAIT_POLICY": "passive"})
     tid = int(child.stdout.readline())
     wait_until(lambda: f" thread {tid} (" in work.text("top", "--once", "out.txt"),
                "top names the slow thread")

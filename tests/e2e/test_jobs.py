@@ -5,17 +5,23 @@ import os
 import socket
 
 import pytest
-from harness import MEASURE, functions, need
+from harness import functions, need
+
+
+def mpirun(work, ranks, *command, **settings):
+    """Measures a job's ranks, and not mpirun itself, into the folder `dumps`."""
+    (work.path / "dumps").mkdir()
+    variables = work.preloaded("dumps/%h-%r.txt", **settings)
+    work.run(need("mpirun"), *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
+             "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "-n", ranks,
+             *(word for name, value in variables.items() for word in ("-x", f"{name}={value}")),
+             *command)
 
 
 def test_a_real_mpi_job(work, build):
-    job = build("sharing/job.c", compiler=need("mpicc"))
+    mpirun(work, 4, build("sharing/job.c", compiler=need("mpicc")), functions="solve,MPI_Barrier",
+           trace="all")
     dumps = work.path / "dumps"
-    dumps.mkdir()
-    work.run(need("mpirun"), *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
-             "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "-n", 4,
-             "-x", f"LD_PRELOAD={MEASURE}", "-x", "MONITORPROF_OUTPUT=dumps/%h-%r.txt",
-             "-x", "MONITORPROF_FUNCTIONS=solve,MPI_Barrier", "-x", "MONITORPROF_TRACE=all", job)
     files = [dumps / f"{socket.gethostname()}-{rank}.txt" for rank in range(4)]
     assert sorted(dumps.glob("*.txt")) == files
     files[1].with_suffix(".txt.gz").write_bytes(gzip.compress(files[1].read_bytes()))
