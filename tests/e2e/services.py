@@ -11,11 +11,12 @@ import signal
 import socket
 import struct
 import subprocess
+import tempfile
 import threading
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, TIME_LIMIT_S, need, wait_until
+from harness import MEASURE, PROGRAMS, TIME_LIMIT_S, Workspace, need, wait_until
 
 NOBODY = 65534
 SCRIPTS = PROGRAMS / "services"
@@ -153,9 +154,13 @@ class PostgreSQL(Service):
     socket_name = ".s.PGSQL.5432"
     stop_signal = signal.SIGINT
 
-    def command(self):
+    @staticmethod
+    def server():
         found = max(Path("/usr/lib/postgresql").glob("*/bin/postgres"), default=None)
-        server = Path(found or need("postgres")).resolve()
+        return Path(found or need("postgres")).resolve()
+
+    def command(self):
+        server = self.server()
         self.work.run(*as_user(self.user), server.with_name("initdb"), "--no-sync", "--no-locale",
                       "--auth=trust", "--username=test", "data")
         # Its shared memory is in files, which go with the folder even if it is killed.
@@ -202,6 +207,32 @@ class PostgreSQL(Service):
     def own_count(self):
         with self.connect() as connection:
             return int(self.ask(connection, "select sum(last_value) from pg_sequences")[0])
+
+
+class MeasuredPostgreSQL(PostgreSQL):
+    """Starts with measure.so preloaded."""
+
+    def __init__(self, work, user, functions):
+        super().__init__(work, user)
+        self.functions = functions
+
+    def command(self):
+        # Its user may be unable to reach the build.
+        library = shutil.copytree(MEASURE.parent, self.work.path / "lib", True) / MEASURE.name
+        settings = {**self.work.preloaded(functions=self.functions), "LD_PRELOAD": library}
+        return ["env", *(f"{name}={value}" for name, value in settings.items()),
+                *super().command()]
+
+    @classmethod
+    @contextlib.contextmanager
+    def running(cls, functions):
+        """Gives a workspace and the server in it. PostgreSQL refuses to run as root."""
+        with tempfile.TemporaryDirectory() as folder, contextlib.closing(
+                Workspace(Path(folder))) as work:
+            for public in work.path, work.state_dir:
+                public.chmod(0o1777)
+            with cls(work, None if os.geteuid() else NOBODY, functions) as service:
+                yield work, service
 
 
 class Nginx(Service):

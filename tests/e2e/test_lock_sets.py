@@ -1,16 +1,12 @@
 """Sets of lock functions as data: a user's own in a file, and @postgres."""
-import contextlib
 import os
-import shutil
 import subprocess
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
-from harness import MEASURE, Workspace, functions, need_root, notes
-from services import NOBODY, PostgreSQL
+from harness import functions, need_root, notes
+from services import NOBODY, MeasuredPostgreSQL
 from test_lock_waits import HOLD_NS, ROUNDS, assert_blamed, locks_of
 
 GROUP = "name=latch:, group=0:2, namer=family_name"
@@ -86,23 +82,16 @@ def test_another_users_file_is_not_obeyed(work, families):
     assert "take" not in functions(work.report())
 
 
-class BenchedPostgreSQL(PostgreSQL):
-    selection = None
-
+class BenchedPostgreSQL(MeasuredPostgreSQL):
     def command(self):
-        # Its user may be unable to reach the build.
-        library = shutil.copytree(MEASURE.parent, self.work.path / "lib", True) / MEASURE.name
-        settings = {**self.work.preloaded(functions=self.selection), "LD_PRELOAD": library}
-        server = super().command()
-        self.pgbench = [server[0].with_name("pgbench"), "-h", self.work.path, "-U", "test"]
         # Whoever flushes the log sleeps with its lock, however quick the disk is.
-        return ["env", *(f"{name}={value}" for name, value in settings.items()), *server,
-                "--fsync=on", "--commit_delay=2000", "--commit_siblings=0"]
+        return [*super().command(), "--fsync=on", "--commit_delay=2000", "--commit_siblings=0"]
 
     def sample_waits(self, seconds, *options):
         """Seconds of waiting by wait event, from pg_stat_activity under pgbench."""
-        self.work.run(*self.pgbench, "-i", "-q", "postgres")
-        command = [*self.pgbench, "-n", "-c", 6, "-T", seconds, *options, "postgres"]
+        pgbench = [self.server().with_name("pgbench"), "-h", self.work.path, "-U", "test"]
+        self.work.run(*pgbench, "-i", "-q", "postgres")
+        command = [*pgbench, "-n", "-c", 6, "-T", seconds, *options, "postgres"]
         waited, last = Counter(), time.monotonic()
         with self.connect() as connection, subprocess.Popen(
                 list(map(str, command)), stdout=subprocess.DEVNULL) as load:
@@ -117,23 +106,11 @@ class BenchedPostgreSQL(PostgreSQL):
         return waited
 
 
-@contextlib.contextmanager
-def postgresql(selection):
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(
-            Workspace(Path(folder))) as work:
-        for public in work.path, work.state_dir:
-            public.chmod(0o1777)
-        service = BenchedPostgreSQL(work, None if os.geteuid() else NOBODY)
-        service.selection = selection
-        with service:
-            yield work, service
-
-
 @pytest.mark.parametrize("script, event, holder", [
     ("simple-update", "LWLock:WALWrite", "XLogFlush"),
     ("tpcb-like", "Lock:transactionid", "LockReleaseAll")])
 def test_postgresqls_locks_agree_with_its_wait_events(script, event, holder):
-    with postgresql("@postgres") as (work, service):
+    with BenchedPostgreSQL.running("@postgres") as (work, service):
         sampled = service.sample_waits(3, "-b", script)
         service.stop()
         found = {lock["name"]: lock for lock in locks_of(work)}
@@ -147,7 +124,7 @@ def test_postgresqls_locks_agree_with_its_wait_events(script, event, holder):
 
 
 def test_the_default_run_of_postgresql_names_the_set():
-    with postgresql("@alloc,@lock") as (work, service):
+    with BenchedPostgreSQL.running("@alloc,@lock") as (work, service):
         service.stop()
         assert any("Add @postgres" in each["text"] for each in work.report()["findings"])
         assert "Add @postgres" in work.monitorprof("locks", "out.txt").stdout

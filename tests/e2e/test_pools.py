@@ -1,19 +1,14 @@
 """A parent that forks often: its later children share live states, and so rows."""
-import contextlib
 import json
 import os
 import re
 import select
-import shutil
 import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
-from harness import (MEASURE, MONITORPROF, Workspace, functions, need_namespaces, need_root, notes,
-                     tell, wait_until)
-from services import NOBODY, PostgreSQL
+from harness import MONITORPROF, functions, need_namespaces, need_root, notes, tell, wait_until
+from services import MeasuredPostgreSQL
 from visits import need_tracing
 
 APART = 256
@@ -448,27 +443,14 @@ def test_children_that_cannot_write_the_dump_share_states_too(work, start):
     assert functions(report)["valloc"]["calls"] == server.made
 
 
-class MeasuredPostgreSQL(PostgreSQL):
-    def command(self):
-        # Its user may be unable to reach the build.
-        library = shutil.copytree(MEASURE.parent, self.work.path / "lib", True) / MEASURE.name
-        settings = {**self.work.preloaded(functions=f"@alloc,@lock,{self.counted}"),
-                    "LD_PRELOAD": library}
-        return ["env", *(f"{name}={value}" for name, value in settings.items()),
-                *super().command()]
-
-
 def test_postgresql_counts_as_many_requests_over_many_connections():
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(
-            Workspace(Path(folder))) as work:
-        for public in work.path, work.state_dir:
-            public.chmod(0o1777)
-        with MeasuredPostgreSQL(work, None if os.geteuid() else NOBODY) as service:
-            for number in range(APART + 100):
-                with service.connect() as connection:
-                    service.request(connection, 0, number)
-            served = service.own_count()
-            service.stop()
+    selection = f"@alloc,@lock,{MeasuredPostgreSQL.counted}"
+    with MeasuredPostgreSQL.running(selection) as (work, service):
+        for number in range(APART + 100):
+            with service.connect() as connection:
+                service.request(connection, 0, number)
+        served = service.own_count()
+        service.stop()
         report = work.report()
         assert functions(report)[service.counted]["calls"] == served == APART + 100
         assert sum(row["earlier"] for row in shared_rows(report)) > 50
