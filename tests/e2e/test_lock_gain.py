@@ -4,6 +4,9 @@ from dumps import write
 from harness import findings
 from lock_dumps import MS, held, lock, process, waited
 
+# Two thirds of the least that removing index_lock truly gains in the shapes held to this.
+LEAST_GAIN_NS = 80 * MS
+
 
 @pytest.fixture
 def shape(build, work):
@@ -24,23 +27,25 @@ def verdict(work):
 
 # In each, removing index_lock gains 120 ms or more, and removing stats_lock nothing. Load
 # lengthens every sleep, and leaves those differences about as they are.
-@pytest.mark.parametrize("name", ["spare", "conditions", "barriers", "manager", "shared_work"])
+@pytest.mark.parametrize("name", ["spare", "conditions", "barriers", "manager", "c11_manager",
+                                  "shared_work"])
 def test_the_lock_that_delays_the_end_goes_before_one_whose_waiters_had_time(shape, name):
     found = shape(name)
     index, stats = found["index_lock"], found["stats_lock"]
     assert index["critical_path"] and stats["critical_path"]
-    assert index["critical_ns"] > 20 * MS + stats["critical_ns"]
+    assert index["critical_ns"] > max(LEAST_GAIN_NS, 20 * MS + stats["critical_ns"])
 
 
 @pytest.mark.parametrize("name", ["semaphores", "timeouts", "nested"])
 def test_a_gain_passes_from_thread_to_thread(shape, name):
     index = shape(name)["index_lock"]
-    assert index["critical_path"] and index["critical_ns"] > 20 * MS
+    assert index["critical_path"] and index["critical_ns"] > LEAST_GAIN_NS
 
 
 def test_sampling_does_not_lose_the_path(shape):
     found = shape("spare", sample="auto")
-    assert found["index_lock"]["critical_ns"] > 20 * MS + found["stats_lock"]["critical_ns"]
+    index, stats = found["index_lock"], found["stats_lock"]
+    assert index["critical_ns"] > max(LEAST_GAIN_NS, 20 * MS + stats["critical_ns"])
 
 
 @pytest.mark.parametrize("name", ["hidden", "main_works"])

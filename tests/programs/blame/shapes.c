@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <threads.h>
 
 enum { MOST_THREADS = 16, ITEMS = 60, CAPACITY = 4 };
 
@@ -19,7 +20,7 @@ pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER, stats_lock = PTHREAD_MUT
 pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t *index_mutex = &index_lock;
 static const void *removed;
-static bool computes;
+static bool computes, has_c11_threads;
 
 static void work(long us)
 {
@@ -54,6 +55,7 @@ struct team {
     long inside_us, outside_us, rest_us;
     void *(*body)(void *team); /* if not member() */
     pthread_t threads[MOST_THREADS];
+    thrd_t c11_threads[MOST_THREADS];
     atomic_int finished;
 };
 
@@ -82,17 +84,27 @@ static void *member(void *argument)
     return NULL;
 }
 
+static int c11_member(void *argument)
+{
+    struct team *team = argument;
+    return (team->body ? team->body : member)(team) != NULL;
+}
+
 static struct team *launch(struct team *team)
 {
     for (int i = 0; i < team->size; i++)
-        team->threads[i] = start(team->body ? team->body : member, team);
+        if (has_c11_threads)
+            CHECK(thrd_create(&team->c11_threads[i], c11_member, team) == thrd_success);
+        else
+            team->threads[i] = start(team->body ? team->body : member, team);
     return team;
 }
 
 static void finish(struct team *team)
 {
     for (int i = 0; i < team->size; i++)
-        CHECK(!pthread_join(team->threads[i], NULL));
+        CHECK(has_c11_threads ? thrd_join(team->c11_threads[i], NULL) == thrd_success
+                              : !pthread_join(team->threads[i], NULL));
 }
 
 static void run_both(struct team *first, struct team *second)
@@ -317,6 +329,12 @@ static void manager(void)
     finish(&successors);
 }
 
+static void c11_manager(void)
+{
+    has_c11_threads = true;
+    manager();
+}
+
 static atomic_int next_item;
 
 static void *take_items(void *team)
@@ -412,27 +430,17 @@ int main(int argc, char **argv)
     {               \
 #name, name \
     }
-    static const struct scenario shapes[] = {SHAPE(spare),
-                                             SHAPE(hidden),
-                                             SHAPE(main_works),
-                                             SHAPE(second_bottleneck),
-                                             SHAPE(nested),
-                                             SHAPE(ticker),
-                                             SHAPE(waiting_ticker),
-                                             SHAPE(timeouts),
-                                             SHAPE(conditions),
-                                             SHAPE(semaphores),
-                                             SHAPE(barriers),
-                                             SHAPE(generations),
-                                             SHAPE(manager),
-                                             SHAPE(shared_work),
-                                             SHAPE(readers),
-                                             SHAPE(background),
-                                             SHAPE(polling),
-                                             SHAPE(processes),
-                                             SHAPE(cpu_long_holds),
-                                             SHAPE(cpu_short_holds),
-                                             {0}};
+    static const struct scenario shapes[] = {SHAPE(spare),           SHAPE(hidden),
+                                             SHAPE(main_works),      SHAPE(second_bottleneck),
+                                             SHAPE(nested),          SHAPE(ticker),
+                                             SHAPE(waiting_ticker),  SHAPE(timeouts),
+                                             SHAPE(conditions),      SHAPE(semaphores),
+                                             SHAPE(barriers),        SHAPE(generations),
+                                             SHAPE(manager),         SHAPE(c11_manager),
+                                             SHAPE(shared_work),     SHAPE(readers),
+                                             SHAPE(background),      SHAPE(polling),
+                                             SHAPE(processes),       SHAPE(cpu_long_holds),
+                                             SHAPE(cpu_short_holds), {0}};
     if (argc == 3) {
         removed = !strcmp(argv[2], "index_lock")   ? (void *)&index_lock
                   : !strcmp(argv[2], "stats_lock") ? (void *)&stats_lock
