@@ -26,12 +26,18 @@ def assert_blamed(lock, holder, waiter, wait_ns):
     assert lock["holders"][0]["caused_wait_ns"] == pytest.approx(lock["wait_ns"], rel=0.25)
 
 
+def assert_timed(measured_ns, timed_ns):
+    """The waiter's own clock starts before the probe's and stops after it, whatever the load."""
+    assert 0.8 * timed_ns < measured_ns < 1.02 * timed_ns
+
+
 @pytest.fixture
 def duel(work, build):
+    """Gives the locks, and the wait as the victim timed it."""
     def run(kind, way, **settings):
         selected = {"functions": LATCH} if kind in ("user", "inlined") else {}
-        work.measure(build("locks/kinds.c"), kind, way, **{**selected, **settings})
-        return locks_of(work)
+        done = work.measure(build("locks/kinds.c"), kind, way, **{**selected, **settings})
+        return locks_of(work), int(done.stdout)
     return run
 
 
@@ -40,37 +46,40 @@ def duel(work, build):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_lock_is_one_wherever_it_is_mapped_and_its_holder_is_blamed(work, duel, kind, way,
                                                                       sample):
-    [lock] = duel(kind, way, sample=sample)
+    [lock], timed_ns = duel(kind, way, sample=sample)
     assert (lock["kind"], lock["instances"], lock["contended"]) == (kind, 1, ROUNDS)
     assert lock["between_processes"] == (way != "threads")
     assert lock["acquisitions"] == (None if kind == "futex" else 2 * ROUNDS)
     assert_blamed(lock, f"guilty_{kind}", f"victim_{kind}", ROUNDS * HOLD_NS)
+    assert_timed(lock["wait_ns"], timed_ns)
     assert 0.5 * ROUNDS * HOLD_NS < lock["critical_ns"] < 1.2 * lock["wait_ns"]
     assert not list(work.state_dir.iterdir())
 
 
 def test_a_shared_lock_is_named_by_the_process_that_initialised_it(work, duel):
-    [lock] = duel("mutex", "fork")
+    [lock], _ = duel("mutex", "fork")
     assert lock["name"].startswith("mutex initialised in set_up") and lock["pid"] is None
     assert 0.5 < lock["busy"] <= 1
     assert "Holds from guilty_mutex" in work.report()["findings"][0]["text"]
 
 
 def test_a_lock_function_that_calls_another_takes_the_lock_once(duel):
-    [lock] = duel("user", "threads", functions=f"{LATCH},latch_try@trylock")
+    [lock], timed_ns = duel("user", "threads", functions=f"{LATCH},latch_try@trylock")
     assert (lock["acquisitions"], lock["contended"], lock["failed"]) == (2 * ROUNDS, ROUNDS, 0)
     assert_blamed(lock, "guilty_user", "victim_user", ROUNDS * HOLD_NS)
+    assert_timed(lock["wait_ns"], timed_ns)
 
 
 @pytest.mark.parametrize("sample", [1, "auto"])
 def test_waiting_for_a_mutex_inside_a_lock_counts_once_wherever_it_lies(work, duel, sample):
-    locks = duel("gate", "threads", functions="@lock,gate_enter@lock,gate_leave@unlock",
-                 sample=sample)
+    locks, timed_ns = duel("gate", "threads", functions="@lock,gate_enter@lock,gate_leave@unlock",
+                           sample=sample)
     assert sorted((lock["name"], lock["contended"]) for lock in locks) == [
         ("gate", ROUNDS), ("gate+0x8", ROUNDS)]
     document = work.json("locks", "out.txt")
     [outer] = [lock for lock in locks if lock["kind"] == "user"]
     assert (document["contended"], document["wait_ns"]) == (ROUNDS, outer["wait_ns"])
+    assert_timed(document["wait_ns"], timed_ns)
 
 
 def test_the_same_address_in_private_memory_is_two_locks(work, build):
@@ -81,7 +90,7 @@ def test_the_same_address_in_private_memory_is_two_locks(work, build):
 
 
 def test_without_a_file_for_its_queues_a_shared_lock_says_so(work, duel):
-    [lock] = duel("user", "fork", state_dir="/proc")
+    [lock], _ = duel("user", "fork", state_dir="/proc")
     document = work.json("locks", "out.txt")
     assert any("missed waits" in note for note in document["notes"])
     assert lock["slow_ns"] > 0.5 * ROUNDS * HOLD_NS
@@ -90,10 +99,11 @@ def test_without_a_file_for_its_queues_a_shared_lock_says_so(work, duel):
 @pytest.mark.parametrize("way", ["threads", "fork"])
 @pytest.mark.parametrize("roles", ["latch_take@lock", LATCH], ids=["missing", "inlined"])
 def test_a_lock_whose_release_is_not_seen_has_slow_acquisitions_and_no_zero(work, duel, roles, way):
-    [lock] = duel("inlined", way, functions=roles)
+    [lock], timed_ns = duel("inlined", way, functions=roles)
     assert lock["wait_ns"] is lock["contended"] is lock["hold_ns"] is lock["busy"] is None
     assert lock["acquisitions"] == 2 * ROUNDS and "releases were not seen" in lock["reason"]
     assert 0.5 < lock["slow_ns"] / (ROUNDS * HOLD_NS) < 3
+    assert_timed(lock["slow_ns"], timed_ns)
     assert lock["waiters"][0]["caller"] == "victim_inlined" and not lock["holders"]
     assert "in slow acquisitions" in work.monitorprof("locks", "out.txt").stdout
     assert "in slow acquisitions" in work.report()["findings"][0]["text"]
@@ -168,6 +178,27 @@ def test_rusts_mutex_is_a_lock_and_whoever_wakes_the_waiter_is_to_blame(work, fl
     assert "futex_wait" not in work.monitorprof("locks", "out.txt").stdout
     [wait] = [wait for wait in work.json("locks", "out.txt")["waits"] if wait["for_lock"]]
     assert wait["function"] == "futex_wait" and "LEDGER" in wait["on"]
+
+
+@pytest.mark.parametrize("flags", [["-O", "-g"], ["-O"], ["-g"]], ids=" ".join)
+def test_rusts_rwlock_is_a_lock_for_readers_and_for_writers(work, flags):
+    subprocess.run([need("rustc"), *flags, PROGRAMS / "locks/futex_rwlock.rs", "-o",
+                    work.path / "tables"], check=True)
+    timed = map(int, work.measure("./tables").stdout.split())
+    for name, holder, waiter in ("PRICES", "browse", "reprice"), ("STOCK", "restock", "count"):
+        [lock] = [lock for lock in locks_of(work) if name in lock["name"]]
+        assert lock["kind"] == "futex"
+        assert_blamed(lock, f"futex_rwlock::{holder}", f"futex_rwlock::{waiter}", 2 * HOLD_NS)
+        assert_timed(lock["wait_ns"], next(timed))
+
+
+def test_a_static_locals_guard_is_a_lock_that_its_initialiser_holds(work, build):
+    timed_ns = int(work.measure(build("locks/static_local.cpp")).stdout)
+    [lock] = locks_of(work)
+    assert lock["kind"] == "futex" and "guard variable for" in lock["name"]
+    assert_blamed(lock, "settings", "settings", 2 * HOLD_NS)
+    assert "< guilty" in lock["holders"][0]["site"] and "< victim" in lock["waiters"][0]["site"]
+    assert_timed(lock["wait_ns"], timed_ns)
 
 
 def test_abseils_mutex_is_a_lock_and_its_condition_variable_is_none(work, build):

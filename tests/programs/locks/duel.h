@@ -12,6 +12,7 @@ enum { HOLD_MS = 100, ROUNDS = 3 };
 /* Where threads and processes alike can meet. */
 struct arena {
     atomic_int step;
+    long waited_ns; /* by the victim's own clock, in all rounds */
     _Alignas(64) char lock[128], condition[64];
 };
 
@@ -56,7 +57,9 @@ static inline void reap(void)
         for (int round = 0; round < ROUNDS; round++) { \
             await_step(arena, 3 * round + 1);          \
             arena->step++;                             \
+            long asked = now_ns();                     \
             take_too;                                  \
+            arena->waited_ns += now_ns() - asked;      \
             give;                                      \
             arena->step++;                             \
         }                                              \

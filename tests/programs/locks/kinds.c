@@ -1,4 +1,4 @@
-/* kinds KIND threads|fork|exec: one duel over a lock of that kind. */
+/* kinds KIND threads|fork|exec: one duel over a lock of that kind. Prints the wait. */
 #include "duel.h"
 
 #include <fcntl.h>
@@ -109,7 +109,9 @@ int main(int argc, char **argv)
         set_up(kind->name, arena, 0);
         pthread_t victim = start(kind->victim, arena);
         kind->guilty(arena);
-        return pthread_join(victim, NULL);
+        CHECK(!pthread_join(victim, NULL));
+        printf("%ld\n", arena->waited_ns);
+        return 0;
     }
     int fd = strcmp(argv[2], "fork") ? open("arena", O_RDWR | O_CREAT, 0600) : -1;
     CHECK(fd < 0 || ftruncate(fd, sizeof(struct arena)) == 0);
@@ -123,5 +125,6 @@ int main(int argc, char **argv)
     if (!fork())
         return kind->guilty(arena) != NULL;
     reap();
+    printf("%ld\n", arena->waited_ns);
     return 0;
 }
