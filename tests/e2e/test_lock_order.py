@@ -227,6 +227,13 @@ def test_a_guard_that_did_not_fit_gives_no_alarm(script):
     assert "more locks" in document["uncertain_inversions"][0]["reason"]
 
 
+def test_a_lock_that_another_thread_releases_later_makes_its_inversion_uncertain(script):
+    document = script(f"{ring(2)} L0 H0")
+    [uncertain] = document["uncertain_inversions"]
+    assert "released by the thread that took it" in uncertain["reason"]
+    assert document["inversions"] == []
+
+
 def deadlocks(nestings):
     """The model: the locks of each chain of nestings in which all could wait at once."""
     def blocks(a, b):
@@ -323,12 +330,13 @@ def test_it_is_seen_while_the_program_runs_and_after_a_kill(build, work):
     assert lengths(work.json("locks", "out.txt")["inversions"]) == [2]
 
 
-@pytest.mark.parametrize("before, after, expected", [
-    ("", ring(2), [2]),
-    ("L2", "L0 L1 U1 U0 U2 | " + nest("L2 L1 L0"), []),
-    ("L2", "L0 L1 U1 U0 L1 L0 U0 U1 U2", []),
-    ("L2", "L0 L1 U1 U0 U2 | " + ring(2), [2])])
-def test_a_guard_that_was_taken_before_the_attach_counts(build, work, before, after, expected):
+@pytest.mark.parametrize("before, after, expected, doubts", [
+    ("", ring(2), [2], 0),
+    ("L2", "L0 L1 U1 U0 U2 | " + nest("L2 L1 L0"), [], 0),
+    ("L2", "L0 L1 U1 U0 L1 L0 U0 U1 U2", [], 1),
+    ("L2", "L0 L1 U1 U0 U2 | " + ring(2), [2], 0)])
+def test_a_guard_that_was_taken_before_the_attach_counts(build, work, before, after, expected,
+                                                         doubts):
     need_tracing()
     child = subprocess.Popen([build("order/script.c")], stdin=subprocess.PIPE,
                              stdout=subprocess.PIPE, text=True, env={})
@@ -337,7 +345,10 @@ def test_a_guard_that_was_taken_before_the_attach_counts(build, work, before, af
     attach(work, child.pid)
     assert tell(child, f"{after} .") == "ready"
     detach(work)
-    assert lengths(work.json("locks", "out.txt")["inversions"]) == expected
+    document = work.json("locks", "out.txt")
+    assert lengths(document["inversions"]) == expected
+    assert ["not seen to take" in each["reason"] for each in document["uncertain_inversions"]] \
+        == [True] * doubts
 
 
 def test_frees_are_followed_under_attach_only_with_the_allocator(build, work):
