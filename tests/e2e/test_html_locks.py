@@ -1,8 +1,11 @@
 """The locks on the pages."""
+import re
+
 import dumps
 from lock_dumps import CONDITION, FUTEX, MS, held, lock, process, slow, waited
 from test_diff_locks import write_sides
 from test_html import MARKUP, browser, page  # noqa: F401
+from test_lock_order import lives, nest, ring, script  # noqa: F401
 
 DASH = "\u2013"
 
@@ -54,3 +57,38 @@ def test_the_diff_lists_the_locks_that_moved(work, page):  # noqa: F811
     assert found["hot"]["Busy"] == "20.0% \u2192 60.0%+200%*"
     assert found["LWLock:WALWrite"]["Waited"] == DASH
     assert "releases were not seen" in page.text("#locks .hint")
+
+
+def test_the_report_has_each_step_of_an_inversion(lives, page):  # noqa: F811
+    lives("globals")
+    page.open("report", "out.txt")
+    [item] = page.texts("#order li")
+    assert re.fullmatch("inversion" + "".join(
+        rf"Thread \d+ \S* took {outer} in {caller} \(lives.cpp:\d+\), "
+        rf"then {inner} in {caller} \(lives.cpp:\d+\)\."
+        for outer, inner, caller in [("first", "second", "deposit"),
+                                     ("second", "first", "withdraw")]), item)
+
+
+def test_the_report_gives_the_reason_for_a_doubt_and_no_empty_order(script, page):  # noqa: F811
+    script(f"{ring(2)} L0 H0")
+    page.open("report", "out.txt")
+    assert page.texts("#order .badge") == ["uncertain"]
+    assert page.text("#order li .hint").startswith("It may be none: a lock was not always seen")
+    script(nest("L0 L1"), "harmless.txt")
+    page.open("report", "harmless.txt")
+    assert page.all("#locks") and not page.all("#order")
+
+
+def test_the_diff_gives_each_inversion_its_fate(script, page):  # noqa: F811
+    def fates(*sides):
+        """The number of steps in each."""
+        page.open("diff", *sides)
+        return [(fate, item.count(" took "))
+                for fate, item in zip(page.texts("#order .badge"), page.texts("#order li"))]
+    kept = nest("W0 W1", "W1 W2", "W2 W3", "W3 W0")
+    script(f"{kept} {ring(2)}", "before.txt")
+    script(f"{kept} {ring(3)}", "after.txt")
+    script(kept, "off.txt", lock_order="off")
+    assert fates("before.txt", "after.txt") == [("new", 3), ("gone", 2), ("on both sides", 4)]
+    assert sorted(fates("off.txt", "after.txt")) == [("undecided", 3), ("undecided", 4)]
