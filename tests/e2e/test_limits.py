@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import functions, long, need
+from harness import functions, long, need, notes
 from named import report_text
 from records import records
 
@@ -122,13 +122,14 @@ def holds(work):
 @pytest.mark.parametrize("order", ["oldest", "newest"])
 @pytest.mark.parametrize("count", [32, 33, 64, 1000, 65536, 65537])
 def test_locks_held_at_once(work, limits, count, order):
-    printed = work.measure(limits, "hold", count, order, functions="@lock",
-                           lock_order="off").stdout
+    printed = work.measure(limits, "hold", count, order, functions="@lock").stdout
     inside, outside = map(int, printed.split())
     timed, total = holds(work)
     assert timed == min(count, 65536) or timed >= 65535 and count > 65536
     assert timed * inside * 0.999 <= total <= timed * outside * 1.001
-    expect_note(work, count > 65536, "more locks at once", "locks", others=["too many locks"])
+    expect_note(work, count > 65536, "more locks at once", "locks",
+                others=["too many locks", "lock order"])
+    assert "held more than 8" in notes(work.report())
 
 
 def test_a_recursive_mutex_is_held_once_however_deeply(work, limits):
