@@ -1,5 +1,6 @@
 """Who the other ranks or threads wait for, and the sizes of MPI calls."""
 import random
+from collections import Counter
 
 import pytest
 from dumps import function, row, section, thread, write
@@ -200,7 +201,8 @@ def test_a_size_is_never_guessed(work, build, library, known, reason):
     assert sizes(report)["MPI_Send"] == {
         **({"513-1024 B": 1} if known else {}), "(size not kept)": 4 - known}
     assert reason in notes(report)
-    assert {call["size"] for call in work.json("slow", "out.txt")["calls"]} <= {800, None}
+    assert Counter(call["size"] for call in work.json("slow", "out.txt")["calls"]) \
+        == Counter({800: known, None: 4 - known})
 
 
 def test_the_thread_that_comes_last_to_a_pthread_barrier(work, build):
