@@ -58,6 +58,8 @@ def cases(*left_out):
         for settings in SETTINGS if (scenario, settings) not in left_out], ids=str)
 
 
+# The steps dilute the probes: with 600, sampled figures are uncertain by a fifth or more, and on a
+# busy machine miss by as much.
 # A run this short has too few outermost calls for a sample of them to be that sure.
 @cases(("recursion", {"sample": 2}))
 def test_a_figure_well_above_its_uncertainty_is_within_a_tenth(work, build, scenario, settings):
