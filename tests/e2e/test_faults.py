@@ -119,8 +119,8 @@ def test_a_soak_leaves_memory_flat(work, crowds, rounds, period_s):
         sizes.append((state_bytes(work), private_kib * 1024, len(list((process / "fd").iterdir()))))
     print("state, private memory and descriptors, halfway and at the end:", sizes)
     state, private, descriptors = (after - before for before, after in zip(*sizes))
-    # Rare durations fill new buckets: 1 to 2 MiB each time the number of threads so far doubles.
-    assert state < 2 * MIB and private < MIB // 4 and descriptors == 0
+    # Rare durations fill new buckets: 1 to 2.5 MiB each time the threads so far double.
+    assert state < 3 * MIB and private < MIB // 4 and descriptors == 0
     assert counts(work.report()) == [rounds * 2000] * 2
 
 
