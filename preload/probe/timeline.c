@@ -21,6 +21,9 @@ static struct mp_timeline *timeline_of(const struct mp_cell *cell)
 
 static struct mp_interval *interval_of(const struct mp_cell *cell)
 {
+    /* Nobody sees these, and they would use up the program's intervals. */
+    if (mp_detail_probe(cell->detail) == MP_PROBE_CALIBRATION)
+        return NULL;
     struct mp_timeline *timeline = timeline_of(cell);
     mp_ref *page = timeline ? mp_ensure(&timeline->pages[cell->interval / MP_INTERVALS_PER_PAGE],
                                         sizeof *page * MP_INTERVALS_PER_PAGE, NULL)
