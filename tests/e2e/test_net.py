@@ -6,7 +6,7 @@ import pytest
 from harness import findings, functions
 from machine import need_library
 
-CALM_RUNS, MOST_RUNS = 5, 60
+CALM_RUNS, MOST_RUNS = 21, 250
 SETTINGS = [{}, {"depth": 4}, {"sample": 2}, {"sample": "auto"}]
 
 
