@@ -2,6 +2,7 @@
 
 #include "cli/clock.h"
 #include "remote/objects.h"
+#include "remote/places.h"
 #include "remote/standstill.h"
 #include "remote/transfers.h"
 #include "visit/loader_lock.h"
@@ -17,7 +18,7 @@
 
 enum { LARGEST_LOADER_STATE = 64 * 1024, SYSCALL_STOP = SIGTRAP | 0x80, SIGSETXID = 33 };
 
-static const double call_patience_ns = 20e9, held_patience_ns = 2e6;
+static const double call_patience_ns = 20e9, held_patience_ns = 100e6, held_look_ns = 2e6;
 
 /* Faults must not be blocked, and setuid() waits for each thread while it holds a lock. */
 static const uint64_t blocked = ~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1) |
@@ -57,11 +58,22 @@ static bool hold_at_frame(struct mp_loan *loan, struct user_regs_struct *registe
     return mp_await_stop(&held, mp_now_ns() + call_patience_ns);
 }
 
+/* -1 if the thread sleeps on a lock, or may be spinning on one. It may merely lack a CPU. */
+static int await_unless_locked_out(struct mp_loan *loan)
+{
+    for (double until_ns = mp_now_ns() + held_patience_ns; mp_now_ns() < until_ns;) {
+        int status = mp_await_status(&loan->tracee, mp_now_ns() + held_look_ns);
+        if (status >= 0 || loan->tracee.state == MP_TRACEE_GONE ||
+            mp_glimpse_thread(loan->target, loan->tracee.tid).call == SYS_futex)
+            return status;
+    }
+    return -1;
+}
+
 /* The call may need a lock that one of the others has, and then they run until it has got on. */
 static int await_with_others_held(struct mp_loan *loan, mp_standstill *others, double deadline_ns)
 {
-    int status =
-        others->count ? mp_await_status(&loan->tracee, mp_now_ns() + held_patience_ns) : -1;
+    int status = others->count ? await_unless_locked_out(loan) : -1;
     if (status >= 0 || loan->tracee.state == MP_TRACEE_GONE)
         return status;
     mp_let_all_go(loan->target, others);
