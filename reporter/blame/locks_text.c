@@ -277,7 +277,8 @@ static void print_totals(FILE *out, const struct mp_locks *locks)
         return;
     }
     uint64_t acquisitions = mp_round_count(locks->acquisitions);
-    fprintf(out, "%s%s acquisition%s", mark(locks->acquisitions_estimated), mp_show_count(acquisitions).text, acquisitions == 1 ? "" : "s");
+    fprintf(out, "%s%s acquisition%s", mark(locks->acquisitions_estimated),
+            mp_show_count(acquisitions).text, acquisitions == 1 ? "" : "s");
     if (!locks->unseen || locks->unseen < locks->locks.count)
         fprintf(out, ", %s contended, %s of waiting", mp_show_count(locks->contended).text,
                 mp_show_ns(locks->wait_ns).text);
