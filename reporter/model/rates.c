@@ -33,10 +33,12 @@ char *mp_sampling_sentences(struct mp_rates rates)
     char *text = mp_rates_clause(rates);
     mp_append(&text, ". ~ marks an estimate. ");
     if (isfinite(rates.stall_ns))
-        mp_append(&text,
-                  "Every call of %s or more was seen; below that, percentiles and maxima are those "
-                  "of the sample.",
-                  mp_show_ns(rates.stall_ns).text);
+        mp_append(
+            &text,
+            "Every call of %s or more was seen; below that, percentiles and maxima are those "
+            "of the sample. Just after the machine was idle, a call that never slept may have "
+            "needed twice that.",
+            mp_show_ns(rates.stall_ns).text);
     else
         mp_append(&text, "Percentiles and maxima are those of the sample.");
     return text;

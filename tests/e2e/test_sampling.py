@@ -68,8 +68,17 @@ def expect_stalls(work, name, truth):
 
 
 def stalls(*between):
+    """A round first waits out the tick after its sleep, whose update the kernel may skip."""
     ns = int(SEEN_FROM_NS)
-    return [DENSE, *between, f"1:{ns}", DENSE, *between, f"1:{ns}:sleep", "repeat:6"]
+    return [f"work:{int(TICK_NS)}", DENSE, *between, f"1:{ns}", DENSE, *between, f"1:{ns}:sleep",
+            "repeat:6"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_just_after_a_sleep_a_stall_of_two_ticks_is_seen(work, plant, way):
+    ns = int(max(SEEN_FROM_NS, 2 * TICK_NS + MS))
+    expect_stalls(work, way, plant(way, f"rest:{5 * MS}", DENSE, f"1:{ns}", "repeat:12"))
+    assert "Just after the machine was idle" in " ".join(work.text("report", "out.txt").split())
 
 
 @pytest.mark.parametrize("sample", ["auto", 100, 10**9])
