@@ -201,7 +201,7 @@ static void write_modules(struct mp_writer *writer)
     }
 }
 
-static void define(struct mp_writer *writer, uint32_t probe)
+void mp_define_function(struct mp_writer *writer, uint32_t probe)
 {
     const struct mp_function *function = mp_view_function(&writer->view, probe);
     if (!function || !function->listed || mp_section_defines(writer, probe))
@@ -232,7 +232,7 @@ static void define_open_calls(struct mp_writer *writer, const struct mp_thread *
     while ((frame = mp_view_open_inside(view, frame))) {
         const struct mp_cell *cell = MP_VIEW(view, struct mp_cell, frame->cell);
         if (cell)
-            define(writer, mp_detail_probe(cell->detail));
+            mp_define_function(writer, mp_detail_probe(cell->detail));
     }
 }
 
@@ -242,16 +242,16 @@ static void write_functions(struct mp_writer *writer)
     MP_EACH_LINKED (view, struct mp_thread, thread, view->state->threads) {
         MP_EACH_LINKED (view, struct mp_cell, cell, thread->cells)
             if (cell->epoch == view->state->epoch)
-                define(writer, mp_detail_probe(cell->detail));
+                mp_define_function(writer, mp_detail_probe(cell->detail));
         define_open_calls(writer, thread);
         for (uint32_t probe = 0; probe < MP_CATALOG_SIZE; probe++)
             if (mp_skipped_since_reset(thread, probe))
-                define(writer, probe);
+                mp_define_function(writer, probe);
     }
     const struct mp_function *function;
     for (uint32_t probe = 0; (function = mp_view_function(view, probe)); probe++)
         if (!mp_has_wrapper(probe) || function->calls_without_cell || function->steered)
-            define(writer, probe);
+            mp_define_function(writer, probe);
 }
 
 uint32_t mp_id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t last)
@@ -352,6 +352,7 @@ int mp_write_section(struct mp_view view, bool running, struct mp_sink sink)
     write_functions(writer);
     write_sites(writer);
     write_idle_sites(writer);
+    mp_write_stacks(writer);
     MP_EACH_PART (part, write_definitions)
         part->write_definitions(writer);
     write_threads(writer);

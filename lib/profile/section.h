@@ -12,6 +12,9 @@ void mp_write_calls_without_cell(struct mp_writer *writer);
 /* Adds a rate of sampling to the current line, unless it is the section's own. */
 void mp_write_sample(struct mp_writer *writer, uint32_t sample);
 void mp_write_timelines(struct mp_writer *writer);
+void mp_write_stacks(struct mp_writer *writer);
+/* Unless the section has it already. Only before the threads. */
+void mp_define_function(struct mp_writer *writer, uint32_t probe);
 /* Takes a copy, for the next function. Returns its count. */
 uint64_t mp_copy_histogram(struct mp_writer *writer, const struct mp_histogram *histogram);
 /* Ends the current line with the copy's sum, min and max, and adds its buckets. */
@@ -51,8 +54,9 @@ static inline bool mp_section_has(const struct mp_writer *writer, const struct m
 
 /* The id of a module, site or lock, or 0 if it is above `last`. */
 uint32_t mp_id_up_to(const struct mp_writer *writer, mp_ref ref, uint32_t last);
-/* The ids of a site and a lock, or 0 for those that the section does not define. */
+/* The ids of a site, a full stack and a lock, or 0 for those that the section does not define. */
 uint32_t mp_site_id(const struct mp_writer *writer, mp_ref site);
+uint32_t mp_stack_id(const struct mp_writer *writer, mp_ref stack);
 uint32_t mp_lock_id(const struct mp_writer *writer, mp_ref lock);
 
 static inline uint64_t mp_since_start(const struct mp_writer *writer, uint64_t tick)

@@ -32,6 +32,9 @@ void mp_write_limits_of_calls(struct mp_writer *writer)
         "there were too many call sites to keep apart (%d a process); later callers, holders and "
         "waiters are not named, and totals are still exact",
         MP_MOST_SITES);
+    mp_write_limit(writer, MP_LIMIT_STACKS, "heap",
+                   "there were too many full stacks to keep; later ones are cut to their innermost "
+                   "frames or left unnamed, and totals are still right");
     mp_write_limit(writer, MP_LIMIT_MODULES, NULL,
                    "calls came from more than %d objects; addresses in later ones have no names",
                    MP_MOST_MODULES);

@@ -21,6 +21,7 @@
 #include "profile/catalog.h"
 #include "profile/costs.h"
 #include "profile/events.h"
+#include "profile/heap.h"
 #include "profile/histogram.h"
 #include "profile/limits.h"
 #include "profile/lock_rules.h"
@@ -41,6 +42,7 @@ enum {
     MP_FUNCTIONS_PER_PAGE = 64,
     MP_MAX_FUNCTIONS = 32768,
     MP_MAX_DEPTH = 16,
+    MP_FULL_DEPTH = 96,
     MP_RING_SLOTS = 256,
     MP_CACHE_BITS = 9,
     MP_THREAD_NAME_SIZE = 16,
@@ -135,6 +137,7 @@ enum mp_frame_flag {
     MP_FRAME_SAMPLED = 4096, /* entered while its thread was sampling: has `weight` and `pace` */
     MP_FRAME_TAIL = 8192,    /* has its parent's slot, and ends with it */
     MP_FRAME_TAKES_LOCK = 16384, /* a user's, whose hold is to begin as the call ends */
+    MP_FRAME_ALLOCATES = 32768,  /* by name, and the heap is to learn its result */
     MP_FRAME_PASSED = MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED | MP_FRAME_BARE,
 };
 
@@ -157,6 +160,7 @@ struct mp_frame {
     uint64_t paused_before; /* ticks that the image had not recorded when the call began */
     uint32_t shared_queue;  /* while MP_FRAME_WAITING, or for a user's lock: its number, or 0 */
     uint8_t is_among_users; /* of the user's lock that it waits for */
+    struct mp_heap_of_frame heap; /* while MP_FRAME_ALLOCATES */
 };
 
 struct mp_thread {
@@ -198,6 +202,7 @@ struct mp_thread {
     struct mp_trace_of_thread trace;
     struct mp_events_of_thread events;
     struct mp_order_of_thread order;
+    struct mp_heap_of_thread heap;
     struct mp_locks_of_thread locks;
     _Alignas(MP_LINE) struct mp_frame root;
     /* Its cells by hash: the last one used in each slot, and all of them. */
@@ -253,13 +258,16 @@ struct mp_address {
     mp_ref module;
 };
 
+/* Also a full stack, of up to MP_FULL_DEPTH frames. Those have a list and ids of their own. */
 struct mp_site {
     mp_ref next;
     uint32_t id;
     uint64_t key;
     mp_ref next_in_chain;
     uint32_t depth;
-    uint32_t inside; /* 1 + the outermost idle function that it was seen in, or 0 */
+    uint32_t inside;   /* 1 + the outermost idle function that it was seen in, or 0 */
+    mp_ref heap_sites; /* of a full stack */
+    uint8_t is_cut;    /* likewise: it lacks outer frames */
     struct mp_locks_of_site locks;
     struct mp_address frames[];
 };
@@ -294,14 +302,16 @@ struct mp_function {
     uint8_t role;   /* enum mp_role, which says what keeps its cells apart */
     /* Which arguments, from 1, multiply to its size or lock. A wrapper knows them by its type. */
     uint8_t argument, factor;
-    uint8_t lock_kind;   /* enum mp_lock_kind, for a role that has a lock */
-    uint8_t may_recurse; /* then every call has a frame, even if sampling passes over it */
-    uint8_t binding;     /* enum mp_binding */
-    uint8_t idle;        /* enum mp_idleness */
-    uint8_t is_added;    /* bound for a `ctl add` that has yet to switch it on */
-    uint8_t steered;     /* enum mp_steered */
-    uint8_t obstacle;    /* enum mp_obstacle */
-    uint8_t stream_use;  /* enum mp_stream_use */
+    uint8_t lock_kind;      /* enum mp_lock_kind, for a role that has a lock */
+    uint8_t may_recurse;    /* then every call has a frame, even if sampling passes over it */
+    uint8_t binding;        /* enum mp_binding */
+    uint8_t idle;           /* enum mp_idleness */
+    uint8_t is_added;       /* bound for a `ctl add` that has yet to switch it on */
+    uint8_t steered;        /* enum mp_steered */
+    uint8_t obstacle;       /* enum mp_obstacle */
+    uint8_t stream_use;     /* enum mp_stream_use */
+    uint8_t heap_use;       /* enum mp_heap_use */
+    uint8_t block_argument; /* of a function that resizes a block */
     uint16_t next_by_name;
     uint32_t sample;                     /* one call in so many is timed; 0 for the image's rate */
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */
@@ -354,14 +364,15 @@ struct mp_state {
     uint64_t recorded; /* see recorded.h */
     uint64_t recorded_at_reset;
 
-    mp_ref threads, modules, sites, notes, unresolved;
+    mp_ref threads, modules, sites, stacks, notes, unresolved;
     mp_ref program; /* its module */
     /*
      * Finished threads that share a row. There are two copies of it among the threads, with a tid
      * of 0. The low half is the one to read; the high half, a thread that it already includes.
      */
     uint64_t shared_row;
-    mp_ref site_chains;
+    mp_ref site_chains, stack_chains;
+    uint32_t stack_frames; /* in all `stacks` */
     mp_ref stand_in; /* a thread for the calibration, whose calls would crowd a real one's ring */
     uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */
@@ -374,6 +385,7 @@ struct mp_state {
     uint64_t switches[MP_SWITCHES_KEPT]; /* a ring: each an age, above a bit that is 1 for a stop */
     struct mp_locks_of_image locks;
     struct mp_order_of_image order;
+    struct mp_heap_of_image heap;
     struct mp_slow_of_image slow;
     struct mp_trace_of_image trace;
     struct mp_events_of_image events;

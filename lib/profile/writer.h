@@ -16,7 +16,7 @@ struct mp_writer {
     uint64_t elapsed, recorded;
     uint32_t sample; /* of `settings`: records at that rate do not repeat it */
     /* Higher ids came after their part of the section was written, and so are not defined in it. */
-    uint32_t last_module, last_site;
+    uint32_t last_module, last_site, last_stack;
     uint8_t defined[MP_MAX_FUNCTIONS / 8], defined_locks[MP_MAX_LOCKS / 8];
     uint64_t coarse[MP_COARSE_BUCKETS];
     char buffer[MP_WRITER_BUFFER];

@@ -10,7 +10,15 @@
 
 #include <sys/stat.h>
 
-enum { CHAIN_BITS = 10 };
+enum { CHAIN_BITS = 10, EXACT_CHAIN_BITS = 15 };
+
+/* Sites, or full stacks. */
+struct table {
+    mp_ref *list, *chains;
+    unsigned chain_bits;
+    bool is_full;
+    enum mp_limit limit;
+};
 
 /* Finds the path, and what else tells the file. Needs the registry lock, for the buffer. */
 static const char *find_file(const struct mp_object *object, struct mp_module *module)
@@ -140,26 +148,33 @@ static mp_ref find_site(const mp_ref *chain, uint64_t key, const mp_ref *modules
     return 0;
 }
 
-mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
+static mp_ref module_of_frame(uintptr_t frame, bool trusted)
 {
-    mp_ref *chains = mp_ensure(&mp_state->site_chains, sizeof *chains << CHAIN_BITS, NULL);
+    const struct mp_module *known = trusted ? mp_known_module_at(frame - 1) : NULL;
+    return mp_ref_of(known ? known : mp_module_at(frame - 1));
+}
+
+/* `modules` has room for `depth`. */
+static mp_ref site_in(const struct table *table, uint64_t key, const uintptr_t *frames,
+                      uint32_t depth, mp_ref *modules)
+{
+    mp_ref *chains = mp_ensure(table->chains, sizeof *chains << table->chain_bits, NULL);
     if (!chains || !frames[0])
         return 0;
-    mp_ref *chain = &chains[mp_hash_word(key, CHAIN_BITS)];
-    bool trusted = !mp_is_unloading(), full = mp_listed_count(&mp_state->sites) >= MP_MOST_SITES;
+    mp_ref *chain = &chains[mp_hash_word(key, table->chain_bits)];
+    bool trusted = !mp_is_unloading();
     mp_ref found = trusted ? find_site(chain, key, NULL) : 0;
     if (found)
         return found;
-    mp_ref modules[MP_MAX_DEPTH] = {0};
-    if (!trusted || !full) {
+    if (!trusted || !table->is_full) {
         for (uint32_t i = 0; i < depth; i++)
-            modules[i] = mp_ref_of(mp_module_at(frames[i] - 1));
+            modules[i] = module_of_frame(frames[i], trusted);
         /* An object opened again at its old address gets its old sites back. */
         if ((found = find_site(chain, key, modules)))
             return found;
     }
-    if (full) {
-        mp_pass_limit(MP_LIMIT_SITES);
+    if (table->is_full) {
+        mp_pass_limit(table->limit);
         return 0;
     }
     struct mp_site *site = mp_allocate_shared(sizeof *site + depth * sizeof *site->frames);
@@ -169,9 +184,34 @@ mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
     site->depth = depth;
     for (uint32_t i = 0; i < depth; i++)
         site->frames[i] = (struct mp_address){frames[i], modules[i]};
-    mp_push_listed(&mp_state->sites, site);
+    if (table->list == &mp_state->stacks) {
+        site->is_cut = key & MP_STACK_IS_CUT;
+        mp_fetch_add(&mp_state->stack_frames, depth + sizeof *site / sizeof *site->frames);
+    }
+    mp_push_listed(table->list, site);
     mp_push(chain, site, &site->next_in_chain);
     return mp_ref_of(site);
+}
+
+mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
+{
+    struct table sites = {&mp_state->sites, &mp_state->site_chains, CHAIN_BITS,
+                          mp_listed_count(&mp_state->sites) >= MP_MOST_SITES, MP_LIMIT_SITES};
+    mp_ref modules[MP_MAX_DEPTH] = {0};
+    return site_in(&sites, key, frames, depth, modules);
+}
+
+mp_ref mp_stack_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
+{
+    bool is_exact = mp_state->heap.mode == MP_HEAP_EXACT;
+    uint32_t most = MP_MOST_STACK_FRAMES * (is_exact ? MP_EXACT_FACTOR : 1);
+    /* The last of the room is kept for short ones. */
+    most -= depth > MP_SHORT_STACK ? most / 8 : 0;
+    struct table stacks = {
+        &mp_state->stacks, &mp_state->stack_chains, is_exact ? EXACT_CHAIN_BITS : CHAIN_BITS,
+        mp_load(&mp_state->stack_frames) >= most || mp_storage_is_tight(), MP_LIMIT_STACKS};
+    mp_ref modules[MP_FULL_DEPTH];
+    return site_in(&stacks, key, frames, depth, modules);
 }
 
 static bool is_still_loaded(const struct mp_module *module)

@@ -16,6 +16,11 @@ struct mp_module *mp_known_module_at(uintptr_t address);
  */
 mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth);
 
+enum { MP_SHORT_STACK = 8, MP_STACK_IS_CUT = 1 };
+
+/* The same for a full stack. The lowest bit of its key is MP_STACK_IS_CUT. */
+mp_ref mp_stack_of(uint64_t key, const uintptr_t *frames, uint32_t depth);
+
 /* Has what points into an object that has gone be looked up afresh. Needs the loader's lock. */
 void mp_forget_unloaded_modules(void);
 /* The same for every object but those that the caller vouches for. */

@@ -195,3 +195,26 @@ mp_ref mp_site_of_caller(uintptr_t caller, size_t depth)
     }
     return mp_site_of(origin.key, origin.frames, origin.depth);
 }
+
+static mp_ref stack_of(const uintptr_t *frames, size_t depth, bool is_cut)
+{
+    return mp_stack_of((key_of(frames, depth) & ~(uint64_t)MP_STACK_IS_CUT) | is_cut, frames,
+                       depth);
+}
+
+mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller)
+{
+    uintptr_t frames[MP_FULL_DEPTH + 1];
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    struct mp_stack_bounds *bounds = mp_own_stack(thread);
+    size_t depth = has_room_to_unwind(bounds)
+                       ? mp_unwind(&mp_unwinder, bounds, &registers, frames, MP_COUNT(frames))
+                       : 0;
+    if (!depth) {
+        frames[0] = mp_real_caller(caller);
+        return mp_is_own_code(frames[0]) ? 0 : stack_of(frames, 1, true);
+    }
+    mp_ref stack = stack_of(frames, MP_MIN(depth, (size_t)MP_FULL_DEPTH), depth > MP_FULL_DEPTH);
+    return stack || depth <= MP_SHORT_STACK ? stack : stack_of(frames, MP_SHORT_STACK, true);
+}

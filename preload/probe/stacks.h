@@ -38,6 +38,9 @@ struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin ori
 /* The site for as many. */
 mp_ref mp_site_of_caller(uintptr_t caller, size_t depth);
 
+/* The full stack of the call from `caller` that is beginning or ending. 0 if there is no room. */
+mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller);
+
 static inline mp_ref mp_deep_site_of_caller(uintptr_t caller)
 {
     return mp_site_of_caller(caller, mp_state->depth);

@@ -104,6 +104,17 @@ static bool read_choice(const struct reader *reader, const char *name, const cha
     return false;
 }
 
+static enum mp_heap_mode read_heap(const struct reader *reader)
+{
+    const char *value = value_of(reader, "MONITORPROF_HEAP");
+    for (enum mp_heap_mode mode = MP_HEAP_OFF; value && mode <= MP_HEAP_EXACT; mode++)
+        if (mp_equal_ignoring_case(value, mp_heap_mode_name(mode)))
+            return mode;
+    if (value)
+        reject(reader, "MONITORPROF_HEAP", value, "'sampled', 'exact' or 'off'");
+    return MP_HEAP_SAMPLED;
+}
+
 static uint64_t unit_in_ns(const char *unit)
 {
     static const struct {
@@ -219,6 +230,7 @@ void mp_read_settings(char *const *environment, void (*complain)(const char *mes
     settings->paused = read_choice(reader, "MONITORPROF_START", "running", "paused");
     settings->monotonic = read_choice(reader, "MONITORPROF_CLOCK", "auto", "monotonic");
     settings->lock_order = !read_choice(reader, "MONITORPROF_LOCK_ORDER", "on", "off");
+    settings->heap = read_heap(reader);
     settings->perf_holder = read_perf_holder(environment);
     settings->rank = read_rank(environment);
 }

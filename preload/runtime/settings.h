@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "profile/heap.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +15,7 @@ struct mp_settings {
     const char *events;                      /* "" for none */
     uint64_t depth;
     uint64_t sample, slow_ns; /* what a state starts with: `ctl set` changes them there */
+    enum mp_heap_mode heap;
     bool trace_all, paused, monotonic, lock_order;
     bool attached; /* no variable's: the settings came from `monitorprof attach` */
     /* If so: the path by which the process can reach measure.so and the planner, or NULL. */

@@ -71,8 +71,9 @@ static const struct mp_usage usage = {
 /* The process has an environment of its own, so the settings in ours go with the options. */
 static mp_strings gather_variables(const struct mp_recording *recording)
 {
-    static const char *const names[] = {"FUNCTIONS", "EVENTS", "SAMPLE", "SLOW",      "DEPTH",
-                                        "TRACE",     "START",  "CLOCK",  "CACHE_DIR", "LOCK_ORDER"};
+    static const char *const names[] = {"FUNCTIONS", "EVENTS",     "SAMPLE", "SLOW",
+                                        "DEPTH",     "TRACE",      "START",  "CLOCK",
+                                        "CACHE_DIR", "LOCK_ORDER", "HEAP"};
     mp_strings variables = {0};
     for (size_t i = 0; i < MP_COUNT(names); i++) {
         const char *value = mp_recording_setting(recording, names[i]);

@@ -16,7 +16,8 @@ struct mp_definition {
     UT_hash_handle hh;
 };
 
-static const char *const id_names[MP_ID_KINDS] = {"counter", "module", "function", "site", "lock"};
+static const char *const id_names[MP_ID_KINDS] = {"counter", "module", "function",
+                                                  "site",    "lock",   "stack"};
 
 void *mp_parser_new(struct mp_parser *parser, size_t size)
 {
@@ -130,6 +131,7 @@ static const struct mp_record_kind *find_record(const char *line)
 {
     const struct mp_record_kind *kind = find_in(mp_call_records, line);
     kind = kind ? kind : find_in(mp_process_records, line);
+    kind = kind ? kind : find_in(mp_heap_records, line);
     return kind ? kind : find_in(mp_order_records, line);
 }
 
@@ -219,6 +221,7 @@ static void read_section(struct mp_parser *parser, const struct mp_dump_entry *e
     FILE *copy = reader->keep_text ? open_memstream(&text, &length) : NULL;
     parser->time = parser->hold = NULL;
     parser->in_unknown = false;
+    parser->last_stack.count = 0;
 
     read_lines(parser, entry, copy);
     if (reader->keep_text && (!copy || ferror(copy) || fclose(copy)))

@@ -9,6 +9,7 @@ enum mp_id_kind {
     MP_ID_FUNCTION,
     MP_ID_SITE,
     MP_ID_LOCK,
+    MP_ID_STACK,
     MP_ID_KINDS
 };
 
@@ -30,6 +31,7 @@ struct mp_parser {
         struct mp_dump_module **module;
         struct mp_dump_function **function;
         struct mp_dump_site **site;
+        struct mp_dump_full_stack **full_stack;
         struct mp_dump_lock **lock;
         struct mp_dump_blame **blame;
         struct mp_dump_thread **thread;
@@ -41,12 +43,15 @@ struct mp_parser {
         struct mp_dump_held **held;
         struct mp_dump_interval **interval;
         struct mp_dump_slow **slow;
+        struct mp_dump_blocks **blocks;
+        struct mp_dump_point **point;
     } tail;
 
     /* What a `time` or `hold` record would fill, and what `buckets` add to. */
     struct mp_dump_thread *thread; /* the latest */
     struct mp_dump_histogram *time, *hold, *histogram;
     MP_VECTOR(struct mp_dump_bucket) buckets;
+    struct mp_dump_stack last_stack; /* of the latest `stack` record */
     bool in_unknown; /* the last record was a later release's, and so are its buckets */
 };
 
@@ -57,7 +62,8 @@ struct mp_record_kind {
 };
 
 /* The commonest first, up to a NULL keyword. `buckets` and `end` are the parser's own. */
-extern const struct mp_record_kind mp_call_records[], mp_process_records[], mp_order_records[];
+extern const struct mp_record_kind mp_call_records[], mp_process_records[], mp_order_records[],
+    mp_heap_records[];
 void mp_read_process(struct mp_parser *parser);
 
 /* Whether a line is one that only sections have. */
@@ -71,5 +77,6 @@ const char *mp_parser_keep(struct mp_parser *parser, const char *text, bool repa
 
 /* Files `record` under the line's `id`. */
 void mp_parser_define(struct mp_parser *parser, enum mp_id_kind kind, void *record);
-/* Fails and returns NULL if there is none; but for modules, sites and locks, 0 means none. */
+/* Fails and returns NULL if there is none; but for modules, sites, stacks and locks, 0 means none.
+ */
 void *mp_parser_lookup(struct mp_parser *parser, enum mp_id_kind kind, uint64_t id);

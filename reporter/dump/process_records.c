@@ -3,6 +3,9 @@
 #include "dump/record_fields.h"
 #include "patterns/sets.h"
 
+/* Bounds the memory that a short line can ask for. */
+enum { MOST_SHARED_FRAMES = 256 };
+
 void mp_read_process(struct mp_parser *parser)
 {
     struct mp_section *section = &parser->section;
@@ -29,6 +32,7 @@ void mp_read_process(struct mp_parser *parser)
         .module = &section->modules,
         .function = &section->functions,
         .site = &section->sites,
+        .full_stack = &section->full_stacks,
         .lock = &section->locks,
         .thread = &section->threads,
         .interval = &section->intervals,
@@ -143,6 +147,25 @@ static void read_site(struct mp_parser *parser)
         site->stack.count = MP_MIN(site->depth, parser->section.settings.depth);
 }
 
+static void read_stack(struct mp_parser *parser)
+{
+    struct mp_dump_full_stack *full = APPEND(parser, full_stack);
+    mp_parser_define(parser, MP_ID_STACK, full);
+    full->index = parser->section.full_stack_count++;
+    full->is_cut = number(parser, "cut");
+    struct mp_dump_stack own = stack_of(parser), last = parser->last_stack;
+    uint64_t shared = number(parser, "shares");
+    if (shared > MP_MIN(last.count, (size_t)MOST_SHARED_FRAMES)) {
+        mp_lines_fail(&parser->lines, "damaged: a stack shares frames that the last one lacks");
+        return;
+    }
+    struct mp_dump_frame *frames = mp_parser_new(parser, (own.count + shared) * sizeof *frames);
+    memcpy(frames, own.items, own.count * sizeof *frames);
+    if (shared)
+        memcpy(frames + own.count, last.items + last.count - shared, shared * sizeof *frames);
+    parser->last_stack = full->stack = (struct mp_dump_stack){frames, own.count + shared};
+}
+
 static void read_lock(struct mp_parser *parser)
 {
     struct mp_dump_lock *lock = APPEND(parser, lock);
@@ -187,17 +210,11 @@ static void read_blame(struct mp_parser *parser)
 }
 
 const struct mp_record_kind mp_process_records[] = {
-    {LISTING(site)},
-    {KEYED(lock)},
-    {KEYED(function)},
-    {KEYED(module)},
-    {KEYED(blame)},
-    {LISTING(command)},
-    {.read = mp_read_clock, .keyword = "clock"},
-    {KEYED(settings)},
-    {KEYED(trace)},
-    {KEYED(counter)},
-    {KEYED(note)},
-    {KEYED(unresolved)},
-    {0},
+    {LISTING(site)},     {LISTING(stack)},
+    {KEYED(lock)},       {KEYED(function)},
+    {KEYED(module)},     {KEYED(blame)},
+    {LISTING(command)},  {.read = mp_read_clock, .keyword = "clock"},
+    {KEYED(settings)},   {KEYED(trace)},
+    {KEYED(counter)},    {KEYED(note)},
+    {KEYED(unresolved)}, {0},
 };

@@ -56,6 +56,11 @@ static inline struct mp_dump_site *site_of(struct mp_parser *parser)
     return mp_parser_lookup(parser, MP_ID_SITE, number(parser, "site"));
 }
 
+static inline struct mp_dump_full_stack *full_stack_of(struct mp_parser *parser)
+{
+    return mp_parser_lookup(parser, MP_ID_STACK, number(parser, "stack"));
+}
+
 static inline struct mp_dump_lock *lock_of(struct mp_parser *parser)
 {
     return mp_parser_lookup(parser, MP_ID_LOCK, number(parser, "lock"));

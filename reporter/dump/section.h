@@ -100,6 +100,13 @@ struct mp_dump_site {
     const struct mp_dump_function *inside; /* the outermost idle function that it was seen in */
 };
 
+struct mp_dump_full_stack {
+    struct mp_dump_full_stack *next;
+    size_t index;
+    struct mp_dump_stack stack;
+    bool is_cut; /* it lacks outer frames */
+};
+
 struct mp_dump_blame {
     struct mp_dump_blame *next;
     const struct mp_dump_site *site, *waiter;
@@ -287,7 +294,9 @@ struct mp_section {
     struct mp_dump_module *modules;
     struct mp_dump_function *functions;
     struct mp_dump_site *sites;
+    struct mp_dump_full_stack *full_stacks;
     struct mp_dump_lock *locks;
+    struct mp_dump_heap *heap;   /* see heap_records.h; NULL in an earlier release's dump */
     struct mp_dump_order *order; /* see order_records.h; NULL if it was not checked */
     struct mp_dump_thread *threads;
     struct mp_dump_interval *intervals;
@@ -298,6 +307,7 @@ struct mp_section {
         bool had_children;
     } unexplained;
     size_t counter_count, module_count, function_count, sampling_count, site_count, lock_count;
+    size_t full_stack_count;
     bool marks_idle_sites; /* earlier releases did not */
     bool has_barrier;      /* its rings are then always read: they tell one team from the next */
 };

@@ -84,6 +84,10 @@ void mp_take_recording_option(void *context, int key, char *value)
         mp_option_choice("--lock-order", value, "on|off");
         set(recording, "LOCK_ORDER", value);
         break;
+    case MP_OPTION_HEAP:
+        mp_option_choice("--heap", value, "sampled|exact|off");
+        set(recording, "HEAP", value);
+        break;
     case MP_OPTION_TRACE:
         set(recording, "TRACE", "all");
         break;

@@ -12,6 +12,7 @@ enum {
     MP_OPTION_TRACE,
     MP_OPTION_PAUSED,
     MP_OPTION_LOCK_ORDER,
+    MP_OPTION_HEAP,
     MP_FIRST_OWN_OPTION,
 };
 
@@ -24,6 +25,7 @@ enum {
     {"sample", MP_OPTION_SAMPLE, "N|auto", 0, "Count all calls; time one in N, or what is cheap", 0},      \
     {"slow", MP_OPTION_SLOW, "TIME", 0, "Keep the stacks of calls slower than this", 0},          \
     {"depth", MP_OPTION_DEPTH, "N", 0, "Tell callers apart by N frames", 0},                      \
+    {"heap", MP_OPTION_HEAP, "sampled|exact|off", 0, "Which blocks of memory to follow (sampled)", 0}, \
     {"lock-order", MP_OPTION_LOCK_ORDER, "on|off", 0, "Look for locks taken in both orders (on)", 0}, \
     {"trace", MP_OPTION_TRACE, NULL, 0, "Keep a record of every call", 0},                        \
     {"paused", MP_OPTION_PAUSED, NULL, 0, "Record nothing until 'monitorprof ctl FILE start'", 0}

@@ -1,0 +1,109 @@
+/*
+ * Who allocates and holds memory: see docs/heap.md. A sampled block counts for all those that it
+ * stands for, so every figure here is an estimate unless each block is followed.
+ */
+#pragma once
+
+#include "base/compiler.h"
+#include "base/text.h"
+#include "profile/ref.h"
+
+#include <stdbool.h>
+
+enum mp_heap_mode { MP_HEAP_OFF, MP_HEAP_SAMPLED, MP_HEAP_EXACT };
+
+static inline const char *mp_heap_mode_name(unsigned mode)
+{
+    static const char *const names[] = {"off", "sampled", "exact"};
+    return names[MP_MIN(mode, (unsigned)MP_HEAP_EXACT)];
+}
+
+/* Mappings are counted apart from the heap. */
+enum mp_memory_kind { MP_OF_HEAP, MP_OF_MAPPINGS, MP_MEMORY_KINDS };
+
+enum {
+    MP_PARTS_PER_BLOCK = 256,
+    MP_VARIANCE_UNIT = 4096, /* square bytes */
+    MP_LIFETIMES = 8,        /* under 1 us, under 10 us, and so on; the last from 1 s up */
+    MP_CHECKPOINTS = 12,
+    MP_POINTS_PER_PAGE = 64,
+    MP_POINT_PAGES = 16,
+};
+
+struct mp_amount {
+    uint64_t bytes, blocks, variance; /* the last is that of `bytes` */
+};
+
+/*
+ * The blocks of one stack, function and size class. Nobody visits all sites at a new peak or a
+ * checkpoint: each saves what it held then before its next change.
+ */
+struct mp_heap_site {
+    mp_ref next, next_of_stack, stack;
+    uint16_t probe;
+    uint8_t size_class, kind;
+    uint64_t samples, temporary, freed_elsewhere;
+    uint64_t peak_number, checkpoint; /* the latest that it has saved for */
+    struct mp_amount allocated, live, at_peak;
+    struct mp_amount left; /* by the state's earlier tenants */
+    uint64_t lifetimes[MP_LIFETIMES];
+    uint64_t held[MP_CHECKPOINTS]; /* a ring, by checkpoint */
+};
+
+struct mp_ledger {
+    uint64_t live, peak, peak_at, peak_number;
+    uint64_t most; /* since the latest point */
+};
+
+struct mp_heap_point {
+    uint64_t at; /* written last */
+    uint64_t live, most, mapped;
+    uint64_t resident, anonymous; /* without the recorder's own; 0 if they cannot be read */
+};
+
+struct mp_heap_of_image {
+    uint8_t mode;         /* enum mp_heap_mode */
+    uint8_t is_inherited; /* by a forked child, which knows nothing of its parent's blocks */
+    uint8_t coarsest;     /* the logarithm of the longest mean gap that was drawn */
+    mp_ref sites, without_stack;
+    uint32_t site_count, point_count;
+    uint32_t level; /* of the mean gap: see features/heap/rate.c */
+    uint64_t paid_until, point_due;
+    uint64_t unseen_frees;     /* samples whose address was handed out again */
+    uint64_t lost_bytes;       /* allocated, and not followed for lack of room */
+    struct mp_heap_point last; /* as the image ended */
+    mp_ref point_pages[MP_POINT_PAGES];
+    _Alignas(MP_LINE) struct mp_ledger ledgers[MP_MEMORY_KINDS];
+};
+
+struct mp_heap_of_thread {
+    uint64_t latest;  /* the address of its latest sample */
+    int64_t gap_then; /* while mp_self.until_sample is still this, it has not allocated since */
+    uint8_t shift;    /* the logarithm of the mean that its gap was drawn with; 0 for none */
+    uint8_t is_drawn;
+};
+
+/* What a call by name must remember until it returns. */
+struct mp_heap_of_frame {
+    uint64_t place, extent, serial;
+};
+
+/* Checkpoints lie at 1, 1.25, 1.5 and 1.75 times each power of two. This is the latest by `age`. */
+static inline uint64_t mp_checkpoint_of(uint64_t age)
+{
+    unsigned power = 63 - __builtin_clzll(MP_MAX(age, UINT64_C(1) << 8));
+    return UINT64_C(4) * power + (age >> (power - 2) & 3);
+}
+
+static inline uint64_t mp_age_of_checkpoint(uint64_t checkpoint)
+{
+    return (4 + checkpoint % 4) << (checkpoint / 4 - 2);
+}
+
+/* Whether a function of that name is mmap(), under any of libc's spellings. */
+static inline bool mp_maps_memory(const char *name)
+{
+    while (*name == '_')
+        name++;
+    return mp_equal(name, "mmap") || mp_equal(name, "mmap64");
+}
