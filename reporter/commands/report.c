@@ -8,6 +8,7 @@
 #include "model/filter.h"
 #include "model/inputs.h"
 #include "model/namesakes.h"
+#include "symbols/owners.h"
 #include "symbols/sites.h"
 
 enum {
@@ -21,6 +22,7 @@ enum {
     RANK,
     MIN_CALLS,
     SYSROOT,
+    WRAPPERS,
     FUNCTIONS = 'f',
     LIMIT = 'n',
     OUTPUT = 'o'
@@ -81,6 +83,9 @@ static void take(void *context, int key, char *value)
     case OUTPUT:
         settings->output = value;
         break;
+    case WRAPPERS:
+        mp_name_wrappers(value);
+        break;
     default:
         settings->sysroot = mp_option_folder("--sysroot", value);
     }
@@ -105,6 +110,7 @@ static const struct mp_usage usage = {
              "total (the default), self, calls, min, mean, p50, p90, p99, p99.9, max or name", 0},
             {"limit", LIMIT, "N", 0, "Rows of each breakdown in text (10; 0 for all)", 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
+            MP_WRAPPERS_OPTION(WRAPPERS),
             {NULL, 0, NULL, 0, "Filters:", 1},
             {"functions", FUNCTIONS, "PATTERNS", 0,
              "Names, globs and sets, as in MONITORPROF_FUNCTIONS", 0},

@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "common/memory.h"
 #include "elf/demangle.h"
+#include "symbols/owners.h"
 
 struct mp_object_address mp_frame_address(const struct mp_section *section,
                                           struct mp_dump_frame frame)
@@ -17,16 +18,60 @@ struct mp_object_address mp_frame_address(const struct mp_section *section,
     return (struct mp_object_address){module->path, module->build_id, frame.address, marks};
 }
 
-const struct mp_stack *mp_symbolize_stack(struct mp_symbolizer *symbolizer,
-                                          const struct mp_section *section,
-                                          const struct mp_dump_stack *stack)
+static const struct mp_stack *symbolize_with(__typeof__(mp_symbolize) *symbolize,
+                                             struct mp_symbolizer *symbolizer,
+                                             const struct mp_section *section,
+                                             const struct mp_dump_stack *stack)
 {
     struct mp_object_address *returns = mp_allocate(stack->count + 1, sizeof *returns);
     for (size_t i = 0; i < stack->count; i++)
         returns[i] = mp_frame_address(section, stack->items[i]);
-    const struct mp_stack *result = mp_symbolize(symbolizer, returns, stack->count);
+    const struct mp_stack *result = symbolize(symbolizer, returns, stack->count);
     free(returns);
     return result;
+}
+
+const struct mp_stack *mp_symbolize_stack(struct mp_symbolizer *symbolizer,
+                                          const struct mp_section *section,
+                                          const struct mp_dump_stack *stack)
+{
+    return symbolize_with(mp_symbolize, symbolizer, section, stack);
+}
+
+const struct mp_stack *mp_symbolize_origin(struct mp_symbolizer *symbolizer,
+                                           const struct mp_section *section,
+                                           const struct mp_dump_stack *stack)
+{
+    return symbolize_with(mp_symbolize_own, symbolizer, section, stack);
+}
+
+static void add_frames(mp_named_frames *frames, const struct mp_stack *stack)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        *MP_PUSH(*frames) = &stack->frames[i];
+}
+
+void mp_symbolize_frames(struct mp_symbolizer *symbolizer, const struct mp_section *section,
+                         const struct mp_dump_stack *stack, mp_named_frames *frames)
+{
+    frames->count = 0;
+    MP_EACH (frame, *stack) {
+        struct mp_object_address at = mp_frame_address(section, *frame);
+        add_frames(frames, mp_symbolize(symbolizer, &at, 1));
+    }
+    if (!frames->count)
+        add_frames(frames, mp_symbolize(symbolizer, NULL, 0));
+}
+
+const struct mp_stack *mp_origin_line(struct mp_symbolizer *symbolizer,
+                                      const struct mp_section *section,
+                                      const struct mp_dump_stack *stack)
+{
+    mp_named_frames frames = {0};
+    mp_symbolize_frames(symbolizer, section, stack, &frames);
+    const struct mp_named_frame *origin = frames.items[mp_origin_among(frames.items, frames.count)];
+    free(frames.items);
+    return mp_symbolize_line(symbolizer, origin);
 }
 
 const struct mp_stack *mp_symbolize_site(struct mp_symbolizer *symbolizer,

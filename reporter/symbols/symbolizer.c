@@ -6,6 +6,7 @@
 #include "symbols/aliases.h"
 #include "symbols/labels.h"
 #include "symbols/object.h"
+#include "symbols/owners.h"
 #include "symbols/shims.h"
 #include "symbols/source.h"
 
@@ -35,11 +36,15 @@ struct place {
     uint64_t address;
 };
 
+enum { AS_CALLED, AS_OWN };
+
 struct known_stack {
     struct mp_stack stack;
     struct mp_named_frame *frames;
     bool is_chain;
     UT_hash_handle hh;
+    /* The key. */
+    uintptr_t view; /* AS_CALLED, AS_OWN, or the frame that this is the line of */
     struct place places[];
 };
 
@@ -50,7 +55,7 @@ struct known_text {
 
 struct mp_symbolizer {
     char *sysroot;
-    struct known_object *objects;
+    struct known_object *objects, *latest;
     struct known_kin *by_path, *by_build;
     struct known_stack *stacks;
     struct known_text *texts;
@@ -60,6 +65,7 @@ struct mp_symbolizer {
 
 struct mp_symbolizer *mp_symbolizer_new(const char *sysroot)
 {
+    mp_check_wrappers_variable();
     struct mp_symbolizer *symbolizer = mp_allocate(1, sizeof *symbolizer);
     symbolizer->sysroot = sysroot ? mp_strdup(sysroot) : NULL;
     return symbolizer;
@@ -151,6 +157,11 @@ static struct known_object *find_object(struct mp_symbolizer *symbolizer,
 {
     if (!at.path)
         return NULL;
+    /* Most frames are in the same object as the one before. */
+    const struct mp_object_file *latest = symbolizer->latest ? symbolizer->latest->file : NULL;
+    if (latest && *at.build_id && !strcmp(latest->build_id, at.build_id) &&
+        !strcmp(latest->path, at.path))
+        return symbolizer->latest;
     char *identity = *at.build_id
                          ? mp_sprintf("%s %s", at.build_id, at.path)
                          : mp_sprintf("@%" PRIu64 " %" PRIu64 " %" PRIu64 " %s", at.marks.size,
@@ -159,7 +170,7 @@ static struct known_object *find_object(struct mp_symbolizer *symbolizer,
     HASH_FIND_STR(symbolizer->objects, identity, object);
     if (object) {
         free(identity);
-        return object;
+        return symbolizer->latest = object;
     }
     object = mp_allocate(1, sizeof *object);
     object->identity = identity;
@@ -315,6 +326,7 @@ static void add_frames(struct mp_symbolizer *symbolizer, struct known_stack *kno
         if (place.object && sources[i].lacks)
             do_without_dwo(symbolizer, place.object, frame, sources[i].lacks);
         frame->shim = mp_frame_is_shim(frame);
+        frame->owner = mp_frame_owner(frame);
         frame->lineage = place.object ? place.object->lineage : "";
         frame->namesake = namesake_of(symbolizer, place.object, symbol, frame);
         if (has_symbol)
@@ -389,31 +401,84 @@ void mp_symbolizer_label(struct mp_symbolizer *symbolizer)
     free(stacks.items);
 }
 
+static const struct mp_named_frame unknown_frame = {
+    .name = "(unknown)", .label = "(unknown)", .lasting_label = "", .object = ""};
+static const struct mp_stack unknown = {
+    .frames = &unknown_frame, .count = 1, .key = "(unknown)", .identity = "(unknown)"};
+
+/* A new one has no frames yet. */
+static struct known_stack *find_stack(struct mp_symbolizer *symbolizer, uintptr_t view,
+                                      const struct mp_object_address *returns, size_t count)
+{
+    size_t places_size = count * sizeof(struct place), key_size = sizeof view + places_size;
+    struct known_stack *known, *fresh = mp_allocate(1, sizeof *fresh + places_size);
+    fresh->view = view;
+    for (size_t i = 0; i < count; i++)
+        fresh->places[i] = (struct place){find_object(symbolizer, returns[i]), returns[i].address};
+    const char *key = (const char *)fresh + offsetof(struct known_stack, view);
+    HASH_FIND(hh, symbolizer->stacks, key, key_size, known);
+    if (known) {
+        free(fresh);
+        return known;
+    }
+    fresh->is_chain = count > 1;
+    HASH_ADD_KEYPTR(hh, symbolizer->stacks, key, key_size, fresh);
+    return fresh;
+}
+
+static void hide_all_but_own(struct known_stack *known)
+{
+    size_t count = known->stack.count;
+    const struct mp_named_frame **frames = mp_allocate(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        frames[i] = &known->frames[i];
+    size_t origin = mp_origin_among(frames, count);
+    for (size_t i = 0; i < count && frames[origin]->owner == MP_OWNER_USER; i++)
+        known->frames[i].shim = i < origin || frames[i]->owner != MP_OWNER_USER;
+    free(frames);
+}
+
+static const struct mp_stack *symbolize(struct mp_symbolizer *symbolizer, uintptr_t view,
+                                        const struct mp_object_address *returns, size_t count)
+{
+    if (count == 0)
+        return &unknown;
+    struct known_stack *known = find_stack(symbolizer, view, returns, count);
+    if (known->frames)
+        return &known->stack;
+    for (size_t i = 0; i < count; i++)
+        add_frames(symbolizer, known, known->places[i]);
+    if (view == AS_OWN)
+        hide_all_but_own(known);
+    describe_stack(symbolizer, known);
+    return &known->stack;
+}
+
 const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,
                                     const struct mp_object_address *returns, size_t count)
 {
-    static const struct mp_named_frame unknown_frame = {
-        .name = "(unknown)", .label = "(unknown)", .lasting_label = "", .object = ""};
-    static const struct mp_stack unknown = {
-        .frames = &unknown_frame, .count = 1, .key = "(unknown)", .identity = "(unknown)"};
-    if (count == 0)
-        return &unknown;
+    return symbolize(symbolizer, AS_CALLED, returns, count);
+}
 
-    size_t key_size = count * sizeof(struct place);
-    struct known_stack *known, *fresh = mp_allocate(1, sizeof *fresh + key_size);
-    for (size_t i = 0; i < count; i++)
-        fresh->places[i] = (struct place){find_object(symbolizer, returns[i]), returns[i].address};
-    HASH_FIND(hh, symbolizer->stacks, fresh->places, key_size, known);
-    if (known) {
-        free(fresh);
+const struct mp_stack *mp_symbolize_own(struct mp_symbolizer *symbolizer,
+                                        const struct mp_object_address *returns, size_t count)
+{
+    return symbolize(symbolizer, AS_OWN, returns, count);
+}
+
+const struct mp_stack *mp_symbolize_line(struct mp_symbolizer *symbolizer,
+                                         const struct mp_named_frame *frame)
+{
+    if (frame == &unknown_frame)
+        return &unknown;
+    struct known_stack *known = find_stack(symbolizer, (uintptr_t)frame, NULL, 0);
+    if (known->frames)
         return &known->stack;
-    }
-    for (size_t i = 0; i < count; i++)
-        add_frames(symbolizer, fresh, fresh->places[i]);
-    fresh->is_chain = count > 1;
-    describe_stack(symbolizer, fresh);
-    HASH_ADD_KEYPTR(hh, symbolizer->stacks, fresh->places, key_size, fresh);
-    return &fresh->stack;
+    known->frames = mp_allocate(1, sizeof *frame);
+    known->frames[known->stack.count++] = *frame;
+    known->frames->shim &= frame->owner != MP_OWNER_USER;
+    describe_stack(symbolizer, known);
+    return &known->stack;
 }
 
 const char *mp_symbolize_function(struct mp_symbolizer *symbolizer, struct mp_object_address at)

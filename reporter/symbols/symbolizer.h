@@ -26,6 +26,13 @@ struct mp_object_address {
     struct mp_file_marks marks;
 };
 
+/* Whose code a frame is: see owners.h. */
+enum mp_owner {
+    MP_OWNER_RUNTIME, /* a standard library's, the loader's or an allocator's; or not known */
+    MP_OWNER_WRAPPER, /* such as xmalloc */
+    MP_OWNER_USER,
+};
+
 struct mp_named_frame {
     const char *name;   /* readable; "libfoo.so+0x1234" where no symbol covers the address */
     const char *symbol; /* as linked; NULL if there is none */
@@ -37,6 +44,7 @@ struct mp_named_frame {
     bool has_name; /* false if the name is only an offset */
     bool inlined;  /* into the next frame */
     bool shim;     /* a language's own wrapper, such as std::mutex::lock */
+    enum mp_owner owner;
 
     /* The name, with what tells it from namesakes; the second leaves out what a rebuild changes. */
     const char *label, *lasting_label;
@@ -69,6 +77,20 @@ const char *mp_symbolizer_sysroot(const struct mp_symbolizer *symbolizer);
 /* Never NULL. Once they are labelled, stacks with equal keys are one call site. */
 const struct mp_stack *mp_symbolize(struct mp_symbolizer *symbolizer,
                                     const struct mp_object_address *returns, size_t count);
+
+/* The same, but if a frame is the user's own, all that are not count as shims. */
+const struct mp_stack *mp_symbolize_own(struct mp_symbolizer *symbolizer,
+                                        const struct mp_object_address *returns, size_t count);
+
+/* One of the symbolizer's frames alone. Its key and identity are those of its source line. */
+const struct mp_stack *mp_symbolize_line(struct mp_symbolizer *symbolizer,
+                                         const struct mp_named_frame *frame);
+
+/* Whether the caller is the user's own code, and not what stands in for want of that. */
+static inline bool mp_stack_is_own(const struct mp_stack *stack)
+{
+    return stack->frames[stack->caller].owner == MP_OWNER_USER;
+}
 
 /* Qualifies the labels and keys that collide among all the stacks given out so far. */
 void mp_symbolizer_label(struct mp_symbolizer *symbolizer);
