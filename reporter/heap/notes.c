@@ -1,0 +1,113 @@
+/* Why a heap's figures are missing, or mean less than they seem to. */
+#include "heap/gather.h"
+
+/* The recorder has only a few, so more come from a damaged dump. */
+enum { MOST_NOTES = 64 };
+
+bool mp_heap_is_measured(const struct mp_section *section, enum mp_memory_kind kind)
+{
+    const struct mp_dump_heap *heap = section->heap;
+    if (!heap || heap->mode == MP_HEAP_OFF)
+        return false;
+    /* `ctl remove` leaves what had been recorded. */
+    for (const struct mp_dump_blocks *blocks = heap->blocks; blocks; blocks = blocks->next)
+        if (blocks->kind == kind)
+            return true;
+    bool has_recorded = section->clock.recorded || !section->clock.elapsed;
+    return has_recorded && (kind == MP_OF_HEAP ? heap->has_allocators : heap->has_mappings);
+}
+
+static void note(struct mp_heap *heap, const struct mp_section *section, const char *kind,
+                 const char *text)
+{
+    MP_EACH (earlier, heap->notes)
+        if (!strcmp(earlier->text, text)) {
+            earlier->processes += 1 + section->earlier;
+            return;
+        }
+    if (heap->notes.count < MOST_NOTES)
+        *MP_PUSH(heap->notes) = (struct mp_heap_note){kind, mp_strdup(text), 1 + section->earlier};
+}
+
+static void note_absence(struct mp_heap *heap, const struct mp_section *section)
+{
+    if (section->end == MP_END_LOST)
+        note(heap, section, "no_state",
+             "The heap is not known: the process left no section, and its live state is gone. "
+             "Read the dump on the machine that ran it, or set MONITORPROF_STATE_DIR.");
+    else if (!section->heap)
+        note(heap, section, "old_dump",
+             "The heap was not recorded: the dump is from a release that did not follow blocks. "
+             "Record again with this one.");
+    else if (section->heap->mode == MP_HEAP_OFF)
+        note(heap, section, "off",
+             "The heap was not recorded: MONITORPROF_HEAP was off. Record again with --heap "
+             "sampled or --heap exact.");
+    else if (!section->heap->has_allocators)
+        note(heap, section, "no_allocators",
+             "The heap was not recorded: no allocator function was measured. Add @alloc to the "
+             "functions (-f, or MONITORPROF_FUNCTIONS).");
+    else
+        note(heap, section, "never_started",
+             "The heap is not known: recording was paused throughout. 'monitorprof ctl FILE "
+             "start' begins it.");
+}
+
+static void note_gaps(struct mp_heap *heap, const struct mp_section *section)
+{
+    const struct mp_dump_heap *dump = section->heap;
+    const struct {
+        bool applies;
+        const char *kind, *text;
+    } gaps[] = {
+        {dump->is_partial || !dump->has_allocators, "partial",
+         "Some allocator functions were not measured, or not throughout, so their blocks are "
+         "missing. Measure all of @alloc from the start."},
+        {dump->misses_frees, "misses_frees",
+         "A function that frees went unwatched for a time, so blocks that it freed may count as "
+         "still allocated, and in the peak. Keep all of @alloc measured."},
+        {dump->unseen_frees, "unseen_frees",
+         "Some blocks were found to be freed only when their addresses came back, so the peak, "
+         "lifetimes and what is still allocated may be too high. Name the function that freed "
+         "them with -f 'NAME@free'."},
+        {dump->lost_bytes, "lost",
+         "Some blocks could not be followed for lack of room. They count as allocated, but not in "
+         "the peak or as still allocated, whose errors include them. Sample the heap, or give "
+         "MONITORPROF_STATE_DIR more room."},
+        {dump->is_attached, "attached",
+         "Blocks from before the attach are not known, and frees through function pointers that "
+         "were taken before it are missed. For the whole heap, start the program with "
+         "'monitorprof record'."},
+        {dump->is_inherited, "forked",
+         "A forked child counts only the blocks that it allocated itself. Those that it inherited "
+         "are under its parent."},
+        {section->clock.recorded + section->clock.reset < section->clock.elapsed, "paused",
+         "Recording was paused for a time. Blocks that were allocated meanwhile are in no figure; "
+         "frees were still seen. For the whole heap, record without a pause."},
+        {section->clock.reset, "reset",
+         "What was allocated, and the peak, count from the last 'ctl reset'. What is still "
+         "allocated includes earlier blocks."},
+    };
+    for (size_t i = 0; i < MP_COUNT(gaps); i++)
+        if (gaps[i].applies)
+            note(heap, section, gaps[i].kind, gaps[i].text);
+}
+
+void mp_heap_add_notes(struct mp_heap *heap, const struct mp_section *section)
+{
+    if (mp_heap_is_measured(section, MP_OF_HEAP))
+        note_gaps(heap, section);
+    else
+        note_absence(heap, section);
+    for (const struct mp_dump_remark *each = section->notes; each; each = each->next) {
+        bool is_shadowed = !strcmp(each->subject, "shadowed");
+        if (!is_shadowed && strcmp(each->view, "heap") != 0)
+            continue;
+        char *text = is_shadowed ? mp_sprintf("The heap lacks any allocator calls that were not "
+                                              "seen: %s. 'monitorprof doctor PROGRAM' says more.",
+                                              each->text)
+                                 : mp_sprintf("Note: %s.", each->text);
+        note(heap, section, is_shadowed ? "shadowed" : "limit", text);
+        free(text);
+    }
+}
