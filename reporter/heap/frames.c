@@ -1,13 +1,12 @@
 #include "heap/frames.h"
 
 #include "common/memory.h"
-#include "symbols/labels.h"
+#include "symbols/owners.h"
 #include "symbols/sites.h"
 
 struct known_frame {
     const struct mp_named_frame *frame;
     UT_hash_handle hh;
-    char identity[];
 };
 
 struct known_return {
@@ -21,7 +20,7 @@ struct mp_heap_frames {
     struct mp_symbolizer *symbolizer;
     struct known_frame *by_identity;
     struct known_return *by_address; /* of one section */
-    MP_VECTOR(const struct mp_named_frame *) run;
+    mp_named_frames run;
 };
 
 struct mp_heap_frames *mp_heap_frames_new(struct mp_symbolizer *symbolizer)
@@ -46,22 +45,14 @@ void mp_heap_frames_free(struct mp_heap_frames *frames)
 static const struct mp_named_frame *first_alike(struct mp_heap_frames *frames,
                                                 const struct mp_named_frame *frame)
 {
-    /* Labels change as namesakes turn up. */
-    struct mp_named_frame plain = *frame;
-    plain.site = (struct mp_distinction){0};
-    char *text = mp_frame_describe(&plain);
-    char *identity = mp_stack_identity(&(struct mp_stack){.frames = frame, .count = 1}, text);
-    size_t length = strlen(identity);
+    const char *identity = mp_symbolize_line(frames->symbolizer, frame)->identity;
     struct known_frame *known;
-    HASH_FIND(hh, frames->by_identity, identity, length, known);
+    HASH_FIND_STR(frames->by_identity, identity, known);
     if (!known) {
-        known = mp_allocate(1, sizeof *known + length + 1);
+        known = mp_allocate(1, sizeof *known);
         known->frame = frame;
-        memcpy(known->identity, identity, length + 1);
-        HASH_ADD(hh, frames->by_identity, identity, length, known);
+        HASH_ADD_KEYPTR(hh, frames->by_identity, identity, strlen(identity), known);
     }
-    free(identity);
-    free(text);
     return known->frame;
 }
 
@@ -94,8 +85,6 @@ struct mp_frame_run mp_own_frames(struct mp_heap_frames *frames, const struct mp
     }
     if (!frames->run.count)
         *MP_PUSH(frames->run) = mp_symbolize(frames->symbolizer, NULL, 0)->frames;
-    size_t own = 0;
-    while (own + 1 < frames->run.count && frames->run.items[own]->shim)
-        own++;
+    size_t own = mp_origin_among(frames->run.items, frames->run.count);
     return (struct mp_frame_run){frames->run.items + own, frames->run.count - own};
 }
