@@ -1,7 +1,7 @@
 measure_sources = []
-foreach folder : ['loader', 'runtime', 'probe', 'features/frees', 'features/locks', 'features/order',
-                  'features/events', 'features/slow', 'features/trace', 'nonlocal', 'wrap', 'bind',
-                  'process']
+foreach folder : ['loader', 'runtime', 'probe', 'features/frees', 'features/heap', 'features/locks',
+                  'features/order', 'features/events', 'features/slow', 'features/trace',
+                  'nonlocal', 'wrap', 'bind', 'process']
   subdir(folder)
 endforeach
 

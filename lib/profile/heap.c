@@ -27,12 +27,6 @@ static void write_amount(struct mp_writer *writer, const char *key, struct mp_am
                (int64_t)amount.variance > 0 ? amount.variance : 0);
 }
 
-static struct mp_amount load_amount(const struct mp_amount *amount)
-{
-    return (struct mp_amount){mp_load(&amount->bytes), mp_load(&amount->blocks),
-                              mp_load(&amount->variance)};
-}
-
 static void write_list(struct mp_writer *writer, const char *key, const uint64_t *numbers,
                        size_t count)
 {
@@ -65,13 +59,27 @@ static void write_history(struct mp_writer *writer, const struct mp_heap_site *s
     write_list(writer, "held", held, MP_CHECKPOINTS);
 }
 
+/* The latest sample's weight has yet to be compared with the peak, so the peak is now. */
+static bool is_past_peak(const struct mp_ledger *ledger)
+{
+    return mp_load(&ledger->live) > mp_load(&ledger->peak);
+}
+
+static uint64_t peak_age(const struct mp_writer *writer, enum mp_memory_kind kind)
+{
+    const struct mp_ledger *ledger = &writer->view.state->heap.ledgers[kind];
+    return is_past_peak(ledger) ? writer->elapsed : mp_since_start(writer, ledger->peak_at);
+}
+
 static void write_site(struct mp_writer *writer, const struct mp_heap_site *site)
 {
     const struct mp_state *state = writer->view.state;
-    uint32_t probe = site->probe % MP_MAX_FUNCTIONS, kind = site->kind % MP_MEMORY_KINDS;
-    struct mp_amount live = load_amount(&site->live), left = load_amount(&site->left);
-    bool has_saved = mp_load(&site->peak_number) == mp_load(&state->heap.ledgers[kind].peak_number);
-    struct mp_amount at_peak = has_saved ? load_amount(&site->at_peak) : live;
+    uint32_t probe = site->key.probe % MP_MAX_FUNCTIONS, kind = site->key.kind % MP_MEMORY_KINDS;
+    struct mp_amount live = mp_load_amount(&site->live), left = mp_load_amount(&site->left);
+    const struct mp_ledger *ledger = &state->heap.ledgers[kind];
+    bool has_saved =
+        mp_load(&site->peak_number) == mp_load(&ledger->peak_number) && !is_past_peak(ledger);
+    struct mp_amount at_peak = has_saved ? mp_load_amount(&site->at_peak) : live;
     if (!site->samples && !live.blocks && !at_peak.blocks)
         return;
     mp_define_function(writer, probe);
@@ -79,10 +87,10 @@ static void write_site(struct mp_writer *writer, const struct mp_heap_site *site
     mp_put_number(writer, "stack", mp_stack_id(writer, site->stack));
     if (mp_section_defines(writer, probe))
         mp_put(writer, " function=%u", probe);
-    mp_put_number(writer, "size", site->size_class);
+    mp_put_number(writer, "size", site->key.size_class);
     mp_put_number(writer, "mapped", kind == MP_OF_MAPPINGS);
     mp_put_number(writer, "samples", site->samples);
-    write_amount(writer, "allocated", load_amount(&site->allocated));
+    write_amount(writer, "allocated", mp_load_amount(&site->allocated));
     write_amount(writer, "peak", at_peak);
     write_amount(writer, "live",
                  (struct mp_amount){live.bytes + left.bytes, live.blocks + left.blocks,
@@ -170,9 +178,8 @@ static void write_heap(struct mp_writer *writer)
     mp_put_number(writer, "gap", heap->coarsest ? UINT64_C(1) << heap->coarsest % 64 : 0);
     mp_put_number(writer, "unseen_frees", heap->unseen_frees);
     mp_put_number(writer, "lost", heap->lost_bytes);
-    mp_put_number(writer, "peak_at", mp_since_start(writer, heap->ledgers[MP_OF_HEAP].peak_at));
-    mp_put_number(writer, "mapped_peak_at",
-                  mp_since_start(writer, heap->ledgers[MP_OF_MAPPINGS].peak_at));
+    mp_put_number(writer, "peak_at", peak_age(writer, MP_OF_HEAP));
+    mp_put_number(writer, "mapped_peak_at", peak_age(writer, MP_OF_MAPPINGS));
     if (!mp_load_acquire(&heap->sites))
         return;
     uint64_t checkpoints[MP_CHECKPOINTS];

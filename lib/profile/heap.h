@@ -34,14 +34,22 @@ struct mp_amount {
     uint64_t bytes, blocks, variance; /* the last is that of `bytes` */
 };
 
+static inline struct mp_amount mp_load_amount(const struct mp_amount *amount)
+{
+    return (struct mp_amount){mp_load(&amount->bytes), mp_load(&amount->blocks),
+                              mp_load(&amount->variance)};
+}
+
 /*
  * The blocks of one stack, function and size class. Nobody visits all sites at a new peak or a
  * checkpoint: each saves what it held then before its next change.
  */
 struct mp_heap_site {
     mp_ref next, next_of_stack, stack;
-    uint16_t probe;
-    uint8_t size_class, kind;
+    struct mp_heap_key {
+        uint16_t probe;
+        uint8_t size_class, kind;
+    } key;
     uint64_t samples, temporary, freed_elsewhere;
     uint64_t peak_number, checkpoint; /* the latest that it has saved for */
     struct mp_amount allocated, live, at_peak;
@@ -77,15 +85,22 @@ struct mp_heap_of_image {
 };
 
 struct mp_heap_of_thread {
-    uint64_t latest;  /* the address of its latest sample */
-    int64_t gap_then; /* while mp_self.until_sample is still this, it has not allocated since */
-    uint8_t shift;    /* the logarithm of the mean that its gap was drawn with; 0 for none */
+    uint64_t latest;   /* the address of its latest sample */
+    uint64_t gap_then; /* while mp_self.until_sample is still this, it has not allocated since */
+    uint8_t shift;     /* the logarithm of the mean that its gap was drawn with; 0 for none */
     uint8_t is_drawn;
+};
+
+/* Whether a call's block is to be a sample. */
+struct mp_heap_pick {
+    uint8_t is_picked, shift;
 };
 
 /* What a call by name must remember until it returns. */
 struct mp_heap_of_frame {
-    uint64_t place, extent, serial;
+    uint64_t place;         /* its hidden block, where it stores its result, or its old mapping */
+    uint64_t extent, began; /* the length of that mapping; and when the call began */
+    struct mp_heap_pick pick;
 };
 
 /* Checkpoints lie at 1, 1.25, 1.5 and 1.75 times each power of two. This is the latest by `age`. */

@@ -302,16 +302,15 @@ struct mp_function {
     uint8_t role;   /* enum mp_role, which says what keeps its cells apart */
     /* Which arguments, from 1, multiply to its size or lock. A wrapper knows them by its type. */
     uint8_t argument, factor;
-    uint8_t lock_kind;      /* enum mp_lock_kind, for a role that has a lock */
-    uint8_t may_recurse;    /* then every call has a frame, even if sampling passes over it */
-    uint8_t binding;        /* enum mp_binding */
-    uint8_t idle;           /* enum mp_idleness */
-    uint8_t is_added;       /* bound for a `ctl add` that has yet to switch it on */
-    uint8_t steered;        /* enum mp_steered */
-    uint8_t obstacle;       /* enum mp_obstacle */
-    uint8_t stream_use;     /* enum mp_stream_use */
-    uint8_t heap_use;       /* enum mp_heap_use */
-    uint8_t block_argument; /* of a function that resizes a block */
+    uint8_t lock_kind;   /* enum mp_lock_kind, for a role that has a lock */
+    uint8_t may_recurse; /* then every call has a frame, even if sampling passes over it */
+    uint8_t binding;     /* enum mp_binding */
+    uint8_t idle;        /* enum mp_idleness */
+    uint8_t is_added;    /* bound for a `ctl add` that has yet to switch it on */
+    uint8_t steered;     /* enum mp_steered */
+    uint8_t obstacle;    /* enum mp_obstacle */
+    uint8_t stream_use;  /* enum mp_stream_use */
+    uint8_t heap_use;    /* enum mp_heap_use */
     uint16_t next_by_name;
     uint32_t sample;                     /* one call in so many is timed; 0 for the image's rate */
     mp_ref name, object, folder, source; /* each may be 0; the catalog names a wrapper's */

@@ -7,6 +7,7 @@
 #include "bind/named.h"
 #include "bind/omp_regions.h"
 #include "bind/stubs.h"
+#include "features/heap/by_name.h"
 #include "features/locks/lock_rules.h"
 #include "features/slow/streams.h"
 #include "runtime/clock.h"
@@ -128,18 +129,11 @@ static struct mp_entered with_frame(const struct mp_detour *detour, uintptr_t ca
     return entered;
 }
 
-static __attribute__((noinline)) struct mp_entered enter_general(const struct mp_detour *detour,
-                                                                 uintptr_t *return_address,
-                                                                 const uint64_t *arguments,
-                                                                 uintptr_t frame)
+MP_INLINE struct mp_entered enter_probe(const struct mp_detour *detour, uint32_t probe,
+                                        uintptr_t *return_address, const uint64_t *arguments,
+                                        uint64_t argument, uintptr_t frame)
 {
     const struct mp_entered left_alone = {0};
-    /* It has outlived the image that bound it. */
-    uint32_t probe =
-        mp_unlikely(detour->omp_entry) ? mp_omp_probe(detour) : mp_load(&detour->probe);
-    if (probe == MP_NO_PROBE)
-        return left_alone;
-    uint64_t argument = detour->has_role ? key_of(mp_function_of(probe), arguments) : 0;
     /* A pause does not hold up the calibration. */
     bool is_off = mp_is_off(probe) && probe != MP_PROBE_CALIBRATION;
     if (mp_self.busy || (is_off && !detour->count_only))
@@ -172,6 +166,38 @@ static __attribute__((noinline)) struct mp_entered enter_general(const struct mp
         mp_named_count(probe, caller, argument);
     }
     return left_alone;
+}
+
+/* For a call whose result the heap wants. */
+static __attribute__((noinline)) struct mp_entered
+enter_for_heap(const struct mp_detour *detour, uintptr_t *return_address,
+               const struct mp_named_call *call, const struct mp_heap_of_frame *kept)
+{
+    struct mp_entered entered = enter_probe(detour, call->probe, return_address, call->arguments,
+                                            call->argument, call->slot);
+    mp_await_heap_call(call, kept);
+    return entered;
+}
+
+static __attribute__((noinline)) struct mp_entered enter_general(const struct mp_detour *detour,
+                                                                 uintptr_t *return_address,
+                                                                 const uint64_t *arguments,
+                                                                 uintptr_t frame)
+{
+    /* It has outlived the image that bound it. */
+    uint32_t probe =
+        mp_unlikely(detour->omp_entry) ? mp_omp_probe(detour) : mp_load(&detour->probe);
+    if (probe == MP_NO_PROBE)
+        return (struct mp_entered){0};
+    uint64_t argument = 0;
+    if (detour->has_role) {
+        argument = key_of(mp_function_of(probe), arguments);
+        struct mp_named_call call = {probe, argument, arguments, frame};
+        struct mp_heap_of_frame kept;
+        if (mp_unlikely(mp_begin_heap_call(&call, &kept)))
+            return enter_for_heap(detour, return_address, &call, &kept);
+    }
+    return enter_probe(detour, probe, return_address, arguments, argument, frame);
 }
 
 static MP_COLD struct mp_entered start_after_timers(struct mp_frame *frame, uint64_t now,

@@ -1,6 +1,7 @@
 #include "bind/named.h"
 
 #include "bind/named_locks.h"
+#include "features/heap/by_name.h"
 #include "runtime/registry.h"
 
 bool mp_named_enter(uint32_t probe, uintptr_t caller, uintptr_t slot, uint64_t argument, bool tail)
@@ -57,6 +58,8 @@ void mp_named_leave_general(uintptr_t slot, uint64_t end, uint64_t result)
     for (; frame->slot == slot; frame = mp_at(thread->top)) {
         if (frame->flags & MP_FRAME_TAKES_LOCK)
             mp_named_lock_leave(frame, end, result);
+        else if (frame->flags & MP_FRAME_ALLOCATES)
+            mp_leave_heap_call(frame, end, result);
         else
             mp_close_general(frame, end, &result);
     }

@@ -4,6 +4,7 @@
 #include "probe/budget.h"
 #include "probe/gate.h"
 #include "probe/overhead.h"
+#include "probe/random.h"
 #include "runtime/clock.h"
 
 enum {
@@ -32,29 +33,11 @@ struct mp_cell *mp_cell_for_unsampled(struct mp_thread *thread, struct mp_cell *
     return wanted == 1 || wanted == MP_SAMPLE_AUTO ? cell : mp_cell_at_rate(thread, cell, wanted);
 }
 
-static uint32_t random_bits(struct mp_thread *thread)
-{
-    uint64_t *random = &thread->sampling.random;
-    *random = *random * UINT64_C(6364136223846793005) + 1442695040888963407;
-    return *random >> 32;
-}
-
-/* -ln(u) for u evenly between 0 and 1, times 2^16. */
-static uint64_t random_exponential(struct mp_thread *thread)
-{
-    uint32_t bits = random_bits(thread) | 1, zeros = __builtin_clz(bits);
-    uint64_t fraction = (uint32_t)(bits << zeros << 1) >> 16;
-    /* A parabola comes within 0.5% of log2(1 + fraction). */
-    fraction += fraction * (65536 - fraction) * 22713 >> 32;
-    const uint64_t ln2 = 45426;
-    return ((zeros + UINT64_C(1)) * 65536 - fraction) * ln2 >> 16;
-}
-
 /* Geometric, with a mean of rate - 1. The scale is the series of -1 / ln(1 - 1/rate), times 2^8. */
 static int64_t draw_gap(struct mp_thread *thread, uint64_t rate)
 {
     uint64_t scale = 256 * rate - 128 - (rate < 22 ? 22 / (uint32_t)rate : 0);
-    return rate > 1 ? (int64_t)(random_exponential(thread) * scale >> 24) : 0;
+    return rate > 1 ? (int64_t)((mp_random_exponential(thread) >> 16) * scale >> 24) : 0;
 }
 
 static void discard(struct mp_gap *gap)
@@ -138,7 +121,7 @@ struct mp_choice mp_choose(struct mp_thread *thread, struct mp_cell *cell, bool 
     struct mp_gap *gap = by_wrapper ? &thread->sampling.gaps[probe] : &choice.cell->gap;
     uint32_t stride = MP_MIN(rate, (uint32_t)LONGEST_STRIDE);
     choice.timed = step(thread, gap, stride, !pace->watched);
-    if (choice.timed && rate > stride && (uint64_t)random_bits(thread) * rate >> 32 >= stride) {
+    if (choice.timed && rate > stride && (uint64_t)mp_random_bits(thread) * rate >> 32 >= stride) {
         mp_local_add(&gap->skipped, 1);
         gap->until++;
         choice.timed = false;

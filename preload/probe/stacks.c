@@ -218,3 +218,14 @@ mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller)
     mp_ref stack = stack_of(frames, MP_MIN(depth, (size_t)MP_FULL_DEPTH), depth > MP_FULL_DEPTH);
     return stack || depth <= MP_SHORT_STACK ? stack : stack_of(frames, MP_SHORT_STACK, true);
 }
+
+mp_ref mp_short_stack(mp_ref full)
+{
+    const struct mp_site *stack = mp_at(full);
+    if (!full || stack->depth <= MP_SHORT_STACK)
+        return full;
+    uintptr_t frames[MP_SHORT_STACK];
+    for (size_t i = 0; i < MP_SHORT_STACK; i++)
+        frames[i] = stack->frames[i].address;
+    return stack_of(frames, MP_SHORT_STACK, true);
+}

@@ -40,6 +40,8 @@ mp_ref mp_site_of_caller(uintptr_t caller, size_t depth);
 
 /* The full stack of the call from `caller` that is beginning or ending. 0 if there is no room. */
 mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller);
+/* The innermost frames of one, as a stack of their own. */
+mp_ref mp_short_stack(mp_ref full);
 
 static inline mp_ref mp_deep_site_of_caller(uintptr_t caller)
 {

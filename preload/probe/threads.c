@@ -236,6 +236,7 @@ struct mp_thread *mp_register_thread(void)
         mp_unlock_word(&mp_image.thread_lock);
         if (thread) {
             mp_self.thread = thread;
+            mp_self.until_sample = 0;
             aside.stamp = stamp;
         }
         if (thread && exit_key < KEYS_WITHOUT_ALLOCATION)

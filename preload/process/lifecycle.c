@@ -10,6 +10,7 @@
 #include "features/events/events.h"
 #include "features/events/feature.h"
 #include "features/frees/frees.h"
+#include "features/heap/heap.h"
 #include "features/locks/feature.h"
 #include "features/locks/sharing.h"
 #include "features/order/order.h"
@@ -97,6 +98,7 @@ static void enable_features(void)
         mp_events_plan(mp_settings.events, complain);
     const struct mp_feature *const wanted[] = {
         &mp_frees_feature,
+        &mp_heap_feature,
         &mp_locks_feature,
         mp_settings.lock_order ? &mp_order_feature : NULL,
         &mp_slow_feature,

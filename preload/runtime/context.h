@@ -23,7 +23,7 @@ struct mp_image {
     uint64_t inline_stamp; /* the same, if the inline path serves the settings */
     _Alignas(MP_LINE) uint32_t start_lock, growth_lock, registry_lock, finish_lock, descriptor_lock;
     uint32_t shell_lock, shells; /* calls of system() and popen() under way */
-    uint32_t thread_lock;
+    uint32_t thread_lock, mappings_lock;
     uint32_t unloading, pins; /* see unloading.h */
     bool finished;
 };
@@ -33,9 +33,10 @@ struct mp_self {
     /* Of the image that `thread` is in, or MP_UNREGISTERED. Never 0, which a wiped image has. */
     uint64_t stamp;
     struct mp_thread *thread;
-    uint64_t signals;  /* the program's mask, while it is busy */
-    uint64_t gate;     /* see probe/gate.h */
-    uintptr_t passing; /* the struct mp_passing of a wrapper's call that is under way, or 0 */
+    uint64_t signals;      /* the program's mask, while it is busy */
+    uint64_t gate;         /* see probe/gate.h */
+    uintptr_t passing;     /* the struct mp_passing of a wrapper's call that is under way, or 0 */
+    uint64_t until_sample; /* bytes that it may allocate before the heap looks at a call */
     struct mp_once_call *once; /* see wrap/once.c */
     bool busy; /* measure.so's own calls, which are not the program's, are under way */
 };

@@ -1,5 +1,6 @@
 /* Wrappers for @alloc. C++'s tag and alignment arguments are a pointer and a size_t in the ABI. */
 #include "features/frees/frees.h"
+#include "features/heap/heap.h"
 #include "features/locks/lock_table.h"
 #include "features/order/order.h"
 #include "probe/joining.h"
@@ -58,10 +59,40 @@ static inline size_t product(size_t count, size_t size)
         MP_PASS_CALL(name, probe, arguments, value, key_of, assign, give);                         \
     }
 
-#define ALLOCATOR(type, name, parameters, arguments, bytes)                                   \
-    TWINS(type, name, name, name, parameters, arguments, bytes, mp_size_class, type result =, \
-          result, HAS_FAILED(result))                                                         \
-    MP_WRAPPER(type, name, parameters, arguments, pass)
+#define NEW_BLOCK(name, address, bytes)                                         \
+    &(struct mp_new_block)                                                      \
+    {                                                                           \
+        (uintptr_t)(address), bytes, MP_PROBE_##name, MP_FROM_ALLOCATOR, caller \
+    }
+
+/* `address` is that of the block, from `result`. */
+#define STORING_ALLOCATOR(type, name, parameters, arguments, bytes, address)                   \
+    TWINS(type, name, name, name, parameters, arguments, bytes, mp_size_class, type result =,  \
+          result, HAS_FAILED(result))                                                          \
+    MP_MEASURING type sample_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
+                                    uintptr_t caller)                                          \
+    {                                                                                          \
+        struct mp_heap_pick pick = mp_pick_block(MP_PROBE_##name, bytes, MP_SLOT());           \
+        if (mp_is_off(MP_PROBE_##name))                                                        \
+            return next arguments;                                                             \
+        if (!pick.is_picked)                                                                   \
+            return MP_TO_TWIN(name, arguments, pass);                                          \
+        type result = MP_TO_TWIN(name, arguments, pass);                                       \
+        mp_block_allocated(NEW_BLOCK(name, address, bytes), pick);                             \
+        return result;                                                                         \
+    }                                                                                          \
+    MP_ROUTE(type, name, parameters)                                                           \
+    {                                                                                          \
+        if (mp_unlikely(mp_is_off(MP_PROBE_##name)))                                           \
+            return next arguments;                                                             \
+        if (mp_gap_ends_in(bytes))                                                             \
+            return sample_##name(MP_UNPACK arguments, next, caller);                           \
+        return MP_TO_TWIN(name, arguments, pass);                                              \
+    }                                                                                          \
+    MP_EXPORT_ROUTE(type, name, #name, parameters, arguments)
+
+#define ALLOCATOR(type, name, parameters, arguments, bytes) \
+    STORING_ALLOCATOR(type, name, parameters, arguments, bytes, result)
 
 static void end_freed_lock(uintptr_t address)
 {
@@ -73,36 +104,80 @@ static void end_freed_lock(uintptr_t address)
 
 #define IS_DELETE(name) (MP_PROBE_##name >= MP_PROBE__ZdlPv)
 
-/* The wrapper of a function that ends the locks in `block`, even while it is not measured. */
-#define FREEING_WRAPPER(type, name, parameters, arguments)                                    \
-    MP_MEASURING type watch_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
-                                   uintptr_t caller)                                          \
-    {                                                                                         \
-        mp_before_free(block, end_freed_lock);                                                \
-        MP_DISPATCH(name, name, arguments, pass, caller);                                     \
-    }                                                                                         \
-    MP_EXPORT_WRAPPER_AFTER(                                                                  \
-        if (mp_unlikely(mp_free_may_end_locks(block, IS_DELETE(name)))) return watch_##name(  \
-            MP_UNPACK arguments, next, MP_CALLER()),                                          \
-        type, name, #name, name, parameters, arguments, pass)
+/* Whether the block's end concerns the locks or the heap, which it does even if not measured. */
+#define IS_WATCHED(name) \
+    mp_unlikely(mp_may_be_sample((uintptr_t)block) || mp_free_may_end_locks(block, IS_DELETE(name)))
 
+static inline void end_locks_in(void *block, bool is_delete)
+{
+    if (mp_free_may_end_locks(block, is_delete))
+        mp_before_free(block, end_freed_lock);
+}
+
+/* The old block ends before the new one begins, so no peak has both. */
 #define REALLOCATOR(name, parameters, arguments, bytes)                                          \
     TWINS(void *, name, name, name, parameters, arguments, bytes, mp_size_class, void *result =, \
           result, !result)                                                                       \
-    FREEING_WRAPPER(void *, name, parameters, arguments)
+    MP_MEASURING void *watch_##name(MP_UNPACK parameters, __typeof__(void *(*)parameters) next,  \
+                                    uintptr_t caller)                                            \
+    {                                                                                            \
+        end_locks_in(block, false);                                                              \
+        mp_old_block old = mp_begin_resizing((uintptr_t)block, MP_FROM_ALLOCATOR);               \
+        struct mp_heap_pick pick = {0};                                                          \
+        if (!mp_is_off(MP_PROBE_##name) && mp_gap_ends_in(bytes))                                \
+            pick = mp_pick_block(MP_PROBE_##name, bytes, MP_SLOT());                             \
+        uint64_t stamp = mp_load(&mp_image.stamp);                                               \
+        void *result =                                                                           \
+            mp_is_off(MP_PROBE_##name) ? next arguments : MP_TO_TWIN(name, arguments, pass);     \
+        if (old && stamp == mp_load(&mp_image.stamp))                                            \
+            mp_end_resizing(old, result || !(bytes));                                            \
+        if (pick.is_picked)                                                                      \
+            mp_block_allocated(NEW_BLOCK(name, result, bytes), pick);                            \
+        return result;                                                                           \
+    }                                                                                            \
+    MP_ROUTE(void *, name, parameters)                                                           \
+    {                                                                                            \
+        if (IS_WATCHED(name))                                                                    \
+            return watch_##name(MP_UNPACK arguments, next, caller);                              \
+        if (mp_unlikely(mp_is_off(MP_PROBE_##name)))                                             \
+            return next arguments;                                                               \
+        if (mp_gap_ends_in(bytes))                                                               \
+            return watch_##name(MP_UNPACK arguments, next, caller);                              \
+        return MP_TO_TWIN(name, arguments, pass);                                                \
+    }                                                                                            \
+    MP_EXPORT_ROUTE(void *, name, #name, parameters, arguments)
 
 #define RELEASER(name, parameters, arguments)                                                    \
     TWINS(void, name, name, name, parameters, arguments, block, MP_NO_KEY, const int result = 0; \
           , , false)                                                                             \
-    FREEING_WRAPPER(void, name, parameters, arguments)
+    MP_INLINE void release_##name(MP_UNPACK parameters, __typeof__(void(*) parameters) next,     \
+                                  uintptr_t caller)                                              \
+    {                                                                                            \
+        return mp_unlikely(mp_is_off(MP_PROBE_##name)) ? next arguments                          \
+                                                       : MP_TO_TWIN(name, arguments, pass);      \
+    }                                                                                            \
+    MP_MEASURING void watch_##name(MP_UNPACK parameters, __typeof__(void(*) parameters) next,    \
+                                   uintptr_t caller)                                             \
+    {                                                                                            \
+        end_locks_in(block, IS_DELETE(name));                                                    \
+        mp_block_freed((uintptr_t)block, MP_FROM_ALLOCATOR);                                     \
+        return release_##name(MP_UNPACK arguments, next, caller);                                \
+    }                                                                                            \
+    MP_ROUTE(void, name, parameters)                                                             \
+    {                                                                                            \
+        if (IS_WATCHED(name))                                                                    \
+            return watch_##name(MP_UNPACK arguments, next, caller);                              \
+        return release_##name(MP_UNPACK arguments, next, caller);                                \
+    }                                                                                            \
+    MP_EXPORT_ROUTE(void, name, #name, parameters, arguments)
 
 ALLOCATOR(void *, malloc, (size_t size), (size), size)
 ALLOCATOR(void *, calloc, (size_t count, size_t size), (count, size), product(count, size))
 REALLOCATOR(realloc, (void *block, size_t size), (block, size), size)
 REALLOCATOR(reallocarray, (void *block, size_t count, size_t size), (block, count, size),
             product(count, size))
-ALLOCATOR(int, posix_memalign, (void **block, size_t alignment, size_t size),
-          (block, alignment, size), size)
+STORING_ALLOCATOR(int, posix_memalign, (void **block, size_t alignment, size_t size),
+                  (block, alignment, size), size, result ? NULL : *block)
 ALLOCATOR(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATOR(void *, memalign, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATOR(void *, valloc, (size_t size), (size), size)

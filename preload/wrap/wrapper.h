@@ -37,33 +37,39 @@
 
 #define MP_NO_KEY(argument) 0
 
-#define MP_DISPATCH(name, probe, arguments, sampled, caller)        \
-    if (mp_unlikely(mp_is_off(MP_PROBE_##probe)))                   \
-        return next arguments;                                      \
-    if (mp_likely(!mp_image.inline_stamp))                          \
-        return sampled##_##name(MP_UNPACK arguments, next, caller); \
-    return measure_##name(MP_UNPACK arguments, next, caller)
+/* `sampled` is `pass`, or `measure` if every call is timed. */
+#define MP_TO_TWIN(name, arguments, sampled)                                                 \
+    (mp_likely(!mp_image.inline_stamp) ? sampled##_##name(MP_UNPACK arguments, next, caller) \
+                                       : measure_##name(MP_UNPACK arguments, next, caller))
 
-/* `name` is the slot of mp_next. `sampled` is `pass`, or `measure` if every call is timed. */
-#define MP_EXPORT_WRAPPER_AFTER(first, type, name, symbol, probe, parameters, arguments, sampled) \
-    static MP_COLD type late_##name(MP_UNPACK parameters, uintptr_t caller)                       \
-    {                                                                                             \
-        __typeof__(type(*) parameters) next = mp_find_next_late(MP_PROBE_##name, caller);         \
-        if (mp_is_off(MP_PROBE_##probe))                                                          \
-            return next arguments;                                                                \
-        return sampled##_##name(MP_UNPACK arguments, next, caller);                               \
-    }                                                                                             \
-    MP_EXPORT type wrap_##name parameters __asm__(symbol);                                        \
-    type wrap_##name parameters                                                                   \
-    {                                                                                             \
-        __typeof__(type(*) parameters) next = mp_load(&mp_next[MP_PROBE_##name]);                 \
-        if (mp_unlikely(!next))                                                                   \
-            return late_##name(MP_UNPACK arguments, MP_CALLER());                                 \
-        first;                                                                                    \
-        MP_DISPATCH(name, probe, arguments, sampled, MP_CALLER());                                \
+#define MP_ROUTE(type, name, parameters)                                                   \
+    MP_INLINE type route_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
+                                uintptr_t caller)
+
+/* Exports what goes on with MP_ROUTE(). `name` is the slot of mp_next. */
+#define MP_EXPORT_ROUTE(type, name, symbol, parameters, arguments)                           \
+    static MP_COLD type late_##name(MP_UNPACK parameters, uintptr_t caller)                  \
+    {                                                                                        \
+        return route_##name(MP_UNPACK arguments, mp_find_next_late(MP_PROBE_##name, caller), \
+                            caller);                                                         \
+    }                                                                                        \
+    MP_EXPORT type wrap_##name parameters __asm__(symbol);                                   \
+    type wrap_##name parameters                                                              \
+    {                                                                                        \
+        __typeof__(type(*) parameters) next = mp_load(&mp_next[MP_PROBE_##name]);            \
+        if (mp_unlikely(!next))                                                              \
+            return late_##name(MP_UNPACK arguments, MP_CALLER());                            \
+        return route_##name(MP_UNPACK arguments, next, MP_CALLER());                         \
     }
 
-#define MP_EXPORT_WRAPPER(...) MP_EXPORT_WRAPPER_AFTER(, __VA_ARGS__)
+#define MP_EXPORT_WRAPPER(type, name, symbol, probe, parameters, arguments, sampled) \
+    MP_ROUTE(type, name, parameters)                                                 \
+    {                                                                                \
+        if (mp_unlikely(mp_is_off(MP_PROBE_##probe)))                                \
+            return next arguments;                                                   \
+        return MP_TO_TWIN(name, arguments, sampled);                                 \
+    }                                                                                \
+    MP_EXPORT_ROUTE(type, name, symbol, parameters, arguments)
 
 #define MP_WRAPPER(type, name, parameters, arguments, sampled) \
     MP_EXPORT_WRAPPER(type, name, #name, name, parameters, arguments, sampled)

@@ -1,0 +1,196 @@
+/*
+ * The table grows by levels, each four times the one before, so nothing ever moves. In each level
+ * an address has two buckets.
+ */
+#include "features/heap/blocks.h"
+
+#include "base/hash.h"
+#include "base/sys.h"
+#include "base/text.h"
+#include "runtime/storage.h"
+
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+enum { WAYS = 8, FIRST_BITS = 5, LEVELS = 10, USUAL_32NDS = 20, HUGE_PAGE = 2 << 20 };
+
+#define FROM_ROLE (UINT64_C(1) << 62)
+#define HIDDEN (UINT64_C(1) << 63)
+
+struct bucket {
+    uint64_t keys[WAYS];
+    struct mp_block blocks[WAYS];
+};
+
+_Static_assert(!(sizeof(struct bucket) & (sizeof(struct bucket) - 1)), "see block_at()");
+
+_Alignas(MP_ARCH_LARGEST_PAGE) uint8_t mp_block_filter[MP_FILTER_SIZE];
+
+static void *levels[LEVELS];
+MP_SET_AT_FORK static uint32_t level_count;
+MP_SET_AT_FORK static bool cannot_grow;
+static _Alignas(MP_LINE) uint64_t block_count;
+
+static unsigned bits_of(uint32_t level)
+{
+    return FIRST_BITS + 2 * level;
+}
+
+static size_t bytes_of(uint32_t level)
+{
+    return sizeof(struct bucket) << bits_of(level);
+}
+
+static uint64_t room_in(uint32_t count)
+{
+    return ((uint64_t)WAYS << FIRST_BITS) * ((UINT64_C(1) << 2 * count) - 1) / 3;
+}
+
+static struct bucket *bucket_of(uint64_t key, uint32_t level, unsigned choice)
+{
+    uint64_t hash = mp_mix(mp_mix(0, key), choice);
+    return (struct bucket *)levels[level] + (hash >> (64 - bits_of(level)));
+}
+
+static struct mp_block *block_at(uint64_t *place)
+{
+    struct bucket *bucket = (struct bucket *)((uintptr_t)place & -sizeof *bucket);
+    return &bucket->blocks[place - bucket->keys];
+}
+
+static uint64_t key_of(uintptr_t address, enum mp_block_source source)
+{
+    return (address & MP_DETAIL_VALUE_MASK) | (source == MP_FROM_ROLE ? FROM_ROLE : 0);
+}
+
+/* Whether there are now more levels than `count`. */
+static MP_COLD bool grow(uint32_t count)
+{
+    if (mp_load(&cannot_grow))
+        return false;
+    void *level = count < LEVELS ? mp_map_once(&levels[count], bytes_of(count)) : NULL;
+    if (!level) {
+        mp_store(&cannot_grow, true);
+        mp_pass_limit(MP_LIMIT_BLOCKS);
+        return false;
+    }
+    if (!mp_compare_exchange(&level_count, &(uint32_t){count}, count + 1))
+        return true;
+    /* A child starts empty, so neither it nor its parent need copy these pages. */
+    mp_sys(SYS_madvise, level, bytes_of(count), MADV_WIPEONFORK);
+    if (!count)
+        mp_sys(SYS_madvise, mp_block_filter, sizeof mp_block_filter, MADV_WIPEONFORK);
+    if (bytes_of(count) >= HUGE_PAGE)
+        mp_sys(SYS_madvise, level, bytes_of(count), MADV_HUGEPAGE);
+    /* Every page is touched soon, and this way the table's part of the resident set is known. */
+    mp_sys(SYS_madvise, level, bytes_of(count), MADV_POPULATE_WRITE);
+    return true;
+}
+
+static void add_to_filter(uint64_t key, int change)
+{
+    uint8_t *place = mp_filter_of(key), count = mp_load(place);
+    while (count != UINT8_MAX && !mp_compare_exchange(place, &count, count + change))
+        continue;
+}
+
+/* The first of the key's places that holds `wanted`, which it replaces. */
+static uint64_t *replace(uint64_t key, uint32_t count, uint64_t wanted, uint64_t value)
+{
+    for (uint32_t level = count; level-- > 0;)
+        for (unsigned choice = 0; choice < 2; choice++) {
+            uint64_t *keys = bucket_of(key, level, choice)->keys;
+            for (uint64_t *place = keys; place < keys + WAYS; place++)
+                if (mp_load(place) == wanted &&
+                    mp_compare_exchange(place, &(uint64_t){wanted}, value))
+                    return place;
+        }
+    return NULL;
+}
+
+bool mp_add_block(uintptr_t address, enum mp_block_source source, struct mp_block block)
+{
+    uint64_t key = key_of(address, source), *place;
+    uint32_t count = mp_load_acquire(&level_count);
+    if (mp_load(&block_count) * 32 >= room_in(count) * USUAL_32NDS)
+        count += grow(count);
+    while (!(place = replace(key, count, 0, key | HIDDEN)))
+        if (!grow(count++))
+            return false;
+    *block_at(place) = block;
+    mp_store_release(place, key);
+    add_to_filter(key, 1);
+    mp_fetch_add(&block_count, 1);
+    return true;
+}
+
+mp_block_place mp_hide_block(uintptr_t address, enum mp_block_source source)
+{
+    uint64_t key = key_of(address, source);
+    return key ? (mp_block_place)replace(key, mp_load_acquire(&level_count), key, key | HIDDEN) : 0;
+}
+
+void mp_unhide_block(mp_block_place place)
+{
+    mp_store_release((uint64_t *)place, *(uint64_t *)place & ~HIDDEN);
+}
+
+struct mp_block mp_remove_block(mp_block_place place)
+{
+    uint64_t *key = (uint64_t *)place;
+    struct mp_block block = *block_at(key);
+    add_to_filter(*key, -1);
+    mp_store_release(key, 0);
+    mp_fetch_add(&block_count, -1);
+    return block;
+}
+
+uint64_t mp_block_count(void)
+{
+    return mp_load(&block_count);
+}
+
+unsigned mp_block_crowding(void)
+{
+    if (mp_likely(!mp_load(&cannot_grow)))
+        return 0;
+    uint64_t used = mp_load(&block_count) * 32 / MP_MAX(room_in(mp_load(&level_count)), 1U);
+    return used < USUAL_32NDS ? 0 : MP_MIN(used, 32U) - USUAL_32NDS + 1;
+}
+
+size_t mp_block_table_bytes(void)
+{
+    return room_in(mp_load(&level_count)) / WAYS * sizeof(struct bucket);
+}
+
+static void wipe(void *memory, size_t size)
+{
+    if (mp_sys(SYS_madvise, memory, size, MADV_DONTNEED))
+        mp_zero(memory, size);
+}
+
+/* The levels stay mapped, for a probe that the forking signal handler has interrupted. */
+void mp_forget_blocks(void)
+{
+    cannot_grow = false;
+    if (!level_count)
+        return;
+    wipe(mp_block_filter, sizeof mp_block_filter);
+    while (level_count) {
+        level_count--;
+        wipe(levels[level_count], bytes_of(level_count));
+    }
+    block_count = 0;
+}
+
+void mp_release_blocks(void)
+{
+    mp_forget_blocks();
+    for (uint32_t level = 0; level < LEVELS && levels[level]; level++) {
+        mp_sys(SYS_munmap, levels[level], bytes_of(level));
+        levels[level] = NULL;
+    }
+}

@@ -1,0 +1,197 @@
+#include "features/heap/heap.h"
+
+#include "features/heap/by_name.h"
+#include "features/heap/curve.h"
+#include "features/heap/ledger.h"
+#include "features/heap/mapped.h"
+#include "features/heap/rate.h"
+#include "probe/passing.h"
+#include "probe/threads.h"
+#include "runtime/settings.h"
+
+/* How far up an allocator's call is looked for: in open calls, and in bytes of the stack. */
+enum { MOST_CALLS_BETWEEN = 8, MOST_STACK_BETWEEN = 4096 };
+/* In a mp_old_block, whose place is a word's. */
+enum { IS_TEMPORARY = 1 };
+
+MP_SET_AT_FORK static bool has_earlier_image;
+
+void mp_begin_heap_work(struct mp_heap_work *work)
+{
+    work->thread = mp_thread_is_registered() ? mp_self.thread : NULL;
+    work->began = mp_now();
+    if (mp_unlikely(mp_meter) && work->thread)
+        mp_meter->pause(work->thread, work->counts);
+}
+
+uint64_t mp_end_heap_work(const struct mp_heap_work *work)
+{
+    if (!work->thread || !mp_thread_is_registered())
+        return mp_now();
+    if (mp_unlikely(mp_meter))
+        mp_meter->resume(work->thread, work->counts);
+    return mp_discount_since(work->thread, work->began);
+}
+
+bool mp_is_inside_allocator(uintptr_t slot)
+{
+    const struct mp_frame *frame = mp_at(mp_self.thread->top);
+    if (mp_self.passing - slot < MOST_STACK_BETWEEN &&
+        ((const struct mp_passing *)mp_self.passing)->probe < MP_PROBE_pthread_mutex_lock)
+        return true;
+    for (int i = 0; frame->up && i < MOST_CALLS_BETWEEN; i++, frame = mp_at(frame->up))
+        if (frame->slot >= slot && !(frame->flags & MP_FRAME_JOINED) &&
+            mp_manages_memory(mp_function_of(mp_probe_of_frame(frame))))
+            return true;
+    return false;
+}
+
+struct mp_heap_pick mp_pick_block(uint32_t probe, uint64_t size, uintptr_t slot)
+{
+    const struct mp_heap_pick none = {0};
+    if (!mp_thread_is_registered() &&
+        !(mp_image_is_recording() && !mp_is_off(probe) && mp_register_thread()))
+        return none;
+    struct mp_thread *thread = mp_self.thread;
+    if (mp_state->heap.mode == MP_HEAP_OFF) {
+        mp_self.until_sample = UINT64_MAX;
+        return none;
+    }
+    if (!thread->heap.is_drawn) {
+        mp_draw_gap(thread);
+        if (!mp_gap_ends_in(size))
+            return none;
+    }
+    struct mp_heap_pick pick = {!mp_is_inside_allocator(slot), thread->heap.shift};
+    thread->heap.latest = 0;
+    mp_draw_gap(thread);
+    return pick;
+}
+
+static void end_block(struct mp_block block, uint32_t tid, bool is_temporary, uint64_t now)
+{
+    if (!block.site)
+        return;
+    struct mp_heap_site *site = mp_at(block.site);
+    struct mp_amount weight = mp_weight_of(block.size, block.shift);
+    mp_lower_held(site, weight, block.size, now);
+    mp_count_lifetime(site, weight.blocks, mp_excess(now, block.born));
+    if (is_temporary)
+        mp_fetch_add(&site->temporary, weight.blocks);
+    else if (tid != block.tid)
+        mp_fetch_add(&site->freed_elsewhere, weight.blocks);
+}
+
+/* An address that is handed out again was freed, by a call that nobody saw. */
+static void end_earlier_block(const struct mp_new_block *new, uint64_t now)
+{
+    mp_block_place place =
+        mp_may_be_sample(new->address) ? mp_hide_block(new->address, new->source) : 0;
+    struct mp_block block = place ? mp_remove_block(place) : (struct mp_block){0};
+    if (!block.site)
+        return;
+    mp_lower_held(mp_at(block.site), mp_weight_of(block.size, block.shift), block.size, now);
+    mp_fetch_add(&mp_state->heap.unseen_frees, 1);
+}
+
+void mp_block_allocated(const struct mp_new_block *new, struct mp_heap_pick pick)
+{
+    if (!(new->address &MP_DETAIL_VALUE_MASK) || !mp_thread_is_registered())
+        return;
+    struct mp_heap_work work;
+    mp_begin_heap_work(&work);
+    struct mp_thread *thread = work.thread;
+    uint64_t size = MP_MIN(new->size, MP_DETAIL_VALUE_MASK);
+    struct mp_amount weight = mp_weight_of(size, pick.shift);
+    end_earlier_block(new, work.began);
+    struct mp_heap_site *site = mp_heap_site_of(thread, new->probe, size, MP_OF_HEAP, new->caller);
+    if (site)
+        mp_count_allocation(site, weight);
+    /* Its life begins when the program has it: the unwinding above is no part of that. */
+    uint64_t now = mp_now();
+    struct mp_block block = {size, pick.shift, now, mp_ref_of(site), thread->tid};
+    if (site && mp_add_block(new->address, new->source, block))
+        mp_raise_held(site, weight, size, now);
+    else
+        mp_fetch_add(&mp_state->heap.lost_bytes, weight.bytes);
+    thread->heap.latest = new->address;
+    thread->heap.gap_then = mp_self.until_sample;
+    mp_pay_for_sample(work.began, mp_end_heap_work(&work));
+}
+
+mp_old_block mp_begin_resizing(uintptr_t address, enum mp_block_source source)
+{
+    /* A detach clears the stamp, waits for the threads that are here, and only then unmaps. */
+    if (!mp_may_be_sample(address) || !mp_load(&mp_image.stamp))
+        return 0;
+    mp_block_place place = mp_hide_block(address, source);
+    /* A user's function may return a block that an allocator is to free. */
+    if (!place && source == MP_FROM_ALLOCATOR && mp_load(&mp_has_blocks_by_role))
+        place = mp_hide_block(address, MP_FROM_ROLE);
+    const struct mp_heap_of_thread *own =
+        place && mp_thread_is_registered() ? &mp_self.thread->heap : NULL;
+    return place | (own && own->latest == address && own->gap_then == mp_self.until_sample);
+}
+
+void mp_end_resizing(mp_old_block block, bool is_gone)
+{
+    mp_block_place place = block & ~(uintptr_t)IS_TEMPORARY;
+    if (!is_gone) {
+        mp_unhide_block(place);
+        return;
+    }
+    struct mp_heap_work work;
+    mp_begin_heap_work(&work);
+    end_block(mp_remove_block(place), work.thread ? work.thread->tid : 0, block & IS_TEMPORARY,
+              work.began);
+    mp_end_heap_work(&work);
+}
+
+void mp_block_freed(uintptr_t address, enum mp_block_source source)
+{
+    mp_old_block block = mp_begin_resizing(address, source);
+    if (block)
+        mp_end_resizing(block, true);
+}
+
+static void forget(void)
+{
+    has_earlier_image = true;
+    mp_self.until_sample = 0;
+    mp_forget_blocks();
+    mp_forget_mapped();
+}
+
+static void start(void)
+{
+    mp_state->heap.mode = mp_settings.heap;
+    mp_state->heap.is_inherited = has_earlier_image && !mp_settings.attached;
+    mp_start_curve();
+}
+
+static void stop_thread(struct mp_thread *thread)
+{
+    if (!thread->next)
+        mp_end_curve();
+}
+
+static void reuse_thread(struct mp_thread *thread)
+{
+    thread->heap = (struct mp_heap_of_thread){0};
+}
+
+static void release(struct mp_thread *thread)
+{
+    (void)thread;
+    mp_release_blocks();
+    mp_release_mapped();
+}
+
+const struct mp_feature mp_heap_feature = {
+    .forget = forget,
+    .start = start,
+    .take_over = mp_close_ledgers,
+    .thread_stop = stop_thread,
+    .thread_reuse = reuse_thread,
+    .thread_release = release,
+};

@@ -1,0 +1,1 @@
+measure_sources += files('blocks.c', 'by_name.c', 'curve.c', 'heap.c', 'ledger.c', 'mapped.c', 'rate.c')

@@ -1,0 +1,10 @@
+/* Keeps the compiler from dropping an allocation, or the frame of the function that made it. */
+#pragma once
+
+#define SITE static __attribute__((noinline))
+
+static inline void *kept(void *block)
+{
+    __asm__ volatile("" : : "r"(block) : "memory");
+    return block;
+}
