@@ -1,7 +1,6 @@
 /* Leads the calls of a user's lock functions to the locks and to their order. */
 #pragma once
 
-#include "features/locks/holds.h"
 #include "features/locks/lock_rules.h"
 #include "features/locks/user_locks.h"
 #include "features/order/order.h"
@@ -46,13 +45,8 @@ MP_INLINE struct mp_frame *mp_named_lock_enter(const struct mp_call *call, enum 
     const struct mp_lock_rules *rules = mp_rules_of(mp_detail_probe(call->detail));
     if (mp_unlikely(mp_is_forwarded_lock_call(call, rules)))
         return mp_enter_forwarded(call, options);
-    if (role != MP_ROLE_UNLOCK)
-        return mp_enter_user_lock(call, options);
-    uint64_t key = mp_key_of_holds(rules, call->argument);
-    /* The locks of a group come and go with no call that says so. */
-    if (!mp_is_for_groups(rules) && mp_unlikely(!mp_find_hold(key)))
-        mp_order_releasing(key);
-    return mp_enter_user_unlock(call, options);
+    return role == MP_ROLE_UNLOCK ? mp_enter_user_unlock(call, rules, options, mp_order_releasing)
+                                  : mp_enter_user_lock(call, rules, options);
 }
 
 /* Takes what mp_leave_user_lock() does. */

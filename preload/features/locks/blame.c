@@ -35,7 +35,7 @@ struct line {
 
 static struct line line_of(struct mp_contention *contention, struct mp_shared_queue *shared)
 {
-    return (struct line){shared ? &shared->queue : &contention->queue, shared != NULL};
+    return (struct line){mp_queue_of(contention, shared), shared != NULL};
 }
 
 static uint64_t time_in(struct line line, uint64_t now)

@@ -28,6 +28,12 @@ static inline uintptr_t mp_lock_wanted(const struct mp_frame *frame)
 /* Made if need be. NULL if there is no room. */
 struct mp_contention *mp_contention_of(struct mp_lock *lock);
 
+/* Where the lock's waiters are counted. */
+MP_INLINE struct mp_queue *mp_queue_of(struct mp_contention *own, struct mp_shared_queue *shared)
+{
+    return shared ? &shared->queue : &own->queue;
+}
+
 /* For a contended acquisition whose frame has just been opened. Restarts its clock. */
 void mp_start_waiting(struct mp_frame *frame, uintptr_t caller);
 /* The same for a user's lock, whose record and shared queue, if it has one, are at hand. */
@@ -57,9 +63,7 @@ MP_INLINE bool mp_has_waiters(struct mp_release release)
     mp_ref contention = release.lock ? mp_load_acquire(&release.lock->contention) : 0;
     if (!release.lock || (!release.shared && !contention))
         return false;
-    const struct mp_queue *queue = release.shared
-                                       ? &release.shared->queue
-                                       : &((const struct mp_contention *)mp_at(contention))->queue;
+    const struct mp_queue *queue = mp_queue_of(mp_at(contention), release.shared);
     return mp_waiter_count(mp_load(&queue->waiting)) || mp_load(&queue->owed);
 }
 

@@ -63,9 +63,8 @@ MP_INLINE void wake_waiters(const struct mp_target *target, uintptr_t caller)
     }
 }
 
-MP_INLINE void release(const struct mp_target *target)
+MP_INLINE void release(const struct mp_target *target, const struct mp_held *held)
 {
-    const struct mp_held *held = mp_find_hold(target->key);
     if (mp_unlikely(!held) && target->lock)
         held = mp_adopt_hold(target->key);
     struct mp_held ended = held ? mp_ended_hold(*held) : (struct mp_held){0};
@@ -90,23 +89,26 @@ MP_INLINE void release(const struct mp_target *target)
         mp_end_waking();
 }
 
-struct mp_frame *mp_enter_user_unlock(const struct mp_call *call, unsigned options)
+struct mp_frame *mp_enter_user_unlock(const struct mp_call *call, const struct mp_lock_rules *rules,
+                                      unsigned options, void (*not_held)(uintptr_t key))
 {
-    uint32_t probe = mp_detail_probe(call->detail);
-    const struct mp_lock_rules *rules = mp_rules_of(probe);
-    struct mp_target target =
-        mp_target_of(probe, rules, call->argument, rules->is_slow_path ? call->caller : 0);
+    struct mp_target target = mp_target_of(mp_detail_probe(call->detail), rules, call->argument,
+                                           rules->is_slow_path ? call->caller : 0);
+    const struct mp_held *held = mp_find_hold(target.key);
+    /* The locks of a group come and go with no call that says so. */
+    if (mp_unlikely(!held) && !mp_is_for_groups(rules))
+        not_held(target.key);
     if (mp_unlikely(rules->is_slow_path))
         wake_waiters(&target, call->caller);
     else
-        release(&target);
+        release(&target, held);
     return mp_enter_named(*call, options);
 }
 
-struct mp_frame *mp_enter_user_lock(const struct mp_call *given, unsigned options)
+struct mp_frame *mp_enter_user_lock(const struct mp_call *given, const struct mp_lock_rules *rules,
+                                    unsigned options)
 {
     uint32_t probe = mp_detail_probe(given->detail), one = one_of(mp_role_of(probe)), others = 0;
-    const struct mp_lock_rules *rules = mp_rules_of(probe);
     struct mp_target target = mp_target_of(probe, rules, given->argument, given->caller);
     struct mp_call call = {mp_detail(probe, target.row), given->caller, given->slot,
                            target.key == target.row ? target.key & MP_DETAIL_VALUE_MASK
@@ -180,8 +182,7 @@ static void take_ownership(struct mp_lock *lock, struct count count, uint64_t wa
         mp_leave_users(count.users, MP_ONE_WRITER);
         missed++;
     }
-    const struct mp_contention *contention = mp_at(lock->contention);
-    const struct mp_queue *queue = count.shared ? &count.shared->queue : &contention->queue;
+    const struct mp_queue *queue = mp_queue_of(mp_at(lock->contention), count.shared);
     bool saw_no_release = waited_since && mp_load(&queue->last_release) < waited_since;
     if (saw_no_release && mp_count_users(mp_load(&count.users->word), MP_ONE_READER) >
                               mp_waiter_count(mp_load(&queue->waiting))) {

@@ -4,8 +4,11 @@
 #include "probe/probe.h"
 
 /* These two take a registered thread's call, and return as mp_enter_general() does. */
-struct mp_frame *mp_enter_user_lock(const struct mp_call *call, unsigned options);
-struct mp_frame *mp_enter_user_unlock(const struct mp_call *call, unsigned options);
+struct mp_frame *mp_enter_user_lock(const struct mp_call *call, const struct mp_lock_rules *rules,
+                                    unsigned options);
+/* `not_held` is told first if the thread is not known to hold the lock. */
+struct mp_frame *mp_enter_user_unlock(const struct mp_call *call, const struct mp_lock_rules *rules,
+                                      unsigned options, void (*not_held)(uintptr_t key));
 
 /*
  * For the top frame, if it has MP_FRAME_TAKES_LOCK. `end` may be 0 if it is unclocked. Returns
