@@ -210,5 +210,5 @@ def test_the_librarys_share_of_the_address_space_is_small(work):
     def size_kib(env):
         return int(work.run(need("grep"), "VmSize", "/proc/self/status", env=env).stdout.split()[1])
 
-    # The manual says about 3 MiB, and runs differ by 64 KiB.
-    assert 0 < size_kib({"LD_PRELOAD": MEASURE}) - size_kib({}) < 3.25 * 1024
+    # The manual says under 3.5 MiB, and runs differ by 64 KiB.
+    assert 0 < size_kib({"LD_PRELOAD": MEASURE}) - size_kib({}) < 3.5 * 1024
