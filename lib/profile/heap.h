@@ -89,6 +89,7 @@ struct mp_heap_of_thread {
     uint64_t gap_then; /* while mp_self.until_sample is still this, it has not allocated since */
     uint8_t shift;     /* the logarithm of the mean that its gap was drawn with; 0 for none */
     uint8_t is_drawn;
+    mp_ref recent_stacks; /* means something only inside the process */
 };
 
 /* Whether a call's block is to be a sample. */

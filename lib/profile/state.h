@@ -376,6 +376,7 @@ struct mp_state {
     uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */
     uint32_t unmeasured_children;
+    uint32_t has_unloaded;    /* a module */
     uint32_t is_attached;     /* by `attach`, in this process or the one that forked it */
     uint32_t is_private;      /* in no file, so that no other process sees it */
     uint32_t is_switched_off; /* for good: measuring would now harm the program */

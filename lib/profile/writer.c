@@ -22,14 +22,21 @@ static void flush(struct mp_writer *writer)
 
 static void put_plain(struct mp_writer *writer, const char *text)
 {
-    for (; *text; text++) {
-        if (writer->length == sizeof writer->buffer)
+    /* A store of a char could change the writer, so its fields would be read again each time. */
+    size_t length = writer->length, i = 0;
+    uint32_t check = writer->check;
+    for (; text[i]; i++) {
+        if (length == sizeof writer->buffer) {
+            writer->length = length;
             flush(writer);
-        writer->buffer[writer->length++] = *text;
-        writer->column++;
-        if (*text > ' ')
-            writer->check = mp_hash_byte(writer->check, *text);
+            length = 0;
+        }
+        writer->buffer[length++] = text[i];
+        check = text[i] > ' ' ? mp_hash_byte(check, text[i]) : check;
     }
+    writer->length = length;
+    writer->column += i;
+    writer->check = check;
 }
 
 void mp_put_line(struct mp_writer *writer, const char *keyword)

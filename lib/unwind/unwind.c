@@ -28,7 +28,30 @@ struct walk {
     bool hasty; /* shortcuts may be taken */
     bool stuck; /* the last step lacked something that a shortcut may have lost */
     bool met_interrupted_own;
+    struct mp_trail *trail; /* or NULL */
+    uintptr_t saved_at[2];  /* where fp and the base were read from; 0 for the start */
 };
+
+static void break_trail(struct walk *walk)
+{
+    if (walk->trail)
+        walk->trail->sp = 0;
+    walk->trail = NULL;
+}
+
+MP_INLINE void add_to_trail(struct walk *walk, uintptr_t address)
+{
+    struct mp_trail *trail = walk->trail;
+    if (!trail)
+        return;
+    if (address - walk->memory.stack_start >= walk->memory.stack_size || address % 8 ||
+        address - trail->sp > UINT32_MAX || trail->count == MP_TRAIL_WORDS) {
+        break_trail(walk);
+        return;
+    }
+    trail->offsets[trail->count] = address - trail->sp;
+    trail->words[trail->count++] = *(const uint64_t *)address;
+}
 
 MP_INLINE void restore(struct walk *walk, unsigned number, uint64_t cfa, int64_t words)
 {
@@ -36,6 +59,7 @@ MP_INLINE void restore(struct walk *walk, unsigned number, uint64_t cfa, int64_t
     if (!words)
         return;
     registers->known |= BIT(number);
+    walk->saved_at[number != MP_ARCH_FP] = cfa + words * 8;
     if (!mp_memory_saved(&walk->memory, cfa + words * 8, &registers->values[number]))
         registers->known &= ~BIT(number);
 }
@@ -46,9 +70,14 @@ static bool take_shortcut(struct walk *walk, union shortcut shortcut)
         [FROM_SP] = MP_ARCH_SP, [FROM_FP] = MP_ARCH_FP, [FROM_BASE] = MP_ARCH_BASE};
     struct mp_registers *registers = &walk->registers;
     uint64_t cfa;
-    if (shortcut.kind == OUTERMOST || !mp_register_value(registers, from[shortcut.kind], &cfa))
+    if (shortcut.kind == OUTERMOST)
+        return false;
+    if (shortcut.kind != FROM_SP)
+        add_to_trail(walk, walk->saved_at[shortcut.kind != FROM_FP]);
+    if (!mp_register_value(registers, from[shortcut.kind], &cfa))
         return false;
     cfa += shortcut.cfa;
+    add_to_trail(walk, cfa + shortcut.ra * sizeof cfa);
     registers->known = (registers->known & (BIT(MP_ARCH_FP) | BIT(MP_ARCH_BASE))) | BIT(MP_ARCH_SP);
     registers->values[MP_ARCH_SP] = cfa;
     restore(walk, MP_ARCH_FP, cfa, shortcut.fp);
@@ -192,7 +221,9 @@ static bool step(struct walk *walk)
     /* A call may be the last instruction of its function. */
     uintptr_t pc = walk->registers.pc - !walk->interrupted;
     uint64_t key = (pc ^ mp_load(&unwinder->generation) << 48) * UINT64_C(0x9e3779b97f4a7c15);
-    struct mp_cached_rule *pair = unwinder->cache[key >> (64 - MP_UNWIND_CACHE_BITS)];
+    __typeof__(unwinder->large_cache) large = mp_load(&unwinder->large_cache);
+    struct mp_cached_rule *pair = large ? (*large)[key >> (64 - MP_UNWIND_LARGE_CACHE_BITS)]
+                                        : unwinder->cache[key >> (64 - MP_UNWIND_CACHE_BITS)];
     union shortcut shortcut;
     for (size_t i = 0; i < 2 && walk->hasty; i++) {
         /* The halves of two threads' entries do not pass the check, so no lock is needed. */
@@ -200,6 +231,7 @@ static bool step(struct walk *walk)
         if ((mp_load(&pair[i].check) ^ shortcut.word) == key && shortcut.kind != NONE)
             return take_shortcut(walk, shortcut);
     }
+    break_trail(walk);
     bool stepped = step_by_tables(walk, pc, &shortcut);
     if (shortcut.kind != NONE && walk->hasty) {
         mp_store(&pair[1].rule, mp_load(&pair[0].rule));
@@ -246,8 +278,10 @@ static size_t collect(struct walk *walk, const struct mp_registers *start, uintp
 }
 
 static size_t unwind(struct walk *walk, const struct mp_registers *start, uintptr_t *addresses,
-                     size_t capacity)
+                     size_t capacity, struct mp_trail *trail)
 {
+    walk->trail = trail;
+    walk->saved_at[0] = walk->saved_at[1] = 0;
     walk->memory.checked = 0;
     walk->memory.ran_out = false;
     walk->hasty = true;
@@ -267,13 +301,25 @@ MP_INLINE void read_live_stack(struct mp_memory *memory, struct mp_unwinder *unw
     memory->copied = false;
 }
 
-size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
-                 const struct mp_registers *registers, uintptr_t *addresses, size_t capacity)
+size_t mp_unwind_with_trail(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                            const struct mp_registers *registers, uintptr_t *addresses,
+                            size_t capacity, struct mp_trail *trail)
 {
     struct walk walk;
     read_live_stack(&walk.memory, unwinder, bounds);
     walk.most_left_out = MAX_LEFT_OUT;
-    return unwind(&walk, registers, addresses, capacity);
+    if (trail) {
+        trail->sp = registers->values[MP_ARCH_SP];
+        trail->generation = mp_load(&unwinder->generation);
+        trail->count = 0;
+    }
+    return unwind(&walk, registers, addresses, capacity, trail);
+}
+
+size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                 const struct mp_registers *registers, uintptr_t *addresses, size_t capacity)
+{
+    return mp_unwind_with_trail(unwinder, bounds, registers, addresses, capacity, NULL);
 }
 
 bool mp_unwind_meets_interrupted_own(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
@@ -283,7 +329,7 @@ bool mp_unwind_meets_interrupted_own(struct mp_unwinder *unwinder, struct mp_sta
     struct walk walk;
     read_live_stack(&walk.memory, unwinder, bounds);
     walk.most_left_out = MAX_LEFT_OUT;
-    unwind(&walk, registers, addresses, MP_COUNT(addresses));
+    unwind(&walk, registers, addresses, MP_COUNT(addresses), NULL);
     return walk.met_interrupted_own;
 }
 
@@ -297,7 +343,7 @@ bool mp_unwind_reaches(struct mp_unwinder *unwinder, struct mp_stack_bounds *bou
     walk.most_left_out = MAX_SEARCHED;
     copy_registers(&start, registers);
     start.floor = lowest - 1;
-    return unwind(&walk, &start, &address, 1) && walk.registers.values[MP_ARCH_SP] <= highest;
+    return unwind(&walk, &start, &address, 1, NULL) && walk.registers.values[MP_ARCH_SP] <= highest;
 }
 
 void mp_snapshot_take(struct mp_snapshot *snapshot, struct mp_stack_bounds *bounds)
@@ -322,7 +368,7 @@ size_t mp_unwind_snapshot(struct mp_unwinder *unwinder, const struct mp_snapshot
     walk.memory.stack_shift = (uintptr_t)snapshot->stack - walk.memory.stack_start;
     walk.memory.copied = true;
     walk.most_left_out = MAX_LEFT_OUT;
-    size_t count = unwind(&walk, &snapshot->registers, addresses, capacity);
+    size_t count = unwind(&walk, &snapshot->registers, addresses, capacity, NULL);
     *truncated = walk.memory.ran_out;
     return count;
 }

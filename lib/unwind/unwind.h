@@ -7,11 +7,17 @@
 
 #include "arch_unwind.h"
 #include "base/compiler.h"
+#include "unwind/trail.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MP_UNWIND_CACHE_BITS = 11, MP_UNWIND_OWN_PAGES = 32, MP_SNAPSHOT_SIZE = 32 * 1024 };
+enum {
+    MP_UNWIND_CACHE_BITS = 11,
+    MP_UNWIND_LARGE_CACHE_BITS = 15,
+    MP_UNWIND_OWN_PAGES = 32,
+    MP_SNAPSHOT_SIZE = 32 * 1024
+};
 
 /* One serves all threads. Set the first four fields, and leave the rest zero. */
 struct mp_unwinder {
@@ -27,6 +33,8 @@ struct mp_unwinder {
     struct mp_cached_rule {
         uint64_t check, rule;
     } cache[1 << MP_UNWIND_CACHE_BITS][2];
+    /* Optional, and zeroed: it takes the place of `cache`, for one who unwinds all the time. */
+    struct mp_cached_rule (*large_cache)[1 << MP_UNWIND_LARGE_CACHE_BITS][2];
 };
 
 /* Call it when an object has been unloaded: another may come to lie at its addresses. */
@@ -64,6 +72,11 @@ MP_INLINE void mp_registers_here(struct mp_registers *registers)
  */
 size_t mp_unwind(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
                  const struct mp_registers *registers, uintptr_t *addresses, size_t capacity);
+
+/* The same, and leaves a trail. */
+size_t mp_unwind_with_trail(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,
+                            const struct mp_registers *registers, uintptr_t *addresses,
+                            size_t capacity, struct mp_trail *trail);
 
 /* Whether, not far up, a signal has interrupted the own object or something that it called. */
 bool mp_unwind_meets_interrupted_own(struct mp_unwinder *unwinder, struct mp_stack_bounds *bounds,

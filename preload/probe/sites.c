@@ -121,7 +121,7 @@ struct mp_module *mp_known_module_at(uintptr_t address)
 
 static bool is_loaded(const struct mp_site *site)
 {
-    for (uint32_t i = 0; i < site->depth; i++)
+    for (uint32_t i = 0; mp_load(&mp_state->has_unloaded) && i < site->depth; i++)
         if (site->frames[i].module &&
             !mp_load(&((const struct mp_module *)mp_at(site->frames[i].module))->loaded))
             return false;
@@ -148,8 +148,12 @@ static mp_ref find_site(const mp_ref *chain, uint64_t key, const mp_ref *modules
     return 0;
 }
 
-static mp_ref module_of_frame(uintptr_t frame, bool trusted)
+/* `inner` is that of the frame before it. */
+static mp_ref module_of_frame(uintptr_t frame, mp_ref inner, bool trusted)
 {
+    const struct mp_module *same = mp_at(inner);
+    if (inner && frame > same->start && frame <= same->end)
+        return inner;
     const struct mp_module *known = trusted ? mp_known_module_at(frame - 1) : NULL;
     return mp_ref_of(known ? known : mp_module_at(frame - 1));
 }
@@ -168,7 +172,7 @@ static mp_ref site_in(const struct table *table, uint64_t key, const uintptr_t *
         return found;
     if (!trusted || !table->is_full) {
         for (uint32_t i = 0; i < depth; i++)
-            modules[i] = module_of_frame(frames[i], trusted);
+            modules[i] = module_of_frame(frames[i], i ? modules[i - 1] : 0, trusted);
         /* An object opened again at its old address gets its old sites back. */
         if ((found = find_site(chain, key, modules)))
             return found;
@@ -232,6 +236,7 @@ void mp_forget_modules_unless(bool (*stays)(const struct mp_module *module))
     MP_EACH_LINKED (&view, struct mp_module, module, mp_state->modules) {
         if (!module->loaded || stays(module))
             continue;
+        mp_store(&mp_state->has_unloaded, 1);
         mp_store(&module->loaded, 0);
         MP_EACH_FEATURE (feature, module_unloaded)
             feature->module_unloaded(module);

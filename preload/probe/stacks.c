@@ -133,12 +133,12 @@ uintptr_t mp_program_caller(uintptr_t caller)
     return !mp_is_own_code(caller) || mp_innermost_callers(&caller, 1) ? caller : 0;
 }
 
-/* Never 0, and no address. */
+/* Never 0, and no address. No frame waits for the one before it. */
 static uint64_t key_of(const uintptr_t *frames, size_t depth)
 {
     uint64_t key = 0;
     for (size_t i = 0; i < depth; i++)
-        key = mp_mix(key, frames[i]);
+        key += mp_mix(mp_mix(0, frames[i]), i);
     return key | UINT64_C(1) << 63;
 }
 
@@ -202,16 +202,18 @@ static mp_ref stack_of(const uintptr_t *frames, size_t depth, bool is_cut)
                        depth);
 }
 
-mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller)
+mp_ref mp_full_stack_from(struct mp_thread *thread, const struct mp_registers *registers,
+                          uintptr_t caller, struct mp_trail *trail)
 {
     uintptr_t frames[MP_FULL_DEPTH + 1];
-    struct mp_registers registers;
-    mp_registers_here(&registers);
     struct mp_stack_bounds *bounds = mp_own_stack(thread);
-    size_t depth = has_room_to_unwind(bounds)
-                       ? mp_unwind(&mp_unwinder, bounds, &registers, frames, MP_COUNT(frames))
-                       : 0;
+    size_t depth =
+        has_room_to_unwind(bounds)
+            ? mp_unwind_with_trail(&mp_unwinder, bounds, registers, frames, MP_COUNT(frames), trail)
+            : 0;
     if (!depth) {
+        if (trail)
+            trail->sp = 0;
         frames[0] = mp_real_caller(caller);
         return mp_is_own_code(frames[0]) ? 0 : stack_of(frames, 1, true);
     }

@@ -38,8 +38,18 @@ struct mp_cell *mp_find_deep_cell(struct mp_thread *thread, struct mp_origin ori
 /* The site for as many. */
 mp_ref mp_site_of_caller(uintptr_t caller, size_t depth);
 
+/* `trail` may be NULL. */
+mp_ref mp_full_stack_from(struct mp_thread *thread, const struct mp_registers *registers,
+                          uintptr_t caller, struct mp_trail *trail);
+
 /* The full stack of the call from `caller` that is beginning or ending. 0 if there is no room. */
-mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller);
+MP_INLINE mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller)
+{
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    return mp_full_stack_from(thread, &registers, caller, NULL);
+}
+
 /* The innermost frames of one, as a stack of their own. */
 mp_ref mp_short_stack(mp_ref full);
 

@@ -15,7 +15,14 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { WAYS = 8, FIRST_BITS = 5, LEVELS = 10, USUAL_32NDS = 20, HUGE_PAGE = 2 << 20 };
+enum {
+    WAYS = 8,
+    NEIGHBOURHOOD = 128,
+    FIRST_BITS = 5,
+    LEVELS = 10,
+    USUAL_32NDS = 20,
+    HUGE_PAGE = 2 << 20
+};
 
 #define FROM_ROLE (UINT64_C(1) << 62)
 #define HIDDEN (UINT64_C(1) << 63)
@@ -49,9 +56,10 @@ static uint64_t room_in(uint32_t count)
     return ((uint64_t)WAYS << FIRST_BITS) * ((UINT64_C(1) << 2 * count) - 1) / 3;
 }
 
+/* Neighbours are often allocated and freed together, so they have the same first choice. */
 static struct bucket *bucket_of(uint64_t key, uint32_t level, unsigned choice)
 {
-    uint64_t hash = mp_mix(mp_mix(0, key), choice);
+    uint64_t hash = mp_mix(mp_mix(0, choice ? key : key / NEIGHBOURHOOD), level);
     return (struct bucket *)levels[level] + (hash >> (64 - bits_of(level)));
 }
 
@@ -97,10 +105,11 @@ static void add_to_filter(uint64_t key, int change)
         continue;
 }
 
-/* The first of the key's places that holds `wanted`, which it replaces. */
-static uint64_t *replace(uint64_t key, uint32_t count, uint64_t wanted, uint64_t value)
+/* The first of the key's places in those levels that holds `wanted`, which it replaces. */
+static uint64_t *replace(uint64_t key, uint32_t first, uint32_t count, uint64_t wanted,
+                         uint64_t value)
 {
-    for (uint32_t level = count; level-- > 0;)
+    for (uint32_t level = count; level-- > first;)
         for (unsigned choice = 0; choice < 2; choice++) {
             uint64_t *keys = bucket_of(key, level, choice)->keys;
             for (uint64_t *place = keys; place < keys + WAYS; place++)
@@ -111,26 +120,42 @@ static uint64_t *replace(uint64_t key, uint32_t count, uint64_t wanted, uint64_t
     return NULL;
 }
 
-bool mp_add_block(uintptr_t address, enum mp_block_source source, struct mp_block block)
+void mp_prefetch_block(uintptr_t address, enum mp_block_source source)
+{
+    uint32_t count = mp_load_acquire(&level_count);
+    if (count)
+        __builtin_prefetch(bucket_of(key_of(address, source), count - 1, 0), 1);
+}
+
+struct mp_block *mp_add_block(uintptr_t address, enum mp_block_source source, struct mp_block block)
 {
     uint64_t key = key_of(address, source), *place;
     uint32_t count = mp_load_acquire(&level_count);
     if (mp_load(&block_count) * 32 >= room_in(count) * USUAL_32NDS)
         count += grow(count);
-    while (!(place = replace(key, count, 0, key | HIDDEN)))
+    while (!(place = replace(key, 0, count, 0, key)))
         if (!grow(count++))
-            return false;
+            return NULL;
     *block_at(place) = block;
-    mp_store_release(place, key);
     add_to_filter(key, 1);
     mp_fetch_add(&block_count, 1);
-    return true;
+    return block_at(place);
+}
+
+static mp_block_place hide(uint64_t key, uint32_t first, uint32_t count)
+{
+    return key ? (mp_block_place)replace(key, first, count, key, key | HIDDEN) : 0;
 }
 
 mp_block_place mp_hide_block(uintptr_t address, enum mp_block_source source)
 {
-    uint64_t key = key_of(address, source);
-    return key ? (mp_block_place)replace(key, mp_load_acquire(&level_count), key, key | HIDDEN) : 0;
+    return hide(key_of(address, source), 0, mp_load_acquire(&level_count));
+}
+
+mp_block_place mp_hide_recent_block(uintptr_t address, enum mp_block_source source)
+{
+    uint32_t count = mp_load_acquire(&level_count);
+    return count ? hide(key_of(address, source), count - 1, count) : 0;
 }
 
 void mp_unhide_block(mp_block_place place)

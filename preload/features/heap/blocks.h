@@ -36,11 +36,15 @@ enum mp_block_source { MP_FROM_ALLOCATOR, MP_FROM_ROLE };
 /* The place of a block in the table, or 0. */
 typedef uintptr_t mp_block_place;
 
-/* False if there is no room. */
-bool mp_add_block(uintptr_t address, enum mp_block_source source, struct mp_block block);
+void mp_prefetch_block(uintptr_t address, enum mp_block_source source);
+/* Before the program has the block. Returns its record, or NULL if there is no room. */
+struct mp_block *mp_add_block(uintptr_t address, enum mp_block_source source,
+                              struct mp_block block);
 
 /* Finds a block and hides it, since its address may come back before its call has returned. */
 mp_block_place mp_hide_block(uintptr_t address, enum mp_block_source source);
+/* The same among the blocks that were added since the table last grew, as a rule. */
+mp_block_place mp_hide_recent_block(uintptr_t address, enum mp_block_source source);
 void mp_unhide_block(mp_block_place place);
 /* Its site is 0 if a fork has wiped the table meanwhile. */
 struct mp_block mp_remove_block(mp_block_place place);

@@ -1,13 +1,17 @@
 #include "features/heap/heap.h"
 
+#include "base/sys.h"
 #include "features/heap/by_name.h"
 #include "features/heap/curve.h"
 #include "features/heap/ledger.h"
 #include "features/heap/mapped.h"
 #include "features/heap/rate.h"
+#include "features/heap/recent_stacks.h"
 #include "probe/passing.h"
+#include "probe/stacks.h"
 #include "probe/threads.h"
 #include "runtime/settings.h"
+#include "runtime/storage.h"
 
 /* How far up an allocator's call is looked for: in open calls, and in bytes of the stack. */
 enum { MOST_CALLS_BETWEEN = 8, MOST_STACK_BETWEEN = 4096 };
@@ -82,11 +86,19 @@ static void end_block(struct mp_block block, uint32_t tid, bool is_temporary, ui
         mp_fetch_add(&site->freed_elsewhere, weight.blocks);
 }
 
-/* An address that is handed out again was freed, by a call that nobody saw. */
+/*
+ * An address that is handed out again was freed, by a call that nobody saw. With every block in
+ * the table a whole search is dear, so it waits for a reason.
+ */
 static void end_earlier_block(const struct mp_new_block *new, uint64_t now)
 {
+    if (!mp_may_be_sample(new->address))
+        return;
+    const struct mp_heap_of_image *heap = &mp_state->heap;
     mp_block_place place =
-        mp_may_be_sample(new->address) ? mp_hide_block(new->address, new->source) : 0;
+        heap->mode != MP_HEAP_EXACT || mp_settings.attached || mp_load(&heap->unseen_frees)
+            ? mp_hide_block(new->address, new->source)
+            : mp_hide_recent_block(new->address, new->source);
     struct mp_block block = place ? mp_remove_block(place) : (struct mp_block){0};
     if (!block.site)
         return;
@@ -103,20 +115,25 @@ void mp_block_allocated(const struct mp_new_block *new, struct mp_heap_pick pick
     struct mp_thread *thread = work.thread;
     uint64_t size = MP_MIN(new->size, MP_DETAIL_VALUE_MASK);
     struct mp_amount weight = mp_weight_of(size, pick.shift);
-    end_earlier_block(new, work.began);
+    mp_prefetch_block(new->address, new->source);
     struct mp_heap_site *site = mp_heap_site_of(thread, new->probe, size, MP_OF_HEAP, new->caller);
-    if (site)
+    end_earlier_block(new, work.began);
+    struct mp_block *block = NULL;
+    if (site) {
         mp_count_allocation(site, weight);
-    /* Its life begins when the program has it: the unwinding above is no part of that. */
-    uint64_t now = mp_now();
-    struct mp_block block = {size, pick.shift, now, mp_ref_of(site), thread->tid};
-    if (site && mp_add_block(new->address, new->source, block))
-        mp_raise_held(site, weight, size, now);
+        block = mp_add_block(new->address, new->source,
+                             (struct mp_block){size, pick.shift, 0, mp_ref_of(site), thread->tid});
+    }
+    if (block)
+        mp_raise_held(site, weight, size, work.began);
     else
         mp_fetch_add(&mp_state->heap.lost_bytes, weight.bytes);
     thread->heap.latest = new->address;
     thread->heap.gap_then = mp_self.until_sample;
-    mp_pay_for_sample(work.began, mp_end_heap_work(&work));
+    uint64_t now = mp_end_heap_work(&work);
+    if (block)
+        block->born = now;
+    mp_pay_for_sample(work.began, now);
 }
 
 mp_old_block mp_begin_resizing(uintptr_t address, enum mp_block_source source)
@@ -167,6 +184,8 @@ static void start(void)
     mp_state->heap.mode = mp_settings.heap;
     mp_state->heap.is_inherited = has_earlier_image && !mp_settings.attached;
     mp_start_curve();
+    if (mp_settings.heap == MP_HEAP_EXACT)
+        mp_map_once((void **)&mp_unwinder.large_cache, sizeof *mp_unwinder.large_cache);
 }
 
 static void stop_thread(struct mp_thread *thread)
@@ -177,7 +196,9 @@ static void stop_thread(struct mp_thread *thread)
 
 static void reuse_thread(struct mp_thread *thread)
 {
-    thread->heap = (struct mp_heap_of_thread){0};
+    thread->heap.latest = 0;
+    thread->heap.is_drawn = false;
+    mp_forget_recent_stacks(thread);
 }
 
 static void release(struct mp_thread *thread)
@@ -185,6 +206,9 @@ static void release(struct mp_thread *thread)
     (void)thread;
     mp_release_blocks();
     mp_release_mapped();
+    void *cache = mp_exchange(&mp_unwinder.large_cache, NULL);
+    if (cache)
+        mp_sys(SYS_munmap, cache, sizeof *mp_unwinder.large_cache);
 }
 
 const struct mp_feature mp_heap_feature = {

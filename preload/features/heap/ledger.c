@@ -1,6 +1,7 @@
 #include "features/heap/ledger.h"
 
 #include "features/heap/curve.h"
+#include "features/heap/recent_stacks.h"
 #include "probe/overhead.h"
 #include "probe/stacks.h"
 #include "runtime/clock.h"
@@ -34,9 +35,9 @@ struct mp_heap_site *mp_heap_site_of(struct mp_thread *thread, uint32_t probe, u
                                      enum mp_memory_kind kind, uintptr_t caller)
 {
     struct mp_heap_key key = {probe, mp_size_class(size), kind};
-    uint32_t most =
-        MP_MOST_HEAP_SITES * (mp_state->heap.mode == MP_HEAP_EXACT ? MP_EXACT_FACTOR : 1);
-    mp_ref stack = mp_full_stack(thread, caller);
+    bool is_exact = mp_state->heap.mode == MP_HEAP_EXACT;
+    uint32_t most = MP_MOST_HEAP_SITES * (is_exact ? MP_EXACT_FACTOR : 1);
+    mp_ref stack = is_exact ? mp_recent_full_stack(thread, caller) : mp_full_stack(thread, caller);
     struct mp_heap_site *site = site_of_stack(stack, key, most - most / 8);
     if (!site)
         site = site_of_stack(mp_short_stack(stack), key, most);

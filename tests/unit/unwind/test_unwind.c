@@ -7,6 +7,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -304,4 +305,56 @@ Test(expression, operations_give_what_dwarf_says)
     cr_expect_not(evaluate("\x02\x30\x1b", &value), "division by zero");
     cr_expect_not(evaluate("\x01\x06", &value), "a wild address");
     cr_expect_not(evaluate("\x02\x74\x00", &value), "an unknown register");
+}
+
+static struct mp_trail trail;
+static uintptr_t trail_frames[CAPACITY];
+static size_t trail_count, trails_held;
+
+static NOINLINE void follow_trail(void)
+{
+    struct mp_registers registers;
+    mp_registers_here(&registers);
+    size_t count = mp_unwind(&unwinder, &bounds, &registers, found, CAPACITY);
+    if (mp_trail_holds(&trail, registers.values[MP_ARCH_SP], unwinder.generation)) {
+        cr_assert_eq(count, trail_count);
+        cr_assert_arr_eq(found, trail_frames, count * sizeof *found);
+        trails_held++;
+    } else {
+        trail_count =
+            mp_unwind_with_trail(&unwinder, &bounds, &registers, trail_frames, CAPACITY, &trail);
+    }
+}
+
+/* Each path ends at the same place on the stack, and leaves the earlier ones' frames unwritten. */
+static NOINLINE void pad_to(uintptr_t end)
+{
+    volatile char *space = alloca((uintptr_t)__builtin_frame_address(0) - end);
+    __asm__ volatile("" : : "r"(space) : "memory");
+    follow_trail();
+}
+
+static NOINLINE void take_path(unsigned turns, uintptr_t end)
+{
+    if (turns % 2 == 0 || turns < 2)
+        pad_to(end);
+    if (turns >= 2)
+        take_path(turns / 2, end);
+}
+
+static void *take_paths(void *unused)
+{
+    bounds.top = mp_arch_thread_pointer();
+    unsigned seed = 3;
+    for (int i = 0; i < 2000; i++)
+        take_path(rand_r(&seed) % 16, (uintptr_t)__builtin_frame_address(0) - 8192);
+    return unused;
+}
+
+Test(unwind, a_trail_holds_only_for_the_stack_that_left_it)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, take_paths, NULL);
+    pthread_join(thread, NULL);
+    cr_expect_gt(trails_held, 50);
 }
