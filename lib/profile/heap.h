@@ -76,7 +76,7 @@ struct mp_heap_of_image {
     mp_ref sites, without_stack;
     uint32_t site_count, point_count;
     uint32_t level; /* of the mean gap: see features/heap/rate.c */
-    uint64_t paid_until, point_due;
+    uint64_t paid_until, point_due, reading_due;
     uint64_t unseen_frees;     /* samples whose address was handed out again */
     uint64_t lost_bytes;       /* allocated, and not followed for lack of room */
     struct mp_heap_point last; /* as the image ended */

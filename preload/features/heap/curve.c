@@ -6,11 +6,12 @@
 #include "features/heap/blocks.h"
 #include "probe/overhead.h"
 #include "runtime/clock.h"
+#include "runtime/helper.h"
 #include "runtime/storage.h"
 
 #include <sys/auxv.h>
 
-enum { PART_OF_AGE = 32, SHORTEST_GAP_US = 4000 };
+enum { PART_OF_AGE = 32, SHORTEST_GAP_US = 4000, READ_ONE_PART_IN = 500 };
 
 uint64_t mp_page_size;
 
@@ -19,11 +20,19 @@ void mp_start_curve(void)
     mp_page_size = getauxval(AT_PAGESZ);
 }
 
+enum { STATM_SIZE = 96 };
+
+static long read_statm(void *text)
+{
+    return mp_sys_read_file("/proc/self/statm", text, STATM_SIZE);
+}
+
 static void read_resident_set(struct mp_heap_point *point)
 {
-    char text[96];
-    uint64_t all, resident, in_files;
-    mp_sys_read_file("/proc/self/statm", text, sizeof text);
+    char text[STATM_SIZE] = "";
+    uint64_t all, resident, in_files, signals = mp_sys_block_signals();
+    mp_run_with_own_descriptors(read_statm, text);
+    mp_sys_restore_signals(signals);
     const char *at = mp_parse_number(text, 10, &all);
     at = at && *at ? mp_parse_number(at + 1, 10, &resident) : NULL;
     at = at && *at ? mp_parse_number(at + 1, 10, &in_files) : NULL;
@@ -48,6 +57,13 @@ static void fill(struct mp_heap_point *point, uint64_t now, bool with_resident_s
     mp_store_release(&point->at, now);
 }
 
+/* Among threads a reading waits for a thread of its own, which may take a while to get a CPU. */
+static bool would_keep_others_waiting(void)
+{
+    return mp_load(&mp_state->thread_count) > 1 && mp_thread_is_registered() &&
+           mp_self.thread->locks.held_count;
+}
+
 void mp_add_point(uint64_t now)
 {
     struct mp_heap_of_image *heap = &mp_state->heap;
@@ -64,8 +80,12 @@ void mp_add_point(uint64_t now)
                                      ? mp_ensure(&heap->point_pages[index / MP_POINTS_PER_PAGE],
                                                  sizeof *page * MP_POINTS_PER_PAGE, NULL)
                                      : NULL;
-    if (page)
-        fill(&page[index % MP_POINTS_PER_PAGE], now, true);
+    if (!page)
+        return;
+    bool reads = now >= mp_load(&heap->reading_due) && !would_keep_others_waiting();
+    fill(&page[index % MP_POINTS_PER_PAGE], now, reads);
+    if (reads)
+        mp_store(&heap->reading_due, now + mp_excess(mp_now(), now) * READ_ONE_PART_IN);
 }
 
 void mp_end_curve(void)

@@ -20,12 +20,13 @@ enum { IS_TEMPORARY = 1 };
 
 MP_SET_AT_FORK static bool has_earlier_image;
 
-void mp_begin_heap_work(struct mp_heap_work *work)
+struct mp_thread *mp_begin_heap_work(struct mp_heap_work *work)
 {
     work->thread = mp_thread_is_registered() ? mp_self.thread : NULL;
     work->began = mp_now();
     if (mp_unlikely(mp_meter) && work->thread)
         mp_meter->pause(work->thread, work->counts);
+    return work->thread;
 }
 
 uint64_t mp_end_heap_work(const struct mp_heap_work *work)
@@ -90,15 +91,15 @@ static void end_block(struct mp_block block, uint32_t tid, bool is_temporary, ui
  * An address that is handed out again was freed, by a call that nobody saw. With every block in
  * the table a whole search is dear, so it waits for a reason.
  */
-static void end_earlier_block(const struct mp_new_block *new, uint64_t now)
+static void end_earlier_block(const struct mp_new_block *fresh, uint64_t now)
 {
-    if (!mp_may_be_sample(new->address))
+    if (!mp_may_be_sample(fresh->address))
         return;
     const struct mp_heap_of_image *heap = &mp_state->heap;
     mp_block_place place =
         heap->mode != MP_HEAP_EXACT || mp_settings.attached || mp_load(&heap->unseen_frees)
-            ? mp_hide_block(new->address, new->source)
-            : mp_hide_recent_block(new->address, new->source);
+            ? mp_hide_block(fresh->address, fresh->source)
+            : mp_hide_recent_block(fresh->address, fresh->source);
     struct mp_block block = place ? mp_remove_block(place) : (struct mp_block){0};
     if (!block.site)
         return;
@@ -106,29 +107,30 @@ static void end_earlier_block(const struct mp_new_block *new, uint64_t now)
     mp_fetch_add(&mp_state->heap.unseen_frees, 1);
 }
 
-void mp_block_allocated(const struct mp_new_block *new, struct mp_heap_pick pick)
+void mp_block_allocated(const struct mp_new_block *fresh, struct mp_heap_pick pick)
 {
-    if (!(new->address &MP_DETAIL_VALUE_MASK) || !mp_thread_is_registered())
-        return;
     struct mp_heap_work work;
-    mp_begin_heap_work(&work);
-    struct mp_thread *thread = work.thread;
-    uint64_t size = MP_MIN(new->size, MP_DETAIL_VALUE_MASK);
+    struct mp_thread *thread =
+        fresh->address & MP_DETAIL_VALUE_MASK ? mp_begin_heap_work(&work) : NULL;
+    if (!thread)
+        return;
+    uint64_t size = MP_MIN(fresh->size, MP_DETAIL_VALUE_MASK);
     struct mp_amount weight = mp_weight_of(size, pick.shift);
-    mp_prefetch_block(new->address, new->source);
-    struct mp_heap_site *site = mp_heap_site_of(thread, new->probe, size, MP_OF_HEAP, new->caller);
-    end_earlier_block(new, work.began);
+    mp_prefetch_block(fresh->address, fresh->source);
+    struct mp_heap_site *site =
+        mp_heap_site_of(thread, fresh->probe, size, MP_OF_HEAP, fresh->caller);
+    end_earlier_block(fresh, work.began);
     struct mp_block *block = NULL;
     if (site) {
         mp_count_allocation(site, weight);
-        block = mp_add_block(new->address, new->source,
+        block = mp_add_block(fresh->address, fresh->source,
                              (struct mp_block){size, pick.shift, 0, mp_ref_of(site), thread->tid});
     }
     if (block)
         mp_raise_held(site, weight, size, work.began);
     else
         mp_fetch_add(&mp_state->heap.lost_bytes, weight.bytes);
-    thread->heap.latest = new->address;
+    thread->heap.latest = fresh->address;
     thread->heap.gap_then = mp_self.until_sample;
     uint64_t now = mp_end_heap_work(&work);
     if (block)
@@ -158,9 +160,8 @@ void mp_end_resizing(mp_old_block block, bool is_gone)
         return;
     }
     struct mp_heap_work work;
-    mp_begin_heap_work(&work);
-    end_block(mp_remove_block(place), work.thread ? work.thread->tid : 0, block & IS_TEMPORARY,
-              work.began);
+    const struct mp_thread *thread = mp_begin_heap_work(&work);
+    end_block(mp_remove_block(place), thread ? thread->tid : 0, block & IS_TEMPORARY, work.began);
     mp_end_heap_work(&work);
 }
 

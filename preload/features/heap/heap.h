@@ -42,14 +42,15 @@ typedef uintptr_t mp_old_block;
 mp_old_block mp_begin_resizing(uintptr_t address, enum mp_block_source source);
 void mp_end_resizing(mp_old_block block, bool is_gone);
 
-/* The heap's work, which is taken off the calls around it. `thread` may be NULL. */
+/* The heap's work, which is taken off the calls around it. */
 struct mp_heap_work {
     struct mp_thread *thread;
     uint64_t began;
     struct mp_event_reading counts[MP_MAX_EVENTS];
 };
 
-void mp_begin_heap_work(struct mp_heap_work *work);
+/* Returns the calling thread, or NULL if it is not registered. */
+struct mp_thread *mp_begin_heap_work(struct mp_heap_work *work);
 /* Returns the time. */
 uint64_t mp_end_heap_work(const struct mp_heap_work *work);
 

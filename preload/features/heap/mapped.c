@@ -104,7 +104,8 @@ static void unlock(uint64_t signals)
 void mp_mapped(uintptr_t start, uint64_t size, uint32_t probe, uintptr_t caller)
 {
     struct mp_heap_work work;
-    mp_begin_heap_work(&work);
+    if (!mp_begin_heap_work(&work))
+        return;
     struct mp_heap_site *site = mp_heap_site_of(work.thread, probe, size, MP_OF_MAPPINGS, caller);
     struct mp_amount whole = {size, MP_PARTS_PER_BLOCK, 0};
     uint64_t signals = lock(), now = work.began;
