@@ -9,6 +9,7 @@
     X(attach, "record a process that is running")                  \
     X(report, "calls, time and percentiles per function")          \
     X(locks, "which locks were waited for, and who held them")     \
+    X(heap, "which lines allocate memory, and which hold it")      \
     X(slow, "the slowest calls, with their stacks")                \
     X(top, "watch a running program; find deadlocks")              \
     X(ctl, "start, stop, reset or snapshot a running program")     \

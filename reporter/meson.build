@@ -25,7 +25,7 @@ subdir('attach')
 
 command_sources = files(
   'commands/attach.c', 'commands/compare.c', 'commands/ctl.c', 'commands/diff.c', 'commands/doctor.c',
-  'commands/export.c', 'commands/list.c', 'commands/locks.c', 'commands/merge.c',
+  'commands/export.c', 'commands/heap.c', 'commands/list.c', 'commands/locks.c', 'commands/merge.c',
   'commands/record.c', 'commands/report.c', 'commands/slow.c', 'commands/stat.c',
   'commands/symbols.c', 'commands/top.c',
 )

@@ -30,6 +30,11 @@ void mp_find_unexplained(struct mp_findings *findings, const struct mp_profile *
 void mp_gather_slow_allocations(struct mp_findings *findings, const struct mp_section *section);
 void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *profile);
 
+/* findings_heap.c */
+void mp_gather_heap(struct mp_findings *findings, const struct mp_section *section);
+void mp_find_in_heap(struct mp_findings *findings, const struct mp_profile *profile,
+                     enum mp_heap_hint_kind kind);
+
 /* findings_latency.c */
 void mp_gather_slow_work(struct mp_findings *findings, const struct mp_section *section);
 void mp_find_outlier(struct mp_findings *findings, const struct mp_profile *profile);

@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "model/barriers.h"
 #include "model/namesakes.h"
+#include "symbols/owners.h"
 #include "symbols/shims.h"
 
 enum { MOST_FILES_NAMED = 3 };
@@ -36,11 +37,21 @@ static char *shell_words(char *const *paths, size_t count)
     return words;
 }
 
+static void repeat_option(struct mp_findings *findings, const char *option, const char *value)
+{
+    if (!value)
+        return;
+    char *word = shell_word(value);
+    mp_append(&findings->files, " %s %s", option, word);
+    free(word);
+}
+
 struct mp_findings *mp_findings_new(struct mp_symbolizer *symbolizer, char *const *paths,
                                     size_t count)
 {
     struct mp_findings *findings = mp_allocate(1, sizeof *findings);
     *findings = (struct mp_findings){
+        .symbolizer = symbolizer,
         .stuck = mp_stuck_new(symbolizer),
         .locks = mp_locks_new(symbolizer,
                               (struct mp_locks_options){.least_wait_ns = MP_FINDING_LEAST_NS}),
@@ -50,11 +61,8 @@ struct mp_findings *mp_findings_new(struct mp_symbolizer *symbolizer, char *cons
                                                                  .own_fault = true}),
         .barriers = mp_barriers_new(symbolizer),
         .files = shell_words(paths, count)};
-    if (mp_symbolizer_sysroot(symbolizer)) {
-        char *sysroot = shell_word(mp_symbolizer_sysroot(symbolizer));
-        mp_append(&findings->files, " --sysroot %s", sysroot);
-        free(sysroot);
-    }
+    repeat_option(findings, "--sysroot", mp_symbolizer_sysroot(symbolizer));
+    repeat_option(findings, "--wrappers", mp_named_wrappers());
     return findings;
 }
 
@@ -67,6 +75,7 @@ void mp_findings_add(void *context, const struct mp_section *section)
     mp_gather_slow_work(findings, section);
     mp_gather_slow_allocations(findings, section);
     mp_gather_unexplained(findings, section);
+    mp_gather_heap(findings, section);
 }
 
 void mp_add_finding(struct mp_findings *findings, const char *kind, const char *command, char *text)
@@ -119,10 +128,12 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
     mp_barriers_finish(findings->barriers);
     mp_slow_finish(findings->slow);
     mp_find_deadlock(findings);
+    mp_find_in_heap(findings, profile, MP_HINT_DEATH);
     mp_find_inversion(findings);
     /* The rest describe whole runs, and would contradict a report of part of one. */
     if (profile->options.windowed)
         return;
+    mp_find_in_heap(findings, profile, MP_HINT_GROWTH);
     if (!findings->stuck->deadlocks.count)
         mp_find_contention(findings, profile);
     mp_find_imbalance(findings);
@@ -130,6 +141,8 @@ void mp_findings_finish(struct mp_findings *findings, const struct mp_profile *p
     mp_find_glibc_waits(findings, profile);
     mp_find_unexplained(findings, profile);
     mp_find_allocation(findings, profile);
+    mp_find_in_heap(findings, profile, MP_HINT_TEMPORARIES);
+    mp_find_in_heap(findings, profile, MP_HINT_PEAK);
     mp_find_outlier(findings, profile);
     mp_find_tail(findings, profile);
     find_wrapper(findings, profile);
@@ -149,6 +162,8 @@ void mp_findings_free(struct mp_findings *findings)
     mp_strings_free(&findings->idlers);
     free(findings->asleep.text);
     free(findings->own_lock.text);
+    for (size_t i = 0; i < MP_HEAP_HINTS; i++)
+        free(findings->heap[i].text);
     free(findings->files);
     free(findings);
 }

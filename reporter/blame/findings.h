@@ -21,7 +21,23 @@ struct mp_hint {
     char *text;
 };
 
+enum mp_heap_hint_kind {
+    MP_HINT_DEATH,
+    MP_HINT_GROWTH,
+    MP_HINT_PEAK,
+    MP_HINT_TEMPORARIES,
+    MP_HEAP_HINTS
+};
+
+/* Likewise for the heap, where the weight is bytes or blocks. */
+struct mp_heap_hint {
+    double weight;
+    uint64_t pid;
+    char *text;
+};
+
 struct mp_findings {
+    struct mp_symbolizer *symbolizer;
     MP_VECTOR(struct mp_finding) list; /* the gravest first */
     struct mp_stuck *stuck;
     struct mp_locks *locks;
@@ -31,6 +47,7 @@ struct mp_findings {
     /* The time in allocators' longest calls that waited for a CPU, and that had another cause. */
     double allocators_queued_ns, allocators_slow_ns;
     struct mp_hint asleep, own_lock;
+    struct mp_heap_hint heap[MP_HEAP_HINTS];
     char *files; /* the inputs, as words for a shell */
 };
 

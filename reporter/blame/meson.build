@@ -1,4 +1,5 @@
-reporter_sources += files('findings.c', 'findings_allocation.c', 'findings_imbalance.c',
+reporter_sources += files('findings.c', 'findings_allocation.c', 'findings_heap.c',
+                          'findings_imbalance.c',
                           'findings_latency.c', 'findings_locks.c', 'findings_unexplained.c',
                           'findings_views.c', 'futex_locks.c', 'glibc_locks.c', 'inversions.c',
                           'inversions_views.c', 'json_parts.c', 'limit_notes.c', 'lock_entries.c',

@@ -1,12 +1,13 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "commands.h"
+#include "symbols/owners.h"
 #include "top/watch.h"
 
 #include <time.h>
 #include <unistd.h>
 
-enum { FORMAT = 0x100, ONCE, SORT, SYSROOT, INTERVAL = 'd' };
+enum { FORMAT = 0x100, ONCE, SORT, SYSROOT, WRAPPERS, INTERVAL = 'd' };
 
 #define DEFAULT_INTERVAL_NS 1e9
 #define SHORTEST_INTERVAL_NS 10e6
@@ -40,14 +41,17 @@ static void take(void *context, int key, char *value)
         settings->sort = mp_option_choice("--sort", value, MP_SORT_CHOICES);
     else if (key == INTERVAL)
         settings->interval_ns = read_interval(value);
+    else if (key == WRAPPERS)
+        mp_name_wrappers(value);
     else
         settings->sysroot = mp_option_folder("--sysroot", value);
 }
 
 static const struct mp_usage usage = {
     .operands = "FILE",
-    .summary = "Watches a running program: rates, recent percentiles, calls in flight and "
-               "deadlocks. FILE is its MONITORPROF_OUTPUT.",
+    .summary =
+        "Watches a running program: rates, recent percentiles, the heap, calls in flight and "
+        "deadlocks. FILE is its MONITORPROF_OUTPUT.",
     .examples = "  monitorprof top out.txt\n"
                 "  monitorprof top --once --format json out.txt\n",
     .options =
@@ -58,6 +62,7 @@ static const struct mp_usage usage = {
             {"interval", INTERVAL, "TIME", 0, "Between snapshots (1s; with --once, 250ms)", 0},
             {"sort", SORT, "KEY", 0, "One of " MP_SORT_CHOICES, 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
+            MP_WRAPPERS_OPTION(WRAPPERS),
             {0}},
     .take = take,
     .least = 1,

@@ -31,6 +31,7 @@ struct mp_heap_figures mp_figures_of_blocks(const struct mp_section *section,
                                       .samples = blocks->samples};
     if (section->end != MP_END_EXEC)
         figures.live = blocks->live;
+    figures.held_last = figures.live.bytes;
     memcpy(figures.lifetimes, blocks->lifetimes, sizeof figures.lifetimes);
     for (size_t i = 0; i < MP_CHECKPOINTS; i++)
         figures.held[i] = (double)blocks->held[i];
@@ -58,6 +59,7 @@ void mp_heap_figures_add(struct mp_heap_figures *to, const struct mp_heap_figure
         to->held[i] += more->held[i];
     for (size_t i = 0; i < MP_LIFETIMES; i++)
         to->lifetimes[i] += more->lifetimes[i];
+    to->held_last += more->held_last;
     to->temporary += more->temporary;
     to->freed_elsewhere += more->freed_elsewhere;
     to->samples += more->samples;
@@ -84,6 +86,7 @@ struct mp_heap_figures mp_heap_of_section(const struct mp_section *section,
 void mp_heap_figures_drop_peak(struct mp_heap_figures *figures)
 {
     figures->peak = (struct mp_dump_amount){0};
+    figures->held_last = 0;
     memset(figures->held, 0, sizeof figures->held);
 }
 
@@ -114,16 +117,33 @@ static double peak_deviations(const struct mp_heap_figures *figures)
     return sqrt(DEVIATIONS * DEVIATIONS + 2 * log1p(chances));
 }
 
+/* The curve's second highest hump may really have been the highest, and by this much. */
+static double rivals_lead(const struct mp_heap *heap)
+{
+    const struct mp_heap_account *account = &heap->of[MP_OF_HEAP];
+    double peak = account->total.peak.bytes, highest = 0, rival = 0, hump = 0;
+    MP_EACH (moment, heap->curve) {
+        hump = fmax(hump, moment->most);
+        if (moment->live >= peak / 2 && moment + 1 < heap->curve.items + heap->curve.count)
+            continue;
+        rival = fmax(rival, fmin(hump, highest));
+        highest = fmax(highest, hump);
+        hump = 0;
+    }
+    double variance = fmin(account->gap * rival, account->total.allocated.variance);
+    return fmin(rival - peak, 0) + DEVIATIONS * sqrt(variance);
+}
+
 double mp_heap_error(const struct mp_heap *heap, enum mp_memory_kind kind,
                      const struct mp_heap_figures *figures, enum mp_heap_measure measure)
 {
     const struct mp_heap_account *account = &heap->of[kind];
+    bool is_total = figures == &heap->of[MP_OF_HEAP].total;
     double unseen = UNSEEN_GAPS * account->gap;
     double blocks = DEVIATIONS * sqrt(figures->blocks_variance) + UNSEEN_GAPS * figures->sparsest;
     switch (measure) {
     case MP_HEAP_PEAK:
-        return peak_deviations(figures) * sqrt(figures->peak.variance) + unseen +
-               account->lost_bytes;
+        return fmax(peak_deviations(figures) * sqrt(figures->peak.variance), is_total ? rivals_lead(heap) : 0) + unseen + account->lost_bytes;
     case MP_HEAP_LIVE:
         return DEVIATIONS * sqrt(figures->live.variance) + unseen + account->lost_bytes;
     case MP_HEAP_ALLOCATED:
@@ -131,8 +151,15 @@ double mp_heap_error(const struct mp_heap *heap, enum mp_memory_kind kind,
     case MP_HEAP_TIME:
         return mp_heap_time(figures).error_ns;
     default:
-        return blocks + (figures == &heap->of[MP_OF_HEAP].total ? heap->unsampled_calls : 0);
+        return blocks + (is_total ? heap->unsampled_calls : 0);
     }
+}
+
+double mp_heap_share_error(const struct mp_heap *heap, enum mp_memory_kind kind,
+                           const struct mp_heap_figures *figures)
+{
+    return fmin(mp_heap_error(heap, kind, figures, MP_HEAP_ALLOCATIONS) / figures->allocated.blocks,
+                1);
 }
 
 int mp_heap_typical_lifetime(const struct mp_heap_figures *figures)

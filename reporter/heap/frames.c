@@ -74,14 +74,23 @@ static const struct known_return *name_return(struct mp_heap_frames *frames,
     return known;
 }
 
+/* Whether a frame is the origin can depend on the next. */
+static bool has_origin(const mp_named_frames *run)
+{
+    size_t own = mp_origin_among(run->items, run->count);
+    return own + 1 < run->count && run->items[own]->owner == MP_OWNER_USER;
+}
+
 struct mp_frame_run mp_own_frames(struct mp_heap_frames *frames, const struct mp_section *section,
-                                  const struct mp_dump_full_stack *stack)
+                                  const struct mp_dump_full_stack *stack, bool wants_first_only)
 {
     frames->run.count = 0;
     for (size_t i = 0; stack && i < stack->stack.count; i++) {
         const struct known_return *known = name_return(frames, section, stack->stack.items[i]);
         for (size_t j = 0; j < known->count; j++)
             *MP_PUSH(frames->run) = known->frames[j];
+        if (wants_first_only && has_origin(&frames->run))
+            break;
     }
     if (!frames->run.count)
         *MP_PUSH(frames->run) = mp_symbolize(frames->symbolizer, NULL, 0)->frames;

@@ -16,8 +16,11 @@ struct mp_frame_run {
 struct mp_heap_frames *mp_heap_frames_new(struct mp_symbolizer *symbolizer);
 void mp_heap_frames_free(struct mp_heap_frames *frames);
 
-/* From the user's own code outwards, and never empty. It holds until the next call. */
+/*
+ * From the user's own code outwards, and never empty. It holds until the next call. If only the
+ * first is wanted, it may end early.
+ */
 struct mp_frame_run mp_own_frames(struct mp_heap_frames *frames, const struct mp_section *section,
-                                  const struct mp_dump_full_stack *stack);
+                                  const struct mp_dump_full_stack *stack, bool wants_first_only);
 /* Must be called before a section goes. */
 void mp_heap_frames_forget_section(struct mp_heap_frames *frames);

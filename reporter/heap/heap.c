@@ -36,7 +36,8 @@ static struct mp_heap_place *place_of(struct mp_heap *heap, const struct mp_sect
                                       const struct mp_dump_blocks *blocks)
 {
     struct mp_heap_account *account = &heap->of[blocks->kind];
-    struct mp_frame_run run = mp_own_frames(heap->frames, section, blocks->stack);
+    struct mp_frame_run run =
+        mp_own_frames(heap->frames, section, blocks->stack, heap->options.lines_only);
     struct mp_heap_place *line =
         place_for(&account->line_table, &account->lines, (struct mp_frame_run){run.items, 1});
     if (heap->options.lines_only)
@@ -59,6 +60,9 @@ static void take_curve(struct mp_heap *heap, const struct mp_section *section)
                                     .mapped = (double)point->mapped,
                                     .resident = point->resident ? (double)point->resident : NAN,
                                     .anonymous = point->resident ? (double)point->anonymous : NAN};
+    heap->had_blocks = section->heap->is_attached || section->heap->is_inherited ||
+                       !section->settings.recording || section->clock.last_span;
+    heap->reset_ns = mp_section_ns(section, (double)section->clock.reset);
     heap->has_checkpoints = section->heap->has_checkpoints;
     for (size_t i = 0; i < MP_CHECKPOINTS; i++)
         heap->checkpoints_ns[i] = mp_section_ns(section, (double)section->heap->checkpoints[i]);
@@ -107,6 +111,7 @@ static void add_account(struct mp_heap *heap, const struct mp_section *section,
     account->is_estimated = account->gap > 0 || account->lost_bytes > 0;
     struct mp_heap_process *process = &heap->processes.items[heap->processes.count - 1];
     process->is_measured = true;
+    process->is_estimated = section->heap->gap || section->heap->lost_bytes;
     process->allocated_bytes = sum.allocated.bytes;
     process->peak_bytes = sum.peak.bytes;
     process->live_bytes = sum.live.bytes;

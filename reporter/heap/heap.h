@@ -14,6 +14,7 @@ struct mp_heap_figures {
     struct mp_dump_amount allocated, live; /* of all processes */
     struct mp_dump_amount peak;            /* of the one with the highest peak, at that moment */
     double held[MP_CHECKPOINTS];           /* bytes, of that process too */
+    double held_last;                      /* and at its end */
     double temporary, freed_elsewhere, lifetimes[MP_LIFETIMES];
     uint64_t samples;
     double blocks_variance; /* of allocated.blocks */
@@ -42,7 +43,7 @@ struct mp_heap_process {
     size_t order; /* of its section */
     char *command;
     enum mp_end end;
-    bool is_measured;
+    bool is_measured, is_estimated;
     double elapsed_ns, allocated_bytes, peak_bytes, live_bytes;
 };
 
@@ -81,8 +82,9 @@ struct mp_heap {
 
     /* Of the process with the highest peak of the heap. */
     MP_VECTOR(struct mp_heap_moment) curve;
+    bool had_blocks; /* before it was recorded */
     bool has_checkpoints;
-    double checkpoints_ns[MP_CHECKPOINTS];
+    double reset_ns, checkpoints_ns[MP_CHECKPOINTS];
 
     struct mp_stats allocating, freeing; /* the outermost calls; see mp_stats_net() */
     double unsampled_calls;              /* of a function, caller and size that has no sample */
@@ -115,6 +117,9 @@ double mp_heap_value(const struct mp_heap_figures *figures, enum mp_heap_measure
 /* How far off that can be, in 95 runs of 100 or more. 0 if it is exact. */
 double mp_heap_error(const struct mp_heap *heap, enum mp_memory_kind kind,
                      const struct mp_heap_figures *figures, enum mp_heap_measure measure);
+/* The same for the share of its blocks that were temporary, or freed elsewhere. */
+double mp_heap_share_error(const struct mp_heap *heap, enum mp_memory_kind kind,
+                           const struct mp_heap_figures *figures);
 /* In the calls that allocated, net of the probes. NAN if too few of them were timed. */
 struct mp_net mp_heap_time(const struct mp_heap_figures *figures);
 /* The median block's index in `lifetimes`; MP_LIFETIMES if it was never freed, -1 without any. */

@@ -1,3 +1,4 @@
+#include "heap/trend.h"
 #include "heap/views.h"
 
 /* What is not known is null. */
@@ -35,16 +36,21 @@ static void put_figures(json_object *object, const struct mp_heap *heap, enum mp
         put_whole(lifetimes, NULL, known * figures->lifetimes[i]);
 }
 
+void mp_heap_name_json(json_object *object, const struct mp_heap_place *place)
+{
+    char *site = mp_frame_describe(place->frames[0]);
+    mp_json_string(object, "caller", place->frames[0]->label);
+    mp_json_string(object, "site", site);
+    free(site);
+}
+
 static void put_places(json_object *array, const struct mp_heap *heap, enum mp_memory_kind kind,
                        const mp_heap_places *places, size_t most)
 {
     for (size_t i = 0; i < places->count && (!most || i < most); i++) {
         const struct mp_heap_place *place = places->items[i];
         json_object *object = mp_json_object(array, NULL);
-        char *site = mp_frame_describe(place->frames[0]);
-        mp_json_string(object, "caller", place->frames[0]->label);
-        mp_json_string(object, "site", site);
-        free(site);
+        mp_heap_name_json(object, place);
         if (place->line) {
             json_object *stack = mp_json_array(object, "stack");
             for (size_t j = 0; j < place->count; j++)
@@ -55,6 +61,8 @@ static void put_places(json_object *array, const struct mp_heap *heap, enum mp_m
         }
         put_figures(object, heap, kind, &place->figures);
         put_whole(object, "allocator_ns", mp_heap_time(&place->figures).ns);
+        if (kind == MP_OF_HEAP)
+            put_whole(object, "growth_bytes", mp_heap_growth(heap, &place->figures).bytes);
         mp_json_pack_last(array);
     }
 }
@@ -107,13 +115,8 @@ static void put_processes(json_object *array, const struct mp_heap *heap)
     }
 }
 
-json_object *mp_heap_json(const struct mp_heap *heap, size_t most)
+void mp_heap_notes_json(json_object *document, const struct mp_heap *heap)
 {
-    json_object *document = mp_json_object(NULL, NULL);
-    put_totals(document, heap, MP_OF_HEAP);
-    mp_json_count(document, "gap_bytes", mp_saturate(heap->of[MP_OF_HEAP].gap));
-    put_whole(document, "allocator_ns", mp_stats_net(&heap->allocating, MP_TOTAL).ns);
-    put_whole(document, "free_ns", mp_stats_net(&heap->freeing, MP_TOTAL).ns);
     json_object *notes = mp_json_array(document, "notes");
     MP_EACH (note, heap->notes) {
         json_object *object = mp_json_object(notes, NULL);
@@ -121,6 +124,31 @@ json_object *mp_heap_json(const struct mp_heap *heap, size_t most)
         mp_json_string(object, "text", note->text);
         mp_json_count(object, "processes", note->processes);
     }
+}
+
+static void put_verdict(json_object *document, const struct mp_heap *heap)
+{
+    struct mp_heap_verdict verdict = mp_heap_verdict(heap);
+    if (!verdict.kind) {
+        mp_json_string(document, "verdict", NULL);
+        return;
+    }
+    json_object *object = mp_json_object(document, "verdict");
+    mp_json_string(object, "kind", verdict.kind);
+    mp_json_string(object, "text", verdict.text);
+    free(verdict.text);
+}
+
+json_object *mp_heap_json(const struct mp_heap *heap, size_t most)
+{
+    json_object *document = mp_json_object(NULL, NULL);
+    mp_json_count(document, "schema", 1);
+    put_totals(document, heap, MP_OF_HEAP);
+    mp_json_count(document, "gap_bytes", mp_saturate(heap->of[MP_OF_HEAP].gap));
+    put_whole(document, "allocator_ns", mp_stats_net(&heap->allocating, MP_TOTAL).ns);
+    put_whole(document, "free_ns", mp_stats_net(&heap->freeing, MP_TOTAL).ns);
+    mp_heap_notes_json(document, heap);
+    put_verdict(document, heap);
     put_sites(document, heap, MP_OF_HEAP, most);
     put_curve(mp_json_array(document, "curve"), heap);
     put_processes(mp_json_array(document, "processes"), heap);

@@ -1,1 +1,2 @@
-reporter_sources += files('figures.c', 'frames.c', 'heap.c', 'json.c', 'notes.c', 'times.c')
+reporter_sources += files('figures.c', 'frames.c', 'heap.c', 'json.c', 'notes.c', 'text.c',
+                          'times.c', 'trend.c', 'words.c')

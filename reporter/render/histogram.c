@@ -60,10 +60,25 @@ static double highest(const double *cells, int count)
     return peak;
 }
 
-struct mp_strip mp_sparkline(struct mp_axis axis, const struct mp_distribution *time)
+/* For a share above 0, up to 1. */
+static const char *block_for(double share)
 {
     static const char *const blocks[] = {"\u2581", "\u2582", "\u2583", "\u2584",
                                          "\u2585", "\u2586", "\u2587", "\u2588"};
+    return blocks[(int)ceil(share * 8) - 1];
+}
+
+struct mp_strip mp_levels(const double *values, int count, double top)
+{
+    struct mp_strip strip = {""};
+    char *to = strip.text;
+    for (int i = 0; i < count; i++)
+        to = stpcpy(to, values[i] > 0 ? block_for(values[i] / top) : " ");
+    return strip;
+}
+
+struct mp_strip mp_sparkline(struct mp_axis axis, const struct mp_distribution *time)
+{
     double cells[MP_AXIS_MOST_CELLS];
     mp_axis_fill(axis, time, cells);
     double peak = highest(cells, axis.cells);
@@ -74,7 +89,7 @@ struct mp_strip mp_sparkline(struct mp_axis axis, const struct mp_distribution *
         if (cells[i] < peak / 100 || cells[i] == 0)
             to = stpcpy(to, cells[i] == 0 ? " " : ".");
         else
-            to = stpcpy(to, blocks[(int)ceil(cells[i] / peak * 8) - 1]);
+            to = stpcpy(to, block_for(cells[i] / peak));
     }
     return strip;
 }

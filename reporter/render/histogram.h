@@ -24,6 +24,8 @@ struct mp_strip mp_axis_labels(struct mp_axis axis);
 void mp_axis_fill(struct mp_axis axis, const struct mp_distribution *time, double *cells);
 /* A histogram in one line, one column a cell. A cell with any call in it is never blank. */
 struct mp_strip mp_sparkline(struct mp_axis axis, const struct mp_distribution *time);
+/* Values from 0 to `top` in one line, at most MP_AXIS_MOST_CELLS. NAN and 0 are blank. */
+struct mp_strip mp_levels(const double *values, int count, double top);
 /* A bar of `share` (0 to 1) of `columns`, at most MP_AXIS_MOST_CELLS; not empty unless 0. */
 struct mp_strip mp_bar(double share, int columns);
 

@@ -29,7 +29,7 @@ static attr_t emphasis_of(const char *line)
     if (starts_with(line, "Deadlock "))
         return A_BOLD | COLOR_PAIR(RED_PAIR);
     if (starts_with(line, "function ") || starts_with(line, "function*") ||
-        starts_with(line, "thread "))
+        starts_with(line, "thread ") || starts_with(line, "heap  "))
         return A_REVERSE;
     return starts_with(line, "Calls in flight") ? A_BOLD : A_NORMAL;
 }

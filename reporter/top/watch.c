@@ -10,6 +10,7 @@ static void add_section(void *context, const struct mp_section *section)
     mp_findings_add(watch->findings, section);
     mp_recent_add(&watch->recent, section);
     mp_recent_locks_add(&watch->recent_locks, section);
+    mp_recent_heap_add(&watch->recent_heap, section);
     watch->running += section->end == MP_END_RUNNING;
 }
 
@@ -31,6 +32,7 @@ int mp_watch_refresh(struct mp_watch *watch)
     watch->running = 0;
     mp_recent_begin(&watch->recent, mp_now_ns());
     mp_recent_locks_begin(&watch->recent_locks, watch->symbolizer, watch->recent.window_ns);
+    mp_recent_heap_begin(&watch->recent_heap, watch->symbolizer, watch->recent.window_ns);
 
     struct mp_inputs inputs = {
         .paths = &watch->path, .count = 1, .visit = add_section, .context = watch};
@@ -40,6 +42,7 @@ int mp_watch_refresh(struct mp_watch *watch)
     watch->error = result ? mp_strdup(inputs.error) : NULL;
     mp_inputs_release(&inputs);
 
+    mp_recent_heap_finish(&watch->recent_heap);
     mp_profile_finish(watch->profile);
     mp_findings_finish(watch->findings, watch->profile);
     watch->profile->barriers = watch->findings->barriers;
@@ -54,5 +57,6 @@ void mp_watch_release(struct mp_watch *watch)
     drop_snapshot(watch);
     mp_recent_release(&watch->recent);
     mp_recent_locks_release(&watch->recent_locks);
+    mp_recent_heap_release(&watch->recent_heap);
     free(watch->error);
 }

@@ -4,6 +4,7 @@
 #include "blame/findings.h"
 #include "render/json.h"
 #include "top/recent.h"
+#include "top/recent_heap.h"
 #include "top/recent_locks.h"
 
 /* In the order of MP_SORT_CHOICES. */
@@ -28,6 +29,7 @@ struct mp_watch {
     struct mp_findings *findings;
     struct mp_recent recent;
     struct mp_recent_locks recent_locks;
+    struct mp_recent_heap recent_heap;
     size_t running; /* processes */
     mp_strings warnings;
     char *error;
@@ -39,7 +41,8 @@ void mp_watch_release(struct mp_watch *watch);
 
 /* `columns` is the width to fit function names to; 0 leaves them whole. */
 void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sort, size_t columns);
-/* The report's document, with calls in flight, deadlocks, locks and each function's "recent". */
+/* The report's document, with calls in flight, deadlocks, locks, heap and each function's "recent".
+ */
 json_object *mp_watch_json(const struct mp_watch *watch);
 
 /*

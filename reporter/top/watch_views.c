@@ -156,6 +156,7 @@ void mp_watch_text(FILE *out, const struct mp_watch *watch, enum mp_top_sort sor
     MP_EACH (sentence, partly)
         mp_print_wrapped(out, 2, "%s", *sentence);
     mp_strings_free(&partly);
+    mp_recent_heap_text(out, &watch->recent_heap, columns);
     mp_in_flight_text(out, watch->findings->stuck, 0);
 }
 
@@ -185,5 +186,6 @@ json_object *mp_watch_json(const struct mp_watch *watch)
     mp_findings_json(document, watch->findings);
     mp_inversions_json(document, &watch->findings->locks->inversions);
     mp_watched_locks_json(document, watch);
+    mp_recent_heap_json(document, &watch->recent_heap);
     return document;
 }

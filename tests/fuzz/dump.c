@@ -5,6 +5,7 @@
 #include "dump/lines.h"
 #include "export/formats.h"
 #include "fuzz.h"
+#include "heap/views.h"
 #include "report/report.h"
 
 #include <ctype.h>
@@ -43,6 +44,7 @@ struct gathering {
     struct mp_findings *findings;
     struct mp_locks *locks;
     struct mp_slow *slow;
+    struct mp_heap *heap;
 };
 
 static void gather(void *context, struct mp_section *section)
@@ -56,6 +58,7 @@ static void gather(void *context, struct mp_section *section)
     mp_findings_add(gathering->findings, section);
     mp_locks_add(gathering->locks, section);
     mp_slow_add(gathering->slow, section);
+    mp_heap_add(gathering->heap, section);
 }
 
 /* Gives each bare `end` line its check, which would otherwise keep every mutation out. */
@@ -105,6 +108,7 @@ static void print_views(FILE *out, const struct gathering *gathering)
     mp_findings_finish(gathering->findings, gathering->whole);
     mp_locks_finish(gathering->locks);
     mp_slow_finish(gathering->slow);
+    mp_heap_finish(gathering->heap);
 
     mp_report_text(out, gathering->whole, &options);
     mp_report_text(out, gathering->windowed, &options);
@@ -112,11 +116,14 @@ static void print_views(FILE *out, const struct gathering *gathering)
     mp_findings_text(out, gathering->findings);
     mp_locks_text(out, gathering->locks, 0);
     mp_slow_text(out, gathering->slow);
+    mp_heap_text(out, gathering->heap, &(struct mp_heap_text_options){.most = 2, .adds_leaders = true});
+    mp_heap_text(out, gathering->heap, &(struct mp_heap_text_options){.stacks = true});
     json_object *document = mp_report_json(gathering->whole, &options);
     mp_findings_json(document, gathering->findings);
     mp_json_print(document, out);
     mp_json_print(mp_locks_json(gathering->locks), out);
     mp_json_print(mp_slow_json(gathering->slow), out);
+    mp_json_print(mp_heap_json(gathering->heap, 0), out);
     mp_export_pprof(out, gathering->whole);
     mp_export_folded(out, gathering->whole, false);
     mp_export_openmetrics(out, gathering->whole, &(mp_strings){0});
@@ -133,12 +140,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .windowed = mp_profile_new(&(struct mp_profile_options){.windowed = true, .from_ns = 1e6}),
         .findings = mp_findings_new(symbolizer, (char *[]){"input"}, 1),
         .locks = mp_locks_new(symbolizer, (struct mp_locks_options){0}),
+        .heap = mp_heap_new(symbolizer, (struct mp_heap_options){0}),
         .slow = mp_slow_new(symbolizer, (struct mp_slow_options){0})};
     if (!read_dump(data, size, &gathering)) {
         FILE *out = fopen("/dev/null", "w");
         print_views(out, &gathering);
         fclose(out);
     }
+    mp_heap_free(gathering.heap);
     mp_slow_free(gathering.slow);
     mp_locks_free(gathering.locks);
     mp_findings_free(gathering.findings);
