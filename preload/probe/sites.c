@@ -128,20 +128,21 @@ static bool is_loaded(const struct mp_site *site)
     return true;
 }
 
-static bool lies_in(const struct mp_site *site, const mp_ref *modules)
+static bool lies_in(const struct mp_site *site, const mp_ref *modules, uint32_t depth)
 {
-    for (uint32_t i = 0; i < site->depth; i++)
+    for (uint32_t i = 0; i < depth; i++)
         if (site->frames[i].module != modules[i])
             return false;
     return true;
 }
 
 /* Without `modules`, in any that are believed to be loaded. */
-static mp_ref find_site(const mp_ref *chain, uint64_t key, const mp_ref *modules)
+static mp_ref find_site(const mp_ref *chain, uint64_t key, uint32_t depth, const mp_ref *modules)
 {
     for (mp_ref ref = mp_load_acquire(chain); ref;) {
         const struct mp_site *site = mp_at(ref);
-        if (site->key == key && (modules ? lies_in(site, modules) : is_loaded(site)))
+        if (site->key == key && site->depth == depth &&
+            (modules ? lies_in(site, modules, depth) : is_loaded(site)))
             return ref;
         ref = site->next_in_chain;
     }
@@ -167,14 +168,14 @@ static mp_ref site_in(const struct table *table, uint64_t key, const uintptr_t *
         return 0;
     mp_ref *chain = &chains[mp_hash_word(key, table->chain_bits)];
     bool trusted = !mp_is_unloading();
-    mp_ref found = trusted ? find_site(chain, key, NULL) : 0;
+    mp_ref found = trusted ? find_site(chain, key, depth, NULL) : 0;
     if (found)
         return found;
     if (!trusted || !table->is_full) {
         for (uint32_t i = 0; i < depth; i++)
             modules[i] = module_of_frame(frames[i], i ? modules[i - 1] : 0, trusted);
         /* An object opened again at its old address gets its old sites back. */
-        if ((found = find_site(chain, key, modules)))
+        if ((found = find_site(chain, key, depth, modules)))
             return found;
     }
     if (table->is_full) {
@@ -201,7 +202,7 @@ mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
 {
     struct table sites = {&mp_state->sites, &mp_state->site_chains, CHAIN_BITS,
                           mp_listed_count(&mp_state->sites) >= MP_MOST_SITES, MP_LIMIT_SITES};
-    mp_ref modules[MP_MAX_DEPTH] = {0};
+    mp_ref modules[MP_MAX_DEPTH];
     return site_in(&sites, key, frames, depth, modules);
 }
 

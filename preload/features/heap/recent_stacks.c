@@ -56,7 +56,7 @@ __attribute__((noinline)) mp_ref mp_recent_full_stack(struct mp_thread *thread, 
         return mp_full_stack_from(thread, &registers, caller, NULL);
     own->is_in_use = true;
     mp_compiler_barrier();
-    mp_ref *set = own->sets[mp_hash_word(registers.values[MP_ARCH_SP] ^ caller << 16, SET_BITS)];
+    mp_ref *set = own->sets[mp_hash_word((uintptr_t)&registers ^ caller << 16, SET_BITS)];
     mp_ref stack = find_or_walk(thread, set, &registers, caller);
     mp_compiler_barrier();
     own->is_in_use = false;

@@ -5,6 +5,7 @@
 
 static inline void *kept(void *block)
 {
-    __asm__ volatile("" : : "r"(block) : "memory");
-    return block;
+    static __thread void *volatile latest;
+    latest = block;
+    return latest;
 }
