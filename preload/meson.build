@@ -1,6 +1,6 @@
 measure_sources = []
-foreach folder : ['loader', 'runtime', 'probe', 'features/frees', 'features/heap', 'features/locks',
-                  'features/order', 'features/events', 'features/slow', 'features/trace',
+foreach folder : ['loader', 'runtime', 'probe', 'features/frees', 'features/heap', 'features/origins',
+                  'features/locks', 'features/order', 'features/events', 'features/slow', 'features/trace',
                   'nonlocal', 'wrap', 'bind', 'process']
   subdir(folder)
 endforeach

@@ -14,6 +14,7 @@ enum {
     MP_MOST_INITIALISED = 8192,
     MP_MOST_SLOW_CALLS = 16384,
     MP_MOST_INTERVALS = 100 * 1000, /* some 40 MiB */
+    MP_MOST_TALLIES = 64 * 1024,    /* of sampled stacks: 4 MiB */
     /* These two are so many times larger if each block is followed. */
     MP_MOST_STACK_FRAMES = 512 * 1024, /* 8 MiB */
     MP_MOST_HEAP_SITES = 24 * 1024,
@@ -44,6 +45,7 @@ enum mp_limit {
     MP_LIMIT_CYCLE_SEARCH,
     MP_LIMIT_INVERSIONS,
     MP_LIMIT_STACKS,
+    MP_LIMIT_TALLIES,
     MP_LIMIT_HEAP_SITES,
     MP_LIMIT_BLOCKS,
     MP_LIMIT_MAPPINGS,

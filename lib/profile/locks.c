@@ -50,6 +50,7 @@ static void write_blame(struct mp_writer *writer, const struct mp_lock *lock,
            mp_site_id(writer, (mp_ref)blame->sites & ~1U), blame->ticks, blame->holds);
     mp_put_number(writer, "shared", blame->sites & 1);
     mp_put_number(writer, "waiter", mp_site_id(writer, blame->sites >> 32));
+    mp_write_tallies(writer, &blame->tallies);
 }
 
 static void write_contention(struct mp_writer *writer, const struct mp_lock *lock,
@@ -178,14 +179,16 @@ static void forget_held_locks(struct mp_view *view)
     }
 }
 
-static void reset_blame(struct mp_contention *contention, uint64_t recorded)
+static void reset_blame(struct mp_view *view, struct mp_contention *contention, uint64_t recorded)
 {
     mp_store(&contention->queue.blamed,
              mp_all_waiting(mp_load(&contention->queue.waiting), recorded));
     contention->stalled = contention->inner = contention->handover = 0;
     contention->unknown.ticks = contention->unknown.holds = 0;
-    for (size_t i = 0; i < MP_BLAME_SLOTS; i++)
+    for (size_t i = 0; i < MP_BLAME_SLOTS; i++) {
         contention->blame[i].ticks = contention->blame[i].holds = 0;
+        mp_clear_tallies(view, &contention->blame[i].tallies);
+    }
 }
 
 static void reset(struct mp_view *view)
@@ -196,7 +199,7 @@ static void reset(struct mp_view *view)
         lock->unreleased = 0;
         lock->earlier_at_reset = lock->earlier;
         if (contention)
-            reset_blame(contention, mp_recorded_at(state, mp_state_now(state)));
+            reset_blame(view, contention, mp_recorded_at(state, mp_state_now(state)));
     }
 }
 

@@ -87,6 +87,7 @@ struct mp_blame {
      */
     uint64_t sites;
     uint32_t holds;
+    mp_ref tallies; /* of the releases */
     uint64_t ticks;
 };
 
@@ -184,6 +185,7 @@ struct mp_locks_of_thread {
 
 struct mp_locks_of_image {
     mp_ref list, chains;
+    uint32_t deep_births; /* locks whose sites have more frames than the depth */
     uint32_t dead_apart;  /* dead locks that keep their records */
     mp_ref creators;      /* the struct mp_path that new threads begin with */
     mp_ref critical_path; /* the struct mp_path of the thread that ended the process */

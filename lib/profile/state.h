@@ -27,6 +27,7 @@
 #include "profile/lock_rules.h"
 #include "profile/locks.h"
 #include "profile/order.h"
+#include "profile/origins.h"
 #include "profile/pool.h"
 #include "profile/sampling.h"
 #include "profile/slow.h"
@@ -97,6 +98,7 @@ struct mp_cell {
     mp_ref next, next_in_chain, next_of_lock;
     mp_ref first_sibling, next_sibling; /* the first has rate 1, and the `pace` of all */
     struct mp_pace pace;
+    struct mp_origins_of_cell origins;
     struct mp_recursion recursion;
 };
 
@@ -138,6 +140,7 @@ enum mp_frame_flag {
     MP_FRAME_TAIL = 8192,    /* has its parent's slot, and ends with it */
     MP_FRAME_TAKES_LOCK = 16384, /* a user's, whose hold is to begin as the call ends */
     MP_FRAME_ALLOCATES = 32768,  /* by name, and the heap is to learn its result */
+    MP_FRAME_TALLIED = 65536,    /* its stack was sampled, and its duration is wanted too */
     MP_FRAME_PASSED = MP_FRAME_SKIPPED | MP_FRAME_UNCLOCKED | MP_FRAME_BARE,
 };
 
@@ -161,6 +164,7 @@ struct mp_frame {
     uint32_t shared_queue;  /* while MP_FRAME_WAITING, or for a user's lock: its number, or 0 */
     uint8_t is_among_users; /* of the user's lock that it waits for */
     struct mp_heap_of_frame heap; /* while MP_FRAME_ALLOCATES */
+    struct mp_origins_of_frame origins;
 };
 
 struct mp_thread {
@@ -203,6 +207,7 @@ struct mp_thread {
     struct mp_events_of_thread events;
     struct mp_order_of_thread order;
     struct mp_heap_of_thread heap;
+    struct mp_origins_of_thread origins;
     struct mp_locks_of_thread locks;
     _Alignas(MP_LINE) struct mp_frame root;
     /* Its cells by hash: the last one used in each slot, and all of them. */
@@ -265,9 +270,9 @@ struct mp_site {
     uint64_t key;
     mp_ref next_in_chain;
     uint32_t depth;
-    uint32_t inside;   /* 1 + the outermost idle function that it was seen in, or 0 */
-    mp_ref heap_sites; /* of a full stack */
-    uint8_t is_cut;    /* likewise: it lacks outer frames */
+    uint32_t inside;            /* 1 + the outermost idle function that it was seen in, or 0 */
+    mp_ref heap_sites, tallies; /* of a full stack */
+    uint8_t is_cut;             /* likewise: it lacks outer frames */
     struct mp_locks_of_site locks;
     struct mp_address frames[];
 };
@@ -372,6 +377,7 @@ struct mp_state {
     uint64_t shared_row;
     mp_ref site_chains, stack_chains;
     uint32_t stack_frames; /* in all `stacks` */
+    uint32_t tally_count;
     mp_ref stand_in; /* a thread for the calibration, whose calls would crowd a real one's ring */
     uint32_t thread_count, function_count, timeline_size;
     uint32_t limits_passed; /* a bit for each enum mp_limit */

@@ -11,7 +11,7 @@ uint64_t mp_run_timers(struct mp_frame *frame, uint64_t now)
     struct mp_thread *thread = mp_self.thread;
     uint64_t due = UINT64_MAX;
     MP_EACH_FEATURE (feature, timer) {
-        uint64_t next = feature->timer(thread, frame, now);
+        uint64_t next = feature->timer(thread, frame, MP_MAX(now, thread->resumed));
         due = MP_MIN(due, next);
     }
     thread->timer_due = due;

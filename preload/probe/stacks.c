@@ -221,6 +221,13 @@ mp_ref mp_full_stack_from(struct mp_thread *thread, const struct mp_registers *r
     return stack || depth <= MP_SHORT_STACK ? stack : stack_of(frames, MP_SHORT_STACK, true);
 }
 
+mp_ref mp_stack_up_to(size_t most)
+{
+    uintptr_t frames[MP_FULL_DEPTH + 1];
+    size_t depth = mp_innermost_callers(frames, most + 1);
+    return depth ? stack_of(frames, MP_MIN(depth, most), depth > most) : 0;
+}
+
 mp_ref mp_short_stack(mp_ref full)
 {
     const struct mp_site *stack = mp_at(full);

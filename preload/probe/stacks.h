@@ -50,6 +50,9 @@ MP_INLINE mp_ref mp_full_stack(struct mp_thread *thread, uintptr_t caller)
     return mp_full_stack_from(thread, &registers, caller, NULL);
 }
 
+/* The same, cut after `most` frames. 0 also if it cannot be unwound. */
+mp_ref mp_stack_up_to(size_t most);
+
 /* The innermost frames of one, as a stack of their own. */
 mp_ref mp_short_stack(mp_ref full);
 

@@ -14,6 +14,7 @@
 #include "features/locks/feature.h"
 #include "features/locks/sharing.h"
 #include "features/order/order.h"
+#include "features/origins/origins.h"
 #include "features/slow/feature.h"
 #include "features/trace/feature.h"
 #include "loader/dynamic.h"
@@ -99,6 +100,7 @@ static void enable_features(void)
     const struct mp_feature *const wanted[] = {
         &mp_frees_feature,
         &mp_heap_feature,
+        &mp_origins_feature,
         &mp_locks_feature,
         mp_settings.lock_order ? &mp_order_feature : NULL,
         &mp_slow_feature,

@@ -38,6 +38,22 @@ static double time_slices_ns(const struct mp_stats *stats)
     return ns * (double)mp_stats_direct_calls(stats) / (double)mp_stats_calls(stats);
 }
 
+/* A sentence on the line whose calls took the most time, or "". */
+static char *describe_origin(const struct mp_profile *profile, uint64_t calls)
+{
+    const struct mp_by_row *most = NULL;
+    MP_EACH (row, profile->allocators.groups)
+        if ((*row)->stack && (!most || mp_stats_compare(&(*row)->stats, &most->stats, MP_SELF) < 0))
+            most = *row;
+    uint64_t own = most ? mp_stats_direct_calls(&most->stats) : 0;
+    /* A filter may have left fewer calls. */
+    if (!own || own > calls)
+        return mp_strdup("");
+    return mp_sprintf(" The costliest line is %s, with %s%s of the calls.", most->stack->key,
+                      most->stats.shared_calls > 0 ? "about " : "",
+                      mp_show_percent((double)own / (double)calls).text);
+}
+
 /* With the probes, any loop of quick calls would qualify. */
 void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *profile)
 {
@@ -76,14 +92,16 @@ void mp_find_allocation(struct mp_findings *findings, const struct mp_profile *p
             ? mp_sprintf(" or its share of the waiting for a CPU (%s of their net time)",
                          mp_show_ns(table_ns - net_ns).text)
             : mp_strdup("");
+    char *origin = describe_origin(profile, calls);
     mp_add_finding(
-        findings, "allocation", "report --by caller",
+        findings, "allocation", "report --by origin",
         mp_sprintf("%s calls to allocate and free took %s%s, not counting the probe%s, in a %s "
-                   "of %s%s.",
+                   "of %s%s.%s",
                    mp_show_count(calls).text, estimated || *left_out ? "about " : "",
                    mp_show_ns(net_ns).text, left_out,
                    mp_span_word(profile->partial || measured_ns < profile->recorded_ns),
-                   mp_show_ns(measured_ns).text, net_run));
+                   mp_show_ns(measured_ns).text, net_run, origin));
+    free(origin);
     free(left_out);
     free(net_run);
 }

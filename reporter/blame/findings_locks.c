@@ -42,6 +42,19 @@ static bool is_long_wait(double wait_ns, double net_run_ns)
     return wait_ns >= MP_FINDING_LEAST_NS && wait_ns >= LEAST_WAIT_SHARE * net_run_ns;
 }
 
+static char *describe_blame(const struct mp_lock_site *holder)
+{
+    if (!holder || !(holder->caused_wait_ns > 0) || !holder->stack->frames[0].address)
+        return mp_strdup("");
+    const struct mp_lock_origins *origins = &holder->held_from;
+    if (!origins->lines.count)
+        return mp_sprintf(" Holds from %s caused %s of that.", holder->stack->key,
+                          mp_show_ns(holder->caused_wait_ns).text);
+    return mp_sprintf(
+        " Holds that end in %s caused about %s of that.", origins->lines.items->line->key,
+        mp_show_ns(mp_lock_origin_ns(origins, origins->lines.items, holder->caused_wait_ns)).text);
+}
+
 static char *describe_contention(const struct mp_tracked_lock *lock, const char *span)
 {
     const struct mp_lock_use *use = &lock->all;
@@ -52,11 +65,7 @@ static char *describe_contention(const struct mp_tracked_lock *lock, const char 
     char *waiting =
         mp_sprintf("Threads waited %s for %s in a %s of %s", mp_show_ns(mp_lock_wait_ns(use)).text,
                    lock->name, span, mp_show_ns(lock->recorded_ns).text);
-    const struct mp_lock_site *holder = lock->holders.count ? lock->holders.items[0] : NULL;
-    char *blame = holder && holder->caused_wait_ns > 0 && holder->stack->frames[0].address
-                      ? mp_sprintf(" Holds from %s caused %s of that.", holder->stack->key,
-                                   mp_show_ns(holder->caused_wait_ns).text)
-                      : mp_strdup("");
+    char *blame = describe_blame(lock->holders.count ? lock->holders.items[0] : NULL);
     char *text;
     if (lock->gil)
         text = mp_sprintf("%s: only one of them can run Python code at a time.", waiting);

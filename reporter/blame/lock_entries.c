@@ -60,7 +60,12 @@ static const struct mp_dump_site *site_of_contention(const struct mp_gathering *
     const struct mp_dump_blame *worst = NULL;
     for (const struct mp_dump_blame *blame = lock->blames; blame; blame = blame->next)
         worst = blame->site && (!worst || blame->ticks > worst->ticks) ? blame : worst;
-    return worst ? worst->site : known->worst_waiter;
+    const struct mp_dump_site *site = worst ? worst->site : known->worst_waiter;
+    /* A wrapper would say less than a site that may be another lock's. */
+    return mp_stack_is_own(mp_place_of_site(g->symbolizer, g->section, site)) ||
+                   !mp_stack_is_own(mp_place_of_site(g->symbolizer, g->section, lock->site))
+               ? site
+               : NULL;
 }
 
 /* A name, and the stack whose key is yet to be added to it, if any. */
@@ -89,7 +94,7 @@ static struct naming naming_of(const struct mp_gathering *g, const struct mp_dum
                                       contended           ? "contended"
                                       : lock->initialised ? "initialised"
                                                           : "first used"),
-                           mp_symbolize_site(g->symbolizer, g->section, site)};
+                           mp_place_of_site(g->symbolizer, g->section, site)};
 }
 
 static char *identity_of(const struct mp_gathering *g, const struct mp_dump_lock *lock,

@@ -1,6 +1,7 @@
 #include "blame/lock_names.h"
 
 #include "base/text.h"
+#include "blame/lock_origins.h"
 #include "common/memory.h"
 
 #include <inttypes.h>
@@ -37,7 +38,7 @@ static char *name_by_origin(struct mp_symbolizer *symbolizer, const struct mp_se
     if (!lock->site)
         return mp_sprintf("%s at 0x%" PRIx64, kind, lock->address);
     return mp_sprintf("%s %s in %s", kind, lock->initialised ? "initialised" : "first used",
-                      mp_symbolize_site(symbolizer, section, lock->site)->key);
+                      mp_place_of_site(symbolizer, section, lock->site)->key);
 }
 
 char *mp_lock_name(struct mp_symbolizer *symbolizer, const struct mp_section *section,

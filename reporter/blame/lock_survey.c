@@ -3,6 +3,15 @@
 /* Up to this share of a lock's releases may be missed, as around a pause, and its waits stand. */
 #define MOST_MISSED 0.01
 
+/* That one may have more frames than the depth. */
+static bool is_site_of_birth(const struct mp_dump_site *site, const struct mp_dump_lock *lock)
+{
+    return site == lock->site ||
+           (site && lock->site && site->stack.count == lock->site->stack.count &&
+            !memcmp(site->stack.items, lock->site->stack.items,
+                    site->stack.count * sizeof *site->stack.items));
+}
+
 static void count_waiter(struct mp_surveyed_lock *known, const struct mp_dump_thread *thread)
 {
     if (known->last_waiter != thread)
@@ -14,7 +23,7 @@ static void note_waiting(struct mp_surveyed_lock *known, const struct mp_dump_ro
 {
     double ticks = (double)row->time.sum * mp_dump_weight(row->sampling);
     known->waited_ticks += ticks;
-    known->ticks_of_origin += row->lock && row->site == row->lock->site ? ticks : 0;
+    known->ticks_of_origin += row->lock && is_site_of_birth(row->site, row->lock) ? ticks : 0;
     if (ticks > known->worst_wait_ticks) {
         known->worst_wait_ticks = ticks;
         known->worst_waiter = row->site;
@@ -70,7 +79,8 @@ static void survey_each_lock(const struct mp_gathering *g, bool has_release_func
             lock->site && has_churned[lock->site->index] && (lock->dead || lock->earlier);
         known->releases_unseen = has_unseen_releases(lock, known, has_release_function);
         for (const struct mp_dump_blame *blame = lock->blames; blame; blame = blame->next)
-            known->ticks_of_origin += blame->site == lock->site ? (double)blame->ticks : 0;
+            known->ticks_of_origin +=
+                is_site_of_birth(blame->site, lock) ? (double)blame->ticks : 0;
     }
     free(has_churned);
 }

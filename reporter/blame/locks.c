@@ -185,6 +185,8 @@ static void finish_lock(struct mp_tracked_lock *lock)
     for (struct mp_lock_site *site = lock->sites; site; site = site->hh.next) {
         if (lock->only_waits || lock->releases_unseen)
             forget_holds(&site->use);
+        mp_sort_lock_origins(&site->held_from);
+        mp_sort_lock_origins(&site->waited_from);
         merge_use(site->shared ? &lock->readers : &lock->writers, &site->use);
         if (site->use.wait.count || site->use.still_waiting ||
             (lock->releases_unseen && site->use.slow.count))
@@ -303,6 +305,8 @@ static void free_lock(struct mp_tracked_lock *lock)
     for (struct mp_lock_site *next; site; site = next) {
         next = site->hh.next;
         free_use(&site->use);
+        free(site->held_from.lines.items);
+        free(site->waited_from.lines.items);
         free(site->identity);
         free(site);
     }

@@ -4,6 +4,7 @@
 #include "blame/glibc_locks.h"
 #include "blame/inversions.h"
 #include "blame/lock_gain.h"
+#include "blame/lock_origins.h"
 #include "model/distribution.h"
 #include "model/net.h"
 #include "model/recorded.h"
@@ -48,6 +49,7 @@ struct mp_lock_site {
     /* Under sampling: about the least holding that can have caused that much waiting. */
     double implied_hold_ns;
     uint64_t blocking_holds;
+    struct mp_lock_origins held_from, waited_from; /* if the site is in a wrapper */
     bool starts_holds; /* the hold after a condition wait is that of the site that locked before */
     char *identity;
     UT_hash_handle hh;

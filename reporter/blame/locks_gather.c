@@ -119,6 +119,7 @@ static void add_attempts(const struct mp_gathering *g, const struct mp_dump_row 
     } else if (row->contended && (mp_role_waits_for_lock(role) || role == MP_ROLE_WAIT)) {
         use->contended += row->count - failed;
         mp_distribution_add(&use->wait, &row->time, g->tick_ns, 1);
+        mp_add_lock_origins(&site->waited_from, g->symbolizer, g->section, row->site, row->origins);
     }
 }
 
@@ -281,6 +282,8 @@ static void add_blame(const struct mp_gathering *g, const struct mp_dump_lock *l
         site->caused_wait_ns += blame->ticks * g->tick_ns;
         site->blocking_holds += blame->holds;
         site->use.blamed = true;
+        mp_add_lock_origins(&site->held_from, g->symbolizer, g->section, blame->site,
+                            blame->origins);
         /* The waiters of a shared lock are not counted here. */
         if (!g->any_skipped || !blame->site || lock->shared || mp_is_kind(lock, "futex") ||
             mp_is_kind(lock, "once"))

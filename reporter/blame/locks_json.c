@@ -59,12 +59,25 @@ static json_object *add_site(json_object *list, const struct mp_lock_site *site)
     return object;
 }
 
+static void add_origins(json_object *site, const struct mp_lock_origins *origins, const char *key,
+                        double ns)
+{
+    json_object *list = origins->lines.count ? mp_json_array(site, "origins") : NULL;
+    MP_EACH (origin, origins->lines) {
+        json_object *object = mp_json_object(list, NULL);
+        mp_json_site(object, origin->line);
+        mp_json_number(object, key, mp_lock_origin_ns(origins, origin, ns));
+        mp_json_bool(object, "estimated", true);
+    }
+}
+
 static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
 {
     json_object *waiters = mp_json_array(object, "waiters");
     MP_EACH (site, lock->waiters) {
         json_object *waiter = add_site(waiters, *site);
         add_waiting(waiter, lock, &(*site)->use);
+        add_origins(waiter, &(*site)->waited_from, "wait_ns", (*site)->use.wait.sum);
         mp_json_pack_last(waiters);
     }
     json_object *holders = mp_json_array(object, "holders");
@@ -79,6 +92,7 @@ static void add_sites(json_object *object, const struct mp_tracked_lock *lock)
         mp_json_bool(holder, "hold_estimated", (*site)->use.hold_estimated);
         if (mp_why_no_holds(*site))
             mp_json_string(holder, "reason", mp_why_no_holds(*site));
+        add_origins(holder, &(*site)->held_from, "caused_wait_ns", (*site)->caused_wait_ns);
         mp_json_pack_last(holders);
     }
 }

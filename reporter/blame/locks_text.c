@@ -149,6 +149,19 @@ static void add_site_row(struct mp_table *table, const struct mp_lock_site *site
     mp_table_cell(table, "  %s%s", site->stack->key, site->shared ? " [reader]" : "");
 }
 
+static void add_origins(struct mp_table *table, const char *label,
+                        const struct mp_lock_origins *origins, double ns, size_t most)
+{
+    size_t shown = limit(origins->lines.count, most);
+    for (size_t i = 0; i < shown; i++) {
+        const struct mp_lock_origin *origin = &origins->lines.items[i];
+        mp_table_row(table, MP_PLAIN);
+        mp_table_cell(table, "    %s %s", label, origin->line->key);
+        mp_table_cell(table, "~%s", mp_show_ns(mp_lock_origin_ns(origins, origin, ns)).text);
+    }
+    add_rest(table, origins->lines.count, shown, "");
+}
+
 static void print_holders(FILE *out, const struct mp_tracked_lock *lock, size_t most)
 {
     struct mp_table *table = mp_table_new();
@@ -171,6 +184,7 @@ static void print_holders(FILE *out, const struct mp_tracked_lock *lock, size_t 
         add_hold_percentile(table, &site->use, 50);
         add_hold_percentile(table, &site->use, 99);
         add_hold_percentile(table, &site->use, 100);
+        add_origins(table, "released in", &site->held_from, site->caused_wait_ns, most);
     }
     add_rest(table, lock->holders.count, shown, "");
     mp_table_print(table, out);
@@ -198,6 +212,7 @@ static void print_waiters(FILE *out, const struct mp_tracked_lock *lock, size_t 
         mp_table_cell(table, "%s",
                       mp_show_count(mp_round_count(waits->weight) + use->still_waiting).text);
         add_spread(table, waits);
+        add_origins(table, "from", &lock->waiters.items[i]->waited_from, use->wait.sum, most);
     }
     add_rest(table, lock->waiters.count, shown, "");
     mp_table_print(table, out);

@@ -47,12 +47,13 @@ static const struct mp_stack *name_stack(struct mp_slow *slow, const struct mp_s
                                          const struct mp_dump_stack *whole)
 {
     for (size_t count = 1; slow->options.brief && count < whole->count; count++) {
-        const struct mp_stack *stack = mp_symbolize_stack(
+        const struct mp_stack *stack = mp_symbolize_origin(
             slow->symbolizer, section, &(struct mp_dump_stack){whole->items, count});
-        if (!stack->frames[stack->caller].shim)
+        if (mp_stack_is_own(stack))
             return stack;
     }
-    return mp_symbolize_stack(slow->symbolizer, section, whole);
+    return (slow->options.brief ? mp_symbolize_origin : mp_symbolize_stack)(slow->symbolizer,
+                                                                            section, whole);
 }
 
 static void add_call(struct mp_slow *slow, const struct mp_section *section,

@@ -4,9 +4,10 @@
 #include "commands.h"
 #include "model/inputs.h"
 #include "report/barriers.h"
+#include "symbols/owners.h"
 #include "symbols/sites.h"
 
-enum { FORMAT = 0x100, BY, SYSROOT, LIMIT = 'n', OUTPUT = 'o' };
+enum { FORMAT = 0x100, BY, SYSROOT, WRAPPERS, LIMIT = 'n', OUTPUT = 'o' };
 
 struct settings {
     bool json;
@@ -24,6 +25,8 @@ static void take(void *context, int key, char *value)
         settings->options.by_site = mp_option_choice("--by", value, "lock|site");
     else if (key == LIMIT)
         settings->most = mp_option_number("--limit", value, 0, UINT32_MAX);
+    else if (key == WRAPPERS)
+        mp_name_wrappers(value);
     else
         *(key == OUTPUT ? &settings->output : &settings->sysroot) = value;
 }
@@ -40,6 +43,7 @@ static const struct mp_usage usage = {
             {"limit", LIMIT, "N", 0, "Rows of each text table (default 15; 0 for all)", 0},
             {"output", OUTPUT, "FILE", 0, "Write there, not to stdout", 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
+            MP_WRAPPERS_OPTION(WRAPPERS),
             {0}},
     .take = take,
     .least = 1,

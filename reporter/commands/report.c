@@ -98,6 +98,7 @@ static const struct mp_usage usage = {
         "compressed or not, a folder of dumps, or - for stdin. Several are merged.",
     .examples = "  monitorprof report out.txt\n"
                 "  monitorprof report out.txt --by caller -f malloc --histogram\n"
+                "  monitorprof report out.txt --by origin --wrappers 'pool_*'\n"
                 "  monitorprof report out.txt --from 30s --sort p99\n"
                 "  monitorprof report ranks/ --format json\n",
     .options =
@@ -185,6 +186,7 @@ int mp_command_report(int argc, char **argv)
     check_window(&settings.profile);
     struct mp_symbolizer *symbolizer = mp_symbolizer_new(settings.sysroot);
     settings.profile.symbolizer = symbolizer;
+    settings.profile.with_allocators = settings.format != CSV;
 
     struct mp_report_page *page =
         settings.format == HTML ? mp_report_page_new(&settings.profile) : NULL;

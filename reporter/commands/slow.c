@@ -4,9 +4,10 @@
 #include "commands.h"
 #include "model/filter.h"
 #include "model/inputs.h"
+#include "symbols/owners.h"
 #include "symbols/sites.h"
 
-enum { FORMAT = 0x100, IDLE, SYSROOT, FUNCTION = 'f', LIMIT = 'n', OUTPUT = 'o' };
+enum { FORMAT = 0x100, IDLE, SYSROOT, WRAPPERS, FUNCTION = 'f', LIMIT = 'n', OUTPUT = 'o' };
 enum { DEFAULT_TEXT_LIMIT = 3 };
 
 struct settings {
@@ -27,6 +28,8 @@ static void take(void *context, int key, char *value)
         settings->options.idle = true;
     else if (key == LIMIT)
         settings->options.most = mp_option_number("--limit", value, 0, UINT32_MAX);
+    else if (key == WRAPPERS)
+        mp_name_wrappers(value);
     else
         *(key == OUTPUT ? &settings->output : &settings->sysroot) = value;
 }
@@ -45,6 +48,7 @@ static const struct mp_usage usage = {
             {"limit", LIMIT, "N", 0, "Calls of each function (0 for all; in text, 3)", 0},
             {"output", OUTPUT, "FILE", 0, "Write there, not to stdout", 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
+            MP_WRAPPERS_OPTION(WRAPPERS),
             {0}},
     .take = take,
     .least = 1,

@@ -1,6 +1,7 @@
 /* The records that say what the threads did. */
 #include "dump/clock_record.h"
 #include "dump/record_fields.h"
+#include "profile/origins.h"
 
 static void read_thread(struct mp_parser *parser)
 {
@@ -16,6 +17,7 @@ static void read_thread(struct mp_parser *parser)
     parser->tail.open = &thread->open;
     parser->tail.held = &thread->held;
     parser->tail.event = NULL;
+    parser->tail.origin = NULL;
     parser->time = parser->hold = NULL;
 }
 
@@ -107,6 +109,7 @@ static void read_calls(struct mp_parser *parser)
     parser->time = &row->time;
     parser->hold = &row->hold;
     parser->tail.event = &row->events;
+    parser->tail.origin = &row->origins;
 }
 
 static void open_histogram(struct mp_parser *parser, struct mp_dump_histogram *histogram)
@@ -137,6 +140,15 @@ static void read_event(struct mp_parser *parser)
     event->counter = mp_parser_lookup(parser, MP_ID_COUNTER, number(parser, "id"));
     event->missed = number(parser, "missed");
     open_histogram(parser, &event->values);
+}
+
+static void read_origin(struct mp_parser *parser)
+{
+    struct mp_dump_origin *origin = APPEND(parser, origin);
+    origin->stack = full_stack_of(parser);
+    origin->samples = number(parser, "samples");
+    origin->calls = (double)number(parser, "calls") / MP_PARTS_PER_CALL;
+    origin->ticks = (double)number(parser, "ticks");
 }
 
 static void read_finished_calls(struct mp_parser *parser, bool inner)
@@ -287,6 +299,7 @@ const struct mp_record_kind mp_call_records[] = {
     {KEYED(interval)},
     {LISTING(recent)},
     {KEYED(hold)},
+    {KEYED(origin)},
     {KEYED(event)},
     {LISTING(slow)},
     {LISTING(inner)},

@@ -38,6 +38,7 @@ struct mp_parser {
         struct mp_dump_skipped **skipped;
         struct mp_dump_row **row;
         struct mp_dump_event **event;
+        struct mp_dump_origin **origin;
         struct mp_dump_call **recent, **inner;
         struct mp_dump_open **open;
         struct mp_dump_held **held;

@@ -207,6 +207,7 @@ static void read_blame(struct mp_parser *parser)
     blame->ticks = number(parser, "ticks");
     blame->holds = number(parser, "holds");
     blame->shared = number(parser, "shared");
+    parser->tail.origin = &blame->origins;
 }
 
 const struct mp_record_kind mp_process_records[] = {

@@ -107,11 +107,20 @@ struct mp_dump_full_stack {
     bool is_cut; /* it lacks outer frames */
 };
 
+/* The samples of a row, or of some blame, that had one stack; and what they stand for. */
+struct mp_dump_origin {
+    struct mp_dump_origin *next;
+    const struct mp_dump_full_stack *stack;
+    uint64_t samples;
+    double calls, ticks;
+};
+
 struct mp_dump_blame {
     struct mp_dump_blame *next;
     const struct mp_dump_site *site, *waiter;
     uint64_t ticks, holds;
     bool shared;
+    struct mp_dump_origin *origins;
 };
 
 struct mp_dump_lock {
@@ -154,6 +163,7 @@ struct mp_dump_row {
     struct mp_dump_probes probes; /* see mp_dump_row_probes() */
     struct mp_dump_histogram time, hold;
     struct mp_dump_event *events;
+    struct mp_dump_origin *origins;
 };
 
 struct mp_dump_skipped {

@@ -70,7 +70,13 @@ static void add_each_row(struct mp_profile *profile, const struct mp_section *se
         mp_stats_share_skipped(stats, row);
         free_label(label);
     }
-    /* With no sampled row to share them out to, these calls still have to add up. */
+}
+
+/* With no sampled row to share them out to, these calls still have to add up. */
+static void add_unsampled(struct mp_profile *profile, const struct mp_dump_thread *thread,
+                          enum mp_by by)
+{
+    const struct mp_by_kind *kind = &mp_by_kinds[by];
     struct mp_label label = {.key = "(not sampled)",
                              .number = kind->has_own_order ? MP_NO_NUMBER : 0};
     for (const struct mp_dump_skipped *skipped = thread->skipped; skipped; skipped = skipped->next)
@@ -84,6 +90,8 @@ void mp_break_down_thread(struct mp_profile *profile, const struct mp_section *s
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++) {
         if (profile->options.by[by] && mp_by_kinds[by].label_row)
             add_each_row(profile, section, thread, by);
+        if (profile->options.by[by] && (mp_by_kinds[by].label_row || by == MP_BY_ORIGIN))
+            add_unsampled(profile, thread, by);
         if (profile->options.by[by] && mp_by_kinds[by].label_thread)
             add_whole_thread(profile, section, thread, by);
     }
@@ -102,6 +110,17 @@ void mp_break_down_interval(struct mp_profile *profile, const struct mp_section 
     }
 }
 
+void mp_by_row_add(struct mp_by_row *to, const struct mp_by_row *from)
+{
+    mp_stats_merge(&to->stats, &from->stats);
+    to->samples += from->samples;
+    to->is_split |= from->is_split;
+    if (to->is_split) {
+        to->stats.time.bins.count = 0;
+        to->stats.time.min = to->stats.time.max = NAN;
+    }
+}
+
 static void add_group(struct mp_breakdown *breakdown, const struct mp_by_row *from,
                       struct mp_label label)
 {
@@ -110,7 +129,7 @@ static void add_group(struct mp_breakdown *breakdown, const struct mp_by_row *fr
         group->key = mp_utf8_repair(label.key);
     group->number = label.number;
     group->stack = from->stack;
-    mp_stats_merge(&group->stats, &from->stats);
+    mp_by_row_add(group, from);
 }
 
 void mp_breakdown_merge(struct mp_breakdown *to, const struct mp_breakdown *from)

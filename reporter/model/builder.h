@@ -33,6 +33,14 @@ void mp_breakdown_round(struct mp_breakdown *breakdown);
 void mp_breakdown_sort(struct mp_breakdown *breakdown, const enum mp_measure *measure);
 void mp_breakdown_free(struct mp_breakdown *breakdown);
 
+/* by_origin.c. Also serves mp_profile.allocators. */
+void mp_break_down_by_origin(struct mp_profile *profile, const struct mp_section *section);
+
+/* paths.c */
+void mp_add_paths(struct mp_profile *profile, const struct mp_section *section);
+/* Gives the calls that have no site a path without frames. */
+void mp_finish_paths(struct mp_profile *profile);
+
 /* coverage.c */
 void mp_add_coverage(struct mp_measured *function, const struct mp_section *section,
                      const struct mp_dump_function *from);

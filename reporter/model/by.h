@@ -10,7 +10,8 @@ struct mp_stack;
     FIRST(THREAD, "thread")     \
     NEXT(PROCESS, "process")    \
     NEXT(CALLER, "caller")      \
-    NEXT(SIZE, "size") NEXT(TIME, "time") NEXT(RANK, "rank") NEXT(HOST, "host")
+    NEXT(SIZE, "size")          \
+    NEXT(TIME, "time") NEXT(RANK, "rank") NEXT(HOST, "host") NEXT(ORIGIN, "origin")
 
 #define MP_BY_MEMBER(member, name) MP_BY_##member,
 enum mp_by { MP_EACH_BY(MP_BY_MEMBER, MP_BY_MEMBER) MP_BY_COUNT };
@@ -20,6 +21,7 @@ enum mp_by { MP_EACH_BY(MP_BY_MEMBER, MP_BY_MEMBER) MP_BY_COUNT };
 #define MP_BY_CHOICES MP_EACH_BY(MP_BY_FIRST_CHOICE, MP_BY_NEXT_CHOICE)
 
 #define MP_NO_NUMBER UINT64_MAX
+#define MP_UNKNOWN_ORIGIN "(origin unknown)"
 
 /* Says which row of a breakdown some calls fall in. */
 struct mp_label {
@@ -29,7 +31,7 @@ struct mp_label {
     bool is_owned; /* its strings are to be freed */
 };
 
-/* Has one of the two functions, unless it is by time. */
+/* Has one of the two functions, unless it is by time or by origin. */
 struct mp_by_kind {
     /* Where a whole thread falls in one row. `thread` is NULL for an interval. */
     struct mp_label (*label_thread)(const struct mp_section *section,

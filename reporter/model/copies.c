@@ -143,6 +143,7 @@ static void absorb(struct mp_measured *to, struct mp_measured *from)
     mp_stats_free(&from->stats); /* or its time would count as filtered out */
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
         mp_breakdown_merge(&to->by[by], &from->by[by]);
+    mp_paths_merge(&to->paths, &from->paths);
     MP_EACH (share, from->ranks)
         *MP_PUSH(to->ranks) = *share;
 }

@@ -7,11 +7,14 @@
 void mp_settle_names(struct mp_profile *profile, struct mp_copies *copies)
 {
     mp_join_copies(profile, copies);
-    if (!profile->options.by[MP_BY_CALLER])
+    const struct mp_profile_options *options = &profile->options;
+    if (!options->by[MP_BY_CALLER] && !options->by[MP_BY_ORIGIN] && !options->with_paths)
         return;
-    mp_symbolizer_label(profile->options.symbolizer);
-    MP_EACH (function, profile->functions)
+    mp_symbolizer_label(options->symbolizer);
+    MP_EACH (function, profile->functions) {
         mp_breakdown_relabel(&(*function)->by[MP_BY_CALLER]);
+        mp_breakdown_relabel(&(*function)->by[MP_BY_ORIGIN]);
+    }
 }
 
 static int compare_functions(const void *left, const void *right)

@@ -131,9 +131,13 @@ void mp_profile_add(void *context, const struct mp_section *section)
     }
     if (profile->options.windowed || profile->options.by[MP_BY_TIME])
         mp_add_intervals(profile, section);
-    if (!profile->options.windowed)
+    if (!profile->options.windowed) {
         for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
             add_thread(profile, section, thread);
+        mp_break_down_by_origin(profile, section);
+        if (profile->options.with_paths)
+            mp_add_paths(profile, section);
+    }
     free(builder->counterparts);
 }
 
@@ -223,6 +227,8 @@ void mp_profile_finish(struct mp_profile *profile)
     MP_EACH (function, profile->functions)
         for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
             mp_breakdown_round(&(*function)->by[by]);
+    if (profile->options.with_paths)
+        mp_finish_paths(profile);
     MP_SORT(profile->processes, compare_processes);
     mp_profile_sort(profile, &(enum mp_measure){MP_TOTAL});
     free(builder);
@@ -233,6 +239,7 @@ static void free_function(struct mp_measured *function)
 {
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
         mp_breakdown_free(&function->by[by]);
+    mp_paths_free(&function->paths);
     mp_stats_free(&function->stats);
     free(function->ranks.items);
     free(function->name);
@@ -275,6 +282,7 @@ void mp_profile_free(struct mp_profile *profile)
         free(process->clock);
         mp_strings_free(&process->command);
     }
+    mp_breakdown_free(&profile->allocators);
     free(profile->functions.items);
     free(profile->processes.items);
     mp_remarks_free(&profile->notes);

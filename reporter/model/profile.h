@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/by.h"
+#include "model/paths.h"
 #include "model/stats.h"
 
 struct mp_barriers;
@@ -9,7 +10,8 @@ struct mp_symbolizer;
 
 struct mp_profile_options {
     bool by[MP_BY_COUNT];             /* the breakdowns to build: any number in one pass */
-    struct mp_symbolizer *symbolizer; /* needed for MP_BY_CALLER */
+    struct mp_symbolizer *symbolizer; /* needed for MP_BY_CALLER, MP_BY_ORIGIN and these two */
+    bool with_paths, with_allocators;
     /*
      * Narrows to a stretch of each run; a `to_ns` of 0 is its end. The statistics then come from
      * intervals, which know no threads, callers, sizes, self time or events.
@@ -22,11 +24,16 @@ struct mp_profile_options {
 struct mp_by_row {
     char *key;       /* to show; callers of different runs match by it */
     uint64_t number; /* the tid, pid, size class, rank, or slot of the timeline; else 0 */
-    const struct mp_stack *stack; /* of a caller, while the symbolizer lasts; else NULL */
+    const struct mp_stack *stack; /* of a caller or origin, while the symbolizer lasts; else NULL */
     struct mp_stats stats;
+    uint64_t samples; /* of an origin: the stacks that led to it */
+    bool is_split;    /* it shares a call site with other origins, and so has no percentiles */
     char *identity;
     UT_hash_handle hh;
 };
+
+/* Adds one row's numbers to another's. */
+void mp_by_row_add(struct mp_by_row *to, const struct mp_by_row *from);
 
 struct mp_breakdown {
     /* By time, size and rank: in rising order. Otherwise the most time first. */
@@ -48,6 +55,7 @@ struct mp_measured {
     enum mp_role role;
     struct mp_stats stats;
     struct mp_breakdown by[MP_BY_COUNT];
+    struct mp_call_paths paths; /* `with_paths` */
     double measured_ns; /* the part of the profile's `recorded_ns` in which it was switched on */
     double gone_ns;     /* when the last process that has it ended; infinite while one runs */
     MP_VECTOR(struct mp_rank_share) ranks; /* see model/imbalance.h */
@@ -98,6 +106,8 @@ struct mp_profile {
     /* With a window: the stretch that its intervals really cover, and the widest of them. */
     double covered_from_ns, covered_to_ns, widest_interval_ns;
     const struct mp_barriers *barriers; /* lent by the findings of the same sections, or NULL */
+    /* `with_allocators`: all their calls by origin, in the processes that allocate much. */
+    struct mp_breakdown allocators;
     struct mp_profile_builder *builder;
 };
 

@@ -63,6 +63,10 @@ static void add_key(json_object *row, const struct mp_profile *profile,
     if (by == MP_BY_SIZE && group->number != MP_NO_NUMBER)
         mp_json_count(row, "max_bytes",
                       group->number < 64 ? UINT64_C(1) << group->number : UINT64_MAX);
+    if (group->samples)
+        mp_json_count(row, "samples", group->samples);
+    if (group->is_split)
+        mp_json_string(row, "percentiles_reason", "it shares a call site with other origins");
     if (by == MP_BY_TIME) {
         mp_json_number(row, "start_ns", (double)group->number * profile->slot_ns);
         mp_json_number(row, "width_ns", profile->slot_ns);

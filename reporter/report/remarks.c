@@ -257,6 +257,29 @@ static void print_precision(FILE *out, const struct mp_profile *profile)
             out, 2, "Percentiles over time are within 7%%, or 8 ticks for the shortest calls.");
 }
 
+static void print_origins(FILE *out, const struct mp_profile *profile)
+{
+    uint64_t samples = 0;
+    bool any_estimated = false, any_split = false, any_unknown = false;
+    MP_EACH (function, profile->functions)
+        MP_EACH (row, (*function)->by[MP_BY_ORIGIN].groups) {
+            samples += (*row)->samples;
+            any_estimated |= (*row)->samples && (*row)->stats.estimated;
+            any_split |= (*row)->is_split;
+            any_unknown |= !strcmp((*row)->key, MP_UNKNOWN_ORIGIN);
+        }
+    if (any_estimated)
+        mp_print_wrapped(out, 2, "Origins with ~ are estimated from sampled stacks (%s).%s",
+                         mp_show_count(samples).text,
+                         any_split ? " Lines that share a call site have no percentiles." : "");
+    if (any_unknown)
+        mp_print_wrapped(out, 2,
+                         MP_UNKNOWN_ORIGIN " has calls from libraries and wrappers with too few "
+                                           "sampled stacks; --by caller names their sites.");
+    if (any_estimated || any_unknown)
+        mp_print_wrapped(out, 2, "For exact origins, record with MONITORPROF_DEPTH=16.");
+}
+
 void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsure)
 {
     fputc('\n', out);
@@ -272,6 +295,7 @@ void mp_remarks_text(FILE *out, const struct mp_profile *profile, bool any_unsur
                              : "");
     print_settings(out, profile);
     print_precision(out, profile);
+    print_origins(out, profile);
     print_untimed(out, profile);
     mp_untimed_text(out, profile);
     fputs(mp_style(out, MP_YELLOW), out);

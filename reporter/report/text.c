@@ -60,7 +60,8 @@ static void add_columns(struct sheet *sheet)
     if (sheet->by < MP_BY_COUNT)
         snprintf(title, sizeof title, "function, by %s", mp_by_name(sheet->by));
     mp_table_column(table, title,
-                    MP_LEFT | MP_SHRINKS | (sheet->by == MP_BY_CALLER ? MP_SPILLS : 0));
+                    MP_LEFT | MP_SHRINKS |
+                        (sheet->by == MP_BY_CALLER || sheet->by == MP_BY_ORIGIN ? MP_SPILLS : 0));
     if (sheet->columns & TOTALS) {
         mp_table_column(table, "calls", MP_RIGHT);
         if (sheet->by == MP_BY_TIME)
@@ -140,13 +141,13 @@ static void add_groups(struct sheet *sheet, const struct mp_breakdown *breakdown
     }
     if (shown == count)
         return;
-    struct mp_stats rest = {0};
+    struct mp_by_row rest = {0};
     for (size_t i = shown; i < count; i++)
-        mp_stats_merge(&rest, &breakdown->groups.items[i]->stats);
+        mp_by_row_add(&rest, breakdown->groups.items[i]);
     mp_table_row(sheet->table, MP_DIM);
     mp_table_cell(sheet->table, "  (%s more)", mp_show_count(count - shown).text);
-    add_numbers(sheet, &rest, NAN);
-    mp_stats_free(&rest);
+    add_numbers(sheet, &rest.stats, NAN);
+    mp_stats_free(&rest.stats);
 }
 
 static void print_table(FILE *out, struct sheet *sheet, unsigned columns)
@@ -257,8 +258,9 @@ static void print_histograms(FILE *out, const struct mp_profile *profile,
             const struct mp_breakdown *breakdown = &function->by[by];
             for (size_t i = 0; i < breakdown->groups.count; i++) {
                 const struct mp_by_row *group = breakdown->groups.items[i];
-                if (!group->stats.time.count || (options->most_rows && i >= options->most_rows &&
-                                                 !mp_by_kinds[by].has_own_order))
+                if (!group->stats.time.bins.count ||
+                    (options->most_rows && i >= options->most_rows &&
+                     !mp_by_kinds[by].has_own_order))
                     continue;
                 mp_print_heading(out, "%s, %s %s%s", label, mp_by_name(by), group->key,
                                  histogram_remark(&group->stats));

@@ -56,10 +56,10 @@ static const char *const wrappers[] = {
     "llvm::safe_*alloc", "llvm::allocate_buffer", "llvm::deallocate_buffer",
     "llvm::SmallVector*::*", "llvm::MallocAllocator::*", "llvm::BumpPtrAllocatorImpl::*",
     "absl::*", "boost::*", "folly::*", "Eigen::internal::*alloc*", "QArrayData::*",
-    "QMutex*::*", "QBasicMutex::*",
-    "*::port::Mutex::*", "*::port::RWMutex::*", "*::port::CondVar::*", "rocksdb::MutexLock::*",
-    "leveldb::MutexLock::*", "rocksdb::ReadLock::*", "rocksdb::WriteLock::*",
-    "rocksdb::Instrumented*::*"};
+    "rocksdb::ReadLock::*", "rocksdb::WriteLock::*",
+    /* Classes that are named as locks and their guards */
+    "*[mM]utex::*", "*MutexLock::*", "*MutexLocker::*", "*MutexGuard::*", "*LockGuard::*",
+    "*ScopedLock::*", "*Spin[lL]ock::*", "*R[wW]Lock::*", "*CondVar::*"};
 
 static const char *const rust_crates[] = {"core::*", "alloc::*", "std::*", "hashbrown::*",
                                           "parking_lot*::*", "lock_api::*"};

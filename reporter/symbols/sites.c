@@ -45,30 +45,45 @@ const struct mp_stack *mp_symbolize_origin(struct mp_symbolizer *symbolizer,
     return symbolize_with(mp_symbolize_own, symbolizer, section, stack);
 }
 
-static void add_frames(mp_named_frames *frames, const struct mp_stack *stack)
+/* Returns whether one of them is surely the user's own. */
+static bool add_frames(mp_named_frames *frames, const struct mp_stack *stack)
 {
-    for (size_t i = 0; i < stack->count; i++)
-        *MP_PUSH(*frames) = &stack->frames[i];
+    bool has_origin = false;
+    for (const struct mp_named_frame *frame = stack->frames; frame < stack->frames + stack->count;
+         frame++) {
+        *MP_PUSH(*frames) = frame;
+        has_origin |= frame->owner == MP_OWNER_USER && frame->has_name;
+    }
+    return has_origin;
+}
+
+static void name_frames(struct mp_symbolizer *symbolizer, const struct mp_section *section,
+                        const struct mp_dump_stack *stack, bool stops_at_origin,
+                        mp_named_frames *frames)
+{
+    frames->count = 0;
+    MP_EACH (frame, *stack) {
+        struct mp_object_address at = mp_frame_address(section, *frame);
+        if (add_frames(frames, mp_symbolize(symbolizer, &at, 1)) && stops_at_origin)
+            break;
+    }
+    if (!frames->count)
+        add_frames(frames, mp_symbolize(symbolizer, NULL, 0));
 }
 
 void mp_symbolize_frames(struct mp_symbolizer *symbolizer, const struct mp_section *section,
                          const struct mp_dump_stack *stack, mp_named_frames *frames)
 {
-    frames->count = 0;
-    MP_EACH (frame, *stack) {
-        struct mp_object_address at = mp_frame_address(section, *frame);
-        add_frames(frames, mp_symbolize(symbolizer, &at, 1));
-    }
-    if (!frames->count)
-        add_frames(frames, mp_symbolize(symbolizer, NULL, 0));
+    name_frames(symbolizer, section, stack, false, frames);
 }
 
 const struct mp_stack *mp_origin_line(struct mp_symbolizer *symbolizer,
                                       const struct mp_section *section,
                                       const struct mp_dump_stack *stack)
 {
+    /* Outer frames lead into libc, whose debug file takes longer to open than all the rest. */
     mp_named_frames frames = {0};
-    mp_symbolize_frames(symbolizer, section, stack, &frames);
+    name_frames(symbolizer, section, stack, true, &frames);
     const struct mp_named_frame *origin = frames.items[mp_origin_among(frames.items, frames.count)];
     free(frames.items);
     return mp_symbolize_line(symbolizer, origin);

@@ -9,6 +9,7 @@
 #include "features/frees/frees.h"
 #include "features/locks/critical_path.h"
 #include "features/locks/lock_table.h"
+#include "features/origins/origins.h"
 #include "loader/object.h"
 #include "probe/sites.h"
 #include "profile/recorded.h"
@@ -186,6 +187,11 @@ void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired)
     if (shared && !(key & MP_USER_LOCK))
         mp_leave_users(&shared->users, MP_ONE_WRITER);
     follow_release(contention, mp_excess(now, frame->start), is_over && released && !shared);
+    struct mp_cell *cell = mp_at(frame->cell);
+    /* A futex's site has enough frames of its own. */
+    if (acquired && cell->detail & MP_DETAIL_CONTENDED && !mp_load(&contention->last_waiter))
+        mp_sample_waiting(&cell->origins.tallies, contention, mp_excess(now, frame->start),
+                          mp_waiter_count(waiting) + 1);
 }
 
 void mp_blame_afterwards(struct mp_lock *lock, uint32_t holder, uint64_t ticks)
@@ -248,7 +254,11 @@ void mp_blame(struct mp_release release, uint32_t holder)
     uint64_t most =
         release.since && !owed ? mp_waiter_count(waiting) * (now - release.since) : UINT64_MAX;
     struct mp_blame *row = row_of(contention, holder);
-    mp_fetch_add(&row->ticks, take_unblamed(line, waiting, now, most));
+    uint64_t ticks = take_unblamed(line, waiting, now, most);
+    mp_fetch_add(&row->ticks, ticks);
+    if (row != &contention->unknown && !mp_load(&contention->last_waiter) &&
+        mp_sample_waiting(&row->tallies, contention, ticks, mp_waiter_count(waiting)))
+        now = mp_now();
     mp_fetch_add(&row->holds, 1);
     mp_store(&contention->last_holder, holder);
     if (is_used_as_lock(release.lock, contention))

@@ -5,6 +5,8 @@
 #include "features/locks/sharing.h"
 #include "probe/sites.h"
 #include "probe/stacks.h"
+#include "runtime/clock.h"
+#include "runtime/sandbox.h"
 #include "runtime/storage.h"
 
 enum {
@@ -15,6 +17,12 @@ enum {
     /* When room is short, a site with this many locks makes do with the records that it has. */
     CROWD = 32,
     CANDIDATES_TO_EVICT = 8,
+    /* Enough to see past a class that wraps a mutex, or a std::scoped_lock at -O0. */
+    DEPTH_OF_BIRTH = 8,
+    /* After so many, one lock in so long gets those frames. */
+    FIRST_DEEP_BIRTHS = 1024,
+    US_PER_DEEP_BIRTH = 100,
+    MOST_SITES_FOR_DEEP_BIRTHS = MP_MOST_SITES / 2,
 };
 
 /* What a record starts a life with. */
@@ -207,10 +215,31 @@ static mp_ref module_of(uint64_t address, mp_ref site)
     return mp_ref_of((is_prolific ? mp_known_module_at : mp_module_at)(address & ~MP_USER_LOCK));
 }
 
+/* A variable has a name of its own. */
+static bool deserves_deep_site(uint64_t address)
+{
+    if (mp_is_sandboxed() || mp_listed_count(&mp_state->sites) >= MOST_SITES_FOR_DEEP_BIRTHS)
+        return false;
+    uint64_t births = mp_load(&mp_state->locks.deep_births);
+    if (births >= FIRST_DEEP_BIRTHS &&
+        mp_now() - mp_state->start_tick <
+            (births - FIRST_DEEP_BIRTHS) * mp_rough_ticks_of_us(US_PER_DEEP_BIRTH))
+        return false;
+    return !mp_known_module_at(address & ~MP_USER_LOCK);
+}
+
+static mp_ref site_of_birth(uint64_t address, uintptr_t caller)
+{
+    if (mp_state->depth >= DEPTH_OF_BIRTH || !deserves_deep_site(address))
+        return mp_deep_site_of_caller(caller);
+    mp_fetch_add(&mp_state->locks.deep_births, 1);
+    return mp_site_of_caller(caller, DEPTH_OF_BIRTH);
+}
+
 /* NULL if it would take a new record, and there are `most` already. */
 static struct mp_lock *add(struct birth birth, uintptr_t caller, uint32_t most, bool may_evict)
 {
-    birth.site = mp_deep_site_of_caller(caller);
+    birth.site = site_of_birth(birth.address, caller);
     struct mp_locks_of_site *family = locks_of(birth.site);
     bool has_room = mp_listed_count(&mp_state->locks.list) < most;
     if (may_evict && family && mp_load(&family->count) >= CROWD && !(mp_ref)mp_load(&family->dead))

@@ -1,0 +1,1 @@
+measure_sources += files('picking.c', 'tallies.c', 'waiting.c')
