@@ -23,16 +23,14 @@ static void append_frame(char **stack, const char *name)
     free(safe);
 }
 
-static char *stack_of(const struct mp_measured *function, const struct mp_by_row *caller)
+static char *stack_of(const char *function, const struct mp_call_path *path)
 {
     char *stack = NULL;
-    if (!caller->stack)
-        append_frame(&stack, caller->key);
-    for (size_t i = caller->stack ? caller->stack->count : 0; i--;)
-        append_frame(&stack, caller->stack->frames[i].label);
-    char *label = mp_function_label(function);
-    append_frame(&stack, label);
-    free(label);
+    if (!path->count)
+        append_frame(&stack, "(other callers)");
+    for (size_t i = path->count; i--;)
+        append_frame(&stack, path->frames[i]->label);
+    append_frame(&stack, function);
     return stack;
 }
 
@@ -44,12 +42,17 @@ static int compare_lines(const void *a, const void *b)
 void mp_export_folded(FILE *out, const struct mp_profile *profile, bool by_calls)
 {
     MP_VECTOR(struct line) lines = {0};
-    MP_EACH (function, profile->functions)
-        MP_EACH (caller, (*function)->by[MP_BY_CALLER].groups)
-            *MP_PUSH(lines) =
-                (struct line){stack_of(*function, *caller),
-                              by_calls ? (double)mp_stats_calls(&(*caller)->stats)
-                                       : fmax(mp_stats_best_ns(&(*caller)->stats, MP_SELF), 0)};
+    MP_EACH (function, profile->functions) {
+        char *label = mp_function_label(*function);
+        double so_far = 0;
+        MP_EACH (path, (*function)->paths.paths) {
+            /* Rounded so that a function's estimates still add up. */
+            double given = round(so_far);
+            so_far += by_calls ? (*path)->calls : (*path)->self_ns;
+            *MP_PUSH(lines) = (struct line){stack_of(label, *path), round(so_far) - given};
+        }
+        free(label);
+    }
     MP_SORT(lines, compare_lines);
     MP_EACH (line, lines) {
         /* Sites on different lines of one function share a stack. */

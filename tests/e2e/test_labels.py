@@ -3,6 +3,7 @@ import gzip
 import json
 import re
 import shutil
+from collections import Counter
 
 import dumps
 import pytest
@@ -18,11 +19,14 @@ def sites(work, *files):
     return {row["key"]: row["calls"] for row in functions(report)["valloc"]["by"]}
 
 
-def folded(work, function):
+def folded(work, function, frames=2):
     text = work.monitorprof("export", "out.txt", "--format", "folded", "--weight", "calls",
                             "-f", function).stdout
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
-    return {stack: int(count) for stack, count in lines}
+    counts = Counter()
+    for stack, count in (line.rsplit(" ", 1) for line in text.splitlines()):
+        # Those that were sampled have more frames.
+        counts[";".join(stack.split(";")[-frames:])] += int(count)
+    return counts
 
 
 def diff(work, before, after, *options):
@@ -181,8 +185,8 @@ def test_lambdas_that_line_tables_leave_nameless_go_by_their_lines(work):
     work.run(need("clang++"), "-O2", "-gline-tables-only", PROGRAMS / "namesakes/lambdas.cpp",
              "-o", "prog")
     work.measure("./prog")
-    assert folded(work, "valloc") == {"main;operator() (lambdas.cpp:7);valloc": 1,
-                                      "main;operator() (lambdas.cpp:8);valloc": 2}
+    assert folded(work, "valloc", 3) == {"main;operator() (lambdas.cpp:7);valloc": 1,
+                                         "main;operator() (lambdas.cpp:8);valloc": 2}
 
 
 @pytest.mark.parametrize("alias", ["_IO_flush", '"flush_now@@V1"'])

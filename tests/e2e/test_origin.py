@@ -3,8 +3,8 @@ import csv
 import io
 import re
 
+import dumps
 import pytest
-from dumps import HEADER, sealed
 from harness import PROGRAMS, findings, functions, need, tell
 
 UNKNOWN = "(origin unknown)"
@@ -101,10 +101,46 @@ def test_a_dump_without_stacks_says_what_it_does_not_know(work, program):
     text = (work.path / "out.txt").read_text()
     section = text[text.index("\nprocess ") + 1:text.index("end check=")]
     (work.path / "out.txt").write_text(
-        HEADER + sealed(re.sub(r"^(origin|stack) .*\n", "", section, flags=re.M)))
+        dumps.HEADER + dumps.sealed(re.sub(r"^(origin|stack) .*\n", "", section, flags=re.M)))
     rows = origins(work)
     assert set(rows) == {DIRECT, UNKNOWN} and rows[DIRECT]["calls"] == expected[DIRECT]
     assert "too few sampled stacks" in work.text("report", "out.txt", "--by", "origin")
+
+
+def test_folded_stacks_are_whole_and_add_up(work, program):
+    expected = planted(work.measure(program, input="turns").stdout)
+    folded = work.monitorprof("export", "out.txt", "--format", "folded", "--weight", "calls",
+                              "-f", "malloc").stdout
+    stacks = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    assert sum(int(calls) for _, calls in stacks) == work.calls()["malloc"]
+    assert_near({stack.split(";")[-3]: {"calls": int(calls)} for stack, calls in stacks
+                 if ";main;run;in_turn;" in stack},
+                {"load_rows": expected[ROWS], "load_names": expected[NAMES]})
+
+
+def written(*samples, ticks):
+    """A wrapper's 100 calls, with stacks in generated code."""
+    return dumps.section(
+        dumps.function(0, "fetch"), "site id=1 0:0x10\n",
+        "stack id=1 0:0x10 0:0x20\nstack id=2 0:0x10 0:0x30\n", dumps.thread(),
+        dumps.row(0, [ticks] * 100, site=1),
+        *(f"origin stack={stack} samples={count} calls={calls * 256} ticks={time}\n"
+          for stack, count, calls, time in samples))
+
+
+@pytest.mark.parametrize("samples, ticks, right", [
+    # Scaled to the row, with the time of long calls by their samples' durations.
+    ([(1, 9, 72, 40000), (2, 1, 8, 120000)], 2000, {"0x20": (90, 50000), "0x30": (10, 150000)}),
+    ([(1, 9, 72, 40000), (2, 1, 8, 120000)], 100, {"0x20": (90, 9000), "0x30": (10, 1000)}),
+    # Too few, or for too few of the calls.
+    ([(1, 2, 100, 0)], 100, {"0x20": (2, 200), "(origin unknown)": (98, 9800)}),
+    ([(1, 5, 20, 0)], 100, {"0x20": (20, 2000), "(origin unknown)": (80, 8000)}),
+    ([(1, 5, 60, 0), (0, 5, 40, 0)], 100, {"0x20": (60, 6000), "(origin unknown)": (40, 4000)})])
+def test_samples_are_scaled_only_as_far_as_they_reach(work, samples, ticks, right):
+    dumps.write(work, written(*samples, ticks=ticks))
+    rows = origins(work, "--wrappers", "generated+0x10", function="fetch")
+    assert {key.removeprefix("generated+"): (row["calls"], round(row["total_ns"]))
+            for key, row in rows.items()} == right
 
 
 def test_users_name_more_wrappers_and_take_known_ones_back(work, program):

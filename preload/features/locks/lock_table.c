@@ -215,8 +215,7 @@ static mp_ref module_of(uint64_t address, mp_ref site)
     return mp_ref_of((is_prolific ? mp_known_module_at : mp_module_at)(address & ~MP_USER_LOCK));
 }
 
-/* A variable has a name of its own. */
-static bool deserves_deep_site(uint64_t address)
+static bool deserves_deep_site(const struct birth *birth)
 {
     if (mp_is_sandboxed() || mp_listed_count(&mp_state->sites) >= MOST_SITES_FOR_DEEP_BIRTHS)
         return false;
@@ -225,12 +224,13 @@ static bool deserves_deep_site(uint64_t address)
         mp_now() - mp_state->start_tick <
             (births - FIRST_DEEP_BIRTHS) * mp_rough_ticks_of_us(US_PER_DEEP_BIRTH))
         return false;
-    return !mp_known_module_at(address & ~MP_USER_LOCK);
+    /* Most short processes use some variable as a lock, which has a name of its own. */
+    return birth->initialised || !mp_known_module_at(birth->address & ~MP_USER_LOCK);
 }
 
-static mp_ref site_of_birth(uint64_t address, uintptr_t caller)
+static mp_ref site_of_birth(const struct birth *birth, uintptr_t caller)
 {
-    if (mp_state->depth >= DEPTH_OF_BIRTH || !deserves_deep_site(address))
+    if (mp_state->depth >= DEPTH_OF_BIRTH || !deserves_deep_site(birth))
         return mp_deep_site_of_caller(caller);
     mp_fetch_add(&mp_state->locks.deep_births, 1);
     return mp_site_of_caller(caller, DEPTH_OF_BIRTH);
@@ -239,7 +239,7 @@ static mp_ref site_of_birth(uint64_t address, uintptr_t caller)
 /* NULL if it would take a new record, and there are `most` already. */
 static struct mp_lock *add(struct birth birth, uintptr_t caller, uint32_t most, bool may_evict)
 {
-    birth.site = site_of_birth(birth.address, caller);
+    birth.site = site_of_birth(&birth, caller);
     struct mp_locks_of_site *family = locks_of(birth.site);
     bool has_room = mp_listed_count(&mp_state->locks.list) < most;
     if (may_evict && family && mp_load(&family->count) >= CROWD && !(mp_ref)mp_load(&family->dead))

@@ -28,6 +28,7 @@ enum {
     STACK_US = 1,
     FIRST_STACK_US = 16,
     LONGEST_STACK_US = 100,
+    LOOKS_PER_STACK = 8,
     /* A cell gets so many samples each time its calls grow by a factor of e. */
     SAMPLES_PER_CELL = 1024,
     /* The unit of mp_origins_of_cell.until_pick. */
@@ -185,11 +186,14 @@ static struct mp_cell *find_cell(struct mp_thread *thread, const struct mp_origi
                                  uint64_t *detail)
 {
     (void)origin;
-    /* A lock's calls come here each time if it has no cell. 0 means more to other features. */
-    if (mp_detail_probe(*detail) != MP_PROBE_CALIBRATION && thread->timer_due &&
-        !(mp_role_has_lock(mp_role_of(mp_detail_probe(*detail))) && mp_state->locks.overflowed) &&
-        thread->cell_count < MP_MOST_SITE_ROWS && can_afford_first_call(thread))
-        thread->timer_due = 1;
+    uint32_t probe = mp_detail_probe(*detail);
+    /* Each life of a lock comes here. A due time of 0 means more to other features. */
+    if (probe == MP_PROBE_CALIBRATION || mp_role_has_lock(mp_role_of(probe)) || !thread->timer_due ||
+        !can_afford_first_call(thread))
+        return NULL;
+    thread->timer_due = 1;
+    /* So does each call that has no room for a cell. */
+    thread->origins.spent += mp_rough_ticks_of_us(STACK_US) / LOOKS_PER_STACK;
     return NULL;
 }
 
