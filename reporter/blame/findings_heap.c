@@ -79,8 +79,8 @@ static const struct mp_heap_place *owner_of(struct mp_heap *heap, enum mp_heap_m
     const struct mp_heap_place *line = heap->of[MP_OF_HEAP].lines.items[0];
     double least = mp_heap_value(&line->figures, measure) -
                    mp_heap_error(heap, MP_OF_HEAP, &line->figures, measure);
-    bool is_known = *line->frames[0]->object;
-    return is_known && least >= share * whole ? line : NULL;
+    /* In stripped code, the one owner is most often a wrapper that all the others call. */
+    return line->frames[0]->has_name && least >= share * whole ? line : NULL;
 }
 
 static void find_owner_of_peak(struct mp_heap_hint *hint, struct mp_heap *heap,

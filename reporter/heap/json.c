@@ -61,6 +61,7 @@ static void put_places(json_object *array, const struct mp_heap *heap, enum mp_m
         }
         put_figures(object, heap, kind, &place->figures);
         put_whole(object, "allocator_ns", mp_heap_time(&place->figures).ns);
+        put_whole(object, "allocator_error_ns", mp_heap_time(&place->figures).error_ns);
         if (kind == MP_OF_HEAP)
             put_whole(object, "growth_bytes", mp_heap_growth(heap, &place->figures).bytes);
         mp_json_pack_last(array);
@@ -145,6 +146,7 @@ json_object *mp_heap_json(const struct mp_heap *heap, size_t most)
     mp_json_count(document, "schema", 1);
     put_totals(document, heap, MP_OF_HEAP);
     mp_json_count(document, "gap_bytes", mp_saturate(heap->of[MP_OF_HEAP].gap));
+    put_whole(document, "allocator_calls", heap->of[MP_OF_HEAP].is_measured ? (double)mp_stats_calls(&heap->allocating) : NAN);
     put_whole(document, "allocator_ns", mp_stats_net(&heap->allocating, MP_TOTAL).ns);
     put_whole(document, "free_ns", mp_stats_net(&heap->freeing, MP_TOTAL).ns);
     mp_heap_notes_json(document, heap);

@@ -69,7 +69,7 @@ static void note_gaps(struct mp_heap *heap, const struct mp_section *section)
         {dump->unseen_frees, "unseen_frees",
          "Some blocks were found to be freed only when their addresses came back, so the peak, "
          "lifetimes and what is still allocated may be too high. Name the function that freed "
-         "them with -f 'NAME@free'."},
+         "them with -f '@alloc,NAME@free'."},
         {dump->lost_bytes, "lost",
          "Some blocks could not be followed for lack of room. They count as allocated, but not in "
          "the peak or as still allocated, whose errors include them. Sample the heap, or give "

@@ -14,6 +14,7 @@ enum {
     BRIEF_STACKS = 3,
     BRIEF_FRAMES = 5,
     CURVE_CELLS = 60,
+    COMMAND_COLUMNS = 50,
 };
 
 struct sheet {
@@ -27,6 +28,22 @@ static size_t shown_of(const struct sheet *sheet, size_t count)
     return sheet->options->most ? MP_MIN(sheet->options->most, count) : count;
 }
 
+static const char *without_folder(const char *command)
+{
+    const char *slash = memrchr(command, '/', strcspn(command, " "));
+    return slash ? slash + 1 : command;
+}
+
+/* For the caller to free. */
+static char *short_command(const struct mp_heap_process *process)
+{
+    char *safe = mp_terminal_safe(without_folder(process->command));
+    size_t length = mp_text_fit(safe, COMMAND_COLUMNS);
+    char *text = mp_sprintf("%.*s%s", (int)length, safe, safe[length] ? "..." : "");
+    free(safe);
+    return text;
+}
+
 static void print_subject(const struct sheet *sheet)
 {
     static const char *const ends[] = {[MP_END_EXEC] = ", replaced by exec",
@@ -36,9 +53,11 @@ static void print_subject(const struct sheet *sheet)
                                        [MP_END_EXIT] = "",
                                        [MP_END_LOST] = ""};
     const struct mp_heap_process *process = sheet->heap->processes.items;
+    char *command = short_command(process);
     if (process->end != MP_END_LOST)
-        mp_print_wrapped(sheet->out, 2, "%s (pid %" PRIu64 ", %s%s)", process->command,
+        mp_print_wrapped(sheet->out, 2, "%s (pid %" PRIu64 ", %s%s)", command,
                          process->pid, mp_show_ns(process->elapsed_ns).text, ends[process->end]);
+    free(command);
 }
 
 static bool has_several_processes(const struct mp_heap *heap)
@@ -66,20 +85,22 @@ static void print_totals(const struct sheet *sheet, enum mp_memory_kind kind)
             is_heap ? "block" : "mapping", total->allocated.blocks == 1 ? "" : "s", over);
 }
 
-static void print_calls_time(FILE *out, const struct mp_stats *calls, const char *doing)
+static void print_calls(FILE *out, const struct mp_stats *calls, const char *doing)
 {
     struct mp_net net = mp_stats_net(calls, MP_TOTAL);
-    if (isnan(net.ns))
-        fprintf(out, "%s %s", mp_stats_calls(calls) ? "unknown" : "no calls", doing);
-    else
-        fprintf(out, "%s%s %s", mp_net_mark(net, calls->estimated), mp_show_ns(net.ns).text, doing);
+    uint64_t count = mp_stats_calls(calls);
+    if (count)
+        fprintf(out, "%s%s in ", mp_net_mark(net, calls->estimated),
+                isnan(net.ns) ? "an unknown time" : mp_show_ns(net.ns).text);
+    fprintf(out, "%s%s call%s to %s", calls->estimated ? "~" : "", mp_show_count(count).text,
+            count == 1 ? "" : "s", doing);
 }
 
 static void print_time(const struct sheet *sheet)
 {
     fprintf(sheet->out, "%-16s ", "in the allocator");
-    print_calls_time(sheet->out, &sheet->heap->allocating, "allocating, ");
-    print_calls_time(sheet->out, &sheet->heap->freeing, "freeing\n");
+    print_calls(sheet->out, &sheet->heap->allocating, "allocate, ");
+    print_calls(sheet->out, &sheet->heap->freeing, "free\n");
 }
 
 static void add_share(struct mp_table *table, const struct mp_heap_account *account,
@@ -125,6 +146,9 @@ static void add_line(const struct sheet *sheet, struct mp_table *table, enum mp_
             mp_show_heap_value(ceil(mp_heap_error(heap, kind, figures, measure)), measure).text);
     for (int i = 0; i < 2; i++)
         mp_table_cell(table, "\u00b1%.0f%%", 100 * mp_heap_share_error(heap, kind, figures));
+    mp_table_cell(table, "%s", "");
+    if (!isnan(mp_heap_time(figures).ns))
+        mp_table_cell(table, "\u00b1%s", mp_show_ns(mp_heap_time(figures).error_ns).text);
 }
 
 /* A line that leads in some other column is shown even if it comes late in this order. */
@@ -332,11 +356,11 @@ static void print_processes(const struct sheet *sheet)
         for (size_t i = 0; i < MP_COUNT(bytes); i++)
             mp_table_cell(table, "%s%s", process->is_estimated ? "~" : "",
                           mp_show_bytes(process->is_measured ? bytes[i] : NAN).text);
-        char *more = process->earlier
-                         ? mp_sprintf(" (and %s earlier)", mp_show_count(process->earlier).text)
-                         : mp_strdup(process->end == MP_END_EXEC ? " (until exec)" : "");
-        mp_table_cell(table, "%s%s", process->command, more);
-        free(more);
+        char *command = short_command(process);
+        if (process->earlier)
+            mp_append(&command, " (and %s earlier)", mp_show_count(process->earlier).text);
+        mp_table_cell(table, "%s%s", command, process->end == MP_END_EXEC ? " (until exec)" : "");
+        free(command);
     }
     if (shown < heap->processes.count)
         mp_table_line(table, MP_DIM, "(%s more)",

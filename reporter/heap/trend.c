@@ -116,7 +116,7 @@ static struct spare find_spare(const struct mp_heap *heap)
         bytes -= base;
         spare.is_current = bytes - error >= fmax(LEAST_SPARE_BYTES, moment->live);
         if (spare.is_current)
-            spare = (struct spare){moment, bytes, highest - moment->live, spare.ns, true};
+            spare = (struct spare){moment, bytes, highest - moment->live - error, spare.ns, true};
     }
     return spare;
 }
@@ -137,13 +137,12 @@ static struct mp_heap_verdict verdict_on_spare(const struct mp_heap *heap)
         heap->of[MP_OF_HEAP].is_estimated ? "about " : "", mp_show_bytes(spare.moment->live).text,
         mp_show_bytes(spare.moment->resident).text);
     if (spare.freed_bytes >= spare.bytes / 2) {
-        mp_append(&text, "The program has freed that memory and the allocator keeps it: this is "
-                         "fragmentation or caching, and no leak. 'monitorprof compare' tries "
-                         "other allocators.");
+        mp_append(&text, "The allocator keeps what the program has freed: that is how fragmentation "
+"looks, not a leak. 'monitorprof compare' tries other allocators.");
         return (struct mp_heap_verdict){"fragmentation", text};
     }
     mp_append(&text,
-              "The heap never held that much, so the rest is the allocator's overhead, stacks, "
+              "Freed blocks cannot explain that, so the rest is the allocator's overhead, stacks, "
               "static data%s.",
               heap->of[MP_OF_MAPPINGS].is_measured ? " or mappings that were not seen"
                                                    : " or mappings, which -f @alloc,@mmap shows");

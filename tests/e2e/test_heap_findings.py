@@ -1,4 +1,5 @@
 """What `report` says of the heap, and what it keeps quiet about."""
+import re
 import signal
 
 import dumps
@@ -14,6 +15,18 @@ def found(work, *sections, options=()):
     dumps.write(work, *sections)
     return {each["kind"]: each for each in work.report(*options)["findings"]
             if each["kind"] in KINDS}
+
+
+@pytest.fixture
+def named(work, build):
+    """Records that define stack 11, in load_rows, and stack 12, in remember."""
+    program = build(PLANTED)
+    starts = {words[-1]: words[0] for words in
+              map(str.split, work.run("nm", program).stdout.splitlines())}
+    return (f'module id=1 path="{program}" size={program.stat().st_size} '
+            f"modified_ns={program.stat().st_mtime_ns}\n"
+            + "".join(f"stack id={number} 1:{int(starts[function], 16) + 1}\n"
+                      for number, function in [(11, "load_rows"), (12, "remember")]))
 
 
 def steady(seconds):
@@ -53,27 +66,31 @@ def test_a_real_service_that_grows_is_found(work, build):
 
 @pytest.mark.parametrize("first, second, is_found", [(90, 10, True), (50, 50, False),
                                                      (9, 1, False)])
-def test_a_large_peak_with_one_owner(work, first, second, is_found):
-    result = found(work, process(blocks(1, first * MIB, peak=first * MIB),
-                                 blocks(2, second * MIB, peak=second * MIB)))
+def test_a_large_peak_with_one_owner(work, named, first, second, is_found):
+    result = found(work, process(named, blocks(11, first * MIB, peak=first * MIB),
+                                 blocks(12, second * MIB, peak=second * MIB)))
     assert list(result) == ["heap_peak"] * is_found
     if is_found:
-        assert f"at 100 MiB after 0 ns, and {name(0x100)} held 90.0%" in result["heap_peak"]["text"]
+        assert re.search(r"at 100 MiB .* load_rows .* held 90.0%", result["heap_peak"]["text"])
+
+
+def test_an_owner_without_a_name_may_be_a_wrapper_and_is_no_finding(work):
+    assert found(work, process(blocks(1, 90 * MIB, peak=90 * MIB))) == {}
 
 
 @pytest.mark.parametrize("temporary, others, seconds, is_found", [
     (10**6, 1000, 1, True), (10**5, 1000, 0.1, False), (10**6, 2 * 10**6, 1, False),
     (10**6, 1000, 3600, False)])
-def test_a_mass_of_temporaries_from_one_line(work, temporary, others, seconds, is_found):
-    result = found(work, process(blocks(1, 10**7, temporary, temporary=temporary),
-                                 blocks(2, 10**7, others), elapsed=int(seconds * SECOND)))
+def test_a_mass_of_temporaries_from_one_line(work, named, temporary, others, seconds, is_found):
+    result = found(work, process(named, blocks(11, 10**7, temporary, temporary=temporary),
+                                 blocks(12, 10**7, others), elapsed=int(seconds * SECOND)))
     assert list(result) == ["temporaries"] * is_found
     if is_found:
-        assert result["temporaries"]["text"].startswith(f"{name(0x100)} made 1,000,000 temporary")
+        assert re.match(r"load_rows .* made 1,000,000 temporary", result["temporaries"]["text"])
 
 
-def test_among_processes_the_command_chooses_the_one_meant(work):
-    finding = found(work, *(process(blocks(1, mib * MIB, peak=mib * MIB), pid=mib)
+def test_among_processes_the_command_chooses_the_one_meant(work, named):
+    finding = found(work, *(process(named, blocks(11, mib * MIB, peak=mib * MIB), pid=mib)
                             for mib in (40, 80, 60)), options=["--wrappers", "x*"])["heap_peak"]
     assert finding["text"].startswith("Pid 80: ")
     assert finding["command"] == "monitorprof heap --pid 80 out.txt --wrappers 'x*'"

@@ -95,7 +95,7 @@ def test_a_rows_time_is_shared_by_blocks_and_forwarded_calls_are_left_out(work):
         dumps.row(FREE, [520] * 2, site=2)))
     assert [site["allocator_ns"] for site in document["sites"]] == [3000, 1000, None]
     assert (document["allocator_ns"], document["free_ns"]) == (4000, 1000)
-    assert "4.00 us allocating, 1.00 us freeing" in dumps.view(work, "heap")
+    assert "4.00 us in 4 calls to allocate, 1.00 us in 2 calls to free" in dumps.view(work, "heap")
 
 
 def test_time_is_scaled_under_sampling_and_unknown_where_no_call_was_timed(work):
@@ -197,7 +197,7 @@ def test_growth_is_told_from_fragmentation(work, build):
     assert document["verdict"]["kind"] == "growth"
     assert "by 1 MiB a second" in dumps.view(work, "heap")
     work.measure(build(PLANTED), "fragments", 100000, heap="exact")
-    assert "this is fragmentation" in dumps.view(work, "heap")
+    assert "how fragmentation looks" in dumps.view(work, "heap")
 
 
 def test_the_largest_numbers_are_survived(work):
