@@ -102,9 +102,9 @@ struct mp_shown mp_show_measure(enum mp_measure measure, double value);
 /* Marked and coloured if it is real. */
 void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
                         const struct mp_figure *figure);
-/* `most` limits the functions shown in detail, and the parts of each; 0 shows all. */
 /* An empty table with a line for each figure of a lock or a barrier. */
 struct mp_table *mp_figures_table(const struct mp_diff *diff, const char *title);
+/* `most` limits the functions shown in detail, and the parts of each; 0 shows all. */
 void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t most);
 json_object *mp_diff_json(const struct mp_diff *diff);
 void mp_json_figure(json_object *parent, const char *key, const struct mp_figure *figure);
