@@ -75,17 +75,18 @@ static const char *verdict_of(const struct mp_barrier_row *row)
     return mp_verdict_without_change(&row->wait.change);
 }
 
-static void add_lines(struct mp_prose prose, struct mp_table *table,
-                      const struct mp_barrier_row *row)
+static void add_lines(struct mp_prose prose, struct mp_table *table, const struct mp_diff *diff,
+                      size_t index)
 {
-    mp_table_row(table, MP_PLAIN);
-    mp_table_cell(table, "%s", row->name);
-    mp_table_cell(table, "wait");
-    mp_table_cell(table, "%s%s", row->marks.before, mp_show_ns(row->wait.change.before).text);
-    mp_table_cell(table, "%s%s", row->marks.after, mp_show_ns(row->wait.change.after).text);
-    mp_add_change_cell(prose, table, &row->wait);
-    mp_table_cell(table, "%s", mp_show_percent(row->wait.change.spread).text);
-    mp_table_cell(table, "%s", verdict_of(row));
+    const struct mp_barrier_row *row = &diff->barriers.items[index];
+    mp_add_figure_line(prose, table,
+                       (struct mp_figure_line){.name = row->name,
+                                               .title = "wait",
+                                               .verdict = verdict_of(row),
+                                               .figure = &row->wait,
+                                               .marks = row->marks,
+                                               .before = mp_show_ns(row->wait.change.before),
+                                               .after = mp_show_ns(row->wait.change.after)});
     mp_table_row(table, MP_PLAIN);
     mp_table_cell(table, "%s", "");
     mp_table_cell(table, "came last");
@@ -95,19 +96,11 @@ static void add_lines(struct mp_prose prose, struct mp_table *table,
 
 void mp_diff_barriers_print(struct mp_prose prose, const struct mp_diff *diff, size_t most)
 {
-    size_t count = 0;
+    struct mp_figures_table table = {
+        .heading = "Barriers", .title = "waiting in", .add = add_lines};
     MP_EACH (row, diff->barriers)
-        count += row->is_notable;
-    if (!count)
-        return;
-    mp_prose_heading(prose, "Barriers");
-    struct mp_table *table = mp_figures_table(diff, "waiting in");
-    size_t shown = most ? MP_MIN(most, count) : count;
-    for (size_t i = 0; i < shown; i++)
-        add_lines(prose, table, &diff->barriers.items[i]);
-    if (shown < count)
-        mp_table_line(table, MP_DIM, "and %zu more", count - shown);
-    mp_prose_table(prose, table);
+        table.count += row->is_notable;
+    size_t shown = mp_print_figures_table(prose, diff, table, most);
     for (size_t i = 0; i < shown; i++)
         if (diff->barriers.items[i].reason)
             mp_prose_sentence(prose, "In some runs, who came last is not known for %s: %s.",

@@ -102,8 +102,27 @@ struct mp_shown mp_show_measure(enum mp_measure measure, double value);
 /* Marked and coloured if it is real. */
 void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
                         const struct mp_figure *figure);
-/* An empty table with a line for each figure of a lock or a barrier. */
-struct mp_table *mp_figures_table(const struct mp_diff *diff, const char *title);
+
+/* A table of locks, barriers or the like, each of which has a line for each of its figures. */
+struct mp_figures_table {
+    const char *heading, *title;
+    size_t count;
+    void (*add)(struct mp_prose prose, struct mp_table *table, const struct mp_diff *diff,
+                size_t index);
+};
+
+struct mp_figure_line {
+    const char *name, *title, *verdict;
+    const struct mp_figure *figure;
+    struct mp_marks marks;
+    struct mp_shown before, after;
+};
+
+/* Prints the first `most`, or all for 0, and returns how many. Prints nothing if there are none. */
+size_t mp_print_figures_table(struct mp_prose prose, const struct mp_diff *diff,
+                              struct mp_figures_table figures, size_t most);
+void mp_add_figure_line(struct mp_prose prose, struct mp_table *table, struct mp_figure_line line);
+
 /* `most` limits the functions shown in detail, and the parts of each; 0 shows all. */
 void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t most);
 json_object *mp_diff_json(const struct mp_diff *diff);

@@ -20,10 +20,14 @@ void mp_add_change_cell(struct mp_prose prose, struct mp_table *table,
         mp_table_style(table, figure->change.relative > 0 ? MP_RED : MP_GREEN);
 }
 
-struct mp_table *mp_figures_table(const struct mp_diff *diff, const char *title)
+size_t mp_print_figures_table(struct mp_prose prose, const struct mp_diff *diff,
+                              struct mp_figures_table figures, size_t most)
 {
+    if (!figures.count)
+        return 0;
+    mp_prose_heading(prose, figures.heading);
     struct mp_table *table = mp_table_new();
-    mp_table_column(table, title, MP_LEFT | MP_SHRINKS | MP_SPILLS);
+    mp_table_column(table, figures.title, MP_LEFT | MP_SHRINKS | MP_SPILLS);
     mp_table_column(table, "figure", MP_LEFT);
     mp_table_column(table, "before", MP_RIGHT);
     mp_table_column(table, "after", MP_RIGHT);
@@ -32,7 +36,25 @@ struct mp_table *mp_figures_table(const struct mp_diff *diff, const char *title)
         mp_table_column(table, "noise", MP_OPTIONAL);
         mp_table_column(table, "verdict", MP_LEFT);
     }
-    return table;
+    size_t shown = most ? MP_MIN(most, figures.count) : figures.count;
+    for (size_t i = 0; i < shown; i++)
+        figures.add(prose, table, diff, i);
+    if (shown < figures.count)
+        mp_table_line(table, MP_DIM, "and %zu more", figures.count - shown);
+    mp_prose_table(prose, table);
+    return shown;
+}
+
+void mp_add_figure_line(struct mp_prose prose, struct mp_table *table, struct mp_figure_line line)
+{
+    mp_table_row(table, MP_PLAIN);
+    mp_table_cell(table, "%s", line.name);
+    mp_table_cell(table, "%s", line.title);
+    mp_table_cell(table, "%s%s", line.marks.before, line.before.text);
+    mp_table_cell(table, "%s%s", line.marks.after, line.after.text);
+    mp_add_change_cell(prose, table, line.figure);
+    mp_table_cell(table, "%s", mp_show_percent(line.figure->change.spread).text);
+    mp_table_cell(table, "%s", line.verdict);
 }
 
 static bool is_shown(const struct mp_diff_row *row, enum mp_measure measure)

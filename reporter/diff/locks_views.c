@@ -10,44 +10,36 @@ static const char *reason_of(const struct mp_lock_row *row)
     return row->series->reason ? row->series->reason : row->before ? row->before->reason : NULL;
 }
 
-static void add_lock(struct mp_prose prose, struct mp_table *table, const struct mp_lock_row *row)
+static void add_lock(struct mp_prose prose, struct mp_table *table, const struct mp_diff *diff,
+                     size_t index)
 {
     static const char *const titles[MP_LOCK_MEASURES] = {"wait", "most gain", "busy", "slow"};
     static const enum mp_lock_measure order[] = {MP_LOCK_WAIT, MP_LOCK_SLOW, MP_LOCK_GAIN,
                                                  MP_LOCK_BUSY};
+    const struct mp_lock_row *row = &diff->locks.items[index];
     for (size_t i = 0; i < MP_COUNT(order); i++) {
         enum mp_lock_measure measure = order[i];
         const struct mp_figure *figure = &row->figures[measure];
         if (measure == MP_LOCK_SLOW && !is_known(row, measure))
             continue;
-        mp_table_row(table, MP_PLAIN);
-        mp_table_cell(table, "%s", i ? "" : row->series->name);
-        mp_table_cell(table, "%s", titles[measure]);
-        mp_table_cell(table, "%s%s", row->marks[measure].before,
-                      mp_show_lock_measure(measure, figure->change.before).text);
-        mp_table_cell(table, "%s%s", row->marks[measure].after,
-                      mp_show_lock_measure(measure, figure->change.after).text);
-        mp_add_change_cell(prose, table, figure);
-        mp_table_cell(table, "%s", mp_show_percent(figure->change.spread).text);
-        mp_table_cell(table, "%s", i ? "" : mp_lock_verdict(row));
+        mp_add_figure_line(
+            prose, table,
+            (struct mp_figure_line){.name = i ? "" : row->series->name,
+                                    .title = titles[measure],
+                                    .verdict = i ? "" : mp_lock_verdict(row),
+                                    .figure = figure,
+                                    .marks = row->marks[measure],
+                                    .before = mp_show_lock_measure(measure, figure->change.before),
+                                    .after = mp_show_lock_measure(measure, figure->change.after)});
     }
 }
 
 void mp_diff_locks_print(struct mp_prose prose, const struct mp_diff *diff, size_t most)
 {
-    size_t count = 0;
+    struct mp_figures_table table = {.heading = "Locks", .title = "lock", .add = add_lock};
     MP_EACH (row, diff->locks)
-        count += row->is_notable;
-    if (!count)
-        return;
-    mp_prose_heading(prose, "Locks");
-    struct mp_table *table = mp_figures_table(diff, "lock");
-    size_t shown = most ? MP_MIN(most, count) : count;
-    for (size_t i = 0; i < shown; i++)
-        add_lock(prose, table, &diff->locks.items[i]);
-    if (shown < count)
-        mp_table_line(table, MP_DIM, "and %zu more", count - shown);
-    mp_prose_table(prose, table);
+        table.count += row->is_notable;
+    size_t shown = mp_print_figures_table(prose, diff, table, most);
     for (size_t i = 0; i < shown; i++) {
         const struct mp_lock_row *row = &diff->locks.items[i];
         if (reason_of(row))
