@@ -27,9 +27,7 @@ void mp_add_to_rank(struct mp_measured *function, const struct mp_section *secti
     share->calls += row->count + row->skipped;
     share->timed += row->time.count;
     share->total_ns += ns;
-    share->unpicked += row->sampling->sampled ? 0 : (double)row->skipped;
-    share->picked += row->sampling->sample ? (double)row->time.count * weight : 0;
-    share->picked_ns += row->sampling->sample ? ns : 0;
+    mp_picks_add_row(&share->picks, row, ns);
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -92,16 +90,14 @@ static shares totals_of(const shares *ranks, const struct mp_measured *function)
         share->calls += part->calls;
         share->timed += part->timed;
         share->total_ns += part->total_ns;
-        share->unpicked += part->unpicked;
-        share->picked += part->picked;
-        share->picked_ns += part->picked_ns;
+        mp_picks_merge(&share->picks, &part->picks);
     }
     size_t kept = 0;
     MP_EACH (share, totals) {
         /* Only by its own sample: that of other ranks would hide the very difference. */
-        if (share->picked > 0)
-            share->total_ns += share->picked_ns * share->unpicked / share->picked;
-        else if (share->unpicked > 0 || (share->calls && !share->timed))
+        if (share->picks.picked > 0)
+            share->total_ns += mp_unpicked_ns(&share->picks, share->picks.picked_ns);
+        else if (share->picks.unpicked > 0 || (share->calls && !share->timed))
             continue;
         totals.items[kept++] = *share;
     }

@@ -45,7 +45,7 @@ struct mp_rank_share {
     int64_t rank;
     uint64_t calls, timed;
     double total_ns;
-    double unpicked, picked, picked_ns; /* as in struct mp_stats */
+    struct mp_picks picks;
 };
 
 struct mp_measured {

@@ -22,14 +22,33 @@ static struct mp_event_stats *event_named(struct mp_stats *stats, const char *na
     return event;
 }
 
-static void add_skipped(struct mp_stats *stats, const struct mp_dump_sampling *sampling,
-                        uint64_t count)
+void mp_picks_add_row(struct mp_picks *picks, const struct mp_dump_row *row, double ns)
+{
+    if (!row->sampling->sampled)
+        picks->unpicked += (double)row->skipped;
+    if (row->sampling->sample) {
+        picks->picked += (double)row->time.count * mp_dump_weight(row->sampling);
+        picks->picked_ns += ns;
+    }
+}
+
+void mp_picks_merge(struct mp_picks *to, const struct mp_picks *from)
+{
+    to->unpicked += from->unpicked;
+    to->picked += from->picked;
+    to->picked_ns += from->picked_ns;
+}
+
+double mp_unpicked_ns(const struct mp_picks *picks, double picked_ns)
+{
+    return picks->picked > 0 ? picked_ns * picks->unpicked / picks->picked : 0;
+}
+
+static void add_skipped(struct mp_stats *stats, uint64_t count)
 {
     stats->calls += count;
     stats->estimated |= count > 0;
     stats->self_estimated |= count > 0;
-    if (!sampling->sampled)
-        stats->unpicked += (double)count;
 }
 
 static void add_events(struct mp_stats *stats, const struct mp_dump_row *row, double weight)
@@ -54,7 +73,7 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     double recursive_ns = (double)row->recursive * scale * weight;
 
     stats->calls += row->count;
-    add_skipped(stats, row->sampling, row->skipped);
+    add_skipped(stats, row->skipped);
     stats->estimated |= weight > 1;
     /* A dump does not say which of a thread's calls were inside which. */
     stats->self_estimated |= weight > 1 || (row->thread && row->thread->has_skipped);
@@ -81,9 +100,8 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
     mp_probe_time_add(&stats->total_probes, &probes.total);
     mp_probe_time_add(&stats->self_probes, &probes.self);
     stats->recursive_probes_ns += probes.recursive_ns;
+    mp_picks_add_row(&stats->picks, row, total_ns);
     if (row->sampling->sample) {
-        stats->picked += (double)row->time.count * weight;
-        stats->picked_ns += total_ns;
         stats->picked_self_ns += self_ns;
         stats->picked_probes_ns += probes.total.ns;
         stats->picked_self_probes_ns += probes.self.ns;
@@ -93,7 +111,9 @@ void mp_stats_add_row(struct mp_stats *stats, const struct mp_section *section,
 
 void mp_stats_add_skipped(struct mp_stats *stats, const struct mp_dump_skipped *skipped)
 {
-    add_skipped(stats, skipped->sampling, skipped->count);
+    add_skipped(stats, skipped->count);
+    if (!skipped->sampling->sampled)
+        stats->picks.unpicked += (double)skipped->count;
 }
 
 void mp_stats_share_skipped(struct mp_stats *stats, const struct mp_dump_row *row)
@@ -115,7 +135,7 @@ void mp_stats_add_interval(struct mp_stats *stats, const struct mp_section *sect
                             ? interval->time.count
                             : 0;
     stats->stalls += interval->sampling->stalls ? interval->time.count : 0;
-    stats->picked += interval->sampling->sample ? (double)interval->time.count * weight : 0;
+    stats->picks.picked += interval->sampling->sample ? (double)interval->time.count * weight : 0;
     stats->estimated |= weight > 1 || (interval->sampling->stalls && interval->function->skipped);
     stats->self_ns = NAN;
     stats->total_probes.uncalibrated = stats->self_probes.uncalibrated = true;
@@ -144,9 +164,7 @@ void mp_stats_merge(struct mp_stats *to, const struct mp_stats *from)
     to->inside_idle_ns += from->inside_idle_ns;
     to->steered |= from->steered;
     to->unmeasured_ns = fmax(to->unmeasured_ns, from->unmeasured_ns);
-    to->unpicked += from->unpicked;
-    to->picked += from->picked;
-    to->picked_ns += from->picked_ns;
+    mp_picks_merge(&to->picks, &from->picks);
     to->picked_self_ns += from->picked_self_ns;
     to->picked_probes_ns += from->picked_probes_ns;
     to->picked_self_probes_ns += from->picked_self_probes_ns;
@@ -183,7 +201,7 @@ uint64_t mp_stats_direct_calls(const struct mp_stats *stats)
 
 bool mp_stats_has_only_stalls(const struct mp_stats *stats)
 {
-    return stats->stalls && stats->estimated && !(stats->picked > 0);
+    return stats->stalls && stats->estimated && !(stats->picks.picked > 0);
 }
 
 bool mp_stats_lacks_sample(const struct mp_stats *stats)
@@ -194,14 +212,13 @@ bool mp_stats_lacks_sample(const struct mp_stats *stats)
 /* Thousands of short processes may each make too few calls for sampling to pick one. */
 static double with_unpicked(const struct mp_stats *stats, double ns, double picked_ns)
 {
-    if (!stats->time.count)
-        return NAN;
-    return stats->picked > 0 ? ns + picked_ns * stats->unpicked / stats->picked : ns;
+    return stats->time.count ? ns + mp_unpicked_ns(&stats->picks, picked_ns) : NAN;
 }
 
 double mp_stats_total_ns(const struct mp_stats *stats)
 {
-    return with_unpicked(stats, fmax(stats->time.sum - stats->recursive_ns, 0), stats->picked_ns);
+    return with_unpicked(stats, fmax(stats->time.sum - stats->recursive_ns, 0),
+                         stats->picks.picked_ns);
 }
 
 double mp_stats_self_ns(const struct mp_stats *stats)
@@ -215,15 +232,15 @@ struct mp_distribution mp_stats_durations(const struct mp_stats *stats)
     mp_distribution_merge(&time, &stats->time);
     /* The stalls are the longest calls, and stand for no others. */
     double shorter = time.weight - (double)stats->stalls, left = shorter;
-    if (!(stats->picked > 0 && shorter > 0))
+    if (!(stats->picks.picked > 0 && shorter > 0))
         return time;
     MP_EACH (bin, time.bins) {
         double part = fmin(bin->weight, left);
         left -= part;
-        bin->weight += stats->unpicked * part / shorter;
+        bin->weight += stats->picks.unpicked * part / shorter;
     }
-    time.weight += stats->unpicked;
-    time.sum += stats->unpicked * stats->picked_ns / stats->picked;
+    time.weight += stats->picks.unpicked;
+    time.sum += mp_unpicked_ns(&stats->picks, stats->picks.picked_ns);
     return time;
 }
 
@@ -255,7 +272,8 @@ static double percentile(const struct mp_stats *stats, double percent)
     if (!stats->stalls || percent >= 100)
         return mp_percentile(time, percent);
     bool only_stalls = mp_stats_has_only_stalls(stats);
-    double missing = only_stalls ? (double)mp_stats_calls(stats) - time->weight : stats->unpicked;
+    double missing =
+        only_stalls ? (double)mp_stats_calls(stats) - time->weight : stats->picks.unpicked;
     if (missing <= 0)
         return only_stalls ? NAN : mp_percentile(time, percent);
     double shorter = time->weight - (double)stats->stalls;
@@ -273,8 +291,8 @@ static double mean(const struct mp_stats *stats)
         return mp_mean(&stats->time);
     return mp_stats_has_only_stalls(stats)
                ? NAN
-               : with_unpicked(stats, stats->time.sum, stats->picked_ns) /
-                     (stats->time.weight + stats->unpicked);
+               : with_unpicked(stats, stats->time.sum, stats->picks.picked_ns) /
+                     (stats->time.weight + stats->picks.unpicked);
 }
 
 double mp_stats_measure(const struct mp_stats *stats, enum mp_measure measure)
@@ -302,15 +320,15 @@ double mp_stats_measure(const struct mp_stats *stats, enum mp_measure measure)
 static struct mp_net net_sum(const struct mp_stats *stats, double measured_ns,
                              struct mp_probe_time probes, double picked_ns, double picked_probes_ns)
 {
-    if (stats->picked > 0 && stats->unpicked > 0) {
-        double scale = stats->unpicked / stats->picked;
+    if (stats->picks.picked > 0 && stats->picks.unpicked > 0) {
+        double scale = stats->picks.unpicked / stats->picks.picked;
         double priced_ns = (picked_ns - picked_probes_ns) * scale;
         probes.ns += picked_probes_ns * scale;
         probes.sampled_ns += picked_probes_ns * scale;
         /* As if durations spread as widely as their mean. */
         probes.variance +=
             priced_ns * priced_ns *
-            (1 / stats->unpicked + 1 / fmin(stats->picked, (double)stats->time.count));
+            (1 / stats->picks.unpicked + 1 / fmin(stats->picks.picked, (double)stats->time.count));
     }
     struct mp_net net = mp_net_of(measured_ns, &probes);
     return (struct mp_net){net.ns, mp_stats_has_only_stalls(stats) ? NAN : net.error_ns};
@@ -320,7 +338,7 @@ struct mp_net mp_stats_signed_net(const struct mp_stats *stats, enum mp_measure 
 {
     const struct mp_probe_time *total = &stats->total_probes;
     if (measure == MP_TOTAL)
-        return net_sum(stats, mp_stats_total_ns(stats), *total, stats->picked_ns,
+        return net_sum(stats, mp_stats_total_ns(stats), *total, stats->picks.picked_ns,
                        stats->picked_probes_ns);
     if (measure == MP_SELF)
         return net_sum(stats, mp_stats_self_ns(stats), stats->self_probes, stats->picked_self_ns,

@@ -13,6 +13,17 @@ struct mp_event_stats {
 
 enum mp_coverage { MP_ALL_RECORDED, MP_PART_RECORDED, MP_PART_MEASURED, MP_NONE_RECORDED };
 
+/* Calls in processes where sampling picked none, and the sampled calls that price them. */
+struct mp_picks {
+    double unpicked, picked, picked_ns;
+};
+
+/* `ns` is the row's total, already scaled up for sampling. */
+void mp_picks_add_row(struct mp_picks *picks, const struct mp_dump_row *row, double ns);
+void mp_picks_merge(struct mp_picks *to, const struct mp_picks *from);
+/* What the unpicked calls took, if the picked ones took `picked_ns`. 0 if none was picked. */
+double mp_unpicked_ns(const struct mp_picks *picks, double picked_ns);
+
 struct mp_stats {
     uint64_t calls;      /* known exactly */
     double shared_calls; /* further ones, shared out among rows by estimate */
@@ -35,8 +46,8 @@ struct mp_stats {
     /* Likewise: whether `ctl` added or removed it, and the most that a process missed of it. */
     bool steered;
     double unmeasured_ns;
-    /* Calls in processes where sampling picked none, and the sampled calls that price them. */
-    double unpicked, picked, picked_ns, picked_self_ns, picked_probes_ns, picked_self_probes_ns;
+    struct mp_picks picks;
+    double picked_self_ns, picked_probes_ns, picked_self_probes_ns;
     MP_VECTOR(struct mp_event_stats) events;
 };
 
