@@ -5,9 +5,21 @@
 #include "diff/rules.h"
 #include "html/page.h"
 #include "model/filter.h"
+#include "symbols/owners.h"
 #include "symbols/sites.h"
 
-enum { FORMAT = 0x100, FAIL_IF, STRICT, THRESHOLD, BY, SYSROOT, LIMIT = 'n', OUTPUT = 'o' };
+enum {
+    FORMAT = 0x100,
+    FAIL_IF,
+    STRICT,
+    THRESHOLD,
+    BY,
+    SYSROOT,
+    WRAPPERS,
+    LIMIT = 'n',
+    OUTPUT = 'o'
+};
+enum { LINES_ON_PAGE = 200 };
 enum format { TEXT, JSON, MARKDOWN, HTML };
 #define FORMATS "text|json|markdown|html"
 
@@ -40,7 +52,7 @@ static void take(void *context, int key, char *value)
         if (problem)
             mp_die("--fail-if '%s': %s", value, problem);
         MP_EACH (rule, settings->rules)
-            if (!rule->of_lock)
+            if (rule->kind == MP_RULE_OF_FUNCTION)
                 mp_check_patterns("--fail-if", rule->function);
     } else if (key == STRICT) {
         settings->strict = true;
@@ -53,6 +65,8 @@ static void take(void *context, int key, char *value)
             mp_die("diff compares by caller or by size, one at a time");
     } else if (key == LIMIT) {
         settings->most = mp_option_number("--limit", value, 0, UINT32_MAX);
+    } else if (key == WRAPPERS) {
+        mp_name_wrappers(value);
     } else if (key == OUTPUT) {
         settings->output = value;
     } else {
@@ -66,23 +80,26 @@ static const struct mp_usage usage = {
                "from noise.",
     .examples = "  monitorprof diff old.txt new.txt\n"
                 "  monitorprof diff old/ new/ --fail-if 'malloc:p99>10%' --fail-if 'calls>0'\n"
+                "  monitorprof diff old/ new/ --fail-if 'heap:peak>10%,heap:live>8MB'\n"
                 "  monitorprof diff old/ new/ --by caller --format markdown\n",
     .options =
         (const struct argp_option[]){
             {"fail-if", FAIL_IF, "RULE", 0,
              "Exit with 1 if a figure rose (>) or fell (<) by more than a limit: "
              "[FUNCTION:]FIGURE>LIMIT, where FIGURE is " MP_RULE_FIGURES
-             "; or [LOCK:]FIGURE>LIMIT, where it is " MP_LOCK_RULE_FIGURES,
+             "; or [LOCK:]FIGURE>LIMIT, where it is " MP_LOCK_RULE_FIGURES
+             "; or heap:FIGURE>LIMIT, where it is " MP_HEAP_RULE_FIGURES,
              0},
             {"strict", STRICT, NULL, 0, "Exit with 1 also if a rule cannot be decided", 0},
-            {"threshold", THRESHOLD, "PERCENT", 0, "The least real change in a time (default 5%)",
-             0},
+            {"threshold", THRESHOLD, "PERCENT", 0,
+             "The least real change in a time or the heap (default 5%)", 0},
             {"by", BY, "caller|size", 0, "Compare call sites or sizes too", 0},
             {"format", FORMAT, "FORMAT", 0, FORMATS, 0},
             {"limit", LIMIT, "N", 0,
-             "Functions, locks and barriers shown in detail (default 5; 0 for all)", 0},
+             "Functions, locks, barriers and lines shown in detail (default 5; 0 for all)", 0},
             {"output", OUTPUT, "FILE", 0, "Write there, not to stdout", 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
+            MP_WRAPPERS_OPTION(WRAPPERS),
             {0}},
     .take = take,
     .least = 2,
@@ -124,17 +141,16 @@ int mp_command_diff(int argc, char **argv)
 {
     struct settings settings = {.threshold = 0.05, .most = 5};
     struct mp_diff *diff = load(&settings, mp_parse_options(&usage, argc, argv, &settings).items);
-    const struct mp_gate_rule *idle = mp_rules_apply(&settings.rules, diff);
+    char *idle = mp_rules_apply(&settings.rules, diff);
     if (idle)
-        mp_die("--fail-if '%s': no such %s was measured on both sides", idle->text,
-               idle->of_lock ? "lock" : "function");
+        mp_die("--fail-if %s", idle);
     mp_diff_sort(diff);
 
     FILE *out = mp_output_open(settings.output);
     if (settings.format == JSON)
-        mp_json_print(mp_diff_json(diff), out);
+        mp_json_print(mp_diff_json(diff, 0), out);
     else if (settings.format == HTML)
-        mp_page_print(out, "diff", mp_diff_json(diff));
+        mp_page_print(out, "diff", mp_diff_json(diff, LINES_ON_PAGE));
     else
         mp_diff_print((struct mp_prose){out, settings.format == MARKDOWN}, diff, settings.most);
     mp_output_close(out);

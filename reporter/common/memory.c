@@ -53,6 +53,14 @@ void mp_append(char **text, const char *format, ...)
     *text = joined;
 }
 
+bool mp_strings_have(const mp_strings *strings, const char *text)
+{
+    MP_EACH (string, *strings)
+        if (!strcmp(*string, text))
+            return true;
+    return false;
+}
+
 void mp_strings_free(mp_strings *strings)
 {
     MP_EACH (string, *strings)

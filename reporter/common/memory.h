@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,4 +88,5 @@ static inline void *mp_make_room(void *items, size_t count, size_t *capacity, si
 
 /* A vector that owns its strings. */
 typedef MP_VECTOR(char *) mp_strings;
+bool mp_strings_have(const mp_strings *strings, const char *text);
 void mp_strings_free(mp_strings *strings);

@@ -117,7 +117,11 @@ static struct mp_runs *load_dumps(char *folder)
     /* Only an empty folder can be removed: the program never loaded the probe. */
     if (!rmdir(folder))
         return NULL;
-    return mp_runs_load_or_die(folder, &(struct mp_profile_options){.by[MP_BY_SIZE] = true});
+    struct mp_profile_options options = {.by[MP_BY_SIZE] = true,
+                                         .symbolizer = mp_symbolizer_new(NULL)};
+    struct mp_runs *runs = mp_runs_load_or_die(folder, &options);
+    mp_symbolizer_free(options.symbolizer);
+    return runs;
 }
 
 void mp_run_trials(struct mp_comparison *comparison)

@@ -2,6 +2,7 @@
 
 #include "common/units.h"
 #include "diff/barriers.h"
+#include "diff/heap.h"
 #include "diff/locks.h"
 #include "model/rates.h"
 
@@ -200,11 +201,12 @@ struct mp_diff *mp_diff_new(struct mp_runs *before, struct mp_runs *after, doubl
     bool measured_alike =
         !strcmp(before->patterns, after->patterns) && !before->steered && !after->steered;
     add_rows(diff, &diff->rows, before->functions, after->functions, measured_alike);
-    size_t tested =
-        diff->rows.count + mp_diff_add_locks(diff, measured_alike) + mp_diff_add_barriers(diff);
+    size_t tested = diff->rows.count + mp_diff_add_locks(diff, measured_alike) +
+                    mp_diff_add_barriers(diff) + mp_diff_add_heap(diff);
     double level = MP_FALSE_ALARM_RATE / (double)MP_MAX(tested, 1);
     mp_diff_judge_locks(diff, threshold, level);
     mp_diff_judge_barriers(diff, threshold, level);
+    mp_diff_judge_heap(diff, threshold, level);
     MP_EACH (row, diff->rows) {
         judge(row, threshold, level);
         MP_EACH (part, row->parts)
@@ -291,6 +293,14 @@ char *mp_diff_summary(const struct mp_diff *diff)
     if (barriers)
         mp_append(&summary, " The waiting at %zu barrier%s did%s.", barriers,
                   barriers == 1 ? "" : "s", changed || locks ? " too" : "");
+    size_t lines = 0;
+    MP_EACH (row, diff->heap_lines)
+        lines += mp_heap_has_changed(row);
+    const char *too = changed || locks || barriers ? " too" : "";
+    if (mp_heap_has_changed(&diff->heap))
+        mp_append(&summary, " The heap did%s.", too);
+    else if (lines)
+        mp_append(&summary, " %zu of the heap's lines did%s.", lines, too);
     return summary;
 }
 
@@ -303,6 +313,7 @@ void mp_diff_free(struct mp_diff *diff)
     free(diff->rows.items);
     free(diff->locks.items);
     free(diff->barriers.items);
+    free(diff->heap_lines.items);
     free(diff->checks.items);
     mp_strings_free(&diff->notes);
     mp_runs_free(diff->before);

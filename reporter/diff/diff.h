@@ -45,10 +45,23 @@ struct mp_barrier_row {
     bool is_notable;
 };
 
-/* A rule, applied to one function or lock. */
+/* The whole heap, or one of its lines. */
+struct mp_heap_row {
+    const char *name; /* NULL for the whole */
+    const struct mp_heap_series *before, *after;
+    struct mp_figure figures[MP_HEAP_FIGURES];
+    struct mp_marks marks[MP_HEAP_FIGURES];
+    struct {
+        double before, after;
+    } errors[MP_HEAP_FIGURES];
+    bool has_moved[MP_HEAP_FIGURES]; /* by more than the errors, whether or not than the noise */
+    double moved_share;              /* of the whole heap, summed over those figures */
+};
+
+/* A rule, applied to one function or lock, or to the heap. */
 struct mp_check {
     const char *rule;
-    const struct mp_series *series; /* NULL for a lock */
+    const struct mp_series *series; /* NULL unless it is a function */
     const char *lock;
     enum { MP_HELD, MP_BROKEN, MP_UNDECIDED, MP_NO_VALUE } outcome;
     char *text;
@@ -59,6 +72,8 @@ struct mp_diff {
     mp_diff_rows rows;
     MP_VECTOR(struct mp_lock_row) locks;
     MP_VECTOR(struct mp_barrier_row) barriers;
+    struct mp_heap_row heap;
+    MP_VECTOR(struct mp_heap_row) heap_lines;
     MP_VECTOR(struct mp_check) checks;
     mp_strings notes;
 };
@@ -125,7 +140,8 @@ void mp_add_figure_line(struct mp_prose prose, struct mp_table *table, struct mp
 
 /* `most` limits the functions shown in detail, and the parts of each; 0 shows all. */
 void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t most);
-json_object *mp_diff_json(const struct mp_diff *diff);
+/* `most_lines` limits those of the heap; 0 gives all. */
+json_object *mp_diff_json(const struct mp_diff *diff, size_t most_lines);
 void mp_json_figure(json_object *parent, const char *key, const struct mp_figure *figure);
 void mp_json_marked_figure(json_object *parent, const char *key, const struct mp_figure *figure,
                            struct mp_marks marks);

@@ -1,5 +1,6 @@
 #include "diff/barriers.h"
 #include "diff/diff.h"
+#include "diff/heap.h"
 #include "diff/inversions.h"
 #include "diff/locks.h"
 #include "render/json_bins.h"
@@ -68,7 +69,7 @@ static void add_side(json_object *document, const char *key, const struct mp_run
     mp_json_number(object, "probe_ns", runs->probe_ns);
 }
 
-json_object *mp_diff_json(const struct mp_diff *diff)
+json_object *mp_diff_json(const struct mp_diff *diff, size_t most_lines)
 {
     static const char *const outcomes[] = {"held", "broken", "undecided", "no value"};
     json_object *document = mp_json_object(NULL, NULL);
@@ -94,6 +95,7 @@ json_object *mp_diff_json(const struct mp_diff *diff)
     }
     mp_diff_locks_json(document, diff);
     mp_diff_barriers_json(document, diff);
+    mp_diff_heap_json(document, diff, most_lines);
     mp_diff_inversions_json(document, diff);
     list = mp_json_array(document, "functions");
     MP_EACH (row, diff->rows)

@@ -3,6 +3,7 @@
 #include "common/units.h"
 #include "diff/barriers.h"
 #include "diff/diff.h"
+#include "diff/heap.h"
 #include "diff/inversions.h"
 #include "diff/locks.h"
 #include "render/histogram.h"
@@ -233,6 +234,7 @@ void mp_diff_print(struct mp_prose prose, const struct mp_diff *diff, size_t mos
         print_overview(prose, diff, "function", &diff->rows, 0);
     mp_diff_locks_print(prose, diff, most);
     mp_diff_barriers_print(prose, diff, most);
+    mp_diff_heap_print(prose, diff, most);
 
     size_t count = most ? MP_MIN(most, diff->rows.count) : diff->rows.count;
     for (size_t i = 0; i < count; i++) {

@@ -82,6 +82,7 @@ static void add_section(void *context, const struct mp_section *section)
         run = job_for(sorter, section->rank, run);
     *of_file = *of_id = run = run == UNSET ? new_run(sorter) : run;
     mp_profile_add(sorter->profiles.items[run], section);
+    mp_heap_runs_add(&sorter->runs->heap, run, section);
     if (sorter->runs->locks.symbolizer) {
         mp_inversions_add(&sorter->runs->inversions, sorter->options->symbolizer, section);
         mp_lock_runs_add(&sorter->runs->locks, run, section);
@@ -241,6 +242,7 @@ static struct mp_runs *read_runs(char *path, const struct mp_profile_options *op
                                  bool with_locks, mp_profiles *profiles)
 {
     struct mp_runs *runs = mp_allocate(1, sizeof *runs);
+    runs->heap.symbolizer = options->symbolizer;
     if (with_locks)
         runs->locks.symbolizer = mp_symbolizer_new(mp_symbolizer_sysroot(options->symbolizer));
     struct sorter sorter = {.runs = runs, .options = options};
@@ -251,6 +253,7 @@ static struct mp_runs *read_runs(char *path, const struct mp_profile_options *op
     runs->count = sorter.profiles.count;
     MP_EACH (profile, sorter.profiles)
         mp_profile_finish(*profile);
+    mp_heap_runs_finish(&runs->heap);
     *profiles = sorter.profiles;
     free(sorter.jobs.items);
     MP_FREE_TABLE(sorter.marks);
@@ -292,6 +295,7 @@ void mp_sides_load_or_die(char *const paths[2], const struct mp_profile_options 
     mp_symbolizer_relabel(options->symbolizer);
     line_up(sides[0], before);
     line_up(sides[1], after);
+    mp_heap_runs_line_up(&sides[0]->heap, &sides[1]->heap);
     mp_lock_runs_line_up(&sides[0]->locks, &sides[1]->locks);
     mp_barrier_runs_line_up(&sides[0]->barriers);
     mp_barrier_runs_line_up(&sides[1]->barriers);
@@ -329,6 +333,7 @@ void mp_runs_free(struct mp_runs *runs)
     free(runs->allocator_error_ns.items);
     mp_inversions_free(&runs->inversions);
     mp_barrier_runs_release(&runs->barriers);
+    mp_heap_runs_release(&runs->heap);
     mp_lock_runs_release(&runs->locks);
     free(runs->patterns);
     free(runs->path);

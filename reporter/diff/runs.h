@@ -3,6 +3,7 @@
 
 #include "blame/inversions.h"
 #include "diff/barrier_runs.h"
+#include "diff/heap_runs.h"
 #include "diff/lock_runs.h"
 #include "diff/noise.h"
 #include "model/profile.h"
@@ -44,6 +45,7 @@ struct mp_runs {
     struct mp_inversions inversions; /* these three only for the sides of a diff */
     struct mp_lock_runs locks;
     struct mp_barrier_runs barriers; /* with the locks' symbolizer */
+    struct mp_heap_runs heap;        /* its lines too only for those */
     struct mp_rates rates;
     mp_sample allocations, frees, allocator_ns, allocator_error_ns; /* each counted once; net */
     double probe_ns; /* the median over the runs, or NAN */
@@ -51,7 +53,7 @@ struct mp_runs {
 
 /*
  * Reads a file as one run and a folder as many. `options` may ask for callers or for sizes, which
- * become the parts. Warns and exits as mp_visit_or_die() does.
+ * become the parts, and must have a symbolizer. Warns and exits as mp_visit_or_die() does.
  */
 struct mp_runs *mp_runs_load_or_die(char *path, const struct mp_profile_options *options);
 /* The same for the two sides of a diff, whose functions and callers get matching names. */
