@@ -50,6 +50,15 @@ static inline bool mp_direct_calls_are_estimated(const struct mp_stats *stats)
 /* Medians over the probed runs, in which the malloc inside a `new` is not counted again; or NAN. */
 struct mp_allocator_totals mp_allocator_totals(const struct mp_candidate *candidate);
 
+/* What the program asked for, from the probed runs, against what the others had resident. */
+struct mp_footprint {
+    double asked_bytes, error_bytes; /* the heap's peak; NAN if it is not known */
+    double resident_per_asked;
+    bool estimated;
+};
+
+struct mp_footprint mp_footprint_of(const struct mp_candidate *candidate);
+
 const char *mp_cost_name(enum mp_cost cost);
 struct mp_shown mp_show_cost(enum mp_cost cost, double value);
 

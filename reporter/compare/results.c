@@ -23,6 +23,21 @@ struct mp_allocator_totals mp_allocator_totals(const struct mp_candidate *candid
     return totals;
 }
 
+struct mp_footprint mp_footprint_of(const struct mp_candidate *candidate)
+{
+    if (!candidate->probed)
+        return (struct mp_footprint){
+            .asked_bytes = NAN, .error_bytes = NAN, .resident_per_asked = NAN};
+    struct mp_heap_runs *heap = &candidate->probed->heap;
+    double asked = mp_sample_median(&heap->total.values[MP_HEAP_PEAK]);
+    double error = mp_sample_median(&heap->total.errors[MP_HEAP_PEAK]);
+    double resident = candidate->changes[MP_PEAK_MEMORY].change.after;
+    return (struct mp_footprint){.asked_bytes = asked,
+                                 .error_bytes = error,
+                                 .resident_per_asked = asked > error ? resident / asked : NAN,
+                                 .estimated = heap->is_estimated};
+}
+
 const char *mp_cost_name(enum mp_cost cost)
 {
     static const char *const names[] = {"wall time", "CPU time", "peak memory"};
@@ -90,6 +105,28 @@ static void note_sampling(struct mp_comparison *comparison)
     }
 }
 
+/* Says each thing once, with the candidates that it holds for. */
+static void note_heaps(struct mp_comparison *comparison)
+{
+    mp_strings said = {0};
+    MP_EACH (candidate, comparison->candidates) {
+        if (!candidate->probed)
+            continue;
+        MP_EACH (note, candidate->probed->heap.notes) {
+            if (mp_strings_have(&said, *note))
+                continue;
+            *MP_PUSH(said) = mp_strdup(*note);
+            char *labels = NULL;
+            MP_EACH (each, comparison->candidates)
+                if (each->probed && mp_strings_have(&each->probed->heap.notes, *note))
+                    mp_append(&labels, "%s%s", labels ? ", " : "", each->label);
+            *MP_PUSH(comparison->notes) = mp_sprintf("Under %s: %s", labels, *note);
+            free(labels);
+        }
+    }
+    mp_strings_free(&said);
+}
+
 static void add_verdict(struct mp_comparison *comparison, enum mp_cost cost)
 {
     struct mp_candidate *best = NULL;
@@ -128,6 +165,7 @@ void mp_judge_candidates(struct mp_comparison *comparison)
                 difference(comparison, comparison->candidates.items, candidate, cost);
     }
     note_sampling(comparison);
+    note_heaps(comparison);
     for (enum mp_cost cost = 0; cost < MP_COST_COUNT; cost++)
         add_verdict(comparison, cost);
 }

@@ -54,6 +54,11 @@ static void add_candidate(json_object *list, const struct mp_candidate *candidat
             mp_json_number(values, NULL, *value);
         mp_json_figure(changes, fields[cost], &candidate->changes[cost]);
     }
+    struct mp_footprint footprint = mp_footprint_of(candidate);
+    mp_json_number(object, "heap_peak_bytes", round(footprint.asked_bytes));
+    mp_json_number(object, "heap_peak_error_bytes", ceil(footprint.error_bytes));
+    mp_json_bool(object, "heap_estimated", footprint.estimated);
+    mp_json_number(object, "resident_per_asked", footprint.resident_per_asked);
     struct mp_allocator_totals totals = mp_allocator_totals(candidate);
     mp_json_number(object, "allocations", totals.allocations);
     mp_json_number(object, "frees", totals.frees);

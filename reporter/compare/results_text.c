@@ -1,5 +1,6 @@
 #include "base/compiler.h"
 #include "compare/compare.h"
+#include "diff/heap.h"
 
 #include <math.h>
 
@@ -21,6 +22,27 @@ static void add_costs(struct mp_prose prose, struct mp_table *table,
     mp_table_cell(table, "%s", "");
     for (size_t i = 1; i < comparison->candidates.count; i++)
         mp_add_change_cell(prose, table, &comparison->candidates.items[i].changes[cost]);
+}
+
+static bool add_footprints(struct mp_table *table, const struct mp_comparison *comparison)
+{
+    bool is_known = false;
+    mp_table_row(table, MP_PLAIN);
+    mp_table_cell(table, "  asked for");
+    MP_EACH (candidate, comparison->candidates) {
+        struct mp_footprint footprint = mp_footprint_of(candidate);
+        is_known |= !isnan(footprint.asked_bytes);
+        mp_table_cell(
+            table, "%s%s", footprint.estimated ? "~" : "",
+            mp_show_heap_figure(MP_HEAP_PEAK, footprint.asked_bytes, footprint.error_bytes).text);
+    }
+    mp_table_row(table, MP_PLAIN);
+    mp_table_cell(table, "  resident / asked");
+    MP_EACH (candidate, comparison->candidates) {
+        double ratio = mp_footprint_of(candidate).resident_per_asked;
+        mp_table_cell(table, "%s%s", isnan(ratio) ? "" : "~", mp_show_amount(ratio).text);
+    }
+    return is_known;
 }
 
 static void add_net(struct mp_table *table, struct mp_net net, bool estimated)
@@ -135,6 +157,7 @@ void mp_comparison_print(struct mp_prose prose, const struct mp_comparison *comp
         mp_table_column(table, candidate->label, MP_SHRINKS);
     for (enum mp_cost cost = 0; cost < MP_COST_COUNT; cost++)
         add_costs(prose, table, comparison, cost);
+    bool has_footprints = add_footprints(table, comparison);
     bool has_latencies = add_latencies(table, comparison);
     mp_prose_table(prose, table);
 
@@ -153,4 +176,10 @@ void mp_comparison_print(struct mp_prose prose, const struct mp_comparison *comp
                           "Wall time, CPU time and peak memory come from runs without the probe. "
                           "The other times are net of it, and the malloc inside a new is not "
                           "counted again. " MP_UNSURE_LEGEND);
+    if (has_footprints)
+        mp_prose_sentence(prose,
+                          "What was asked for is the heap's peak in the probed runs; ± is the "
+                          "error of sampling it, which MONITORPROF_HEAP=exact removes. "
+                          "The ratio is an estimate: peak memory has none of the probe's, but has "
+                          "code, stacks and mapped files, and no page that was never touched.");
 }
