@@ -8,11 +8,12 @@
 #include "model/inputs.h"
 #include "model/namesakes.h"
 #include "report/report.h"
+#include "symbols/owners.h"
 #include "symbols/sites.h"
 
 #include <unistd.h>
 
-enum { FORMAT = 0x100, WEIGHT, LABEL, SYSROOT, FUNCTIONS = 'f', OUTPUT = 'o' };
+enum { FORMAT = 0x100, WEIGHT, LABEL, SYSROOT, WRAPPERS, FUNCTIONS = 'f', OUTPUT = 'o' };
 enum format { PPROF, CHROME, FOLDED, HGRM, OPENMETRICS, CYCLES, NO_FORMAT };
 #define FORMATS "pprof|chrome|folded|hgrm|openmetrics|cycles"
 
@@ -23,6 +24,7 @@ struct job {
     const char *functions, *output, *sysroot;
     struct mp_profile *profile;
     struct mp_copies *copies;
+    struct mp_heap *heap; /* NULL unless the format is pprof */
     struct mp_call_log log;
 };
 
@@ -38,6 +40,8 @@ static void take(void *context, int key, char *value)
         if (problem)
             mp_die("--label '%s': %s", value, problem);
         *MP_PUSH(job->labels) = mp_strdup(value);
+    } else if (key == WRAPPERS) {
+        mp_name_wrappers(value);
     } else if (key == FUNCTIONS) {
         job->functions = mp_check_patterns("--functions", value);
     } else {
@@ -64,6 +68,7 @@ static const struct mp_usage usage = {
             {"weight", WEIGHT, "time|calls", 0, "What folded stacks count (default time)", 0},
             {"label", LABEL, "NAME=VALUE", 0, "A further label on every openmetrics sample", 0},
             {"sysroot", SYSROOT, "DIR", 0, "Look below DIR for binaries and debug files", 0},
+            MP_WRAPPERS_OPTION(WRAPPERS),
             {0}},
     .take = take,
     .least = 1,
@@ -91,6 +96,8 @@ static void gather(void *context, const struct mp_section *section)
     struct job *job = context;
     mp_profile_add(job->profile, section);
     mp_copies_add(job->copies, section);
+    if (job->heap)
+        mp_heap_add(job->heap, section);
     if (writes_calls(job))
         mp_call_log_add(&job->log, section);
 }
@@ -155,7 +162,7 @@ static void write_format(FILE *out, struct job *job)
     struct mp_distribution time = {0};
     switch (job->format) {
     case PPROF:
-        mp_export_pprof(out, profile);
+        mp_export_pprof(out, profile, job->heap);
         break;
     case CHROME:
         mp_export_chrome(out, profile, &job->log);
@@ -189,7 +196,10 @@ int mp_command_export(int argc, char **argv)
         mp_symbolizer_new(mp_option_folder("--sysroot", job.sysroot));
     job.log.symbolizer = job.format == CHROME ? symbolizer : NULL;
     job.profile = mp_profile_new(&(struct mp_profile_options){
-        .by[MP_BY_CALLER] = job.format == PPROF || job.format == FOLDED, .symbolizer = symbolizer});
+        .by[MP_BY_CALLER] = job.format == PPROF || job.format == FOLDED,
+        .with_paths = job.format == PPROF || job.format == FOLDED,
+        .symbolizer = symbolizer});
+    job.heap = job.format == PPROF ? mp_heap_new(symbolizer, (struct mp_heap_options){0}) : NULL;
     job.log.copies = job.copies = mp_copies_new();
     mp_inputs_read_or_die(&(struct mp_inputs){.paths = files.items,
                                               .count = files.count,
@@ -198,6 +208,8 @@ int mp_command_export(int argc, char **argv)
                                               .keep_rings = writes_calls(&job)});
     mp_settle_names(job.profile, job.copies);
     mp_profile_finish(job.profile);
+    if (job.heap)
+        mp_heap_finish(job.heap);
     if (job.log.symbolizer)
         mp_symbolizer_label(symbolizer);
     mp_symbolizer_warn(symbolizer);
@@ -208,6 +220,7 @@ int mp_command_export(int argc, char **argv)
     mp_output_close(out);
     mp_call_log_release(&job.log);
     mp_copies_free(job.copies);
+    mp_heap_free(job.heap);
     mp_profile_free(job.profile);
     mp_symbolizer_free(symbolizer);
     mp_strings_free(&job.labels);

@@ -4,12 +4,13 @@
 #pragma once
 
 #include "export/call_log.h"
+#include "heap/heap.h"
 #include "model/profile.h"
 
 #include <stdio.h>
 
 /* These two need the profile's breakdown by caller. */
-void mp_export_pprof(FILE *out, const struct mp_profile *profile);
+void mp_export_pprof(FILE *out, const struct mp_profile *profile, const struct mp_heap *heap);
 void mp_export_folded(FILE *out, const struct mp_profile *profile, bool by_calls);
 
 void mp_export_hgrm(FILE *out, const struct mp_distribution *time);

@@ -18,7 +18,9 @@ enum {
     PROFILE_FUNCTION = 5,
     PROFILE_STRING = 6,
     PROFILE_TIME = 9,
-    PROFILE_DURATION = 10
+    PROFILE_DURATION = 10,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_TYPE = 14
 };
 enum { ID = 1 };
 enum { TYPE_NAME = 1, TYPE_UNIT };
@@ -34,10 +36,25 @@ struct entry {
     char key[];
 };
 
+struct known_frame {
+    const struct mp_named_frame *frame;
+    uint64_t location;
+    UT_hash_handle hh;
+};
+
+static const struct {
+    const char *name, *unit;
+} heap_types[] = {{"alloc_objects", "count"},
+                  {"alloc_space", "bytes"},
+                  {"inuse_objects", "count"},
+                  {"inuse_space", "bytes"}};
+
 struct builder {
     mp_protobuf profile;
     struct entry *strings, *mappings, *functions, *locations;
     MP_VECTOR(const char *) events;
+    struct known_frame *frames;
+    bool has_heap;
 };
 
 /* Gives keys the ids 1, 2, 3... Returns whether this one is new. Frees it. */
@@ -121,6 +138,58 @@ static uint64_t location_id(struct builder *builder, const struct mp_named_frame
     return id;
 }
 
+/* The heap's stacks are many, and share their frames. */
+static uint64_t location_of_frame(struct builder *builder, const struct mp_named_frame *frame)
+{
+    struct known_frame *known;
+    HASH_FIND_PTR(builder->frames, &frame, known);
+    if (!known) {
+        known = mp_allocate(1, sizeof *known);
+        known->frame = frame;
+        known->location = location_id(builder, frame, 1);
+        HASH_ADD_PTR(builder->frames, frame, known);
+    }
+    return known->location;
+}
+
+static void add_zeros(mp_protobuf *sample, size_t count)
+{
+    while (count--)
+        mp_protobuf_number(sample, SAMPLE_VALUE, 0);
+}
+
+static void add_site(struct builder *builder, const struct mp_heap_place *site)
+{
+    mp_protobuf sample = {0};
+    for (size_t i = 0; i < site->count; i++)
+        mp_protobuf_number(&sample, SAMPLE_LOCATION, location_of_frame(builder, site->frames[i]));
+    add_zeros(&sample, builder->events.count + 2); /* and calls and delay */
+    const struct mp_heap_figures *figures = &site->figures;
+    const double values[MP_COUNT(heap_types)] = {figures->allocated.blocks,
+                                                 figures->allocated.bytes, figures->live.blocks,
+                                                 figures->live.bytes};
+    for (size_t i = 0; i < MP_COUNT(values); i++)
+        mp_protobuf_number(&sample, SAMPLE_VALUE, mp_round_count(values[i]));
+    mp_protobuf_nest(&builder->profile, PROFILE_SAMPLE, sample);
+}
+
+static void add_comment(struct builder *builder, const char *text)
+{
+    mp_protobuf_number(&builder->profile, PROFILE_COMMENT, string_index(builder, text));
+}
+
+static void add_heap(struct builder *builder, const struct mp_heap *heap)
+{
+    MP_EACH (site, heap->of[MP_OF_HEAP].sites)
+        add_site(builder, *site);
+    if (heap->of[MP_OF_HEAP].is_estimated)
+        add_comment(
+            builder,
+            "The heap's values are estimates from samples: 'monitorprof heap' gives their errors.");
+    MP_EACH (note, heap->notes)
+        add_comment(builder, note->text);
+}
+
 static void add_sample(struct builder *builder, const struct mp_measured *function,
                        const struct mp_by_row *caller)
 {
@@ -147,6 +216,7 @@ static void add_sample(struct builder *builder, const struct mp_measured *functi
     }
     mp_protobuf_number(&sample, SAMPLE_VALUE,
                        mp_round_count(fmax(mp_stats_best_ns(&caller->stats, MP_SELF), 0)));
+    add_zeros(&sample, builder->has_heap ? MP_COUNT(heap_types) : 0);
     mp_protobuf_nest(&builder->profile, PROFILE_SAMPLE, sample);
 }
 
@@ -171,7 +241,11 @@ static void add_types(struct builder *builder, const struct mp_profile *profile)
         }
     }
     MP_FREE_TABLE(seen);
-    add_type(builder, "delay", "nanoseconds"); /* the last is the default */
+    add_type(builder, "delay", "nanoseconds");
+    mp_protobuf_number(&builder->profile, PROFILE_DEFAULT_TYPE, string_index(builder, "delay"));
+    /* Last, so that the others keep their numbers. */
+    for (size_t i = 0; builder->has_heap && i < MP_COUNT(heap_types); i++)
+        add_type(builder, heap_types[i].name, heap_types[i].unit);
 }
 
 static void write_gzip(FILE *out, const mp_protobuf *message)
@@ -191,9 +265,9 @@ static void write_gzip(FILE *out, const mp_protobuf *message)
     deflateEnd(&stream);
 }
 
-void mp_export_pprof(FILE *out, const struct mp_profile *profile)
+void mp_export_pprof(FILE *out, const struct mp_profile *profile, const struct mp_heap *heap)
 {
-    struct builder builder = {0};
+    struct builder builder = {.has_heap = heap->of[MP_OF_HEAP].is_measured};
     string_index(&builder, ""); /* must be the first */
     add_types(&builder, profile);
     if (profile->processes.count) {
@@ -205,6 +279,8 @@ void mp_export_pprof(FILE *out, const struct mp_profile *profile)
     MP_EACH (function, profile->functions)
         MP_EACH (caller, (*function)->by[MP_BY_CALLER].groups)
             add_sample(&builder, *function, *caller);
+    if (builder.has_heap)
+        add_heap(&builder, heap);
     write_gzip(out, &builder.profile);
 
     free(builder.profile.items);
@@ -213,4 +289,5 @@ void mp_export_pprof(FILE *out, const struct mp_profile *profile)
     MP_FREE_TABLE(builder.mappings);
     MP_FREE_TABLE(builder.functions);
     MP_FREE_TABLE(builder.locations);
+    MP_FREE_TABLE(builder.frames);
 }
