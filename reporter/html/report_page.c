@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "blame/views.h"
+#include "html/heap_part.h"
 #include "html/page.h"
 #include "model/namesakes.h"
 #include "model/rates.h"
@@ -28,6 +29,7 @@ struct mp_report_page *mp_report_page_new(struct mp_profile_options *options)
     page->locks = mp_locks_new(options->symbolizer, (struct mp_locks_options){0});
     page->slow =
         mp_slow_new(options->symbolizer, (struct mp_slow_options){.most = SLOW_PER_FUNCTION});
+    page->heap = mp_heap_new(options->symbolizer, (struct mp_heap_options){0});
     return page;
 }
 
@@ -61,12 +63,14 @@ void mp_report_page_add(struct mp_report_page *page, const struct mp_section *se
     /* Naming the stacks of all the others would take more memory than the rest of the page. */
     page->slow->options.least_ns = fmax(page->slow->options.least_ns, least_shown_ns(section));
     mp_slow_add(page->slow, section);
+    mp_heap_add(page->heap, section);
 }
 
 void mp_report_page_finish(struct mp_report_page *page)
 {
     mp_locks_finish(page->locks);
     mp_slow_finish(page->slow);
+    mp_heap_finish(page->heap);
 }
 
 static json_object *add_row(json_object *rows, const char *key, const struct mp_stats *stats)
@@ -195,10 +199,12 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
     for (size_t i = 0; (warning = mp_symbolizer_warning(profile->options.symbolizer, i)); i++)
         mp_json_string(warnings, NULL, warning);
     if (json_object_object_add(document, "locks", locks_part(page->locks)) ||
-        json_object_object_add(document, "slow", slow_part(page->slow)))
+        json_object_object_add(document, "slow", slow_part(page->slow)) ||
+        json_object_object_add(document, "heap", mp_heap_part(page->heap)))
         mp_out_of_memory();
     mp_page_print(out, "report", document);
     mp_locks_free(page->locks);
     mp_slow_free(page->slow);
+    mp_heap_free(page->heap);
     free(page);
 }

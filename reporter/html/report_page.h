@@ -1,13 +1,15 @@
-/* The report as a page: its JSON, with that of the locks and slow calls, and what charts need. */
+/* The report as a page: its JSON, with that of locks, slow calls and heap, and what charts need. */
 #pragma once
 
 #include "blame/findings.h"
+#include "heap/heap.h"
 
 #include <stdio.h>
 
 struct mp_report_page {
     struct mp_locks *locks;
     struct mp_slow *slow;
+    struct mp_heap *heap;
 };
 
 /*

@@ -87,11 +87,11 @@ function chart(title, legend, data, options, describe) {
     element("figcaption", {}, element("h4", {}, title), legend, readout), area);
 }
 
-/** @param {Curve[]} curves */
+/** @param {Omit<Curve, "bins">[]} curves */
 const legendOf = (curves) => curves.length > 1 && element("span", { class: "legend" },
   ...curves.map(({ label, colour }) => element("span", { class: colour }, label)));
 
-/** @param {Curve[]} curves @param {(curve: number) => string} show */
+/** @param {{label: string}[]} curves @param {(curve: number) => string} show */
 const eachCurve = (curves, show) =>
   curves.map(({ label }, i) => (curves.length > 1 ? `${label} ` : "") + show(i)).join(", ");
 

@@ -83,7 +83,7 @@ function rulesSection(rules) {
 
 /** @param {Diff} diff @returns {Content[]} */
 function diffPage({ before, after, summary, notes, rules, functions, noise_known: noiseKnown,
-  locks, barriers, lock_order: order }) {
+  locks, barriers, heap, lock_order: order }) {
   const title = `${before.path} \u2192 ${after.path}`;
   document.title = `${title} \u2013 monitorprof`;
   const detail = element("div", { class: "card", id: "detail" });
@@ -97,6 +97,7 @@ function diffPage({ before, after, summary, notes, rules, functions, noise_known
     orderChangesSection(order),
     lockChangesSection(locks, noiseKnown),
     barrierChangesSection(barriers, noiseKnown),
+    heapChangesSection(heap, noiseKnown),
     functions.length > 0 && section("functions", "Functions",
       box("card", table(functions, [name, ...changeColumns(noiseKnown)], {
         most: 12, choose: (row) => detail.replaceChildren(diffDetail(row, noiseKnown)),

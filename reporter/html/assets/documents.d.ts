@@ -96,6 +96,27 @@ interface Barrier {
   gain_ns: Maybe; busy_in: string | null; reason: string | null; members: BarrierMember[];
 }
 
+interface Flames {
+  frames: [depth: number, name: string, tip: number, ...widths: Maybe[]][]; least_share: number;
+}
+
+type HeapField = "peak_bytes" | "live_bytes" | "allocated_bytes" | "allocations" | "temporary";
+type HeapFigures = Record<HeapField | "peak_error_bytes" | "live_error_bytes" | "allocated_error_bytes"
+  | "allocations_error", Maybe>;
+type HeapLine = HeapFigures & { site: string; allocator_ns: Maybe };
+type HeapMoment = { at_ns: number }
+  & Record<"live_bytes" | "most_bytes" | "mapped_bytes" | "resident_bytes", Maybe>;
+
+interface Account extends HeapFigures {
+  measured: boolean; estimated: boolean; peak_pid: Maybe; peak_at_ns: Maybe;
+  lines: HeapLine[]; line_count: number; flames: Flames;
+}
+
+interface Heap extends Account {
+  curve: HeapMoment[]; mappings: Account; process_count: number;
+  notes: { text: string; processes: number }[]; verdict?: { text: string } | null;
+}
+
 interface RunReport {
   elapsed_ns: number; recorded_ns: number;
   total_ns: Maybe; net_total_ns: Maybe; idle_ns: Maybe;
@@ -103,7 +124,7 @@ interface RunReport {
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[]; barriers?: Barrier[];
   measuring: string[]; advice?: string; caveats: string[]; warnings: string[];
-  untimed: string[];
+  untimed: string[]; heap: Heap;
 }
 
 interface Figure {
@@ -128,13 +149,18 @@ interface ComparedBarrier {
   wait_ns: Figure; last: { before: string | null; after: string | null };
 }
 
+type ComparedMemory = Record<HeapField, Figure & { before_error: Maybe; after_error: Maybe }>
+  & { verdict: string };
+type ComparedLine = ComparedMemory & { name: string };
+type ComparedHeap = ComparedMemory & { lines: ComparedLine[]; notable_lines: number; notes: string[] };
+
 interface RuleCheck { rule: string; outcome: string; text: string }
 interface Side { path: string; runs: number; probe_ns: Maybe }
 
 interface Diff {
   before: Side; after: Side; noise_known: boolean; summary: string; notes: string[];
   rules: RuleCheck[]; functions: ComparedFunction[]; locks: ComparedLock[]; lock_order: OrderChanges;
-  barriers: ComparedBarrier[];
+  barriers: ComparedBarrier[]; heap: ComparedHeap;
 }
 
 interface Acquisition { lock: string; address: string; site: string; shared: boolean }

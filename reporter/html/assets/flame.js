@@ -36,6 +36,25 @@ function buildFlames(functions, weigh) {
   return root;
 }
 
+/** @param {Flames} flames @param {number} width which of them */
+function readFlames({ frames }, width) {
+  /** @type {Flame[]} */
+  const path = [];
+  for (const [depth, name, tip, ...widths] of frames) {
+    const flame = newFlame(name, path[depth - 1] ?? null);
+    flame.value = widths[width] ?? 0;
+    flame.measured = Boolean(tip);
+    flame.parent?.children.set(name, flame);
+    path[depth] = flame;
+  }
+  return path[0];
+}
+
+/** @param {Flames} flames */
+const leftOutOf = ({ least_share: share }) => (share > 0
+  ? [hint(`Frames under ${Number((share * 100).toPrecision(2))}% of the whole are left out; their callers `
+    + "include them. The pprof export has them all.")] : []);
+
 /** One name keeps one shade. @param {string} name */
 const shadeOf = (name) => [...name].reduce((hash, c) => (hash * 31 + c.charCodeAt(0)) % 997, 7) / 997;
 
@@ -89,15 +108,12 @@ function drawFlames(graph, readout, root, zoomed, show) {
   };
 }
 
-/** @param {Measured[]} functions */
-function flameSection(functions) {
-  const busy = functions.filter(({ idle }) => !idle);
-  const idle = functions.filter((each) => each.idle);
-  const views = [
-    { name: "Time", root: buildFlames(busy, selfOf), show: showTime },
-    { name: "Calls", root: buildFlames(functions, (row) => row.calls), show: showCount },
-    { name: "Idle time", root: buildFlames(idle, selfOf), show: showTime },
-  ].filter(({ root }) => root.value > 0);
+/**
+ * Null if every view is empty.
+ * @param {{name: string, root: Flame, show: (value: number) => string}[]} all
+ */
+function flameCard(all) {
+  const views = all.filter(({ root }) => root.value > 0);
   if (!views.length) return null;
   const graph = element("div", { class: "flames", role: "group", "aria-label": "Flame graph" });
   const readout = element("output", { class: "readout" });
@@ -106,6 +122,18 @@ function flameSection(functions) {
     readout.textContent = "";
     drawFlames(graph, readout, root, root, show);
   });
-  return section("callers", "Callers", box("card padded", box("toolbar", weights, readout), graph),
+  return box("card padded", box("toolbar", weights, readout), graph);
+}
+
+/** @param {Measured[]} functions */
+function flameSection(functions) {
+  const busy = functions.filter(({ idle }) => !idle);
+  const idle = functions.filter((each) => each.idle);
+  const card = flameCard([
+    { name: "Time", root: buildFlames(busy, selfOf), show: showTime },
+    { name: "Calls", root: buildFlames(functions, (row) => row.calls), show: showCount },
+    { name: "Idle time", root: buildFlames(idle, selfOf), show: showTime },
+  ]);
+  return card && section("callers", "Callers", card,
     hint("Choose a frame to zoom in; Escape zooms out. MONITORPROF_DEPTH records deeper stacks."));
 }

@@ -68,7 +68,7 @@ function ranksSection(rows) {
 
 /** @param {RunReport} report */
 function reportNotes(report) {
-  const { processes, window, measuring, advice, untimed, caveats, warnings } = report;
+  const { processes, window, measuring, advice, untimed, caveats, warnings, heap } = report;
   const reset = mostOf(processes.map((process) => process.reset_ns ?? 0));
   const attached = processes.some((process) => process.attached && process.reset_ns === reset);
   const origin = attached ? "the attach" : "the process did";
@@ -83,8 +83,9 @@ function reportNotes(report) {
     reset > 0 ? `Counts start at a reset, ${showTime(reset)} after ${origin}.` : "",
     earlier ? `They still include the processes that had ended by then (${earlier}).` : "",
     processes.some(({ recording }) => recording === false) ? "Recording was paused." : "",
-    window ? "Locks, slowest calls and findings cover the whole run." : "",
+    window ? "The heap, locks, slowest calls and findings cover the whole run." : "",
     ...untimed,
+    ...(heap.measured || heap.mappings.lines.length ? [] : heap.notes.map(({ text }) => text)),
     ...caveats,
     ...warnings,
   ].filter(Boolean);
@@ -97,6 +98,7 @@ const reportPage = (report) => [
   flightSection(report.in_flight),
   functionsSection(report),
   flameSection(report.functions),
+  heapSection(report.heap),
   locksSection(report.locks, report.stall_ns),
   orderSection(report.locks),
   barriersSection(report.barriers ?? []),

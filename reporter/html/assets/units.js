@@ -19,6 +19,10 @@ const terse = (text) => text.replace(/(\.\d*?)0+(?!\d)/, "$1").replace(/\.(?!\d)
 /** @param {Maybe} ns */
 const showTime = (ns) => showScaled(ns, 1000, [" ns", " \u00b5s", " ms", " s"]);
 
+/** @param {Maybe} bytes */
+const showBytes = (bytes) => (bytes != null && bytes < 1024 ? `${Math.round(bytes)} B`
+  : showScaled(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]));
+
 /** @param {Maybe} amount */
 const showAmount = (amount) =>
   amount && Math.abs(amount) < 0.1
