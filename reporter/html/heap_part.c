@@ -1,5 +1,6 @@
 #include "html/heap_part.h"
 
+#include "heap/trend.h"
 #include "heap/views.h"
 #include "html/flames.h"
 
@@ -15,8 +16,8 @@ static int compare_lines(const void *a, const void *b, void *measure)
     return order ? order : MP_COMPARE(left->order, right->order);
 }
 
-/* The table can be sorted by any figure, so each one's greatest must be there. By their peaks. */
-static mp_heap_places greatest_lines(const mp_heap_places *all)
+/* The table can be sorted by any figure, so each one's greatest must be there: first the peak's. */
+static mp_heap_places greatest_lines(const mp_heap_places *all, const struct mp_heap_place *wanted)
 {
     mp_heap_places lines = {0};
     MP_EACH (line, *all)
@@ -28,6 +29,9 @@ static mp_heap_places greatest_lines(const mp_heap_places *all)
                 &by);
         kept = MP_MIN(kept + LINES_PER_FIGURE, lines.count);
     }
+    for (size_t i = kept; i < lines.count; i++)
+        if (lines.items[i] == wanted)
+            lines.items[kept++] = lines.items[i];
     lines.count = kept;
     return lines;
 }
@@ -52,9 +56,11 @@ json_object *mp_heap_part(const struct mp_heap *heap)
 {
     struct mp_heap shown = *heap;
     shown.processes.count = MP_MIN(shown.processes.count, MOST_PROCESSES);
+    /* The verdict rests on it. */
+    const struct mp_heap_place *growing = mp_most_growing_line(heap);
     for (enum mp_memory_kind kind = 0; kind < MP_MEMORY_KINDS; kind++) {
         shown.of[kind].sites.count = 0;
-        shown.of[kind].lines = greatest_lines(&heap->of[kind].lines);
+        shown.of[kind].lines = greatest_lines(&heap->of[kind].lines, growing);
     }
     json_object *part = mp_heap_json(&shown, 0);
     mp_json_count(part, "process_count", heap->processes.count);

@@ -90,3 +90,20 @@ def test_an_interruption_ends_it_and_leaves_nothing(work):
     child.terminate()
     assert child.wait() == -signal.SIGTERM
     assert [path.name for path in work.path.iterdir()] == ["ready"]
+
+
+def test_bytes_asked_for_stand_beside_bytes_resident(work, build):
+    candidates = [word for mode in ("exact", "sampled", "off")
+                  for word in ("-a", f"glibc MONITORPROF_HEAP={mode}")]
+    command = "-r", 1, *candidates, build("heap_views/rows.c"), 5000
+    result = document(work, *command)
+    exact, sampled, off = result["allocators"]
+    assert (exact["heap_peak_bytes"], exact["heap_peak_error_bytes"]) == (50_040_000, 0)
+    assert 1 < exact["resident_per_asked"] < 1.3 and not exact["heap_estimated"]
+    assert sampled["heap_estimated"]
+    assert abs(sampled["heap_peak_bytes"] - 50_040_000) < 2 * sampled["heap_peak_error_bytes"]
+    assert (off["heap_peak_bytes"], off["resident_per_asked"]) == (None, None)
+    assert "Under glibc MONITORPROF_HEAP=off: The heap was not recorded" in result["notes"][0]
+    text = work.text("compare", *command)
+    assert "asked for 47.7 MiB ~" in text and "- resident / asked ~1." in text
+    assert "The ratio is an estimate" in text
