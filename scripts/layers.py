@@ -18,7 +18,8 @@ PROCESSORS = {folder.name: folder for folder in (ROOT / "lib/arch").iterdir()}
 # Lowest first, as in docs/architecture.md.
 LAYERS = [f"preload/{folder}" for folder in (
     "loader arch runtime probe features/frees features/heap features/origins features/locks "
-    "features/order features/events features/slow features/trace nonlocal wrap bind process").split()]
+    "features/order features/events features/slow features/trace nonlocal wrap bind process"
+).split()]
 # Declared low, where their headers say why, and defined above.
 FROM_ABOVE = {"mp_image_is_recording", "mp_return_stubs", "mp_return_sites", "mp_stub_modes"}
 

@@ -98,7 +98,8 @@ static void find_owner_of_peak(struct mp_heap_hint *hint, struct mp_heap *heap,
     offer(hint, heap, peak,
           mp_sprintf("The heap peaked at %s after %s, and %s held %s%s of that.",
                      mp_heap_in_words(heap, MP_OF_HEAP, &account->total, MP_HEAP_PEAK).text,
-                     mp_show_ns(account->peak_at_ns).text, name, account->is_estimated ? "about " : "",
+                     mp_show_ns(account->peak_at_ns).text, name,
+                     account->is_estimated ? "about " : "",
                      mp_show_percent(line->figures.peak.bytes / peak).text));
     free(name);
 }

@@ -143,7 +143,9 @@ double mp_heap_error(const struct mp_heap *heap, enum mp_memory_kind kind,
     double blocks = DEVIATIONS * sqrt(figures->blocks_variance) + UNSEEN_GAPS * figures->sparsest;
     switch (measure) {
     case MP_HEAP_PEAK:
-        return fmax(peak_deviations(figures) * sqrt(figures->peak.variance), is_total ? rivals_lead(heap) : 0) + unseen + account->lost_bytes;
+        return fmax(peak_deviations(figures) * sqrt(figures->peak.variance),
+                    is_total ? rivals_lead(heap) : 0) +
+               unseen + account->lost_bytes;
     case MP_HEAP_LIVE:
         return DEVIATIONS * sqrt(figures->live.variance) + unseen + account->lost_bytes;
     case MP_HEAP_ALLOCATED:

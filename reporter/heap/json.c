@@ -146,7 +146,8 @@ json_object *mp_heap_json(const struct mp_heap *heap, size_t most)
     mp_json_count(document, "schema", 1);
     put_totals(document, heap, MP_OF_HEAP);
     mp_json_count(document, "gap_bytes", mp_saturate(heap->of[MP_OF_HEAP].gap));
-    put_whole(document, "allocator_calls", heap->of[MP_OF_HEAP].is_measured ? (double)mp_stats_calls(&heap->allocating) : NAN);
+    put_whole(document, "allocator_calls",
+              heap->of[MP_OF_HEAP].is_measured ? (double)mp_stats_calls(&heap->allocating) : NAN);
     put_whole(document, "allocator_ns", mp_stats_net(&heap->allocating, MP_TOTAL).ns);
     put_whole(document, "free_ns", mp_stats_net(&heap->freeing, MP_TOTAL).ns);
     mp_heap_notes_json(document, heap);

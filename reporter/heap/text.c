@@ -55,8 +55,8 @@ static void print_subject(const struct sheet *sheet)
     const struct mp_heap_process *process = sheet->heap->processes.items;
     char *command = short_command(process);
     if (process->end != MP_END_LOST)
-        mp_print_wrapped(sheet->out, 2, "%s (pid %" PRIu64 ", %s%s)", command,
-                         process->pid, mp_show_ns(process->elapsed_ns).text, ends[process->end]);
+        mp_print_wrapped(sheet->out, 2, "%s (pid %" PRIu64 ", %s%s)", command, process->pid,
+                         mp_show_ns(process->elapsed_ns).text, ends[process->end]);
     free(command);
 }
 

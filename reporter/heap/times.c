@@ -105,7 +105,8 @@ void mp_call_times_share(struct mp_call_times *times, const struct mp_dump_block
     double share = blocks->allocated.blocks / calls->blocks;
     /* Stacks that no sample caught may have had a part in these calls too. */
     double samples = (double)MP_MAX(blocks->samples, 1U);
-    double doubt = blocks->allocated.variance > 0 ? 2 * sqrt(fmax(1 - share, 0) / samples) + 1 / samples : 0;
+    double doubt =
+        blocks->allocated.variance > 0 ? 2 * sqrt(fmax(1 - share, 0) / samples) + 1 / samples : 0;
     figures->time = (struct mp_net){net.ns * share, (net.error_ns + fabs(net.ns) * doubt) * share};
     figures->timed_blocks = blocks->allocated.blocks;
 }

@@ -137,8 +137,9 @@ static struct mp_heap_verdict verdict_on_spare(const struct mp_heap *heap)
         heap->of[MP_OF_HEAP].is_estimated ? "about " : "", mp_show_bytes(spare.moment->live).text,
         mp_show_bytes(spare.moment->resident).text);
     if (spare.freed_bytes >= spare.bytes / 2) {
-        mp_append(&text, "The allocator keeps what the program has freed: that is how fragmentation "
-"looks, not a leak. 'monitorprof compare' tries other allocators.");
+        mp_append(&text,
+                  "The allocator keeps what the program has freed: that is how fragmentation "
+                  "looks, not a leak. 'monitorprof compare' tries other allocators.");
         return (struct mp_heap_verdict){"fragmentation", text};
     }
     mp_append(&text,

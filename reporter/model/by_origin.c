@@ -85,9 +85,9 @@ static struct mp_stats share_of(const struct mp_stats *all, const struct part *p
                              .total_probes = share_of_probes(all->total_probes, part->calls),
                              .self_probes = share_of_probes(all->self_probes, part->calls),
                              .recursive_probes_ns = all->recursive_probes_ns * part->calls,
-                             .unpicked = all->unpicked * part->calls,
-                             .picked = all->picked * part->calls,
-                             .picked_ns = all->picked_ns * time,
+                             .picks = {all->picks.unpicked * part->calls,
+                                       all->picks.picked * part->calls,
+                                       all->picks.picked_ns * time},
                              .picked_self_ns = all->picked_self_ns * time,
                              .picked_probes_ns = all->picked_probes_ns * part->calls,
                              .picked_self_probes_ns = all->picked_self_probes_ns * part->calls};

@@ -65,7 +65,8 @@ bool mp_conclude(const struct mp_conclusion *conclusion)
     if (dumps->count > 1 && !read_dumps(dumps, find_run, &gathering, false))
         return true;
     struct mp_symbolizer *symbolizer = mp_symbolizer_new(conclusion->sysroot);
-    gathering.profile = mp_profile_new(NULL);
+    gathering.profile = mp_profile_new(
+        &(struct mp_profile_options){.symbolizer = symbolizer, .with_allocators = out != NULL});
     gathering.copies = mp_copies_new();
     if (out)
         gathering.findings = mp_findings_new(symbolizer, dumps->items, dumps->count);

@@ -117,7 +117,8 @@ static void print_views(FILE *out, const struct gathering *gathering)
     mp_findings_text(out, gathering->findings);
     mp_locks_text(out, gathering->locks, 0);
     mp_slow_text(out, gathering->slow);
-    mp_heap_text(out, gathering->heap, &(struct mp_heap_text_options){.most = 2, .adds_leaders = true});
+    mp_heap_text(out, gathering->heap,
+                 &(struct mp_heap_text_options){.most = 2, .adds_leaders = true});
     mp_heap_text(out, gathering->heap, &(struct mp_heap_text_options){.stacks = true});
     json_object *document = mp_report_json(gathering->whole, &options);
     mp_findings_json(document, gathering->findings);
@@ -134,7 +135,8 @@ static void print_views(FILE *out, const struct gathering *gathering)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct mp_symbolizer *symbolizer = mp_symbolizer_new(NULL);
-    struct mp_profile_options whole = {.symbolizer = symbolizer};
+    struct mp_profile_options whole = {
+        .symbolizer = symbolizer, .with_paths = true, .with_allocators = true};
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
         whole.by[by] = true;
     struct gathering gathering = {

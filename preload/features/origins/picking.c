@@ -188,8 +188,8 @@ static struct mp_cell *find_cell(struct mp_thread *thread, const struct mp_origi
     (void)origin;
     uint32_t probe = mp_detail_probe(*detail);
     /* Each life of a lock comes here. A due time of 0 means more to other features. */
-    if (probe == MP_PROBE_CALIBRATION || mp_role_has_lock(mp_role_of(probe)) || !thread->timer_due ||
-        !can_afford_first_call(thread))
+    if (probe == MP_PROBE_CALIBRATION || mp_role_has_lock(mp_role_of(probe)) ||
+        !thread->timer_due || !can_afford_first_call(thread))
         return NULL;
     thread->timer_due = 1;
     /* So does each call that has no room for a cell. */

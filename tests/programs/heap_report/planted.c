@@ -205,7 +205,7 @@ int main(int argc, char **argv)
     } shapes[] = {{"shop", shop},         {"churn", churn},         {"mixed", mixed},
                   {"tiny", tiny},         {"growth", growth},       {"threads", threads},
                   {"service", service},   {"fragments", fragments}, {"killed", killed},
-                  {"stepwise", stepwise}, {"map", map_file}, {"rivals", rivals}};
+                  {"stepwise", stepwise}, {"map", map_file},        {"rivals", rivals}};
     for (size_t i = 0; argc == 3 && i < sizeof shapes / sizeof *shapes; i++) {
         if (strcmp(argv[1], shapes[i].name) != 0)
             continue;
