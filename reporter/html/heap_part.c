@@ -52,7 +52,7 @@ static void add_account(json_object *object, const struct mp_heap_account *accou
     mp_json_flames(object, "flames", stacks);
 }
 
-json_object *mp_heap_part(const struct mp_heap *heap)
+json_object *mp_heap_for_page(const struct mp_heap *heap)
 {
     struct mp_heap shown = *heap;
     shown.processes.count = MP_MIN(shown.processes.count, MOST_PROCESSES);

@@ -2,12 +2,14 @@
 
 #include "base/compiler.h"
 #include "blame/views.h"
+#include "html/flames.h"
 #include "html/heap_part.h"
 #include "html/page.h"
 #include "model/namesakes.h"
 #include "model/rates.h"
 #include "render/json_bins.h"
 #include "report/report.h"
+#include "symbols/owners.h"
 
 #include <math.h>
 
@@ -24,7 +26,8 @@ struct mp_report_page *mp_report_page_new(struct mp_profile_options *options)
 {
     options->by[MP_BY_TIME] = true;
     if (!options->windowed)
-        options->by[MP_BY_CALLER] = options->by[MP_BY_SIZE] = options->by[MP_BY_THREAD] = true;
+        options->by[MP_BY_CALLER] = options->by[MP_BY_ORIGIN] = options->by[MP_BY_SIZE] =
+            options->by[MP_BY_THREAD] = options->with_paths = true;
     struct mp_report_page *page = mp_allocate(1, sizeof *page);
     page->locks = mp_locks_new(options->symbolizer, (struct mp_locks_options){0});
     page->slow =
@@ -81,22 +84,11 @@ static json_object *add_row(json_object *rows, const char *key, const struct mp_
     return row;
 }
 
-static void add_stack(json_object *frames, const struct mp_stack *stack)
-{
-    for (size_t i = stack->caller; i < stack->count; i++)
-        if (i == stack->caller || !stack->frames[i].shim)
-            mp_json_string(frames, NULL, stack->frames[i].label);
-}
-
 static void add_breakdown(json_object *rows, const struct mp_breakdown *breakdown)
 {
     size_t shown = MP_MIN(breakdown->groups.count, MOST_ROWS);
-    for (size_t i = 0; i < shown; i++) {
-        const struct mp_by_row *group = breakdown->groups.items[i];
-        json_object *row = add_row(rows, group->key, &group->stats);
-        if (group->stack)
-            add_stack(mp_json_array(row, "stack"), group->stack);
-    }
+    for (size_t i = 0; i < shown; i++)
+        add_row(rows, breakdown->groups.items[i]->key, &breakdown->groups.items[i]->stats);
     if (shown == breakdown->groups.count)
         return;
     struct mp_stats rest = {0};
@@ -136,6 +128,32 @@ static void add_details(const void *profile, json_object *entry, size_t index)
     for (enum mp_by by = 0; by < MP_BY_COUNT; by++)
         if (by != MP_BY_TIME && function->by[by].groups.count)
             add_breakdown(mp_json_array(breakdowns, mp_by_name(by)), &function->by[by]);
+}
+
+/* Its widths are time, calls and idle time. */
+static void add_flames(json_object *document, const struct mp_profile *profile)
+{
+    mp_flame_stacks stacks = {0};
+    mp_strings labels = {0};
+    bool is_estimated = false;
+    MP_EACH (function, profile->functions) {
+        const char *label = *MP_PUSH(labels) = mp_function_label(*function);
+        bool is_idle = mp_role_is_idle((*function)->role);
+        MP_EACH (each, (*function)->paths.paths) {
+            const struct mp_call_path *path = *each;
+            size_t origin = mp_origin_among(path->frames, path->count);
+            is_estimated |= path->estimated;
+            *MP_PUSH(stacks) = (struct mp_flame_stack){
+                .frames = path->frames + origin,
+                .count = path->count - origin,
+                .tip = label,
+                .is_cut = !path->is_whole,
+                .widths = {is_idle ? 0 : path->self_ns, path->calls, is_idle ? path->self_ns : 0}};
+        }
+    }
+    mp_json_flames(document, "flames", stacks);
+    mp_json_bool(document, "flames_estimated", is_estimated);
+    mp_strings_free(&labels);
 }
 
 static json_object *locks_part(const struct mp_locks *locks)
@@ -192,6 +210,7 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
     mp_json_number(document, "slot_ns", profile->slot_ns);
     mp_json_number(document, "stall_ns", mp_profile_rates(profile).stall_ns);
     mp_findings_json(document, findings);
+    add_flames(document, profile);
     add_sentences(mp_json_array(document, "measuring"), mp_measuring_sentences(profile));
     add_sentences(mp_json_array(document, "caveats"), mp_caveats(profile));
     json_object *warnings = mp_json_array(document, "warnings");
@@ -200,7 +219,7 @@ void mp_report_page_print(struct mp_report_page *page, const struct mp_profile *
         mp_json_string(warnings, NULL, warning);
     if (json_object_object_add(document, "locks", locks_part(page->locks)) ||
         json_object_object_add(document, "slow", slow_part(page->slow)) ||
-        json_object_object_add(document, "heap", mp_heap_part(page->heap)))
+        json_object_object_add(document, "heap", mp_heap_for_page(page->heap)))
         mp_out_of_memory();
     mp_page_print(out, "report", document);
     mp_locks_free(page->locks);

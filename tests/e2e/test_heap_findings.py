@@ -20,7 +20,7 @@ def found(work, *sections, options=()):
 @pytest.fixture
 def named(work, build):
     """Records that define stack 11, in load_rows, and stack 12, in remember."""
-    program = build(PLANTED)
+    program = build(PLANTED, "-Wl,--build-id=none")
     starts = {words[-1]: words[0] for words in
               map(str.split, work.run("nm", program).stdout.splitlines())}
     return (f'module id=1 path="{program}" size={program.stat().st_size} '

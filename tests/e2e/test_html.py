@@ -75,7 +75,7 @@ def test_a_real_run_can_be_explored_by_keyboard(work, build, page):
 
     page.press("#functions td button", "malloc")
     assert page.texts("#functions .chosen td")[:2] == ["malloc", "8,000"]
-    assert len(page.charts_are_drawn()) == 3
+    assert len(page.charts_are_drawn()) == 4
     page.all(".plot")[1].send_keys(END)
     wait_until(lambda: "99.99" in page.texts("#detail .readout")[1], "the curve is read out")
     page.press("#detail button", "By size")

@@ -74,3 +74,12 @@ def test_the_page_fits_a_phone(work, build, page):  # noqa: F811
         assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 390
     finally:
         page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_the_flame_graph_of_calls_sees_past_a_wrapper(work, build, page):  # noqa: F811
+    work.measure(build("origin/shared_site.c", "-fno-optimize-sibling-calls"), input="turns")
+    page.open("report", "out.txt")
+    page.press("#callers .choices button", "Calls")
+    names = page.texts("#callers .flames button")
+    assert {"main", "load_rows", "load_names", "pool_get"} <= set(names) and "xmalloc" not in names
+    assert titles(page, "#callers .flames button")[0].startswith("all: ~")

@@ -126,7 +126,7 @@ static void print_views(FILE *out, const struct gathering *gathering)
     mp_json_print(mp_locks_json(gathering->locks), out);
     mp_json_print(mp_slow_json(gathering->slow), out);
     mp_json_print(mp_heap_json(gathering->heap, 0), out);
-    mp_json_print(mp_heap_part(gathering->heap), out);
+    mp_json_print(mp_heap_for_page(gathering->heap), out);
     mp_export_pprof(out, gathering->whole, gathering->heap);
     mp_export_folded(out, gathering->whole, false);
     mp_export_openmetrics(out, gathering->whole, &(mp_strings){0});

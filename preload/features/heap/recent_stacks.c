@@ -50,6 +50,7 @@ static mp_ref find_or_walk(struct mp_thread *thread, mp_ref *set,
 __attribute__((noinline)) mp_ref mp_recent_full_stack(struct mp_thread *thread, uintptr_t caller)
 {
     struct mp_registers registers;
+    registers.values[MP_ARCH_SP] = 0; /* for the analyser, which cannot read assembly */
     mp_registers_here(&registers);
     struct recent_stacks *own = mp_ensure(&thread->heap.recent_stacks, sizeof *own, thread);
     if (!own || own->is_in_use || mp_is_unloading())

@@ -20,7 +20,7 @@ interface Stats extends Times {
   reason?: string; events?: Record<string, Counted>; ratios?: Record<string, number>;
 }
 
-interface Part extends Stats { key: string; stack?: string[] }
+interface Part extends Stats { key: string }
 interface Slot { slot: number; calls: number; p50_ns: Maybe; p99_ns: Maybe; max_ns: Maybe; bins: Bin[] }
 
 interface Measured extends Stats {
@@ -124,7 +124,7 @@ interface RunReport {
   processes: Process[]; functions: Measured[]; findings: Finding[]; in_flight: Flight[];
   locks: Locks; slow: { calls: SlowCall[] }; imbalance?: Imbalance[]; barriers?: Barrier[];
   measuring: string[]; advice?: string; caveats: string[]; warnings: string[];
-  untimed: string[]; heap: Heap;
+  untimed: string[]; heap: Heap; flames: Flames; flames_estimated: boolean;
 }
 
 interface Figure {

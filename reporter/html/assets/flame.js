@@ -16,26 +16,6 @@ const NARROWEST_FLAME = 0.002;
 const newFlame = (name, parent) =>
   ({ name, parent, value: 0, measured: false, children: new Map() });
 
-/** @param {Measured[]} functions @param {(row: Stats) => Maybe} weigh */
-function buildFlames(functions, weigh) {
-  const root = newFlame("all", null);
-  for (const { label, breakdowns } of functions) {
-    for (const row of breakdowns.caller ?? []) {
-      const value = weigh(row) ?? 0;
-      let flame = root;
-      root.value += value;
-      for (const name of [label, ...(row.stack ?? [row.key])].reverse()) {
-        const child = flame.children.get(name) ?? newFlame(name, flame);
-        flame.children.set(name, child);
-        child.value += value;
-        flame = child;
-      }
-      flame.measured = true;
-    }
-  }
-  return root;
-}
-
 /** @param {Flames} flames @param {number} width which of them */
 function readFlames({ frames }, width) {
   /** @type {Flame[]} */
@@ -50,10 +30,10 @@ function readFlames({ frames }, width) {
   return path[0];
 }
 
-/** @param {Flames} flames */
-const leftOutOf = ({ least_share: share }) => (share > 0
+/** @param {Flames} flames @param {string} format of the export that has them all */
+const leftOutOf = ({ least_share: share }, format) => (share > 0
   ? [hint(`Frames under ${Number((share * 100).toPrecision(2))}% of the whole are left out; their callers `
-    + "include them. The pprof export has them all.")] : []);
+    + `include them. The ${format} export has them all.`)] : []);
 
 /** One name keeps one shade. @param {string} name */
 const shadeOf = (name) => [...name].reduce((hash, c) => (hash * 31 + c.charCodeAt(0)) % 997, 7) / 997;
@@ -125,15 +105,17 @@ function flameCard(all) {
   return box("card padded", box("toolbar", weights, readout), graph);
 }
 
-/** @param {Measured[]} functions */
-function flameSection(functions) {
-  const busy = functions.filter(({ idle }) => !idle);
-  const idle = functions.filter((each) => each.idle);
-  const card = flameCard([
-    { name: "Time", root: buildFlames(busy, selfOf), show: showTime },
-    { name: "Calls", root: buildFlames(functions, (row) => row.calls), show: showCount },
-    { name: "Idle time", root: buildFlames(idle, selfOf), show: showTime },
-  ]);
+/** @param {RunReport} report */
+function flameSection({ flames, flames_estimated: estimated }) {
+  const views = [
+    { name: "Time", format: showTime },
+    { name: "Calls", format: showCount },
+    { name: "Idle time", format: showTime },
+  ];
+  const card = flameCard(views.map(({ name, format }, width) => (
+    { name, root: readFlames(flames, width), show: (value) => (estimated ? "~" : "") + format(value) })));
+  card?.append(...leftOutOf(flames, "folded"));
   return card && section("callers", "Callers", card,
-    hint("Choose a frame to zoom in; Escape zooms out. MONITORPROF_DEPTH records deeper stacks."));
+    hint("Choose a frame to zoom in; Escape zooms out. Calls are shared out by sampled stacks, which "
+      + "end at your own code. MONITORPROF_DEPTH records exact ones."));
 }

@@ -22,7 +22,7 @@ const statsColumns = (wholeNs, net, stallNs) => [
 function breakdownTables(measured, stallNs) {
   const { breakdowns } = measured;
   const numbers = statsColumns(totalOf(measured), measured.net_total_ns != null, stallNs);
-  const kinds = [...new Set(["caller", "size", ...Object.keys(breakdowns)])]
+  const kinds = [...new Set(["caller", "origin", "size", ...Object.keys(breakdowns)])]
     .filter((kind) => breakdowns[kind]);
   if (!kinds.length) return null;
   const shown = box("");

@@ -80,7 +80,7 @@ function byteFlames({ flames, estimated }) {
   const show = (bytes) => (estimated ? "~" : "") + showBytes(bytes);
   const card = flameCard(["At the peak", "Still allocated", "Allocated"]
     .map((name, width) => ({ name, root: readFlames(flames, width), show })));
-  card?.append(...leftOutOf(flames));
+  card?.append(...leftOutOf(flames, "pprof"));
   return card;
 }
 

@@ -97,7 +97,7 @@ const reportPage = (report) => [
   findingsSection(report.findings),
   flightSection(report.in_flight),
   functionsSection(report),
-  flameSection(report.functions),
+  flameSection(report),
   heapSection(report.heap),
   locksSection(report.locks, report.stall_ns),
   orderSection(report.locks),

@@ -21,17 +21,15 @@ static volatile size_t too_much = PTRDIFF_MAX / 2;
         }                                  \
     }
 
-static inline __attribute__((always_inline)) void *stored(size_t size)
-{
-    void *block = nullptr;
-    return posix_memalign(&block, 64, size) ? nullptr : block;
-}
+static void *stored;
+
+#define STORED(size) (posix_memalign(&stored, 64, size) ? nullptr : stored)
 
 FORM(malloc, malloc(1001), free(block))
 FORM(calloc, calloc(2, 501), free(block))
 FORM(realloc, realloc(nullptr, 1003), kept(realloc(block, 0)))
 FORM(reallocarray, reallocarray(nullptr, 4, 251), free(block))
-FORM(posix_memalign, stored(1005), free(block))
+FORM(posix_memalign, STORED(1005), free(block))
 FORM(aligned_alloc, aligned_alloc(16, 1008), free(block))
 FORM(memalign, memalign(32, 1007), free(block))
 FORM(valloc, valloc(1009), free(block))
@@ -47,15 +45,15 @@ SITE void with_growth()
     for (size_t size = 1 << 20; size <= 8 << 20; size *= 2)
         block = kept(realloc(block, size));
     /* This fails, and leaves the block as it was. */
-    if (!kept(realloc(block, too_much)))
-        free(block);
+    if (kept(realloc(block, too_much)))
+        abort();
 }
 
 SITE void with_failures()
 {
     for (int i = 0; i < 100; i++) {
         kept(malloc(too_much));
-        kept(stored(too_much));
+        kept(STORED(too_much));
         try {
             kept(operator new(too_much));
         } catch (const std::bad_alloc &) {

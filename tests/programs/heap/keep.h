@@ -1,7 +1,7 @@
-/* Keeps the compiler from dropping an allocation, or the frame of the function that made it. */
+/* Keeps the compiler from dropping an allocation, or dropping or merging its function. */
 #pragma once
 
-#define SITE static __attribute__((noinline))
+#define SITE static __attribute__((noipa))
 
 static inline void *kept(void *block)
 {
