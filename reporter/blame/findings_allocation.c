@@ -49,9 +49,10 @@ static char *describe_origin(const struct mp_profile *profile, uint64_t calls)
     /* A filter may have left fewer calls. */
     if (!own || own > calls)
         return mp_strdup("");
-    return mp_sprintf(" The costliest line is %s, with %s%s of the calls.", most->stack->key,
-                      most->stats.shared_calls > 0 ? "about " : "",
-                      mp_show_percent((double)own / (double)calls).text);
+    return mp_sprintf(" The costliest line is %s, with %s%s in %s calls.", most->stack->key,
+                      most->stats.estimated ? "about " : "",
+                      mp_show_ns(mp_stats_best_ns(&most->stats, MP_SELF)).text,
+                      mp_show_count(own).text);
 }
 
 /* With the probes, any loop of quick calls would qualify. */

@@ -1,9 +1,7 @@
 #include "base/text.h"
 #include "common/text.h"
-#include "heap/trend.h"
 #include "heap/views.h"
 #include "heap/words.h"
-#include "render/histogram.h"
 #include "render/table.h"
 
 #include <inttypes.h>
@@ -13,7 +11,6 @@ enum {
     COLUMNS_FOR_NUMBERS = 75,
     BRIEF_STACKS = 3,
     BRIEF_FRAMES = 5,
-    CURVE_CELLS = 60,
     COMMAND_COLUMNS = 50,
 };
 
@@ -259,6 +256,9 @@ static void print_stacks(const struct sheet *sheet, enum mp_memory_kind kind)
     const struct mp_heap_text_options *options = sheet->options;
     const mp_heap_places *sites = &sheet->heap->of[kind].sites;
     size_t count = shown_of(sheet, sites->count);
+    while (!options->stacks && count &&
+           !(mp_heap_value(&sites->items[count - 1]->figures, options->order) > 0))
+        count--;
     if (!count || (kind != MP_OF_HEAP && !options->stacks))
         return;
     mp_print_heading(sheet->out, "Stacks, by %s%s", orders[options->order],
@@ -272,68 +272,6 @@ static void print_stacks(const struct sheet *sheet, enum mp_memory_kind kind)
                 sheet, site,
                 mp_heap_in_cell(sheet->heap, kind, &site->figures, options->order).text);
     }
-}
-
-enum { LIVE, MAPPED, RESIDENT, CURVES };
-
-/* Each cell has the highest value in it. A value holds until the next point. */
-static void fill_curves(const struct mp_heap *heap, double cells[CURVES][CURVE_CELLS])
-{
-    const struct mp_heap_moment *moment = heap->curve.items, *end = moment + heap->curve.count;
-    double from_ns = fmin(heap->reset_ns, moment->at_ns), span_ns = end[-1].at_ns - from_ns;
-    double carried[CURVES] = {NAN, NAN, NAN};
-    for (int cell = 0; cell < CURVE_CELLS; cell++) {
-        double until_ns =
-            cell + 1 < CURVE_CELLS ? from_ns + span_ns * (cell + 1) / CURVE_CELLS : INFINITY;
-        for (int curve = 0; curve < CURVES; curve++)
-            cells[curve][cell] = carried[curve];
-        for (; moment < end && moment->at_ns <= until_ns; moment++) {
-            const double values[CURVES] = {moment->live, moment->mapped, moment->resident};
-            for (int curve = 0; curve < CURVES; curve++) {
-                cells[curve][cell] = fmax(cells[curve][cell], values[curve]);
-                carried[curve] = values[curve];
-            }
-            /* Activity adds points, so a spike between two came soon after the first. */
-            if (moment + 1 < end && moment[1].most > moment[1].live)
-                cells[LIVE][cell] = fmax(cells[LIVE][cell], moment[1].most);
-            if (moment == heap->curve.items)
-                cells[LIVE][cell] = moment->most;
-        }
-    }
-}
-
-static void print_curve(const struct sheet *sheet)
-{
-    static const char *const names[] = {"in blocks", "mapped", "resident"};
-    const struct mp_heap *heap = sheet->heap;
-    if (heap->curve.count < 3)
-        return;
-    double cells[CURVES][CURVE_CELLS], highest[CURVES] = {NAN, NAN, NAN}, top = 0;
-    fill_curves(heap, cells);
-    for (int curve = 0; curve < CURVES; curve++) {
-        for (int cell = 0; cell < CURVE_CELLS; cell++)
-            highest[curve] = fmax(highest[curve], cells[curve][cell]);
-        top = fmax(top, highest[curve]);
-    }
-    mp_print_heading(sheet->out, "From %s to %s", mp_show_ns(heap->reset_ns).text,
-                     mp_show_ns(heap->curve.items[heap->curve.count - 1].at_ns).text);
-    for (int curve = 0; curve < CURVES; curve++) {
-        if (isnan(highest[curve]))
-            fprintf(sheet->out, "%-9s not known: /proc could not be read\n", names[curve]);
-        else if (curve != MAPPED || highest[curve] > 0)
-            fprintf(sheet->out, "%-9s %s to %s%s\n", names[curve],
-                    mp_levels(cells[curve], CURVE_CELLS, top).text,
-                    curve == LIVE && heap->of[MP_OF_HEAP].is_estimated ? "~" : "",
-                    mp_show_bytes(highest[curve]).text);
-    }
-}
-
-static void print_verdict(const struct sheet *sheet)
-{
-    struct mp_heap_verdict verdict = mp_heap_verdict(sheet->heap);
-    if (verdict.kind)
-        mp_print_wrapped(sheet->out, 0, "%s", verdict.text);
-    free(verdict.text);
 }
 
 static void print_processes(const struct sheet *sheet)
@@ -407,8 +345,7 @@ void mp_heap_text(FILE *out, const struct mp_heap *heap, const struct mp_heap_te
         print_time(&sheet);
         print_lines(&sheet, MP_OF_HEAP);
         print_stacks(&sheet, MP_OF_HEAP);
-        print_curve(&sheet);
-        print_verdict(&sheet);
+        mp_heap_trend_text(out, heap);
         print_processes(&sheet);
     }
     if (heap->of[MP_OF_MAPPINGS].is_measured) {

@@ -18,6 +18,7 @@ struct mp_call_times {
 static struct mp_call_times *find(struct mp_call_times *times, const struct key *key)
 {
     struct mp_call_times *found;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding */
     HASH_FIND(hh, times, key, sizeof *key, found);
     return found;
 }

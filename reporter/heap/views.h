@@ -19,3 +19,5 @@ struct mp_heap_text_options {
 
 void mp_heap_text(FILE *out, const struct mp_heap *heap,
                   const struct mp_heap_text_options *options);
+/* A part of it: the curves, and what they show. */
+void mp_heap_trend_text(FILE *out, const struct mp_heap *heap);

@@ -51,6 +51,14 @@ static void add_evidence(struct evidence *evidence, const struct mp_dump_full_st
     evidence->samples += (double)share.samples;
 }
 
+static struct bundle *find(const struct job *job, const struct key *key)
+{
+    struct bundle *bundle;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding */
+    HASH_FIND(hh, job->bundles, key, sizeof *key, bundle);
+    return bundle;
+}
+
 static void add_row(struct job *job, const struct mp_dump_row *row)
 {
     const struct mp_dump_site *site = row->site && row->site->stack.count ? row->site : NULL;
@@ -60,8 +68,7 @@ static void add_row(struct job *job, const struct mp_dump_row *row)
                       .size_class = row->size_class,
                       .contended = row->contended,
                       .forwarded = row->forwarded};
-    struct bundle *bundle;
-    HASH_FIND(hh, job->bundles, &key, sizeof key, bundle);
+    struct bundle *bundle = find(job, &key);
     if (!bundle) {
         bundle = mp_allocate(1, sizeof *bundle);
         *bundle = (struct bundle){.key = key, .bundle.function = row->function, .site = site};
@@ -84,8 +91,7 @@ static void add_blocks(struct job *job, const struct mp_dump_blocks *blocks)
     struct key key = {.function = blocks->function,
                       .caller = blocks->stack->stack.items[0],
                       .size_class = blocks->size_class};
-    struct bundle *bundle;
-    HASH_FIND(hh, job->bundles, &key, sizeof key, bundle);
+    struct bundle *bundle = find(job, &key);
     if (bundle)
         add_evidence(
             &bundle->of_heap, blocks->stack,

@@ -68,7 +68,7 @@ static void name_frames(struct mp_symbolizer *symbolizer, const struct mp_sectio
             break;
     }
     if (!frames->count)
-        add_frames(frames, mp_symbolize(symbolizer, NULL, 0));
+        *MP_PUSH(*frames) = mp_symbolize(symbolizer, NULL, 0)->frames;
 }
 
 void mp_symbolize_frames(struct mp_symbolizer *symbolizer, const struct mp_section *section,

@@ -65,7 +65,8 @@ def test_the_line_that_grew_is_named_though_a_rebuild_moved_it(work, build, page
     assert both(grown["peak_bytes"]) == (10_000_000, 20_000_000) and grown["peak_bytes"]["real"]
     assert sorted(line["caller"] for line in others) == ["format_rows", "load_rows", "remember"]
 
-    assert "load_rows (rows.c:109) peak 9.54 MiB 19.1 MiB +100.0%*" in work.text("diff", "old", "new")
+    assert "load_rows (rows.c:109) peak 9.54 MiB 19.1 MiB +100.0%*" \
+        in work.text("diff", "old", "new")
     assert "| all | peak | 9.54 MiB | 19.1 MiB | **+100.0%** |" \
         in work.text("diff", "old", "new", "--format", "markdown")
     page.open("diff", "old", "new")
@@ -109,8 +110,9 @@ def test_a_new_line_rises_from_zero(work):
 
 
 @pytest.mark.parametrize("rule, status", [
-    ("heap:live>8MB", 1), ("heap:live>8MiB", 0), ("heap:live>8M", 0), (" Heap : LIVE > 7.9 mib\r\n", 1),
-    ("live_bytes>8388607", 1), ("heap:live>8388608 B", 0), ("heap:peak>8191k", 1), ("heap:peak>0.01GB", 0),
+    ("heap:live>8MB", 1), ("heap:live>8MiB", 0), ("heap:live>8M", 0),
+    (" Heap : LIVE > 7.9 mib\r\n", 1), ("live_bytes>8388607", 1), ("heap:live>8388608 B", 0),
+    ("heap:peak>8191k", 1), ("heap:peak>0.01GB", 0),
     ("heap:peak>+9%", 1), ("heap:peak>10%", 0), ("heap:peak<0", 0), ("heap:allocated>8388kB", 1),
     ("heap:allocations>8191", 1), ("heap:allocations>8192", 0), ("heap:temporaries>0", 0)])
 def test_limits_are_on_the_change_in_any_unit(work, rule, status):
@@ -119,7 +121,8 @@ def test_limits_are_on_the_change_in_any_unit(work, rule, status):
 
 
 @pytest.mark.parametrize("rule, message", [
-    ("heap:peak>8ms", "or a size"), ("heap:peak>MB", "or a size"), ("heap:peak>1e308T", "or a size"),
+    ("heap:peak>8ms", "or a size"), ("heap:peak>MB", "or a size"),
+    ("heap:peak>1e308T", "or a size"),
     ("heap:allocations>8MB", "number of blocks"), ("malloc:peak>1%", "whole heap's"),
     ("heap:leak>1%", "peak|live"), ("heap:p50>1%", "no such function")])
 def test_a_wrong_rule_is_refused(work, rule, message):

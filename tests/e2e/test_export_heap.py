@@ -36,7 +36,8 @@ def test_the_older_values_keep_their_numbers_and_the_default(work, build):
 def test_estimates_are_said_to_be_such(work, build):
     work.measure(build("heap_views/rows.c"), 1000)
     assert "heap's values are estimates" in pprof(work, "-comments")
-    assert abs(top(work, "alloc_space")["main"][1] - work.json("heap", "out.txt")["allocated_bytes"]) < 9
+    allocated = work.json("heap", "out.txt")["allocated_bytes"]
+    assert abs(top(work, "alloc_space")["main"][1] - allocated) < 9
 
 
 def test_a_dump_without_a_heap_has_no_zeros_for_it(work):

@@ -135,7 +135,8 @@ def test_peaks_of_processes_are_not_added_and_exec_leaves_nothing(work):
     (process(mode="off"), "off", "--heap sampled"),
     (process(allocators=0), "no_allocators", "Add @alloc"),
     (process(clock="recorded=0"), "never_started", "ctl FILE start"),
-    ('live image=0x99 pid=5 key=1 state="/nowhere/x.state"\n', "no_state", "MONITORPROF_STATE_DIR")])
+    ('live image=0x99 pid=5 key=1 state="/nowhere/x.state"\n', "no_state",
+     "MONITORPROF_STATE_DIR")])
 def test_a_heap_that_was_not_recorded_is_not_zero(work, section, kind, remedy):
     document = heap(work, section)
     assert figures(document) == (None,) * 4 and not document["measured"]

@@ -39,7 +39,8 @@ def test_the_curve_errors_caveats_and_mappings_are_shown(work, page):  # noqa: F
     assert len(page.charts_are_drawn()) == 2
     page.all("#heap .plot")[0].send_keys(END)
     wait_until(lambda: page.texts("#heap .readout")[0]
-               == "8.00 s: live 1.00 MiB, highs 1.00 MiB, resident 110 MiB", "the curve is read out")
+               == "8.00 s: live 1.00 MiB, highs 1.00 MiB, resident 110 MiB",
+               "the curve is read out")
 
 
 def test_a_dump_without_a_heap_says_why(work, page):  # noqa: F811

@@ -73,7 +73,7 @@ def test_a_site_in_the_user_s_code_is_exact_and_callers_are_as_before(work, prog
     rows = origins(work)
     assert_near(rows, expected)
     direct = rows[DIRECT]
-    assert (direct["calls"], direct["estimated"], "calls_estimated" in direct) == (1234, False, False)
+    assert direct["calls"] == 1234 and not direct["estimated"] and "calls_estimated" not in direct
     assert direct["p50_ns"] > 0 and rows[ROWS]["p50_ns"] is None
     callers = {row["key"]: row["calls"]
                for row in functions(work.report("--by", "caller"))["malloc"]["by"]}
@@ -208,3 +208,9 @@ def test_locks_behind_a_class_are_named_and_blamed_by_its_users(work, build):
     assert f"from {line(source, 'look_up')} ~" in text
     [finding] = findings(work.report(), "contention")
     assert line(source, "open_table") in finding and line(source, "compact") in finding
+
+
+def test_the_allocation_finding_names_the_costliest_line(work, build):
+    work.measure(build("heap/planted.c"))
+    [finding] = findings(work.report(), "allocation")
+    assert re.search(r"line is load_rows \(planted.c:15\), with .* in 100,000 calls", finding)

@@ -1,6 +1,6 @@
 #include "history.h"
 
-#include "profile/state.h"
+#include "profile/view.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -93,6 +93,13 @@ static void note_changes(struct history *history, const struct mp_state *state, 
         history->changes.items[history->changes.count - 1].ends_step = true;
 }
 
+static uint64_t calibrating_calls(const struct mp_state *state)
+{
+    struct mp_view view = mp_view_of((void *)state, LARGEST_STATE);
+    const struct mp_thread *stand_in = MP_VIEW(&view, struct mp_thread, state->stand_in);
+    return stand_in ? stand_in->ring_head : 0;
+}
+
 struct history record_history(char *setting)
 {
 #ifndef __x86_64__
@@ -113,10 +120,14 @@ struct history record_history(char *setting)
     uint64_t *copy = mp_allocate(1, LARGEST_STATE);
     memcpy(history.first, subject.state, subject.state->used);
     memcpy(copy, history.first, LARGEST_STATE);
-    while (WIFSTOPPED(status)) {
-        ptrace(PTRACE_SINGLESTEP, subject.tid, NULL, NULL);
+    for (uint64_t seen = calibrating_calls(subject.state); WIFSTOPPED(status);) {
+        /* A round of calibration would take minutes in single steps. A system call ends it. */
+        bool is_calibrating = calibrating_calls(subject.state) != seen;
+        ptrace(is_calibrating ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, subject.tid, NULL, NULL);
         cr_assert_eq(waitpid(subject.tid, &status, __WALL), subject.tid);
         note_changes(&history, subject.state, copy);
+        if (is_calibrating)
+            seen = calibrating_calls(subject.state);
     }
     waitpid(subject.pid, NULL, 0);
     history.size = subject.state->used;
