@@ -65,6 +65,11 @@ static bool is_past_peak(const struct mp_ledger *ledger)
     return mp_load(&ledger->live) > mp_load(&ledger->peak);
 }
 
+static uint64_t peak_of(const struct mp_ledger *ledger)
+{
+    return mp_load(is_past_peak(ledger) ? &ledger->live : &ledger->peak);
+}
+
 static uint64_t peak_age(const struct mp_writer *writer, enum mp_memory_kind kind)
 {
     const struct mp_ledger *ledger = &writer->view.state->heap.ledgers[kind];
@@ -77,8 +82,7 @@ static void write_site(struct mp_writer *writer, const struct mp_heap_site *site
     uint32_t probe = site->key.probe % MP_MAX_FUNCTIONS, kind = site->key.kind % MP_MEMORY_KINDS;
     struct mp_amount live = mp_load_amount(&site->live), left = mp_load_amount(&site->left);
     const struct mp_ledger *ledger = &state->heap.ledgers[kind];
-    bool has_saved =
-        mp_load(&site->peak_number) == mp_load(&ledger->peak_number) && !is_past_peak(ledger);
+    bool has_saved = mp_load(&site->peak) == mp_load(&ledger->peak) && !is_past_peak(ledger);
     struct mp_amount at_peak = has_saved ? mp_load_amount(&site->at_peak) : live;
     if (!site->samples && !live.blocks && !at_peak.blocks)
         return;
@@ -97,6 +101,7 @@ static void write_site(struct mp_writer *writer, const struct mp_heap_site *site
                                     live.variance + left.variance});
     mp_put_number(writer, "temporary", site->temporary);
     mp_put_number(writer, "elsewhere", site->freed_elsewhere);
+    write_list(writer, "time", (uint64_t[]){site->ticks, site->ticks_variance}, 2);
     write_list(writer, "lifetimes", site->lifetimes, MP_LIFETIMES);
     if (!state->pool.earlier)
         write_history(writer, site, live.bytes);
@@ -178,6 +183,8 @@ static void write_heap(struct mp_writer *writer)
     mp_put_number(writer, "gap", heap->coarsest ? UINT64_C(1) << heap->coarsest % 64 : 0);
     mp_put_number(writer, "unseen_frees", heap->unseen_frees);
     mp_put_number(writer, "lost", heap->lost_bytes);
+    mp_put_number(writer, "roles", heap->has_roles);
+    mp_put_number(writer, "peak", peak_of(&heap->ledgers[MP_OF_HEAP]));
     mp_put_number(writer, "peak_at", peak_age(writer, MP_OF_HEAP));
     mp_put_number(writer, "mapped_peak_at", peak_age(writer, MP_OF_MAPPINGS));
     if (!mp_load_acquire(&heap->sites))
@@ -209,7 +216,17 @@ static void clear_amount(struct mp_amount *amount)
 static void reset(struct mp_view *view)
 {
     struct mp_heap_of_image *heap = &view->state->heap;
+    for (struct mp_ledger *ledger = heap->ledgers; ledger < heap->ledgers + MP_MEMORY_KINDS;
+         ledger++) {
+        mp_store(&ledger->peak, mp_load(&ledger->live));
+        mp_store(&ledger->most, 0);
+        mp_store(&ledger->peak_at, view->state->reset_tick);
+    }
     MP_EACH_LINKED (view, struct mp_heap_site, site, heap->sites) {
+        clear_amount(&site->at_peak);
+        mp_store(&site->peak, 0);
+        mp_store(&site->ticks, 0);
+        mp_store(&site->ticks_variance, 0);
         clear_amount(&site->allocated);
         clear_amount(&site->left);
         clear(site->lifetimes, MP_LIFETIMES);
@@ -217,13 +234,6 @@ static void reset(struct mp_view *view)
         mp_store(&site->temporary, 0);
         mp_store(&site->freed_elsewhere, 0);
         mp_store(&site->checkpoint, 0);
-    }
-    for (struct mp_ledger *ledger = heap->ledgers; ledger < heap->ledgers + MP_MEMORY_KINDS;
-         ledger++) {
-        mp_store(&ledger->peak, mp_load(&ledger->live));
-        mp_store(&ledger->most, 0);
-        mp_store(&ledger->peak_at, view->state->reset_tick);
-        mp_fetch_add(&ledger->peak_number, 1);
     }
     mp_store(&heap->point_count, 0);
     mp_store(&heap->point_due, 0);

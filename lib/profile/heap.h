@@ -6,6 +6,7 @@
 
 #include "base/compiler.h"
 #include "base/text.h"
+#include "profile/limits.h"
 #include "profile/ref.h"
 
 #include <stdbool.h>
@@ -23,7 +24,7 @@ enum mp_memory_kind { MP_OF_HEAP, MP_OF_MAPPINGS, MP_MEMORY_KINDS };
 
 enum {
     MP_PARTS_PER_BLOCK = 256,
-    MP_VARIANCE_UNIT = 4096, /* square bytes */
+    MP_VARIANCE_UNIT = 4096, /* square bytes, or square ticks */
     MP_LIFETIMES = 8,        /* under 1 us, under 10 us, and so on; the last from 1 s up */
     MP_CHECKPOINTS = 12,
     MP_POINTS_PER_PAGE = 64,
@@ -51,7 +52,8 @@ struct mp_heap_site {
         uint8_t size_class, kind;
     } key;
     uint64_t samples, temporary, freed_elsewhere;
-    uint64_t peak_number, checkpoint; /* the latest that it has saved for */
+    uint64_t ticks, ticks_variance; /* of the calls that allocated, net of the probes */
+    uint64_t peak, checkpoint;      /* the latest that it has saved for */
     struct mp_amount allocated, live, at_peak;
     struct mp_amount left; /* by the state's earlier tenants */
     uint64_t lifetimes[MP_LIFETIMES];
@@ -59,7 +61,11 @@ struct mp_heap_site {
 };
 
 struct mp_ledger {
-    uint64_t live, peak, peak_at, peak_number;
+    /* These two come first and change as one, or a peak could be raised after the blocks that made
+     * it have gone. */
+    _Alignas(16) uint64_t live;
+    uint64_t peak;
+    uint64_t peak_at;
     uint64_t most; /* since the latest point */
 };
 
@@ -73,6 +79,7 @@ struct mp_heap_of_image {
     uint8_t mode;         /* enum mp_heap_mode */
     uint8_t is_inherited; /* by a forked child, which knows nothing of its parent's blocks */
     uint8_t coarsest;     /* the logarithm of the longest mean gap that was drawn */
+    uint8_t has_roles;    /* some blocks are from the user's own functions */
     mp_ref sites, without_stack;
     uint32_t site_count, point_count;
     uint32_t level; /* of the mean gap: see features/heap/rate.c */
@@ -94,7 +101,8 @@ struct mp_heap_of_thread {
 
 /* Whether a call's block is to be a sample. */
 struct mp_heap_pick {
-    uint8_t is_picked, shift;
+    uint64_t is_picked : 8, shift : 8;
+    uint64_t began : 48; /* in net time */
 };
 
 /* What a call by name must remember until it returns. */
@@ -103,6 +111,12 @@ struct mp_heap_of_frame {
     uint64_t extent, began; /* the length of that mapping; and when the call began */
     struct mp_heap_pick pick;
 };
+
+/* A limit on stacks or sites, which is higher if every block is followed. */
+static inline uint32_t mp_heap_limit(const struct mp_heap_of_image *heap, uint32_t usual)
+{
+    return heap->mode == MP_HEAP_EXACT ? usual * MP_EXACT_FACTOR : usual;
+}
 
 /* Checkpoints lie at 1, 1.25, 1.5 and 1.75 times each power of two. This is the latest by `age`. */
 static inline uint64_t mp_checkpoint_of(uint64_t age)
@@ -116,10 +130,15 @@ static inline uint64_t mp_age_of_checkpoint(uint64_t checkpoint)
     return (4 + checkpoint % 4) << (checkpoint / 4 - 2);
 }
 
-/* Whether a function of that name is mmap(), under any of libc's spellings. */
-static inline bool mp_maps_memory(const char *name)
+/* libc also exports its functions with leading underscores. */
+static inline bool mp_is_libc_name(const char *name, const char *plain)
 {
     while (*name == '_')
         name++;
-    return mp_equal(name, "mmap") || mp_equal(name, "mmap64");
+    return mp_equal(name, plain);
+}
+
+static inline bool mp_maps_memory(const char *name)
+{
+    return mp_is_libc_name(name, "mmap") || mp_is_libc_name(name, "mmap64");
 }

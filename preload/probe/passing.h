@@ -14,7 +14,17 @@ struct mp_passing {
     uint32_t pulse, probe;
     uint64_t since, argument;
     uintptr_t caller;
+    uintptr_t outer; /* only for a lock */
 };
+
+/*
+ * An operator new may take a lock before it calls malloc, which must still be seen to be inside it.
+ * Other calls leave no outer one, which also forgets any that an exception has ended.
+ */
+MP_INLINE bool mp_keeps_outer(uint32_t probe)
+{
+    return probe >= MP_PROBE_pthread_mutex_lock;
+}
 
 /* Counts a wrapper's call as passed over. Returns false, with nothing done, if it may not be. */
 MP_INLINE bool mp_begin_passing(struct mp_passing *passing, uint32_t probe, uint64_t argument,
@@ -28,7 +38,13 @@ MP_INLINE bool mp_begin_passing(struct mp_passing *passing, uint32_t probe, uint
     uint64_t cost = mp_state->costs[MP_COST_PASSED].whole;
     if (mp_unlikely(!mp_is_in_gap(gap)))
         return false;
-    *passing = (struct mp_passing){pulse, probe, mp_load(&thread->read_at), argument, caller};
+    passing->pulse = pulse;
+    passing->probe = probe;
+    passing->since = mp_load(&thread->read_at);
+    passing->argument = argument;
+    passing->caller = caller;
+    if (mp_keeps_outer(probe))
+        passing->outer = mp_self.passing;
     mp_self.passing = (uintptr_t)passing;
     mp_local_add(&gap->skipped, 1);
     mp_local_add(&thread->books.probes, cost);
@@ -36,9 +52,9 @@ MP_INLINE bool mp_begin_passing(struct mp_passing *passing, uint32_t probe, uint
 }
 
 /* Returns whether the call may have been long: see stalls.h. */
-MP_INLINE bool mp_end_passing(const struct mp_passing *passing)
+MP_INLINE bool mp_end_passing(const struct mp_passing *passing, uint32_t probe)
 {
-    mp_self.passing = 0;
+    mp_self.passing = mp_keeps_outer(probe) ? passing->outer : 0;
     return mp_unlikely(mp_read_pulse() != passing->pulse);
 }
 

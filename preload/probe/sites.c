@@ -149,6 +149,12 @@ static mp_ref find_site(const mp_ref *chain, uint64_t key, uint32_t depth, const
     return 0;
 }
 
+/* glibc unloads iconv's modules without dlclose(). */
+static bool is_surely_loaded(const struct mp_module *module)
+{
+    return module && !mp_find(mp_text_at(module->path), "/gconv/");
+}
+
 /* `inner` is that of the frame before it. */
 static mp_ref module_of_frame(uintptr_t frame, mp_ref inner, bool trusted)
 {
@@ -156,7 +162,7 @@ static mp_ref module_of_frame(uintptr_t frame, mp_ref inner, bool trusted)
     if (inner && frame > same->start && frame <= same->end)
         return inner;
     const struct mp_module *known = trusted ? mp_known_module_at(frame - 1) : NULL;
-    return mp_ref_of(known ? known : mp_module_at(frame - 1));
+    return mp_ref_of(is_surely_loaded(known) ? known : mp_module_at(frame - 1));
 }
 
 /* `modules` has room for `depth`. */
@@ -172,8 +178,10 @@ static mp_ref site_in(const struct table *table, uint64_t key, const uintptr_t *
     if (found)
         return found;
     if (!trusted || !table->is_full) {
+        /* Full stacks have too many frames to ask the loader about each. */
         for (uint32_t i = 0; i < depth; i++)
-            modules[i] = module_of_frame(frames[i], i ? modules[i - 1] : 0, trusted);
+            modules[i] = module_of_frame(frames[i], i ? modules[i - 1] : 0,
+                                         trusted && table->list == &mp_state->stacks);
         /* An object opened again at its old address gets its old sites back. */
         if ((found = find_site(chain, key, depth, modules)))
             return found;
@@ -209,7 +217,7 @@ mp_ref mp_site_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
 mp_ref mp_stack_of(uint64_t key, const uintptr_t *frames, uint32_t depth)
 {
     bool is_exact = mp_state->heap.mode == MP_HEAP_EXACT;
-    uint32_t most = MP_MOST_STACK_FRAMES * (is_exact ? MP_EXACT_FACTOR : 1);
+    uint32_t most = mp_heap_limit(&mp_state->heap, MP_MOST_STACK_FRAMES);
     /* The last of the room is kept for short ones. */
     most -= depth > MP_SHORT_STACK ? most / 8 : 0;
     struct table stacks = {

@@ -24,7 +24,6 @@
 enum { UNSHARE = 2, MOST_YIELDS = 1000, LOOK_EVERY_NS = 20 * 1000 * 1000 };
 
 enum {
-    STACK_SIZE = 2048 + MP_ARCH_SYSCALL_STACK,
     /* In all, exactly pthread_create()'s flags, which sandboxes and emulators know. */
     AS_THREAD = CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM,
 };
@@ -41,22 +40,15 @@ bool mp_is_single_threaded(void)
     return count_threads() == 1;
 }
 
-struct task {
-    long (*job)(void *);
-    void *context;
-    long result;
-    void (*meanwhile)(void);
-};
-
 static void do_job(void *argument)
 {
-    struct task *task = argument;
+    struct mp_task *task = argument;
     task->result = task->job(task->context);
 }
 
 static void do_job_with_own_descriptors(void *argument)
 {
-    struct task *task = argument;
+    struct mp_task *task = argument;
     /* The first gives an empty table; before Linux 5.9 it takes a copy of the program's. */
     task->result = mp_sys(SYS_close_range, 0, ~0U, UNSHARE);
     if (task->result)
@@ -65,7 +57,7 @@ static void do_job_with_own_descriptors(void *argument)
         do_job(task);
 }
 
-static long start_task(long flags, void (*body)(void *), struct task *task, char *stack,
+static long start_task(long flags, void (*body)(void *), struct mp_task *task, char *stack,
                        uint32_t *tid)
 {
     if (mp_sys_is_forbidden(SYS_clone, (const long[]){flags, (long)stack, (long)tid, 0, 0, 0}) ||
@@ -73,13 +65,14 @@ static long start_task(long flags, void (*body)(void *), struct task *task, char
         return -EPERM;
     return mp_arch_start_thread(flags | CLONE_VM | CLONE_FILES | CLONE_SETTLS |
                                     CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
-                                stack + STACK_SIZE, tid, mp_arch_thread_pointer(), body, task);
+                                stack + MP_TASK_STACK, tid, mp_arch_thread_pointer(), body, task);
 }
 
 /* Returns the id of the task, once it has finished with its stack. */
-static __attribute__((noinline)) long run_task(long flags, void (*body)(void *), struct task *task)
+static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
+                                               struct mp_task *task)
 {
-    _Alignas(16) char stack[STACK_SIZE];
+    _Alignas(16) char stack[MP_TASK_STACK];
     uint32_t tid = 0;
     long started = start_task(flags, body, task, stack, &tid);
     const struct timespec pause = {.tv_nsec = LOOK_EVERY_NS};
@@ -92,7 +85,7 @@ static __attribute__((noinline)) long run_task(long flags, void (*body)(void *),
 }
 
 /* `threads` is how many there were before. */
-static long run_thread(void (*body)(void *), struct task *task, uint64_t threads)
+static long run_thread(void (*body)(void *), struct mp_task *task, uint64_t threads)
 {
     long tid = run_task(AS_THREAD, body, task);
     /* It lingers a little, and unshare() and setns() would fail for a second thread. */
@@ -108,6 +101,11 @@ bool mp_prepare_own_descriptors(void)
     return mp_survives(SYS_close_range, 0, ~0U, UNSHARE);
 }
 
+bool mp_own_descriptors_need_trial(void)
+{
+    return mp_needs_trial(SYS_close_range);
+}
+
 long mp_run_with_own_descriptors(long (*job)(void *), void *context)
 {
     uint64_t threads = count_threads();
@@ -118,32 +116,32 @@ long mp_run_with_own_descriptors(long (*job)(void *), void *context)
     }
     if (!mp_prepare_own_descriptors())
         return -EPERM;
-    return run_thread(do_job_with_own_descriptors, &(struct task){job, context, 0, NULL}, threads);
+    return run_thread(do_job_with_own_descriptors, &(struct mp_task){job, context, 0, NULL},
+                      threads);
 }
 
-bool mp_start_among_threads(long (*job)(void *), uint32_t *running)
+bool mp_start_among_threads(struct mp_helper *helper, long (*job)(void *), void *context)
 {
-    static _Alignas(16) char stack[STACK_SIZE];
-    static struct task task;
     uint32_t idle = 0;
     if (count_threads() < 2 || !mp_prepare_own_descriptors() ||
-        !mp_compare_exchange(running, &idle, 1))
+        !mp_compare_exchange(&helper->is_running, &idle, 1))
         return false;
-    task.job = job;
-    if (start_task(AS_THREAD, do_job_with_own_descriptors, &task, stack, running) > 0)
+    helper->task = (struct mp_task){.job = job, .context = context};
+    if (start_task(AS_THREAD, do_job_with_own_descriptors, &helper->task, helper->stack,
+                   &helper->is_running) > 0)
         return true;
-    mp_store_release(running, 0);
+    mp_store_release(&helper->is_running, 0);
     return false;
 }
 
 long mp_run_on_thread(long (*job)(void *), void *context, void (*meanwhile)(void))
 {
-    return run_thread(do_job, &(struct task){job, context, 0, meanwhile}, count_threads());
+    return run_thread(do_job, &(struct mp_task){job, context, 0, meanwhile}, count_threads());
 }
 
 long mp_run_with_own_limits(long (*job)(void *), void *context)
 {
-    struct task task = {job, context, 0, NULL};
+    struct mp_task task = {job, context, 0, NULL};
     if (mp_sys_is_forbidden(SYS_wait4, (const long[]){0, 0, __WALL, 0, 0, 0}))
         return -EPERM;
     /* With no exit signal, wait() does not see it. */

@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <linux/audit.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum { MOST_FILTERS = 256, MOST_INSTRUCTIONS = 2 * BPF_MAXINSNS, CALL_NUMBERS = 512 };
@@ -19,6 +20,7 @@ static struct sock_filter instructions[MOST_INSTRUCTIONS];
 static const struct sock_filter *filters[MOST_FILTERS];
 static uint32_t instructions_used, filter_count;
 static bool forbids_all, started_filtered;
+static uint8_t outcomes[CALL_NUMBERS];
 
 void mp_sandbox_start(void)
 {
@@ -62,9 +64,26 @@ bool mp_is_sandboxed(void)
     return mp_load(&filter_count);
 }
 
+/* After unshare(), the first child is a namespace's init, and none can follow once it has ended. */
+static bool child_may_be_init(void)
+{
+    static const char path[] = "/proc/thread-self/ns/pid_for_children";
+    struct stat link = {0};
+    if (mp_sys(SYS_newfstatat, AT_FDCWD, path, &link, AT_SYMLINK_NOFOLLOW))
+        return false;
+    /* Before that child, the link leads nowhere in some kernels. */
+    if (mp_sys(SYS_newfstatat, AT_FDCWD, path, &link, 0))
+        return true;
+    uint64_t for_children = link.st_ino;
+    mp_sys(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid", &link, 0);
+    return link.st_ino != for_children;
+}
+
 /* A child with no exit signal is not seen by wait(). */
 static enum outcome try_in_child(long number, long a, long b, long c)
 {
+    if (child_may_be_init())
+        return UNTRIED;
     const uint64_t default_action[4] = {(uintptr_t)SIG_DFL};
     int status = -1;
     long child = mp_sys(SYS_clone, 0);
@@ -79,12 +98,14 @@ static enum outcome try_in_child(long number, long a, long b, long c)
     return status == -1 ? UNTRIED : status ? DIED : SURVIVED;
 }
 
+bool mp_needs_trial(long number)
+{
+    return started_filtered && mp_load(&outcomes[number]) == UNTRIED;
+}
+
 bool mp_survives(long number, long a, long b, long c)
 {
-    static uint8_t outcomes[CALL_NUMBERS];
-    if (!started_filtered)
-        return true;
-    if (mp_load(&outcomes[number]) == UNTRIED)
+    if (mp_needs_trial(number))
         mp_store(&outcomes[number], try_in_child(number, a, b, c));
-    return mp_load(&outcomes[number]) == SURVIVED;
+    return !started_filtered || mp_load(&outcomes[number]) == SURVIVED;
 }

@@ -21,3 +21,5 @@ bool mp_is_sandboxed(void);
  * number; the arguments must make the call harmless.
  */
 bool mp_survives(long number, long a, long b, long c);
+/* Whether that answer would take a fork. */
+bool mp_needs_trial(long number);

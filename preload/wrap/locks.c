@@ -159,21 +159,22 @@ static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_pa
                                                     (struct outcome){result, kind, waits}));    \
     }
 
-#define ACQUIRER(name, kind, waits, parameters, arguments)                                         \
-    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                       \
-    MP_PASSING_TWIN(int, name, parameters)                                                         \
-    {                                                                                              \
-        struct mp_passing passing;                                                                 \
-        if (mp_unlikely((waits) && is_taken(kind, lock)))                                          \
-            return follow_##name(MP_UNPACK arguments, next, caller, true);                         \
-        if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##name, (uintptr_t)lock, caller)))    \
-            return measure_##name(MP_UNPACK arguments, next, caller);                              \
-        int result = next arguments;                                                               \
-        if (mp_end_passing(&passing) || mp_unlikely(result || !note_hold_quickly(kind, &passing))) \
-            return mp_order_attempted(MP_PROBE_##name,                                             \
-                                      leave_passed_acquisition(&passing, kind, result));           \
-        return mp_order_acquired(MP_PROBE_##name);                                                 \
-    }                                                                                              \
+#define ACQUIRER(name, kind, waits, parameters, arguments)                                      \
+    TIMED_ACQUIRER(name, kind, waits, parameters, arguments)                                    \
+    MP_PASSING_TWIN(int, name, parameters)                                                      \
+    {                                                                                           \
+        struct mp_passing passing;                                                              \
+        if (mp_unlikely((waits) && is_taken(kind, lock)))                                       \
+            return follow_##name(MP_UNPACK arguments, next, caller, true);                      \
+        if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##name, (uintptr_t)lock, caller))) \
+            return measure_##name(MP_UNPACK arguments, next, caller);                           \
+        int result = next arguments;                                                            \
+        if (mp_end_passing(&passing, MP_PROBE_##name) ||                                        \
+            mp_unlikely(result || !note_hold_quickly(kind, &passing)))                          \
+            return mp_order_attempted(MP_PROBE_##name,                                          \
+                                      leave_passed_acquisition(&passing, kind, result));        \
+        return mp_order_acquired(MP_PROBE_##name);                                              \
+    }                                                                                           \
     MP_WRAPPER(int, name, parameters, arguments, pass)
 
 #define TRIES(name, kind) ACQUIRER(name, kind, false, (void *lock), (lock))

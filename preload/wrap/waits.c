@@ -96,7 +96,7 @@ static void leave_semaphore(struct mp_frame *frame, struct mp_call call, int res
             return measure_##name(object, next, caller);                              \
         before;                                                                       \
         int result = next(object);                                                    \
-        if (mp_end_passing(&passing))                                                 \
+        if (mp_end_passing(&passing, MP_PROBE_##probe))                               \
             mp_leave_passed(&passing, 0, result);                                     \
         after;                                                                        \
         return result;                                                                \

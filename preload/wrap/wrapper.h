@@ -30,7 +30,7 @@
     if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##probe, (uint64_t)(value), caller))) \
         return measure_##name(MP_UNPACK arguments, next, caller);                              \
     assign next arguments;                                                                     \
-    if (mp_end_passing(&passing))                                                              \
+    if (mp_end_passing(&passing, MP_PROBE_##probe))                                            \
         return (__typeof__(next arguments))mp_leave_passed(&passing, key_of(passing.argument), \
                                                            (uint64_t)result);                  \
     return give

@@ -112,9 +112,11 @@ static void find_wrapper(struct mp_findings *findings, const struct mp_profile *
         char *advice = mp_depth_advice("It", findings->locks->depth);
         double share = (double)mp_stats_calls(&group->stats) / mp_stats_calls(&(*function)->stats);
         char *label = mp_function_label(*function);
-        mp_add_finding(findings, "wrapper", "report --by origin",
-                       mp_sprintf("%s of the calls of %s come from %s. %s",
-                                  mp_show_percent(share).text, label, group->key, advice));
+        mp_add_finding(
+            findings, "wrapper", "report --by origin",
+            mp_sprintf(
+                "%s of the calls of %s come from %s. %s This run's samples give an estimate.",
+                mp_show_percent(share).text, label, group->key, advice));
         free(label);
         free(advice);
         return;

@@ -61,9 +61,8 @@ static void find_holders_at_death(struct mp_heap_hint *hint, struct mp_heap *hea
         append_holders(&text, heap, kind);
         bytes += total->live.bytes;
     }
-    double resident = NAN;
-    MP_EACH (moment, heap->curve)
-        resident = isnan(moment->resident) ? resident : moment->resident;
+    double resident =
+        heap->curve.count ? mp_resident_near(heap, heap->curve.items + heap->curve.count - 1) : NAN;
     mp_append(&text, ".");
     if (resident > 2 * bytes)
         mp_append(&text, " That is the lesser part of the %s that were resident.",
@@ -128,7 +127,7 @@ void mp_gather_heap(struct mp_findings *findings, const struct mp_section *secti
     struct mp_heap_figures mapped = mp_heap_of_section(section, MP_OF_MAPPINGS);
     double recorded_ns = mp_section_ns(section, (double)section->clock.recorded);
     /* Blocks whose frees were missed would pass for held. */
-    bool sees_frees = !section->heap->misses_frees;
+    bool sees_frees = !mp_heap_misses_frees(section);
     bool died_holding = section->end == MP_END_KILLED && (held_much(&total) || held_much(&mapped));
     bool may_grow = sees_frees && mp_heap_may_grow(section);
     bool has_peak = sees_frees && total.peak.bytes >= LEAST_PEAK_BYTES;

@@ -273,6 +273,8 @@ static const char *words_for(const struct mp_slow_entry *call)
                   {"on_cpu", "it kept its CPU"}};
     if (call->throttled)
         return "its cgroup had used up its CPU quota";
+    if (call->off_cpu_ns > 0 && !strcmp(call->cause, "running"))
+        return "it was running for most of the time";
     for (size_t i = 0; i < MP_COUNT(causes); i++)
         if (!strcmp(causes[i].cause, call->cause))
             return causes[i].words;

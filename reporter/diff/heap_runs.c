@@ -162,13 +162,13 @@ static bool moved_together(struct range before, struct range after)
     return !before.count && !after.count;
 }
 
-/* `example` is the line in any run: where sampling missed it, its blocks are taken to be alike. */
 static void add_run(struct mp_heap_series *series, const struct mp_heap_runs *runs, size_t run,
-                    struct range range, const struct mp_heap_figures *example)
+                    struct range range)
 {
+    /* Where sampling missed a line, its mean size elsewhere may hide many small blocks. */
+    const double small_block = 16;
     const struct mp_heap *heap = runs->gathered.items[run];
-    double size = fmax(example->allocated.bytes / example->allocated.blocks, 1);
-    struct mp_heap_figures unseen = {.sparsest = heap->of[MP_OF_HEAP].gap / size};
+    struct mp_heap_figures unseen = {.sparsest = heap->of[MP_OF_HEAP].gap / small_block};
     for (int measure = 0; measure < MP_HEAP_FIGURES; measure++) {
         double value = 0, error = 0;
         bool is_seen = false;
@@ -200,7 +200,7 @@ static void add_series(struct mp_heap_runs *runs, struct range range, struct ran
         return;
     }
     for (size_t run = 0; run < runs->gathered.count; run++)
-        add_run(series, runs, run, range, example->figures);
+        add_run(series, runs, run, range);
 }
 
 void mp_heap_runs_line_up(struct mp_heap_runs *before, struct mp_heap_runs *after)

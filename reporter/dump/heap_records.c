@@ -36,6 +36,8 @@ static void read_heap(struct mp_parser *parser)
     heap->is_attached = number(parser, "attached");
     heap->is_inherited = number(parser, "inherited");
     heap->misses_frees = number(parser, "misses_frees");
+    heap->has_roles = number(parser, "roles");
+    heap->peak = number(parser, "peak");
     heap->gap = number(parser, "gap");
     heap->unseen_frees = number(parser, "unseen_frees");
     heap->lost_bytes = number(parser, "lost");
@@ -57,7 +59,10 @@ static void read_blocks(struct mp_parser *parser)
     blocks->live = amount_of(parser, "live");
     blocks->temporary = blocks_of(number(parser, "temporary"));
     blocks->freed_elsewhere = blocks_of(number(parser, "elsewhere"));
-    uint64_t lifetimes[MP_LIFETIMES] = {0};
+    uint64_t time[2] = {0}, lifetimes[MP_LIFETIMES] = {0};
+    read_list(parser, "time", time, MP_COUNT(time));
+    blocks->ticks = (double)time[0];
+    blocks->ticks_variance = (double)time[1] * MP_VARIANCE_UNIT;
     read_list(parser, "lifetimes", lifetimes, MP_LIFETIMES);
     for (size_t i = 0; i < MP_LIFETIMES; i++)
         blocks->lifetimes[i] = blocks_of(lifetimes[i]);

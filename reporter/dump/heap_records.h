@@ -18,6 +18,7 @@ struct mp_dump_blocks {
     enum mp_memory_kind kind;
     uint64_t samples; /* that `allocated` rests on */
     struct mp_dump_amount allocated, peak, live;
+    double ticks, ticks_variance;                               /* of the calls that allocated */
     double temporary, freed_elsewhere, lifetimes[MP_LIFETIMES]; /* blocks */
     uint64_t held[MP_CHECKPOINTS];                              /* bytes */
 };
@@ -31,9 +32,10 @@ struct mp_dump_point {
 struct mp_dump_heap {
     enum mp_heap_mode mode;
     bool has_allocators, has_mappings; /* that were measured */
-    bool is_partial, is_attached, is_inherited, misses_frees;
+    bool is_partial, is_attached, is_inherited, misses_frees, has_roles;
     uint64_t gap; /* 0 if every block was followed */
     uint64_t unseen_frees, lost_bytes;
+    uint64_t peak; /* 0 if only the sum of the blocks is known */
     uint64_t peak_at[MP_MEMORY_KINDS];
     bool has_checkpoints;
     uint64_t checkpoints[MP_CHECKPOINTS];

@@ -1,8 +1,7 @@
 /* Sums of `blocks` records, and how far off sampling may have left them. */
 #include "heap/gather.h"
 
-/* Each misses once in 100: of a normal estimate, and of gaps passed without any sample. */
-#define DEVIATIONS 2.6
+/* More gaps than this pass without any sample once in 100. */
 #define UNSEEN_GAPS 4.6
 /* An estimate has about this many chances to stray while the live samples are replaced once. */
 #define CHANCES_PER_TURNOVER 10
@@ -66,6 +65,7 @@ void mp_heap_figures_add(struct mp_heap_figures *to, const struct mp_heap_figure
     to->blocks_variance += more->blocks_variance;
     to->sparsest = fmax(to->sparsest, more->sparsest);
     to->timed_blocks += more->timed_blocks;
+    to->shares_time |= more->shares_time;
     to->time.ns += more->time.ns;
     to->time.error_ns += more->time.error_ns;
 }
@@ -114,7 +114,7 @@ static double peak_deviations(const struct mp_heap_figures *figures)
 {
     double turnovers = figures->allocated.variance / fmax(figures->peak.variance, 1) - 1;
     double chances = fmin(CHANCES_PER_TURNOVER * fmax(turnovers, 0), (double)figures->samples);
-    return sqrt(DEVIATIONS * DEVIATIONS + 2 * log1p(chances));
+    return sqrt(MP_HEAP_DEVIATIONS * MP_HEAP_DEVIATIONS + 2 * log1p(chances));
 }
 
 /* The curve's second highest hump may really have been the highest, and by this much. */
@@ -131,7 +131,7 @@ static double rivals_lead(const struct mp_heap *heap)
         hump = 0;
     }
     double variance = fmin(account->gap * rival, account->total.allocated.variance);
-    return fmin(rival - peak, 0) + DEVIATIONS * sqrt(variance);
+    return fmin(rival - peak, 0) + MP_HEAP_DEVIATIONS * sqrt(variance);
 }
 
 double mp_heap_error(const struct mp_heap *heap, enum mp_memory_kind kind,
@@ -140,16 +140,17 @@ double mp_heap_error(const struct mp_heap *heap, enum mp_memory_kind kind,
     const struct mp_heap_account *account = &heap->of[kind];
     bool is_total = figures == &heap->of[MP_OF_HEAP].total;
     double unseen = UNSEEN_GAPS * account->gap;
-    double blocks = DEVIATIONS * sqrt(figures->blocks_variance) + UNSEEN_GAPS * figures->sparsest;
+    double blocks =
+        MP_HEAP_DEVIATIONS * sqrt(figures->blocks_variance) + UNSEEN_GAPS * figures->sparsest;
     switch (measure) {
     case MP_HEAP_PEAK:
         return fmax(peak_deviations(figures) * sqrt(figures->peak.variance),
                     is_total ? rivals_lead(heap) : 0) +
                unseen + account->lost_bytes;
     case MP_HEAP_LIVE:
-        return DEVIATIONS * sqrt(figures->live.variance) + unseen + account->lost_bytes;
+        return MP_HEAP_DEVIATIONS * sqrt(figures->live.variance) + unseen + account->lost_bytes;
     case MP_HEAP_ALLOCATED:
-        return DEVIATIONS * sqrt(figures->allocated.variance) + unseen;
+        return MP_HEAP_DEVIATIONS * sqrt(figures->allocated.variance) + unseen;
     case MP_HEAP_TIME:
         return mp_heap_time(figures).error_ns;
     default:

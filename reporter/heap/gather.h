@@ -3,6 +3,9 @@
 
 #include "heap/heap.h"
 
+/* A normal estimate is further off once in 100. */
+#define MP_HEAP_DEVIATIONS 2.6
+
 /* figures.c. A record's figures, without its time. */
 struct mp_heap_figures mp_figures_of_blocks(const struct mp_section *section,
                                             const struct mp_dump_blocks *blocks);

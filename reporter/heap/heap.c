@@ -88,6 +88,8 @@ static void add_account(struct mp_heap *heap, const struct mp_section *section,
 {
     struct mp_heap_account *account = &heap->of[kind];
     struct mp_heap_figures sum = mp_heap_of_section(section, kind);
+    if (kind == MP_OF_HEAP && section->heap->peak)
+        sum.peak.bytes = (double)section->heap->peak;
     bool is_highest = !account->is_measured || sum.peak.bytes > account->total.peak.bytes;
     if (is_highest)
         take_peak(heap, section, kind);
@@ -99,11 +101,13 @@ static void add_account(struct mp_heap *heap, const struct mp_section *section,
         struct mp_heap_figures figures = mp_figures_of_blocks(section, blocks);
         if (!is_highest)
             mp_heap_figures_drop_peak(&figures);
-        mp_call_times_share(times, blocks, &figures);
+        mp_call_times_share(times, section, blocks, &figures);
         mp_heap_figures_add(&account->total, &figures);
         for (struct mp_heap_place *at = place_of(heap, section, blocks); at; at = at->line)
             mp_heap_figures_add(&at->figures, &figures);
     }
+    if (is_highest)
+        account->total.peak.bytes = sum.peak.bytes;
     if (kind != MP_OF_HEAP)
         return;
     account->gap = fmax(account->gap, (double)section->heap->gap);
@@ -141,8 +145,7 @@ void mp_heap_add(void *context, const struct mp_section *section)
     mp_heap_add_notes(heap, section);
     if (!section->heap || section->heap->mode == MP_HEAP_OFF)
         return;
-    struct mp_call_times *times =
-        heap->options.lines_only ? NULL : mp_call_times_new(heap, section);
+    struct mp_call_times *times = mp_call_times_new(heap, section);
     for (enum mp_memory_kind kind = 0; kind < MP_MEMORY_KINDS; kind++)
         if (mp_heap_is_measured(section, kind))
             add_account(heap, section, kind, times);

@@ -21,6 +21,7 @@ struct mp_heap_figures {
     double sparsest;        /* the most blocks that one sample of its sizes can stand for, less 1 */
     double timed_blocks;    /* those that `time` is known for: see mp_heap_time() */
     struct mp_net time;
+    bool shares_time; /* with other stacks through the same call site */
 };
 
 /* A site is a stack from the user's own code outwards. A line is all that start with one frame. */
@@ -71,7 +72,7 @@ struct mp_heap_note {
 };
 
 struct mp_heap_options {
-    bool lines_only; /* leaves out the sites and the times, which cost most */
+    bool lines_only; /* leaves out the sites, which cost most */
 };
 
 struct mp_heap {
@@ -126,4 +127,5 @@ struct mp_net mp_heap_time(const struct mp_heap_figures *figures);
 int mp_heap_typical_lifetime(const struct mp_heap_figures *figures);
 
 /* notes.c */
+bool mp_heap_misses_frees(const struct mp_section *section); /* that has a heap */
 bool mp_heap_is_measured(const struct mp_section *section, enum mp_memory_kind kind);

@@ -1,8 +1,10 @@
 /* Why a heap's figures are missing, or mean less than they seem to. */
 #include "heap/gather.h"
+#include "patterns/patterns.h"
 
 /* The recorder has only a few, so more come from a damaged dump. */
 enum { MOST_NOTES = 64 };
+#define NOTABLE_SHARE 0.01
 
 bool mp_heap_is_measured(const struct mp_section *section, enum mp_memory_kind kind)
 {
@@ -53,6 +55,29 @@ static void note_absence(struct mp_heap *heap, const struct mp_section *section)
              "start' begins it.");
 }
 
+static bool was_refused(const struct mp_section *section, enum mp_role role)
+{
+    for (const struct mp_dump_remark *each = section->unresolved; each; each = each->next) {
+        const char *patterns = each->subject;
+        for (struct mp_pattern pattern; mp_patterns_next(&patterns, &pattern);)
+            if (pattern.purpose.role == role)
+                return true;
+    }
+    return false;
+}
+
+bool mp_heap_misses_frees(const struct mp_section *section)
+{
+    return section->heap->misses_frees || was_refused(section, MP_ROLE_FREE);
+}
+
+static bool lines_miss_peak(const struct mp_section *section)
+{
+    double peak = (double)section->heap->peak;
+    return peak > 0 &&
+           fabs(mp_heap_of_section(section, MP_OF_HEAP).peak.bytes - peak) > NOTABLE_SHARE * peak;
+}
+
 static void note_gaps(struct mp_heap *heap, const struct mp_section *section)
 {
     const struct mp_dump_heap *dump = section->heap;
@@ -60,12 +85,25 @@ static void note_gaps(struct mp_heap *heap, const struct mp_section *section)
         bool applies;
         const char *kind, *text;
     } gaps[] = {
-        {dump->is_partial || !dump->has_allocators, "partial",
+        {dump->is_partial || !dump->has_allocators || was_refused(section, MP_ROLE_ALLOC),
+         "partial",
          "Some allocator functions were not measured, or not throughout, so their blocks are "
-         "missing. Measure all of @alloc from the start."},
-        {dump->misses_frees, "misses_frees",
-         "A function that frees went unwatched for a time, so blocks that it freed may count as "
-         "still allocated, and in the peak. Keep all of @alloc measured."},
+         "missing. Measure all of @alloc from the start; 'monitorprof report' lists any that could "
+         "not be."},
+        {mp_heap_misses_frees(section), "misses_frees",
+         "A function that frees was not measured, or not throughout, so blocks that it freed may "
+         "count as "
+         "still allocated, and in the peak. Keep all of @alloc measured; 'monitorprof report' "
+         "lists any that could not be."},
+        {dump->has_roles, "roles",
+         "What a function with the @alloc role returns counts as a block, and what it allocates "
+         "inside does not. "
+         "Pieces of a block that was allocated elsewhere therefore count twice in the totals, and "
+         "stay allocated "
+         "until a function with the @free role gets them."},
+        {lines_miss_peak(section), "peak_in_flux",
+         "Threads were changing the heap at the moment of its peak, so the lines' parts do not add "
+         "up to it."},
         {dump->unseen_frees, "unseen_frees",
          "Some blocks were found to be freed only when their addresses came back, so the peak, "
          "lifetimes and what is still allocated may be too high. Name the function that freed "

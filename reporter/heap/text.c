@@ -14,6 +14,8 @@ enum {
     COMMAND_COLUMNS = 50,
 };
 
+#define WIDE_ERROR 0.33
+
 struct sheet {
     FILE *out;
     const struct mp_heap *heap;
@@ -316,10 +318,16 @@ static void print_notes(const struct sheet *sheet)
     const struct mp_heap_account *account = &heap->of[MP_OF_HEAP];
     fputc('\n', sheet->out);
     if (account->gap > 0)
+        mp_print_wrapped(
+            sheet->out, 2,
+            "~ marks an estimate from %s sample%s, within its \u00b1 in 95 runs of 100 "
+            "or more. --heap exact has none.",
+            mp_show_count(account->total.samples).text, account->total.samples == 1 ? "" : "s");
+    if (account->gap > 0 && mp_heap_error(heap, MP_OF_HEAP, &account->total, MP_HEAP_PEAK) >
+                                WIDE_ERROR * account->total.peak.bytes)
         mp_print_wrapped(sheet->out, 2,
-                         "~ marks an estimate from %s samples, within its \u00b1 in 95 runs of 100 "
-                         "or more. --heap exact has none.",
-                         mp_show_count(account->total.samples).text);
+                         "This heap holds little beside what it allocates, so few samples were "
+                         "live at once. To see who holds it, record with --heap exact.");
     if (account->is_measured)
         mp_print_wrapped(sheet->out, 2, "Times are net of the probe. " MP_UNSURE_LEGEND);
     MP_EACH (note, heap->notes) {

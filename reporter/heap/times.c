@@ -1,5 +1,8 @@
 #include "heap/times.h"
 
+#include "heap/gather.h"
+#include "model/sampled_time.h"
+
 /* What a row and a `blocks` record both know. */
 struct key {
     const struct mp_dump_function *function;
@@ -9,7 +12,10 @@ struct key {
 
 struct mp_call_times {
     struct key key;
-    double calls, blocks, measured_ns;
+    double calls, measured_ns;
+    struct mp_sampled_time sampled;
+    double variance, corrected_ns; /* of that time; and the sum of its parts without their excess */
+    size_t records;
     bool is_timed;
     struct mp_probe_time probes;
     UT_hash_handle hh;
@@ -77,38 +83,91 @@ static void add_thread(struct mp_call_times **times, struct mp_heap *heap,
             mp_stats_add_skipped(total_for(heap, skipped->function), skipped);
 }
 
+static struct mp_sampled_time sampled_in(const struct mp_section *section,
+                                         const struct mp_dump_blocks *blocks)
+{
+    return (struct mp_sampled_time){blocks->allocated.blocks,
+                                    mp_section_ns(section, blocks->ticks)};
+}
+
+static double variance_in(const struct mp_section *section, const struct mp_dump_blocks *blocks)
+{
+    return pow(mp_section_ns(section, sqrt(blocks->ticks_variance)), 2);
+}
+
+static double corrected_ns(const struct mp_call_times *calls, struct mp_sampled_time part)
+{
+    return mp_time_less_excess(part, calls->sampled,
+                               mp_net_of(calls->measured_ns, &calls->probes).ns);
+}
+
+static void add_samples(struct mp_call_times *times, const struct mp_section *section)
+{
+    const struct mp_dump_blocks *blocks;
+    for (blocks = section->heap->blocks; blocks; blocks = blocks->next) {
+        struct mp_call_times *calls = calls_of(times, blocks);
+        if (!calls)
+            continue;
+        calls->sampled.calls += blocks->allocated.blocks;
+        calls->sampled.ns += sampled_in(section, blocks).ns;
+        calls->variance += variance_in(section, blocks);
+        calls->records++;
+    }
+    for (blocks = section->heap->blocks; blocks; blocks = blocks->next) {
+        struct mp_call_times *calls = calls_of(times, blocks);
+        if (calls)
+            calls->corrected_ns += corrected_ns(calls, sampled_in(section, blocks));
+    }
+}
+
 struct mp_call_times *mp_call_times_new(struct mp_heap *heap, const struct mp_section *section)
 {
     struct mp_call_times *times = NULL;
     for (const struct mp_dump_thread *thread = section->threads; thread; thread = thread->next)
         add_thread(&times, heap, section, thread);
-    for (const struct mp_dump_blocks *blocks = section->heap->blocks; blocks;
-         blocks = blocks->next) {
-        struct mp_call_times *calls = calls_of(times, blocks);
-        if (calls)
-            calls->blocks += blocks->allocated.blocks;
-    }
+    add_samples(times, section);
     for (const struct mp_call_times *calls = times; calls; calls = calls->hh.next)
-        if (section->heap->gap && calls->blocks == 0 && calls->key.function->role == MP_ROLE_ALLOC)
+        if (section->heap->gap && calls->sampled.calls == 0 &&
+            calls->key.function->role == MP_ROLE_ALLOC)
             heap->unsampled_calls += calls->calls;
     return times;
 }
 
-void mp_call_times_share(struct mp_call_times *times, const struct mp_dump_blocks *blocks,
-                         struct mp_heap_figures *figures)
+/* How far off a part of the site's `whole_ns` may be, for resting on samples. */
+static double error_of_share(const struct mp_call_times *calls, struct mp_sampled_time part,
+                             double variance, double share, double whole_ns)
+{
+    double of_others = fmax(calls->variance - variance, 0);
+    double chance =
+        MP_HEAP_DEVIATIONS * sqrt(pow(1 - share, 2) * variance + pow(share, 2) * of_others);
+    double missed = whole_ns - calls->sampled.ns, part_of_calls = part.calls / calls->sampled.calls;
+    /* Rare long calls that no sample caught may be anyone's. An excess may not be equal for all. */
+    return chance + (missed > 0 ? missed * fmax(share, 1 - share)
+                                : -missed * fmin(part_of_calls, 1 - part_of_calls));
+}
+
+void mp_call_times_share(struct mp_call_times *times, const struct mp_section *section,
+                         const struct mp_dump_blocks *blocks, struct mp_heap_figures *figures)
 {
     const struct mp_call_times *calls = calls_of(times, blocks);
-    if (!calls || !calls->is_timed || calls->blocks == 0)
+    if (!calls || !calls->is_timed || calls->sampled.calls == 0)
         return;
     struct mp_net net = mp_net_of(calls->measured_ns, &calls->probes);
     if (isnan(net.ns))
         return;
-    double share = blocks->allocated.blocks / calls->blocks;
+    struct mp_sampled_time part = sampled_in(section, blocks);
+    double part_of_calls = part.calls / calls->sampled.calls, whole_ns = fabs(net.ns);
+    double share =
+        calls->corrected_ns > 0 ? corrected_ns(calls, part) / calls->corrected_ns : part_of_calls;
+    figures->shares_time = calls->records > 1;
+    double doubt = figures->shares_time
+                       ? error_of_share(calls, part, variance_in(section, blocks), share, whole_ns)
+                       : 0;
     /* Stacks that no sample caught may have had a part in these calls too. */
-    double samples = (double)MP_MAX(blocks->samples, 1U);
-    double doubt =
-        blocks->allocated.variance > 0 ? 2 * sqrt(fmax(1 - share, 0) / samples) + 1 / samples : 0;
-    figures->time = (struct mp_net){net.ns * share, (net.error_ns + fabs(net.ns) * doubt) * share};
+    if (blocks->allocated.variance > 0)
+        doubt += share * whole_ns / (double)MP_MAX(blocks->samples, 1U);
+    figures->time =
+        (struct mp_net){net.ns * share, net.error_ns * part_of_calls + fmin(doubt, whole_ns)};
     figures->timed_blocks = blocks->allocated.blocks;
 }
 

@@ -10,9 +10,11 @@
 /* Of the run: anything shorter may be a start or an end. */
 #define LASTING_SHARE 0.1
 
-/* The checkpoints at about 25%, 50%, 70% and 100% of the latest one's age. */
-static const size_t marks[] = {3, 7, 9, MP_CHECKPOINTS - 1};
-enum { LAST_MARK = MP_COUNT(marks) - 1 };
+enum { MARKS = 4, LAST = MP_CHECKPOINTS - 1 };
+
+/* The checkpoints at about 25%, 50%, 70% and 100% of the latest one's age; and from 60%. */
+static const size_t long_marks[MARKS] = {3, 7, 9, LAST},
+                    late_marks[MARKS] = {LAST - 3, LAST - 2, LAST - 1, LAST};
 
 /* The standard error of a difference. Blocks that stayed throughout add nothing to it. */
 static double noise_between(const struct mp_heap_figures *figures, double from, double to)
@@ -22,24 +24,25 @@ static double noise_between(const struct mp_heap_figures *figures, double from, 
     return sqrt(changed * figures->live.variance / fmax(figures->live.bytes, 1));
 }
 
-static bool rose_surely(const struct mp_heap_figures *figures, size_t mark, double deviations)
+static bool rose_surely(const struct mp_heap_figures *figures, size_t since, double deviations)
 {
-    double from = figures->held[marks[mark]], to = figures->held[marks[LAST_MARK]];
+    double from = figures->held[since], to = figures->held[LAST];
     return to - from > deviations * noise_between(figures, from, to);
 }
 
-struct mp_growth mp_heap_growth(const struct mp_heap *heap, const struct mp_heap_figures *figures)
+static struct mp_growth growth_over(const size_t marks[MARKS], const struct mp_heap *heap,
+                                    const struct mp_heap_figures *figures)
 {
     const struct mp_growth none = {0};
     const double *at = heap->checkpoints_ns, *held = figures->held;
-    size_t first = marks[0], last = marks[LAST_MARK];
+    size_t first = marks[0], last = LAST;
     struct mp_growth growth = {held[last] - held[first], at[last] - at[first]};
     if (!heap->has_checkpoints || at[last] - heap->reset_ns < LEAST_AGE_NS || growth.ns <= 0 ||
-        growth.bytes < LEAST_GROWTH_BYTES || !rose_surely(figures, 0, 3) ||
-        !rose_surely(figures, LAST_MARK - 1, 1.5))
+        growth.bytes < LEAST_GROWTH_BYTES || !rose_surely(figures, first, 3) ||
+        !rose_surely(figures, marks[MARKS - 2], 1.5))
         return none;
     double least_rate = LEAST_PACE * growth.bytes / growth.ns;
-    for (size_t i = 0; i < LAST_MARK; i++)
+    for (size_t i = 0; i + 1 < MARKS; i++)
         if (held[marks[i + 1]] - held[marks[i]] < least_rate * (at[marks[i + 1]] - at[marks[i]]))
             return none;
     /* A short end may be a shutdown, which allocates nothing. */
@@ -48,6 +51,16 @@ struct mp_growth mp_heap_growth(const struct mp_heap *heap, const struct mp_heap
     double doubt = 2 * noise_between(figures, held[last], figures->held_last);
     double least = due > 0 ? held[last] + due : (1 - LASTING_SHARE) * held[last];
     return figures->held_last + doubt >= least ? growth : none;
+}
+
+struct mp_growth mp_heap_growth(const struct mp_heap *heap, const struct mp_heap_figures *figures)
+{
+    struct mp_growth growth = growth_over(long_marks, heap, figures);
+    if (growth.bytes > 0)
+        return growth;
+    /* The load may have begun late. The tail of a filling cache is small beside what it holds. */
+    growth = growth_over(late_marks, heap, figures);
+    return growth.bytes >= figures->held[LAST] / 2 ? growth : (struct mp_growth){0};
 }
 
 const struct mp_heap_place *mp_most_growing_line(const struct mp_heap *heap)
@@ -69,8 +82,9 @@ bool mp_heap_may_grow(const struct mp_section *section)
     double risen = 0;
     for (const struct mp_dump_blocks *blocks = section->heap->blocks; blocks; blocks = blocks->next)
         if (blocks->live.bytes > 0)
-            risen +=
-                fmax((double)blocks->held[marks[LAST_MARK]] - (double)blocks->held[marks[0]], 0);
+            risen += fmax((double)blocks->held[LAST] - (double)MP_MIN(blocks->held[long_marks[0]],
+                                                                      blocks->held[late_marks[0]]),
+                          0);
     return risen >= LEAST_GROWTH_BYTES / 2 &&
            mp_section_ns(section, (double)section->clock.elapsed) >= LEAST_AGE_NS;
 }
@@ -88,6 +102,15 @@ char *mp_growth_sentence(const struct mp_heap *heap, const struct mp_heap_place 
         mp_show_ns(heap->processes.items[0].elapsed_ns).text);
     free(name);
     return text;
+}
+
+double mp_resident_near(const struct mp_heap *heap, const struct mp_heap_moment *moment)
+{
+    enum { MOST_POINTS_BACK = 6 };
+    for (int i = 0; i < MOST_POINTS_BACK && isnan(moment->resident) && moment > heap->curve.items;
+         i++)
+        moment--;
+    return moment->resident;
 }
 
 /* Resident memory that no block accounts for. */
@@ -127,10 +150,9 @@ static struct mp_heap_verdict verdict_on_spare(const struct mp_heap *heap)
     if (!spare.moment)
         return (struct mp_heap_verdict){0};
     const struct mp_heap_process *process = &heap->processes.items[0];
-    /* A program that frees everything on its way out leaves much, and it does not matter. */
-    bool has_tidied_up =
-        process->end == MP_END_EXIT && spare.moment->live < process->peak_bytes / 200;
-    if (spare.ns < LASTING_SHARE * process->elapsed_ns && (!spare.is_current || has_tidied_up))
+    /* A program that frees its memory on the way out leaves much, and it does not matter. */
+    if (spare.ns < LASTING_SHARE * process->elapsed_ns &&
+        (!spare.is_current || process->end == MP_END_EXIT))
         return (struct mp_heap_verdict){0};
     char *text = mp_sprintf(
         "At %s, %s%s were in blocks, yet %s were resident. ", mp_show_ns(spare.moment->at_ns).text,

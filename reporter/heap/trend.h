@@ -22,3 +22,6 @@ struct mp_heap_verdict {
 };
 
 struct mp_heap_verdict mp_heap_verdict(const struct mp_heap *heap);
+
+/* Not every point has a reading. This is the latest one up to that point, or NAN if it is old. */
+double mp_resident_near(const struct mp_heap *heap, const struct mp_heap_moment *moment);

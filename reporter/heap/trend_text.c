@@ -8,7 +8,7 @@
 enum { LIVE, MAPPED, RESIDENT, CURVES };
 enum { CURVE_CELLS = 60 };
 
-/* Each cell has the highest value in it. A value holds until the next that is known. */
+/* Each cell has the highest value in it. A value holds until the next point. */
 static void fill_curves(const struct mp_heap *heap, double cells[CURVES][CURVE_CELLS])
 {
     const struct mp_heap_moment *moment = heap->curve.items, *end = moment + heap->curve.count;
@@ -23,7 +23,7 @@ static void fill_curves(const struct mp_heap *heap, double cells[CURVES][CURVE_C
             const double values[CURVES] = {moment->live, moment->mapped, moment->resident};
             for (int curve = 0; curve < CURVES; curve++) {
                 cells[curve][cell] = fmax(cells[curve][cell], values[curve]);
-                carried[curve] = isnan(values[curve]) ? carried[curve] : values[curve];
+                carried[curve] = curve == RESIDENT ? mp_resident_near(heap, moment) : values[curve];
             }
             /* Activity adds points, so a spike between two came soon after the first. */
             if (moment + 1 < end && moment[1].most > moment[1].live)
@@ -50,13 +50,17 @@ static void print_curves(FILE *out, const struct mp_heap *heap)
                      mp_show_ns(heap->curve.items[heap->curve.count - 1].at_ns).text);
     for (int curve = 0; curve < CURVES; curve++) {
         if (isnan(highest[curve]))
-            fprintf(out, "%-9s not known: /proc could not be read\n", names[curve]);
+            fprintf(out, "%-9s not known: /proc/self/statm could not be read\n", names[curve]);
         else if (curve != MAPPED || highest[curve] > 0)
             fprintf(out, "%-9s %s to %s%s\n", names[curve],
                     mp_levels(cells[curve], CURVE_CELLS, top).text,
                     curve == LIVE && heap->of[MP_OF_HEAP].is_estimated ? "~" : "",
                     mp_show_bytes(highest[curve]).text);
     }
+    if (!isnan(highest[RESIDENT]) &&
+        isnan(mp_resident_near(heap, heap->curve.items + heap->curve.count - 1)))
+        fputs("The resident set was not read where its curve is blank, and may have been higher.\n",
+              out);
 }
 
 void mp_heap_trend_text(FILE *out, const struct mp_heap *heap)

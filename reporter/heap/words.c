@@ -17,7 +17,8 @@ struct mp_heap_words mp_heap_in_cell(const struct mp_heap *heap, enum mp_memory_
     double value = mp_heap_value(figures, measure);
     struct mp_net doubted = {value, mp_heap_error(heap, kind, figures, measure)};
     bool is_estimate =
-        heap->of[kind].is_estimated || (measure == MP_HEAP_TIME && heap->allocating.estimated);
+        heap->of[kind].is_estimated ||
+        (measure == MP_HEAP_TIME && (heap->allocating.estimated || figures->shares_time));
     struct mp_heap_words words;
     snprintf(words.text, sizeof words.text, "%s%s", mp_net_mark(doubted, is_estimate),
              mp_show_heap_value(value, measure).text);

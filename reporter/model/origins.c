@@ -2,15 +2,16 @@
 
 #include "base/text.h"
 #include "dump/heap_records.h"
+#include "model/sampled_time.h"
 #include "symbols/sites.h"
 
 /* With fewer samples, each stands for itself alone. */
 enum { LEAST_SAMPLES = 3 };
 /* Samples that stand for less of the calls, or of the time, say nothing of the rest. */
 #define LEAST_COVERED 0.5
-/* The time of quicker calls goes by their number: one interrupted sample would outweigh the rest.
- */
-#define LEAST_TIMED_NS 1e3
+/* Samples of quick calls that come to so many times the whole include one that was interrupted. */
+#define LONGEST_QUICK_NS 1e3
+#define MOST_EXCESS 4
 
 /* Its shares are in calls and nanoseconds. */
 struct evidence {
@@ -78,10 +79,11 @@ static void add_row(struct job *job, const struct mp_dump_row *row)
     mp_stats_share_skipped(&bundle->bundle.stats, row);
     double weight = mp_dump_weight(row->sampling);
     for (const struct mp_dump_origin *origin = row->origins; origin; origin = origin->next)
+        /* A wait that was sampled for its length alone is still a call. */
         add_evidence(&bundle->of_calls, origin->stack,
-                     (struct mp_share){.calls = origin->calls * weight,
+                     (struct mp_share){.calls = fmax(origin->calls, 1) * weight,
                                        .time = mp_section_ns(job->section, origin->ticks) * weight,
-                                       .samples = origin->samples});
+                                       .samples = MP_MAX(origin->samples, 1U)});
 }
 
 static void add_blocks(struct job *job, const struct mp_dump_blocks *blocks)
@@ -92,10 +94,15 @@ static void add_blocks(struct job *job, const struct mp_dump_blocks *blocks)
                       .caller = blocks->stack->stack.items[0],
                       .size_class = blocks->size_class};
     struct bundle *bundle = find(job, &key);
-    if (bundle)
-        add_evidence(
-            &bundle->of_heap, blocks->stack,
-            (struct mp_share){.calls = blocks->allocated.blocks, .samples = blocks->samples});
+    if (!bundle)
+        return;
+    /* The rows' times include the probes. */
+    const struct mp_stats *stats = &bundle->bundle.stats;
+    double probe_ns = stats->time.weight > 0 ? stats->total_probes.ns / stats->time.weight : 0;
+    double calls = blocks->allocated.blocks, ns = mp_section_ns(job->section, blocks->ticks);
+    add_evidence(&bundle->of_heap, blocks->stack,
+                 (struct mp_share){
+                     .calls = calls, .time = ns + calls * probe_ns, .samples = blocks->samples});
 }
 
 static double calls_of(const struct bundle *bundle)
@@ -128,22 +135,37 @@ static double whole_for(double sampled, double recorded)
     return sampled >= LEAST_COVERED * recorded ? sampled : recorded;
 }
 
+static double time_of(const struct bundle *bundle, const struct evidence *evidence,
+                      const struct mp_share *share)
+{
+    /* Waits are sampled by their length, and are too long to be slowed by it. */
+    if (bundle->key.contended)
+        return share->time;
+    return mp_time_less_excess((struct mp_sampled_time){share->calls, share->time},
+                               (struct mp_sampled_time){evidence->calls, evidence->ns},
+                               bundle->bundle.stats.time.sum);
+}
+
 static void add_sampled(struct bundle *bundle, const struct evidence *evidence)
 {
     const struct mp_stats *stats = &bundle->bundle.stats;
     bool are_few = evidence->samples < LEAST_SAMPLES;
     double calls = are_few ? fmax(calls_of(bundle), evidence->samples)
                            : whole_for(evidence->calls, calls_of(bundle));
-    bool is_timed = evidence->ns > 0 && (bundle->key.contended ||
-                                         (!are_few && mp_mean(&stats->time) >= LEAST_TIMED_NS));
+    double ns = 0;
+    MP_EACH (each, evidence->shares)
+        ns += time_of(bundle, evidence, each);
+    bool has_outlier =
+        mp_mean(&stats->time) < LONGEST_QUICK_NS && evidence->ns > MOST_EXCESS * stats->time.sum;
+    bool is_timed = ns > 0 && (bundle->key.contended || (!are_few && !has_outlier));
     MP_EACH (each, evidence->shares) {
         if (!each->stack || !(calls > 0))
             continue;
         struct mp_share *share = MP_PUSH(bundle->bundle.shares);
         *share = *each;
         share->calls = (are_few ? (double)each->samples : each->calls) / calls;
-        share->time =
-            is_timed ? each->time / whole_for(evidence->ns, stats->time.sum) : share->calls;
+        share->time = is_timed ? time_of(bundle, evidence, each) / whole_for(ns, stats->time.sum)
+                               : share->calls;
     }
     bundle->bundle.is_counted = !stats->estimated && evidence->samples == calls_of(bundle) &&
                                 evidence->calls == evidence->samples;
@@ -165,7 +187,7 @@ static void add_rest(struct bundle *bundle)
 
 static void share_by_samples(const struct job *job, struct bundle *bundle)
 {
-    /* The heap's samples have no times, but a short run has more of them. */
+    /* A short run has more samples in the heap. */
     bool heap_knows_more = bundle->of_heap.samples > bundle->of_calls.samples &&
                            bundle->of_heap.calls >= LEAST_COVERED * calls_of(bundle);
     const struct evidence *evidence = heap_knows_more ? &bundle->of_heap : &bundle->of_calls;

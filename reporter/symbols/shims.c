@@ -14,9 +14,9 @@ static const char *const shim_names[] = {
     "<core::*",      "<alloc::*",        "core::ptr::*", "alloc::raw_vec::*"};
 
 /* Templates over lambdas have no linkage name to tell their namespace by. */
-static const char *const shim_files[] = {"*/include/c++/*", "*/include/*/c++/*",
-                                         "/rustc/*/library/*", "library/std/src/*",
-                                         "*/rustlib/src/rust/library/*"};
+static const char *const shim_files[] = {
+    "*/include/c++/*",    "*/include/*/c++/*",   "/rustc/*/library/*",          "library/std/src/*",
+    "library/core/src/*", "library/alloc/src/*", "*/rustlib/src/rust/library/*"};
 
 static const char *const wrapper_names[] = {"*[aA]lloc*", "*[mM]utex*", "*[lL]ock",   "*[fF]ree",
                                             "*_new",      "*strdup",    "*[aA]cquire"};

@@ -1,6 +1,8 @@
 """What the recorder knows of the heap, on programs whose every block is known."""
+import shutil
+
 import pytest
-from harness import long, notes, tell
+from harness import findings, functions, long, need_root, notes, tell
 from visits import attach, detach, mappings, need_tracing, start_plain
 
 MIB = 1 << 20
@@ -100,10 +102,29 @@ def test_nested_calls_are_sampled_once(work, build, sample):
 def test_functions_with_roles_are_allocators(work, build, sample):
     work.measure(build("heap/roles.c"), heap="exact", sample=sample,
                  functions="@alloc,pool_take@alloc=2,pool_give@free=2,checked@alloc=1")
-    sites = by_caller(heap(work))
+    document = heap(work)
+    sites = by_caller(document)
+    assert "count twice" in notes(document)
+    assert amounts(sites["pool_give"]) == (990, 6930, 6930)
     assert amounts(sites["take_pieces"]) == (1000, 48_000, 480)
     assert amounts(sites["make_pool"]) == (1, 48_000, 48_000)
     assert amounts(sites["use_wrapper"]) == (1000, 300_000, 0) and "checked" not in sites
+
+
+@pytest.mark.parametrize("pattern, kind", [("absent@free=2", "misses_frees"),
+                                           ("absent@alloc=2", "partial")])
+def test_a_role_that_could_not_be_measured_is_noted(work, build, pattern, kind):
+    work.measure(build("heap/roles.c"), functions=f"@alloc,{pattern}")
+    assert [note["kind"] for note in heap(work)["notes"]] == [kind]
+
+
+@BOTH_RATES
+def test_a_new_that_takes_a_lock_is_one_allocation(work, build, sample):
+    library = build("heap/locking_new.cpp", "-DLIBRARY", "-shared", "-fPIC", name="liblocking.so")
+    work.measure(build("heap/locking_new.cpp", library), heap="exact", sample=sample)
+    document = heap(work)
+    assert amounts(by_caller(document)["main"]) == (100_000, 10_000_000, 0)
+    assert not document["notes"]
 
 
 @BOTH_RATES
@@ -137,13 +158,59 @@ def test_threads_that_free_each_others_blocks(work, build, rounds):
     assert left <= site["peak_bytes"] <= left + 64 * 96
 
 
+@pytest.mark.parametrize("runs", [15, long(300)])
+def test_a_spike_among_growing_threads_is_in_the_peak(work, build, runs):
+    for _ in range(runs):
+        work.measure(build("heap/threaded.c"), "spike", heap="exact")
+        document = heap(work)
+        assert document["peak_bytes"] > by_caller(document)["spike"]["peak_bytes"] >= 100_000_000
+
+
+def test_the_resident_set_is_read_among_threads_and_under_a_lock(work, build):
+    work.measure(build("heap/threaded.c"), "locked")
+    read = [point for point in heap(work)["curve"][:-1] if point["resident_bytes"]]
+    assert max(point["live_bytes"] for point in read) > 30 * MIB
+    assert all(point["resident_bytes"] > point["live_bytes"] - MIB for point in read)
+
+
+def test_under_a_filter_no_helper_becomes_the_init_of_a_new_namespace(work, build):
+    need_root()
+    work.run(build("named/no_new_code.c"), "env",
+             *(f"{name}={value}" for name, value in work.preloaded().items()),
+             build("heap/threaded.c"), "namespace")
+    assert by_caller(heap(work))["enter_pid_namespace"]["allocated_bytes"] >= MIB
+
+
+@pytest.mark.parametrize("mode", ["exact", "sampled"])
+def test_lines_that_share_a_wrapper_get_their_own_time(work, build, mode):
+    """Page faults make the difference a hundredfold, but a busy machine can blur any one run."""
+    def finds_hoard():
+        work.measure(build("heap/uneven.c"), heap=mode)
+        ns = {name: site["allocator_ns"] for name, site in by_caller(heap(work)).items()}
+        return ns["hoard"] > ns["reuse"] \
+            and "line is hoard" in "".join(findings(work.report(), "allocation"))
+
+    assert sum(finds_hoard() for _ in range(5)) >= 3
+
+
+def test_plugins_are_not_taken_for_the_iconv_modules_that_were_there(work, build):
+    plugin = build("heap/after_iconv.c", "-DPLUGIN", "-shared", "-fPIC")
+    copies = [shutil.copy(plugin, work.path / f"plugin{i}.so") for i in range(6)]
+    work.measure(build("heap/after_iconv.c"), *copies, heap="exact")
+    callers = functions(work.report("--by", "caller"))["malloc"]["by"]
+    assert sum(row["calls"] for row in callers if row["key"].startswith("plug")) == 6
+    assert sum(site["allocations"] for site in heap(work)["sites"]
+               if site["caller"].startswith("plug")) == 6
+
+
 @pytest.mark.parametrize("mode", ["exact", "sampled"])
 @pytest.mark.parametrize("blocks, rounds", [(100_000, 8), long(10_000_000, 3)])
 def test_memory_follows_what_is_live_and_not_the_runs_length(work, build, blocks, rounds, mode):
     kib = [*map(int, work.measure(build("heap/hoard.c"), blocks, rounds, heap=mode,
                                   functions="take@alloc=1,give@free=1").stdout.split())]
     assert kib[-1] < kib[0] + 512
-    assert kib[-1] < 2048 + (blocks * 210 / 1024 if mode == "exact" else 1024)
+    table_kib = blocks * (210 if blocks < 10**6 else 105) / 1024 if mode == "exact" else 1024
+    assert kib[-1] < 2048 + table_kib
     site = by_caller(heap(work))["hoard"]
     assert abs(site["peak_bytes"] - blocks * 64) <= 2 * site["peak_error_bytes"]
     assert site["live_bytes"] == 0 and (mode == "exact") == (site["peak_error_bytes"] == 0)
@@ -157,6 +224,13 @@ def test_a_full_table_gives_a_note_and_a_coarser_rate(work, build):
     assert_near(document, "allocated_bytes", 128_000_000)
     assert_near(document, "peak_bytes", 128_000_000)
     assert document["live_bytes"] == 0
+
+
+def test_under_a_limit_the_table_leaves_the_program_its_address_space(work, build):
+    work.run("prlimit", f"--as={300 * MIB}", "env",
+             *(f"{name}={value}" for name, value in work.preloaded(heap="exact").items()),
+             build("../bench/many_blocks.c"), 4_000_000, 1)
+    assert_near(heap(work), "peak_bytes", 160_000_000)
 
 
 def steer(child, *words):

@@ -41,6 +41,11 @@ def test_a_line_that_keeps_growing_is_named_beside_a_larger_one_that_does_not(wo
     assert finding["command"] == "monitorprof heap --sort live --stacks out.txt"
 
 
+def test_growth_that_began_late_is_found(work):
+    late = following(1, lambda seconds: max(seconds - 4.5, 0) * MIB)
+    assert "by 1 MiB a second" in found(work, process(late))["heap_growth"]["text"]
+
+
 @pytest.mark.parametrize("section", [
     pytest.param(process(following(1, lambda seconds: min(seconds, 6) * MIB)), id="a full cache"),
     pytest.param(process(following(1, lambda seconds: 20 * MIB * (1 - 0.6**seconds))),

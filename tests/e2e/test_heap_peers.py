@@ -1,5 +1,6 @@
 """The exact heap of real programs, against valgrind's DHAT and heaptrack."""
 import json
+import operator
 from collections import Counter
 
 import pytest
@@ -20,9 +21,11 @@ int total(int x) { return Sum<40>::of(x); }
 # Blocks and bytes that heaptrack brings into any program: what libstdc++ sets aside for
 # exceptions, and perhaps one more of libc's lists of exit handlers.
 HEAPTRACKS_OWN = [(1, 72_704), (2, 72_704 + 1040)]
+# cc1plus allocates one for each 16 MiB of address space that its pages happen to touch.
+PAGE_TABLE = 32_768
 FRAMES, TOP = 3, 5
-# Valgrind ends a stack below main, and we at the entry point.
-SHORTER_STACKS = 1
+# Those tables, and main's one block: valgrind ends a stack there, and we at the entry point.
+OTHER_BLOCKS = 3
 
 
 @pytest.fixture(params=["sqlite3", "cc1plus", "rust"])
@@ -38,6 +41,12 @@ def command(request, work, monkeypatch):
         return [compiler, "-quiet", "-fpreprocessed", "-O1", "sum.ii", "-o", "/dev/null"]
     work.run(need("rustc"), "-O", "-g", PROGRAMS / "heap/words.rs", "-o", "words")
     return ["./words", "20000"]
+
+
+def with_page_tables(blocks, *sizes):
+    """What a difference between two runs may be."""
+    return [(blocks + tables, *(size + tables * PAGE_TABLE for size in sizes))
+            for tables in range(-2, 3)]
 
 
 def blocks_by_stack(dump):
@@ -60,8 +69,8 @@ def test_totals_and_top_sites_are_valgrinds(work, command):
              "--read-inline-info=no", "--dhat-out-file=dhat.json", *command)
     dhat = json.loads((work.path / "dhat.json").read_text())
     theirs = [sum(point[key] for point in dhat["pps"]) for key in ("tbk", "tb", "gb", "eb")]
-    assert [ours[key] for key in ("allocations", "allocated_bytes", "peak_bytes", "live_bytes")] \
-        == theirs
+    totals = [ours[key] for key in ("allocations", "allocated_bytes", "peak_bytes", "live_bytes")]
+    assert tuple(map(operator.sub, theirs, totals)) in with_page_tables(0, 0, 0, 0)
 
     # Objects lie elsewhere under valgrind, but on whole pages. Its addresses are in the calls.
     our_sites, their_sites = Counter(), Counter()
@@ -73,7 +82,7 @@ def test_totals_and_top_sites_are_valgrinds(work, command):
     # It charges a realloc to the site that first allocated the block.
     reallocs = work.calls().get("realloc", 0)
     moved = sum((their_sites - our_sites).values())
-    assert moved <= reallocs + SHORTER_STACKS < ours["allocations"] / 5
+    assert moved <= reallocs + OTHER_BLOCKS < ours["allocations"] / 5
 
 
 def test_totals_and_top_stacks_are_heaptracks(work, command):
@@ -84,7 +93,8 @@ def test_totals_and_top_stacks_are_heaptracks(work, command):
              "--flamegraph-cost-type", "allocations", "-F", "stacks.txt")
     sizes = [[*map(int, line.split())]
              for line in (work.path / "sizes.txt").read_text().splitlines()]
-    assert (sum(count for _, count in sizes) - ours["allocations"],
-            sum(size * count for size, count in sizes) - ours["allocated_bytes"]) in HEAPTRACKS_OWN
+    more = (sum(count for _, count in sizes) - ours["allocations"],
+            sum(size * count for size, count in sizes) - ours["allocated_bytes"])
+    assert any(more in with_page_tables(*own) for own in HEAPTRACKS_OWN)
     theirs = [int(line.split()[-1]) for line in (work.path / "stacks.txt").read_text().splitlines()]
     assert sorted(blocks_by_stack(work.path / "out.txt").values())[-TOP:] == sorted(theirs)[-TOP:]

@@ -87,7 +87,7 @@ def test_whole_stacks_are_shown_on_request(work):
     assert f"{name(7)} {name(8)} ..." in dumps.view(work, "heap", "--stacks")
 
 
-def test_a_rows_time_is_shared_by_blocks_and_forwarded_calls_are_left_out(work):
+def test_without_durations_time_is_shared_by_blocks_without_forwarded_calls(work):
     document = heap(work, process(
         blocks(1, 300, 3), blocks(3, 100, 1), blocks(2, 50), dumps.thread(),
         dumps.row(MALLOC, [1020] * 4, site=1, size=6),
@@ -96,6 +96,39 @@ def test_a_rows_time_is_shared_by_blocks_and_forwarded_calls_are_left_out(work):
     assert [site["allocator_ns"] for site in document["sites"]] == [3000, 1000, None]
     assert (document["allocator_ns"], document["free_ns"]) == (4000, 1000)
     assert "4.00 us in 4 calls to allocate, 1.00 us in 2 calls to free" in dumps.view(work, "heap")
+
+
+@pytest.mark.parametrize("times, shared", [
+    ((100, 3900), [100, 3900]),
+    # Each of the four calls was slowed by 500.
+    ((1600, 4400), [100, 3900]),
+    ((50, 1950), [100, 3900])])
+def test_stacks_share_a_calls_time_by_their_own_durations(work, times, shared):
+    document = heap(work, process(
+        blocks(1, 300, 3, time=f"{times[0]}:0"), blocks(3, 100, 1, time=f"{times[1]}:0"),
+        dumps.thread(), dumps.row(MALLOC, [1020] * 4, site=1, size=6)))
+    assert [site["allocator_ns"] for site in document["sites"]] == shared
+    assert (document["sites"][0]["allocator_error_ns"] >= 500) == (sum(times) != 4000)
+
+
+def test_the_peak_is_the_ledgers_and_lines_that_miss_it_are_noted(work):
+    for peak, kinds in (1005, []), (2000, ["peak_in_flux"]):
+        document = heap(work, process(blocks(1, 1000, peak=1000), heap=f"peak={peak}"))
+        assert (document["peak_bytes"], [note["kind"] for note in document["notes"]]) \
+            == (peak, kinds)
+
+
+def test_an_old_reading_of_the_resident_set_is_not_passed_off_as_the_last(work):
+    heap(work, process(blocks(1, 9 * MIB, peak=9 * MIB, live=9 * MIB), point(0.1, MIB, 90 * MIB),
+                       *(point(at, at * MIB) for at in range(1, 9)), end="killed"))
+    assert "was not read where its curve is blank" in dumps.view(work, "heap")
+    assert "resident" not in work.report()["findings"][0]["text"]
+
+
+def test_wide_errors_come_with_advice(work):
+    for peak, is_wide in (MIB, True), (1000 * MIB, False):
+        heap(work, process(blocks(1, 1000 * MIB, 10**6, peak=peak, gap=2**18), heap=f"gap={2**18}"))
+        assert ("record with --heap exact" in dumps.view(work, "heap")) == is_wide
 
 
 def test_time_is_scaled_under_sampling_and_unknown_where_no_call_was_timed(work):
@@ -184,6 +217,7 @@ def test_churn_widens_the_error_of_the_peak(work):
     ([(1, 10, 105), (8, 10, 105)], "outside"),
     ([(1, 100, 105), (2, 10, 12), (8, 10, 12)], None),
     ([(1, 100, 105), (7.9, 100, 105), (8, 0, 105)], None),
+    ([(1, 100, 105), (7.9, 100, 105), (8, 10, 105)], None),
     ([(1, 100, 0), (8, 10, 0)], None)])
 def test_the_resident_set_is_explained_only_if_it_stands_out(work, curve, kind):
     peak = max(live for _, live, _ in curve) * MIB

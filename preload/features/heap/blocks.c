@@ -1,6 +1,6 @@
 /*
- * The table grows by levels, each four times the one before, so nothing ever moves. In each level
- * an address has two buckets.
+ * The table grows by levels, so nothing ever moves. Each is four times the one before while they
+ * are small, and then twice. In each level an address has two buckets.
  */
 #include "features/heap/blocks.h"
 
@@ -10,6 +10,7 @@
 #include "runtime/storage.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -19,7 +20,10 @@ enum {
     WAYS = 8,
     NEIGHBOURHOOD = 128,
     FIRST_BITS = 5,
-    LEVELS = 10,
+    SMALL_LEVELS = 6,
+    LEVELS = 15,
+    /* A level may take this part of a limit on the address space. */
+    PART_OF_LIMIT = 16,
     USUAL_32NDS = 20,
     HUGE_PAGE = 2 << 20
 };
@@ -43,7 +47,7 @@ static _Alignas(MP_LINE) uint64_t block_count;
 
 static unsigned bits_of(uint32_t level)
 {
-    return FIRST_BITS + 2 * level;
+    return FIRST_BITS + level + MP_MIN(level, SMALL_LEVELS - 1U);
 }
 
 static size_t bytes_of(uint32_t level)
@@ -53,7 +57,9 @@ static size_t bytes_of(uint32_t level)
 
 static uint64_t room_in(uint32_t count)
 {
-    return ((uint64_t)WAYS << FIRST_BITS) * ((UINT64_C(1) << 2 * count) - 1) / 3;
+    uint32_t small = MP_MIN(count, (uint32_t)SMALL_LEVELS);
+    uint64_t buckets = (((UINT64_C(1) << 2 * small) - 1) / 3) << FIRST_BITS;
+    return WAYS * (buckets + (UINT64_C(1) << bits_of(count)) - (UINT64_C(1) << bits_of(small)));
 }
 
 /* Neighbours are often allocated and freed together, so they have the same first choice. */
@@ -74,12 +80,22 @@ static uint64_t key_of(uintptr_t address, enum mp_block_source source)
     return (address & MP_DETAIL_VALUE_MASK) | (source == MP_FROM_ROLE ? FROM_ROLE : 0);
 }
 
+static bool leaves_room(size_t bytes)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    if (bytes >= HUGE_PAGE)
+        mp_sys(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
+    return bytes <= limit.rlim_cur / PART_OF_LIMIT;
+}
+
 /* Whether there are now more levels than `count`. */
 static MP_COLD bool grow(uint32_t count)
 {
     if (mp_load(&cannot_grow))
         return false;
-    void *level = count < LEVELS ? mp_map_once(&levels[count], bytes_of(count)) : NULL;
+    void *level = count < LEVELS && leaves_room(bytes_of(count))
+                      ? mp_map_once(&levels[count], bytes_of(count))
+                      : NULL;
     if (!level) {
         mp_store(&cannot_grow, true);
         mp_pass_limit(MP_LIMIT_BLOCKS);

@@ -33,14 +33,11 @@ static MP_COLD enum mp_heap_use use_of(const struct mp_function *function)
     const char *name = mp_text_at(function->name);
     if (mp_state->heap.mode == MP_HEAP_OFF)
         return MP_USE_NONE;
-    if (function->role == MP_ROLE_SIZED) {
-        while (*name == '_')
-            name++;
-        return mp_maps_memory(name)       ? MP_USE_MAPS
-               : mp_equal(name, "mremap") ? MP_USE_REMAPS
-               : mp_equal(name, "munmap") ? MP_USE_UNMAPS
-                                          : MP_USE_NONE;
-    }
+    if (function->role == MP_ROLE_SIZED)
+        return mp_maps_memory(name)              ? MP_USE_MAPS
+               : mp_is_libc_name(name, "mremap") ? MP_USE_REMAPS
+               : mp_is_libc_name(name, "munmap") ? MP_USE_UNMAPS
+                                                 : MP_USE_NONE;
     if (!mp_role_is_allocator(function->role))
         return MP_USE_NONE;
     bool is_known = mp_allocator_entry(name, NULL) || mp_catalog_allocates(mp_catalog_find(name));
@@ -81,9 +78,9 @@ static bool begin_mapping(const struct mp_named_call *call, enum mp_heap_use use
     }
     kept->began = mp_now();
     /* What an allocator maps is in the heap's figures. */
-    kept->pick.is_picked = use != MP_USE_UNMAPS && !mp_is_off(call->probe) &&
-                           (mp_thread_is_registered() || mp_register_thread()) &&
-                           !mp_is_inside_allocator(call->slot);
+    if (use != MP_USE_UNMAPS && !mp_is_off(call->probe) &&
+        (mp_thread_is_registered() || mp_register_thread()))
+        kept->pick = mp_pick_call(call->slot);
     return kept->pick.is_picked || kept->extent;
 }
 
@@ -123,14 +120,15 @@ void mp_await_heap_call(const struct mp_named_call *call, const struct mp_heap_o
         mp_end_resizing(kept->place, true);
 }
 
-static void end_mapping(const struct mp_new_block *block, enum mp_heap_use use,
+static void end_mapping(struct mp_new_block *block, enum mp_heap_use use,
                         const struct mp_heap_of_frame *kept, uint64_t result)
 {
     if (use == MP_USE_UNMAPS ? (int)result != 0 : result == UINT64_MAX)
         return;
     mp_unmapped(kept->place, kept->extent, kept->began);
+    block->address = result;
     if (kept->pick.is_picked)
-        mp_mapped(result, block->size, block->probe, block->caller);
+        mp_mapped(block, kept->pick);
 }
 
 static void end_allocation(struct mp_new_block *block, enum mp_heap_use use,

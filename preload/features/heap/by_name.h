@@ -21,10 +21,11 @@ enum mp_heap_use {
 
 extern MP_HIDDEN bool mp_has_blocks_by_role;
 
-/* For a function that has been called. */
+/* Whether what it allocates or maps is a part of its own work. It must have been called. */
 static inline bool mp_manages_memory(const struct mp_function *function)
 {
-    return mp_role_is_allocator(function->role) || function->heap_use > MP_USE_NONE;
+    return function->heap_use != MP_USE_FREES_BY_ROLE &&
+           (mp_role_is_allocator(function->role) || function->heap_use > MP_USE_NONE);
 }
 
 /* A call with a role, whose `argument` is its size or its block. */

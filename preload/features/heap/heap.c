@@ -7,6 +7,7 @@
 #include "features/heap/mapped.h"
 #include "features/heap/rate.h"
 #include "features/heap/recent_stacks.h"
+#include "features/heap/resident.h"
 #include "probe/passing.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
@@ -38,17 +39,40 @@ uint64_t mp_end_heap_work(const struct mp_heap_work *work)
     return mp_discount_since(work->thread, work->began);
 }
 
-bool mp_is_inside_allocator(uintptr_t slot)
+static bool is_inside_allocator(uintptr_t slot)
 {
-    const struct mp_frame *frame = mp_at(mp_self.thread->top);
-    if (mp_self.passing - slot < MOST_STACK_BETWEEN &&
-        ((const struct mp_passing *)mp_self.passing)->probe < MP_PROBE_pthread_mutex_lock)
+    const struct mp_passing *passing = (const struct mp_passing *)mp_self.passing;
+    /* After an exception, the stack may hold anything there. */
+    if (mp_self.passing - slot < MOST_STACK_BETWEEN && mp_has_wrapper(passing->probe) &&
+        mp_role_is_allocator(mp_role_of(passing->probe)))
         return true;
+    const struct mp_frame *frame = mp_at(mp_self.thread->top);
     for (int i = 0; frame->up && i < MOST_CALLS_BETWEEN; i++, frame = mp_at(frame->up))
         if (frame->slot >= slot && !(frame->flags & MP_FRAME_JOINED) &&
             mp_manages_memory(mp_function_of(mp_probe_of_frame(frame))))
             return true;
     return false;
+}
+
+/* A clock that stands still while the recorder works. It serves whether or not the call is timed.
+ */
+static uint64_t net_time(const struct mp_thread *thread, uint64_t now)
+{
+    return now - thread->overhead - mp_ticks_of_parts(thread->books.probes);
+}
+
+struct mp_heap_pick mp_pick_call(uintptr_t slot)
+{
+    if (is_inside_allocator(slot))
+        return (struct mp_heap_pick){0};
+    return (struct mp_heap_pick){.is_picked = true, .began = net_time(mp_self.thread, mp_now())};
+}
+
+uint64_t mp_ticks_of_pick(const struct mp_heap_work *work, struct mp_heap_pick pick)
+{
+    enum { SPARE_BITS = 16 };
+    int64_t ticks = (int64_t)((net_time(work->thread, work->began) - pick.began) << SPARE_BITS);
+    return ticks > 0 ? (uint64_t)ticks >> SPARE_BITS : 0;
 }
 
 struct mp_heap_pick mp_pick_block(uint32_t probe, uint64_t size, uintptr_t slot)
@@ -67,9 +91,11 @@ struct mp_heap_pick mp_pick_block(uint32_t probe, uint64_t size, uintptr_t slot)
         if (!mp_gap_ends_in(size))
             return none;
     }
-    struct mp_heap_pick pick = {!mp_is_inside_allocator(slot), thread->heap.shift};
+    uint8_t shift = thread->heap.shift;
     thread->heap.latest = 0;
     mp_draw_gap(thread);
+    struct mp_heap_pick pick = mp_pick_call(slot);
+    pick.shift = shift;
     return pick;
 }
 
@@ -114,7 +140,10 @@ void mp_block_allocated(const struct mp_new_block *fresh, struct mp_heap_pick pi
         fresh->address & MP_DETAIL_VALUE_MASK ? mp_begin_heap_work(&work) : NULL;
     if (!thread)
         return;
-    uint64_t size = MP_MIN(fresh->size, MP_DETAIL_VALUE_MASK);
+    uint64_t size = MP_MIN(fresh->size, MP_DETAIL_VALUE_MASK),
+             ticks = mp_ticks_of_pick(&work, pick);
+    if (mp_unlikely(fresh->source == MP_FROM_ROLE))
+        mp_store(&mp_state->heap.has_roles, true);
     struct mp_amount weight = mp_weight_of(size, pick.shift);
     mp_prefetch_block(fresh->address, fresh->source);
     struct mp_heap_site *site =
@@ -122,7 +151,7 @@ void mp_block_allocated(const struct mp_new_block *fresh, struct mp_heap_pick pi
     end_earlier_block(fresh, work.began);
     struct mp_block *block = NULL;
     if (site) {
-        mp_count_allocation(site, weight);
+        mp_count_allocation(site, weight, ticks);
         block = mp_add_block(fresh->address, fresh->source,
                              (struct mp_block){size, pick.shift, 0, mp_ref_of(site), thread->tid});
     }
@@ -178,6 +207,7 @@ static void forget(void)
     mp_self.until_sample = 0;
     mp_forget_blocks();
     mp_forget_mapped();
+    mp_forget_resident_set();
 }
 
 static void start(void)
@@ -189,6 +219,7 @@ static void start(void)
         mp_map_once((void **)&mp_unwinder.large_cache, sizeof *mp_unwinder.large_cache);
 }
 
+/* An image that ends stops each thread in turn. */
 static void stop_thread(struct mp_thread *thread)
 {
     if (!thread->next)
@@ -202,6 +233,7 @@ static void reuse_thread(struct mp_thread *thread)
     mp_forget_recent_stacks(thread);
 }
 
+/* Comes for each thread, and the first does it all. */
 static void release(struct mp_thread *thread)
 {
     (void)thread;

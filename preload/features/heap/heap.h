@@ -7,8 +7,7 @@
 #include "features/heap/blocks.h"
 #include "probe/features.h"
 
-/* Counts the bytes down. If this is true, nothing has changed, and the call needs mp_pick_block().
- */
+/* Counts the bytes down. If true, nothing has changed, and the call needs mp_pick_block(). */
 MP_INLINE bool mp_gap_ends_in(uint64_t size)
 {
     uint64_t left = mp_self.until_sample;
@@ -18,10 +17,10 @@ MP_INLINE bool mp_gap_ends_in(uint64_t size)
     return false;
 }
 
-/* Before a call at `slot` on the stack. One that an allocator makes for its caller is not picked.
- */
+/* Before a call at `slot` on the stack. One that an allocator makes itself is not picked. */
 struct mp_heap_pick mp_pick_block(uint32_t probe, uint64_t size, uintptr_t slot);
-bool mp_is_inside_allocator(uintptr_t slot);
+/* The same for a call that is to be followed whatever its size, on a registered thread. */
+struct mp_heap_pick mp_pick_call(uintptr_t slot);
 
 struct mp_new_block {
     uintptr_t address; /* 0 if the call failed */
@@ -51,6 +50,8 @@ struct mp_heap_work {
 
 /* Returns the calling thread, or NULL if it is not registered. */
 struct mp_thread *mp_begin_heap_work(struct mp_heap_work *work);
+/* How long the call took that the work follows. */
+uint64_t mp_ticks_of_pick(const struct mp_heap_work *work, struct mp_heap_pick pick);
 /* Returns the time. */
 uint64_t mp_end_heap_work(const struct mp_heap_work *work);
 

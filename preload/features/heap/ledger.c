@@ -1,5 +1,6 @@
 #include "features/heap/ledger.h"
 
+#include "arch_pair.h"
 #include "features/heap/curve.h"
 #include "features/heap/recent_stacks.h"
 #include "probe/overhead.h"
@@ -36,7 +37,7 @@ struct mp_heap_site *mp_heap_site_of(struct mp_thread *thread, uint32_t probe, u
 {
     struct mp_heap_key key = {probe, mp_size_class(size), kind};
     bool is_exact = mp_state->heap.mode == MP_HEAP_EXACT;
-    uint32_t most = MP_MOST_HEAP_SITES * (is_exact ? MP_EXACT_FACTOR : 1);
+    uint32_t most = mp_heap_limit(&mp_state->heap, MP_MOST_HEAP_SITES);
     mp_ref stack = is_exact ? mp_recent_full_stack(thread, caller) : mp_full_stack(thread, caller);
     struct mp_heap_site *site = site_of_stack(stack, key, most - most / 8);
     if (!site)
@@ -62,20 +63,24 @@ static struct mp_amount negative(struct mp_amount amount)
     return (struct mp_amount){-amount.bytes, -amount.blocks, -amount.variance};
 }
 
-void mp_count_allocation(struct mp_heap_site *site, struct mp_amount weight)
+void mp_count_allocation(struct mp_heap_site *site, struct mp_amount weight, uint64_t ticks)
 {
     mp_fetch_add(&site->samples, 1);
     add_amount(&site->allocated, weight);
+    uint64_t weighted = MP_MAX(ticks * weight.blocks / MP_PARTS_PER_BLOCK, ticks);
+    unsigned __int128 variance = (unsigned __int128)weighted * (weighted - ticks);
+    add(&site->ticks, weighted);
+    add(&site->ticks_variance, (uint64_t)MP_MIN(variance / MP_VARIANCE_UNIT, UINT64_C(1) << 52));
 }
 
-/* What is read before the number moves is older than any change that others make after it. */
-static void save_for_peak(struct mp_heap_site *site, const struct mp_ledger *ledger)
+/* Peaks only rise, except at a reset, so their heights tell them apart. */
+static void save_for_peak(struct mp_heap_site *site, const struct mp_ledger *ledger, uint64_t peak)
 {
-    uint64_t saved = mp_load_acquire(&site->peak_number), latest = mp_load(&ledger->peak_number);
-    if (saved >= latest)
+    uint64_t saved = mp_load_acquire(&site->peak);
+    if (saved == peak || (saved > peak && saved <= mp_load(&ledger->peak)))
         return;
     struct mp_amount live = mp_load_amount(&site->live);
-    if (mp_compare_exchange(&site->peak_number, &saved, latest))
+    if (mp_compare_exchange(&site->peak, &saved, peak))
         site->at_peak = live;
 }
 
@@ -93,35 +98,41 @@ static void save_for_checkpoints(struct mp_heap_site *site, uint64_t now)
         site->held[at % MP_CHECKPOINTS] = bytes;
 }
 
-/* Returns what the process then holds. */
-static uint64_t change_held(struct mp_heap_site *site, struct mp_amount change, uint64_t now)
-{
-    struct mp_ledger *ledger = &mp_state->heap.ledgers[site->key.kind % MP_MEMORY_KINDS];
-    if (!(change.bytes | change.blocks))
-        return mp_load(&ledger->live);
-    save_for_peak(site, ledger);
-    save_for_checkpoints(site, now);
-    add_amount(&site->live, change);
-    return mp_fetch_add(&ledger->live, change.bytes) + change.bytes;
-}
-
-static bool raise_to(uint64_t *place, uint64_t value)
+static void raise_to(uint64_t *place, uint64_t value)
 {
     uint64_t before = mp_load(place);
-    while (before < value)
-        if (mp_compare_exchange(place, &before, value))
-            return true;
-    return false;
+    while (before < value && !mp_compare_exchange(place, &before, value))
+        continue;
 }
 
-static void note_high(const struct mp_heap_site *site, uint64_t live, uint64_t now)
+/* Returns the peak from before the change. */
+static uint64_t change_ledger(struct mp_ledger *ledger, uint64_t bytes, bool may_be_peak,
+                              uint64_t now)
 {
-    struct mp_ledger *ledger = &mp_state->heap.ledgers[site->key.kind % MP_MEMORY_KINDS];
-    if (raise_to(&ledger->peak, live)) {
-        mp_fetch_add(&ledger->peak_number, 1);
+    enum { LIVE, PEAK };
+    uint64_t old[2], new[2];
+    do {
+        old[LIVE] = mp_load(&ledger->live);
+        old[PEAK] = mp_load(&ledger->peak);
+        new[LIVE] = old[LIVE] + bytes;
+        new[PEAK] = may_be_peak ? MP_MAX(old[PEAK], new[LIVE]) : old[PEAK];
+    } while (!mp_arch_swap_pair(ledger, old, new));
+    if (new[PEAK] > old[PEAK])
         mp_store(&ledger->peak_at, now);
-    }
-    raise_to(&ledger->most, live);
+    if (may_be_peak)
+        raise_to(&ledger->most, new[LIVE]);
+    return old[PEAK];
+}
+
+static void change_held(struct mp_heap_site *site, struct mp_amount change, bool may_be_peak,
+                        uint64_t now)
+{
+    if (!(change.bytes | change.blocks))
+        return;
+    struct mp_ledger *ledger = &mp_state->heap.ledgers[site->key.kind % MP_MEMORY_KINDS];
+    save_for_peak(site, ledger, change_ledger(ledger, change.bytes, may_be_peak, now));
+    save_for_checkpoints(site, now);
+    add_amount(&site->live, change);
 }
 
 /*
@@ -141,18 +152,16 @@ static struct mp_amount others_part(struct mp_amount weight, uint64_t size)
 
 void mp_raise_held(struct mp_heap_site *site, struct mp_amount weight, uint64_t size, uint64_t now)
 {
-    note_high(site, change_held(site, own_part(weight, size), now), now);
+    change_held(site, own_part(weight, size), true, now);
     mp_extend_curve(now);
-    change_held(site, others_part(weight, size), now);
+    change_held(site, others_part(weight, size), false, now);
 }
 
 void mp_lower_held(struct mp_heap_site *site, struct mp_amount weight, uint64_t size, uint64_t now)
 {
-    uint64_t live = change_held(site, negative(others_part(weight, size)), now);
-    if (weight.bytes > size)
-        note_high(site, live, now);
+    change_held(site, negative(others_part(weight, size)), true, now);
     mp_extend_curve(now);
-    change_held(site, negative(own_part(weight, size)), now);
+    change_held(site, negative(own_part(weight, size)), false, now);
 }
 
 void mp_count_lifetime(struct mp_heap_site *site, uint64_t blocks, uint64_t ticks)
@@ -170,7 +179,7 @@ void mp_close_ledgers(void)
     MP_EACH_LINKED (&view, struct mp_heap_site, site, mp_state->heap.sites) {
         struct mp_amount live = site->live;
         add_amount(&site->left, live);
-        change_held(site, negative(live), mp_state->end_tick);
+        change_held(site, negative(live), false, mp_state->end_tick);
     }
     /* The last tenant may have been killed between the two. */
     for (size_t kind = 0; kind < MP_MEMORY_KINDS; kind++)

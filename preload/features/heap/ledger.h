@@ -7,7 +7,8 @@
 struct mp_heap_site *mp_heap_site_of(struct mp_thread *thread, uint32_t probe, uint64_t size,
                                      enum mp_memory_kind kind, uintptr_t caller);
 
-void mp_count_allocation(struct mp_heap_site *site, struct mp_amount weight);
+/* `ticks` is how long the call took. */
+void mp_count_allocation(struct mp_heap_site *site, struct mp_amount weight, uint64_t ticks);
 
 /* `size` is the part of the weight that is the block's own. */
 void mp_raise_held(struct mp_heap_site *site, struct mp_amount weight, uint64_t size, uint64_t now);

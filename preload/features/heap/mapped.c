@@ -1,10 +1,8 @@
-/* Any part of a mapping can go, so they are kept in order. That takes a lock, as the kernel does.
- */
+/* Any part of a mapping can go, so they are kept in order, under a lock as in the kernel. */
 #include "features/heap/mapped.h"
 
 #include "base/sys.h"
 #include "features/heap/curve.h"
-#include "features/heap/heap.h"
 #include "features/heap/ledger.h"
 #include "probe/overhead.h"
 #include "runtime/storage.h"
@@ -101,17 +99,19 @@ static void unlock(uint64_t signals)
     mp_sys_restore_signals(signals);
 }
 
-void mp_mapped(uintptr_t start, uint64_t size, uint32_t probe, uintptr_t caller)
+void mp_mapped(const struct mp_new_block *fresh, struct mp_heap_pick pick)
 {
     struct mp_heap_work work;
     if (!mp_begin_heap_work(&work))
         return;
-    struct mp_heap_site *site = mp_heap_site_of(work.thread, probe, size, MP_OF_MAPPINGS, caller);
+    uint64_t start = fresh->address, size = fresh->size, ticks = mp_ticks_of_pick(&work, pick);
+    struct mp_heap_site *site =
+        mp_heap_site_of(work.thread, fresh->probe, size, MP_OF_MAPPINGS, fresh->caller);
     struct mp_amount whole = {size, MP_PARTS_PER_BLOCK, 0};
     uint64_t signals = lock(), now = work.began;
     cut(start, size, UINT64_MAX, now);
     if (site)
-        mp_count_allocation(site, whole);
+        mp_count_allocation(site, whole, ticks);
     struct mapping mapping = {start, start + size, now, mp_ref_of(site), work.thread->tid};
     if (site && insert(first_below(start), mapping))
         mp_raise_held(site, whole, size, now);

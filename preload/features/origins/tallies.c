@@ -44,8 +44,7 @@ static struct mp_stack_tally *tally_of(mp_ref *list, mp_ref stack)
 static size_t affordable_depth(void)
 {
     uint32_t used = mp_load(&mp_state->stack_frames);
-    uint32_t most =
-        MP_MOST_STACK_FRAMES * (mp_state->heap.mode == MP_HEAP_EXACT ? MP_EXACT_FACTOR : 1);
+    uint32_t most = mp_heap_limit(&mp_state->heap, MP_MOST_STACK_FRAMES);
     return used < most / 4 ? MP_FULL_DEPTH : used < most / 2 ? SHORTER_STACK : MP_SHORT_STACK;
 }
 

@@ -19,8 +19,8 @@ enum {
 static struct {
     uint64_t stalled_ms, helped_ms; /* the image's age at the last of each */
     uint64_t warmed;                /* the tick at which the helper closed its event */
-    uint32_t helper;
 } last;
+static struct mp_helper helper;
 
 static bool is_warm(uint64_t now)
 {
@@ -43,7 +43,7 @@ static bool may_stall(uint64_t age_ms)
 bool mp_may_find_warmth(uint64_t now)
 {
     uint64_t age_ms = mp_ms_between(mp_state->start_tick, now);
-    return is_warm(now) || mp_load(&mp_settings.perf_holder) || mp_load(&last.helper) ||
+    return is_warm(now) || mp_load(&mp_settings.perf_holder) || mp_load(&helper.is_running) ||
            may_ask_helper(age_ms) || may_stall(age_ms);
 }
 
@@ -73,13 +73,13 @@ enum mp_warmth mp_seek_warmth(uint64_t now)
     /* Under a filter no ring is opened, which mp_open_rings() then reports. */
     if (is_warm(now) || mp_is_under_filter() || has_holder())
         return MP_MAY_OPEN;
-    if (mp_load(&last.helper))
+    if (mp_load(&helper.is_running))
         return MP_WARMING;
     uint64_t age_ms = mp_ms_between(mp_state->start_tick, now);
     if (may_ask_helper(age_ms)) {
-        bool started = mp_start_among_threads(take_stall, &last.helper);
+        bool started = mp_start_among_threads(&helper, take_stall, NULL);
         mp_store(&last.helped_ms, age_ms);
-        if (started || mp_load(&last.helper))
+        if (started || mp_load(&helper.is_running))
             return MP_WARMING;
     }
     if (!may_stall(age_ms))
@@ -91,6 +91,6 @@ enum mp_warmth mp_seek_warmth(uint64_t now)
 void mp_forget_warmth(void)
 {
     /* Most children need not copy this page. */
-    if (last.helper || last.helped_ms || last.stalled_ms)
-        last.helper = last.helped_ms = last.stalled_ms = 0;
+    if (helper.is_running || last.helped_ms || last.stalled_ms)
+        helper.is_running = last.helped_ms = last.stalled_ms = 0;
 }

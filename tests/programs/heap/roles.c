@@ -20,6 +20,7 @@ __attribute__((noipa)) void pool_give(struct pool *pool, void *piece)
 {
     kept(pool);
     kept(piece);
+    kept(malloc(7));
 }
 
 __attribute__((noipa)) void *checked(size_t size)

@@ -169,6 +169,11 @@ static void fragments(size_t count)
     for (size_t slot = 0; slot < count; slot++)
         if (slot % 20 != 19)
             drop(slot);
+    /* It goes on, so this is no tidying up before the end. */
+    for (int i = 0; i < 20; i++) {
+        usleep(10000);
+        remember(count + i, 100);
+    }
 }
 
 static void killed(size_t mib)

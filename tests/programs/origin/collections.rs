@@ -3,9 +3,9 @@ use std::collections::HashSet;
 use std::hint::black_box;
 
 #[inline(never)]
-fn load_rows() {
+fn load_rows(row: &String) {
     for _ in 0..3 {
-        black_box(black_box("a row of forty-four bytes, near enough to 52").to_string()); /* in load_rows */
+        black_box(black_box(row).clone()); /* in load_rows */
     }
 }
 
@@ -16,8 +16,9 @@ fn load_names() {
 }
 
 fn main() {
+    let row = "a row of forty-four bytes, near enough to 52".to_string();
     for _ in 0..200000 {
-        load_rows();
+        load_rows(&row);
         load_names();
     }
 }
