@@ -126,7 +126,7 @@ def test_a_diff_against_a_sample_warns_of_its_short_calls(work):
 @pytest.mark.parametrize("sample", [1, 50])
 def test_compare_owns_up_to_the_sampling_that_it_inherits(work, build, sample):
     words = "compare", "-r", 1, "-a", "glibc", "--", build("sharing/orders.c"), 500
-    env = {"MONITORPROF_SAMPLE": str(sample)}
+    env = {"MONITORPROF_SAMPLE": str(sample), "MONITORPROF_HEAP": "off"}
     shown = work.text(*words, env=env)
     document = json.loads(work.monitorprof(words[0], "--format", "json", *words[1:],
                                            env=env).stdout)

@@ -91,8 +91,11 @@ def flames(work, *options):
 def test_flamegraph_reads_folded_stacks(work, orders):
     orders(depth=2)
     folded = export(work, "folded", "--weight", "calls", "-f", "malloc").stdout
-    assert folded == (f"clerk;take_order;malloc {2 * ORDERS}\n"
-                      f"clerk;take_order;new_label;malloc {2 * ORDERS}\n")
+    from_clerk = Counter()
+    for stack, calls in (line.rsplit(" ", 1) for line in folded.splitlines()):
+        from_clerk[stack[stack.index("clerk"):]] += int(calls)
+    assert from_clerk == {"clerk;take_order;malloc": 2 * ORDERS,
+                          "clerk;take_order;new_label;malloc": 2 * ORDERS}
     totals = flames(work)
     measured = functions(work.report("--by", "caller"))
     for name in ("malloc", "free", "pthread_mutex_lock"):

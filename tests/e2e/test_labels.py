@@ -51,7 +51,7 @@ def test_static_callers_in_files_of_one_name_are_apart_in_every_view(work):
         == {"flush (a/util.c)": (100, 100), "flush (b/util.c)": (300, 300)}
     work.monitorprof("export", "out.txt", "--format", "pprof", "-o", "out.pb.gz")
     assert b"flush (b/util.c)" in gzip.decompress((work.path / "out.pb.gz").read_bytes())
-    assert '["flush (b/util.c)"]' in work.monitorprof(
+    assert ',"flush (b/util.c)",' in work.monitorprof(
         "report", "out.txt", "--format", "html").stdout.replace("\\/", "/")
 
 

@@ -12,6 +12,8 @@ from services import MeasuredPostgreSQL
 from visits import need_tracing
 
 APART = 256
+# With their slowest calls, so many sections would make the dump large, and sharing start sooner.
+SLOW = "1s"
 CALLS, AT_ONCE = 10, 8
 
 
@@ -20,7 +22,7 @@ class Forker:
 
     def __init__(self, work, program, *arguments, **settings):
         self.work = work
-        self.process = work.start(program, *arguments, **settings)
+        self.process = work.start(program, *arguments, **{"slow": SLOW, **settings})
         self.made = 0
         self.fork(APART)
 
@@ -396,7 +398,7 @@ def test_the_children_of_an_attached_process_share_rows(work, build):
     server = work.start(build("recorder/forker.c", "-ldl"), env={"LD_PRELOAD": ""})
     made = int(tell(server, "1 plain"))
     for _ in range(2):
-        work.monitorprof("attach", server.pid, "-o", "out.txt", "--stay")
+        work.monitorprof("attach", server.pid, "-o", "out.txt", "--stay", "--slow", SLOW)
         before, made = made, int(tell(server, f"{APART + 20} plain"))
         ctl(work, "detach")
         assert not states(work)
