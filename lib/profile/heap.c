@@ -76,6 +76,23 @@ static uint64_t peak_age(const struct mp_writer *writer, enum mp_memory_kind kin
     return is_past_peak(ledger) ? writer->elapsed : mp_since_start(writer, ledger->peak_at);
 }
 
+/* To copy and subtract them. */
+union counts {
+    struct mp_heap_counts named;
+    uint64_t words[sizeof(struct mp_heap_counts) / sizeof(uint64_t)];
+};
+
+static struct mp_heap_counts counts_since_reset(const struct mp_heap_site *site)
+{
+    union counts since;
+    const union counts *then = (const void *)&site->at_reset, *now = (const void *)&site->counts;
+    for (size_t i = 0; i < MP_COUNT(since.words); i++) {
+        uint64_t before = mp_load_acquire(&then->words[i]);
+        since.words[i] = mp_load(&now->words[i]) - before;
+    }
+    return since.named;
+}
+
 static void write_site(struct mp_writer *writer, const struct mp_heap_site *site)
 {
     const struct mp_state *state = writer->view.state;
@@ -84,7 +101,8 @@ static void write_site(struct mp_writer *writer, const struct mp_heap_site *site
     const struct mp_ledger *ledger = &state->heap.ledgers[kind];
     bool has_saved = mp_load(&site->peak) == mp_load(&ledger->peak) && !is_past_peak(ledger);
     struct mp_amount at_peak = has_saved ? mp_load_amount(&site->at_peak) : live;
-    if (!site->samples && !live.blocks && !at_peak.blocks)
+    struct mp_heap_counts counts = counts_since_reset(site);
+    if (!counts.samples && !live.blocks && !at_peak.blocks)
         return;
     mp_define_function(writer, probe);
     mp_put_line(writer, "blocks");
@@ -93,16 +111,16 @@ static void write_site(struct mp_writer *writer, const struct mp_heap_site *site
         mp_put(writer, " function=%u", probe);
     mp_put_number(writer, "size", site->key.size_class);
     mp_put_number(writer, "mapped", kind == MP_OF_MAPPINGS);
-    mp_put_number(writer, "samples", site->samples);
-    write_amount(writer, "allocated", mp_load_amount(&site->allocated));
+    mp_put_number(writer, "samples", counts.samples);
+    write_amount(writer, "allocated", counts.allocated);
     write_amount(writer, "peak", at_peak);
     write_amount(writer, "live",
                  (struct mp_amount){live.bytes + left.bytes, live.blocks + left.blocks,
                                     live.variance + left.variance});
-    mp_put_number(writer, "temporary", site->temporary);
-    mp_put_number(writer, "elsewhere", site->freed_elsewhere);
-    write_list(writer, "time", (uint64_t[]){site->ticks, site->ticks_variance}, 2);
-    write_list(writer, "lifetimes", site->lifetimes, MP_LIFETIMES);
+    mp_put_number(writer, "temporary", counts.temporary);
+    mp_put_number(writer, "elsewhere", counts.freed_elsewhere);
+    write_list(writer, "time", (uint64_t[]){counts.ticks, counts.ticks_variance}, 2);
+    write_list(writer, "lifetimes", counts.lifetimes, MP_LIFETIMES);
     if (!state->pool.earlier)
         write_history(writer, site, live.bytes);
 }
@@ -199,12 +217,6 @@ static void write_heap(struct mp_writer *writer)
     write_points(writer);
 }
 
-static void clear(uint64_t *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        mp_store(&words[i], 0);
-}
-
 static void clear_amount(struct mp_amount *amount)
 {
     mp_store(&amount->bytes, 0);
@@ -225,15 +237,11 @@ static void reset(struct mp_view *view)
     MP_EACH_LINKED (view, struct mp_heap_site, site, heap->sites) {
         clear_amount(&site->at_peak);
         mp_store(&site->peak, 0);
-        mp_store(&site->ticks, 0);
-        mp_store(&site->ticks_variance, 0);
-        clear_amount(&site->allocated);
         clear_amount(&site->left);
-        clear(site->lifetimes, MP_LIFETIMES);
-        mp_store(&site->samples, 0);
-        mp_store(&site->temporary, 0);
-        mp_store(&site->freed_elsewhere, 0);
         mp_store(&site->checkpoint, 0);
+        union counts *then = (void *)&site->at_reset, *now = (void *)&site->counts;
+        for (size_t i = 0; i < MP_COUNT(now->words); i++)
+            mp_store_release(&then->words[i], mp_load(&now->words[i]));
     }
     mp_store(&heap->point_count, 0);
     mp_store(&heap->point_due, 0);

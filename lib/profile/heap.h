@@ -41,6 +41,14 @@ static inline struct mp_amount mp_load_amount(const struct mp_amount *amount)
                               mp_load(&amount->variance)};
 }
 
+/* They only ever rise. */
+struct mp_heap_counts {
+    uint64_t samples;
+    struct mp_amount allocated;
+    uint64_t ticks, ticks_variance; /* of the calls that allocated, net of the probes */
+    uint64_t temporary, freed_elsewhere, lifetimes[MP_LIFETIMES];
+};
+
 /*
  * The blocks of one stack, function and size class. Nobody visits all sites at a new peak or a
  * checkpoint: each saves what it held then before its next change.
@@ -51,13 +59,13 @@ struct mp_heap_site {
         uint16_t probe;
         uint8_t size_class, kind;
     } key;
-    uint64_t samples, temporary, freed_elsewhere;
-    uint64_t ticks, ticks_variance; /* of the calls that allocated, net of the probes */
-    uint64_t peak, checkpoint;      /* the latest that it has saved for */
-    struct mp_amount allocated, live, at_peak;
-    struct mp_amount left; /* by the state's earlier tenants */
-    uint64_t lifetimes[MP_LIFETIMES];
+    uint64_t peak, checkpoint; /* the latest that it has saved for */
+    struct mp_amount live, at_peak;
+    struct mp_heap_counts counts;
     uint64_t held[MP_CHECKPOINTS]; /* a ring, by checkpoint */
+    /* `ctl` cannot clear the counts, since the process may be adding to them without a lock. */
+    struct mp_heap_counts at_reset;
+    struct mp_amount left; /* by the state's earlier tenants */
 };
 
 struct mp_ledger {

@@ -18,6 +18,8 @@
 #endif
 
 enum { SMALLEST_PAGE = 4096, FIRST_SIZE = 32 * 1024, STEP = 16 * 1024, CHUNK = 4096 };
+/* A large state grows by this part of itself. */
+enum { STEPS_PER_SIZE = 256 };
 /* Most of what lies beyond is old intervals, which nobody touches again. */
 enum { MOST_MAPPED_AHEAD = 1024 * 1024 };
 
@@ -238,6 +240,7 @@ static MP_COLD bool grow_to(size_t needed)
     uint64_t signals = mp_sys_block_signals();
     mp_lock_word(&mp_image.growth_lock);
     size_t reserved = mp_state->reserved, size = round_up(needed, STEP);
+    size = MP_MAX(size, MP_MIN(round_up(reserved + reserved / STEPS_PER_SIZE, STEP), capacity));
     bool grown = needed <= reserved;
     if (!grown && size <= capacity && lengthen(size) &&
         !reserve(mp_at(reserved), size - reserved)) {

@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """What following the heap costs, beside heaptrack.
 
-bench_heap.py [PART...]: a part is `pairs`, `programs` or `scale`.
+bench_heap.py [PART...]: a part is `pairs`, `sampled`, `exact` or `scale`.
 """
 import statistics
 import sys
-from collections.abc import Callable
 from functools import partial
 
 import bench_programs
@@ -14,7 +13,7 @@ from common import (ROOT, SCRATCH, Word, compile_program, costs_in_floors, inter
                     preloaded, print_table, run, verdict)
 
 PLANTED = ROOT / "tests/programs/heap"
-SAMPLED_ROUNDS, EXACT_ROUNDS, SCALE_ROUNDS = 41, 7, 3
+SAMPLED_ROUNDS, EXACT_ROUNDS, SCALE_ROUNDS = 41, 15, 3
 MOST_NS, MOST_SHARE = 2, 1.03
 
 
@@ -27,8 +26,8 @@ def pairs() -> None:
         for kind in kinds for sample in ("1", "auto") for mode in ("off", "sampled")})
     rows = []
     for kind, sample in ((kind, sample) for kind in kinds for sample in ("1", "auto")):
-        off, sampled = (costs[kind, sample, mode].runs for mode in ("off", "sampled"))
-        added = statistics.median(2 * (b[0] - a[0]) for a, b in zip(off, sampled))
+        off, on = (costs[kind, sample, mode].runs for mode in ("off", "sampled"))
+        added = statistics.median(2 * (b[0] - a[0]) for a, b in zip(off, on))
         rows.append([kinds[kind], f"`{sample}`", f"{added:.1f}", verdict(added, MOST_NS)])
     print_table("Nanoseconds that sampling adds to a malloc and its free",
                 ["sizes", "`--sample`", "ns", "target"], rows)
@@ -56,30 +55,36 @@ def cost_of_sampling(workload: Workload) -> str:
     return f"{median:.3f} ({low:.3f}–{high:.3f}) {verdict(median, MOST_SHARE)}"
 
 
-def costs_of_exact(workload: Workload, rounds: int, **settings: Word) -> list[str]:
+def costs_of_exact(workload: Workload, rounds: int) -> list[str]:
     tools: dict[str, Tool] = {
         "native": native, "heaptrack": partial(peer, name="heaptrack"),
-        **{mode: partial(ours, sample="auto", heap=mode, **settings) for mode in ("off", "exact")}}
+        **{mode: partial(ours, sample="auto", heap=mode) for mode in ("off", "exact")}}
     seconds = in_turns(workload, tools, rounds)
-    off, exact, theirs = (statistics.median(ratios(seconds[name], seconds["native"]))
-                          for name in ("off", "exact", "heaptrack"))
-    share = (exact - 1) / (theirs - 1)
-    return [f"{statistics.median(seconds['native']):.2f}", f"{off:.2f}", f"{exact:.2f}",
+    off, on, theirs = (statistics.median(ratios(seconds[name], seconds["native"]))
+                       for name in ("off", "exact", "heaptrack"))
+    share = (on - 1) / (theirs - 1)
+    return [f"{statistics.median(seconds['native']):.2f}", f"{off:.2f}", f"{on:.2f}",
             f"{theirs:.2f}", f"{share:.2f} {verdict(share, 0.5)}"]
 
 
 EXACT_HEADING = ["native, seconds", "`off`", "`exact`", "heaptrack", "share of its overhead"]
 
 
-def programs() -> None:
+def programs() -> dict[str, Workload]:
     known = bench_programs.workloads()
     run(["rustc", "-O", "-g", PLANTED / "words.rs", "-o", "words"])
-    chosen = {"sqlite3": known["sqlite3"], "cc1plus": known["cc1plus"],
-              "Rust": bench_programs.batch(SCRATCH / "words", 1_000_000)}
+    return {"sqlite3": known["sqlite3"], "cc1plus": known["cc1plus"],
+            "Rust": bench_programs.batch(SCRATCH / "words", 1_000_000)}
+
+
+def sampled() -> None:
     print_table("Time with the heap sampled, as a multiple of that with it off", ["", "ratio"],
-                ([name, cost_of_sampling(each)] for name, each in chosen.items()))
+                ([name, cost_of_sampling(each)] for name, each in programs().items()))
+
+
+def exact() -> None:
     print_table("Every block followed, as a multiple of the native time", ["", *EXACT_HEADING],
-                ([name, *costs_of_exact(each, EXACT_ROUNDS)] for name, each in chosen.items()))
+                ([name, *costs_of_exact(each, EXACT_ROUNDS)] for name, each in programs().items()))
 
 
 def scale() -> None:
@@ -104,7 +109,7 @@ def scale() -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[], None]] = {"pairs": pairs, "programs": programs, "scale": scale}
+    parts = {part.__name__: part for part in (pairs, sampled, exact, scale)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

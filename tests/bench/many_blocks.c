@@ -1,7 +1,7 @@
 /* many_blocks BLOCKS ROUNDS: holds that many at once in each round, and prints its peak in KiB. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 
 enum { SIZE = 40 };
 
@@ -23,7 +23,11 @@ int main(int count, char **arguments)
             last = earlier;
         }
     }
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss);
+    /* getrusage() would include what the process had before its exec. */
+    char line[128];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status))
+        if (!strncmp(line, "VmHWM:", strlen("VmHWM:")))
+            printf("%ld\n", strtol(line + strlen("VmHWM:"), NULL, 10));
+    return !status || fclose(status);
 }

@@ -28,3 +28,6 @@ static inline void mp_order_stores(void)
 {
     __asm__ volatile("dmb ishst" ::: "memory");
 }
+
+#define mp_local_compare_exchange(place, expected, value) \
+    __atomic_compare_exchange_n(place, expected, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)

@@ -31,3 +31,14 @@ static inline void mp_order_stores(void)
 {
     __atomic_thread_fence(__ATOMIC_RELEASE);
 }
+
+/* As mp_compare_exchange(), for an unsigned integer of any size. */
+#define mp_local_compare_exchange(place, expected, value)                       \
+    ({                                                                          \
+        bool swapped_;                                                          \
+        __asm__ volatile("cmpxchg %3, %1"                                       \
+                         : "=@ccz"(swapped_), "+m"(*(place)), "+a"(*(expected)) \
+                         : "q"((__typeof__(*(place)))(value))                   \
+                         : "memory");                                           \
+        swapped_;                                                               \
+    })

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "features/heap/updates.h"
 #include "runtime/storage.h"
 
 #include <sys/mman.h>
@@ -18,7 +19,10 @@
 
 enum {
     WAYS = 8,
-    NEIGHBOURHOOD = 128,
+    /* Bytes of addresses with one bucket, and with one run of buckets. */
+    NEIGHBOURHOOD = 64,
+    REGION = 4096,
+    AHEAD = 3, /* buckets to prefetch, for a program that goes through its blocks in order */
     FIRST_BITS = 5,
     SMALL_LEVELS = 6,
     LEVELS = 15,
@@ -40,10 +44,13 @@ _Static_assert(!(sizeof(struct bucket) & (sizeof(struct bucket) - 1)), "see bloc
 
 _Alignas(MP_ARCH_LARGEST_PAGE) uint8_t mp_block_filter[MP_FILTER_SIZE];
 
+const char *mp_is_alone = "";
+
 static void *levels[LEVELS];
 MP_SET_AT_FORK static uint32_t level_count;
 MP_SET_AT_FORK static bool cannot_grow;
 static _Alignas(MP_LINE) uint64_t block_count;
+static uint32_t lucky_level; /* where the last search ended */
 
 static unsigned bits_of(uint32_t level)
 {
@@ -62,11 +69,16 @@ static uint64_t room_in(uint32_t count)
     return WAYS * (buckets + (UINT64_C(1) << bits_of(count)) - (UINT64_C(1) << bits_of(small)));
 }
 
-/* Neighbours are often allocated and freed together, so they have the same first choice. */
-static struct bucket *bucket_of(uint64_t key, uint32_t level, unsigned choice)
+/*
+ * Neighbours are often allocated and freed together, so their buckets lie in a row. The second
+ * choice parts those that have the same first.
+ */
+MP_INLINE struct bucket *bucket_of(uint64_t key, uint32_t level, unsigned choice)
 {
-    uint64_t hash = mp_mix(mp_mix(0, choice ? key : key / NEIGHBOURHOOD), level);
-    return (struct bucket *)levels[level] + (hash >> (64 - bits_of(level)));
+    uint64_t run = choice ? key - key % REGION + key % NEIGHBOURHOOD + 1 : key - key % REGION;
+    uint64_t first = mp_mix(mp_mix(0, run), level) >> (64 - bits_of(level));
+    uint64_t mask = (UINT64_C(1) << bits_of(level)) - 1;
+    return (struct bucket *)levels[level] + ((first + key % REGION / NEIGHBOURHOOD) & mask);
 }
 
 static struct mp_block *block_at(uint64_t *place)
@@ -117,23 +129,34 @@ static MP_COLD bool grow(uint32_t count)
 static void add_to_filter(uint64_t key, int change)
 {
     uint8_t *place = mp_filter_of(key), count = mp_load(place);
-    while (count != UINT8_MAX && !mp_compare_exchange(place, &count, count + change))
+    while (count != UINT8_MAX && !mp_shared_compare_exchange(place, &count, count + change))
         continue;
 }
 
-/* The first of the key's places in those levels that holds `wanted`, which it replaces. */
-static uint64_t *replace(uint64_t key, uint32_t first, uint32_t count, uint64_t wanted,
-                         uint64_t value)
+/* The first of the key's places in that level that holds `wanted`, which it replaces. */
+static uint64_t *replace_in(uint32_t level, uint64_t key, uint64_t wanted, uint64_t value)
 {
-    for (uint32_t level = count; level-- > first;)
-        for (unsigned choice = 0; choice < 2; choice++) {
-            uint64_t *keys = bucket_of(key, level, choice)->keys;
-            for (uint64_t *place = keys; place < keys + WAYS; place++)
-                if (mp_load(place) == wanted &&
-                    mp_compare_exchange(place, &(uint64_t){wanted}, value))
-                    return place;
+    for (unsigned choice = 0; choice < 2; choice++) {
+        struct bucket *bucket = bucket_of(key, level, choice);
+        if (level >= SMALL_LEVELS) {
+            __builtin_prefetch((void *)((uintptr_t)bucket - AHEAD * sizeof *bucket));
+            __builtin_prefetch((void *)((uintptr_t)bucket + AHEAD * sizeof *bucket));
         }
+        for (uint64_t *place = bucket->keys; place < bucket->keys + WAYS; place++) {
+            uint64_t found = mp_load(place);
+            if (found == wanted && mp_shared_compare_exchange(place, &found, value))
+                return place;
+        }
+    }
     return NULL;
+}
+
+static uint64_t *claim(uint64_t key, uint32_t count)
+{
+    uint64_t *place = NULL;
+    while (!place && count)
+        place = replace_in(--count, key, 0, key);
+    return place;
 }
 
 void mp_prefetch_block(uintptr_t address, enum mp_block_source source)
@@ -149,29 +172,35 @@ struct mp_block *mp_add_block(uintptr_t address, enum mp_block_source source, st
     uint32_t count = mp_load_acquire(&level_count);
     if (mp_load(&block_count) * 32 >= room_in(count) * USUAL_32NDS)
         count += grow(count);
-    while (!(place = replace(key, 0, count, 0, key)))
+    while (!(place = claim(key, count)))
         if (!grow(count++))
             return NULL;
     *block_at(place) = block;
     add_to_filter(key, 1);
-    mp_fetch_add(&block_count, 1);
+    mp_shared_add(&block_count, 1);
     return block_at(place);
 }
 
-static mp_block_place hide(uint64_t key, uint32_t first, uint32_t count)
+static mp_block_place hide_in(uint32_t level, uint64_t key)
 {
-    return key ? (mp_block_place)replace(key, first, count, key, key | HIDDEN) : 0;
+    return key ? (mp_block_place)replace_in(level, key, key, key | HIDDEN) : 0;
 }
 
 mp_block_place mp_hide_block(uintptr_t address, enum mp_block_source source)
 {
-    return hide(key_of(address, source), 0, mp_load_acquire(&level_count));
+    uint64_t key = key_of(address, source);
+    uint32_t count = mp_load_acquire(&level_count), lucky = mp_load(&lucky_level);
+    mp_block_place place = lucky < count ? hide_in(lucky, key) : 0;
+    for (uint32_t level = count; !place && level--;)
+        if (level != lucky && (place = hide_in(level, key)))
+            mp_store(&lucky_level, level);
+    return place;
 }
 
 mp_block_place mp_hide_recent_block(uintptr_t address, enum mp_block_source source)
 {
     uint32_t count = mp_load_acquire(&level_count);
-    return count ? hide(key_of(address, source), count - 1, count) : 0;
+    return count ? hide_in(count - 1, key_of(address, source)) : 0;
 }
 
 void mp_unhide_block(mp_block_place place)
@@ -185,7 +214,7 @@ struct mp_block mp_remove_block(mp_block_place place)
     struct mp_block block = *block_at(key);
     add_to_filter(*key, -1);
     mp_store_release(key, 0);
-    mp_fetch_add(&block_count, -1);
+    mp_shared_add(&block_count, -1);
     return block;
 }
 

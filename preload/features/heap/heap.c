@@ -8,6 +8,8 @@
 #include "features/heap/rate.h"
 #include "features/heap/recent_stacks.h"
 #include "features/heap/resident.h"
+#include "features/heap/updates.h"
+#include "loader/dynamic.h"
 #include "probe/passing.h"
 #include "probe/stacks.h"
 #include "probe/threads.h"
@@ -108,9 +110,9 @@ static void end_block(struct mp_block block, uint32_t tid, bool is_temporary, ui
     mp_lower_held(site, weight, block.size, now);
     mp_count_lifetime(site, weight.blocks, mp_excess(now, block.born));
     if (is_temporary)
-        mp_fetch_add(&site->temporary, weight.blocks);
+        mp_shared_add(&site->counts.temporary, weight.blocks);
     else if (tid != block.tid)
-        mp_fetch_add(&site->freed_elsewhere, weight.blocks);
+        mp_shared_add(&site->counts.freed_elsewhere, weight.blocks);
 }
 
 /*
@@ -210,8 +212,22 @@ static void forget(void)
     mp_forget_resident_set();
 }
 
+/* From glibc 2.32. A program may have a copy of it, which is then the one in use. */
+static void find_flag_of_single_thread(void)
+{
+    for (const struct link_map *object = mp_first_object(); object; object = object->l_next) {
+        const ElfW(Sym) *symbol = mp_dynamic_symbol(object, "__libc_single_threaded");
+        if (symbol) {
+            mp_is_alone = (const char *)(object->l_addr + symbol->st_value);
+            return;
+        }
+    }
+}
+
 static void start(void)
 {
+    if (mp_settings.heap == MP_HEAP_EXACT && !has_earlier_image)
+        find_flag_of_single_thread();
     mp_state->heap.mode = mp_settings.heap;
     mp_state->heap.is_inherited = has_earlier_image && !mp_settings.attached;
     mp_start_curve();

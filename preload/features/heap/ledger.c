@@ -3,6 +3,7 @@
 #include "arch_pair.h"
 #include "features/heap/curve.h"
 #include "features/heap/recent_stacks.h"
+#include "features/heap/updates.h"
 #include "probe/overhead.h"
 #include "probe/stacks.h"
 #include "runtime/clock.h"
@@ -48,7 +49,7 @@ struct mp_heap_site *mp_heap_site_of(struct mp_thread *thread, uint32_t probe, u
 static void add(uint64_t *place, uint64_t change)
 {
     if (change)
-        mp_fetch_add(place, change);
+        mp_shared_add(place, change);
 }
 
 static void add_amount(struct mp_amount *place, struct mp_amount change)
@@ -65,12 +66,13 @@ static struct mp_amount negative(struct mp_amount amount)
 
 void mp_count_allocation(struct mp_heap_site *site, struct mp_amount weight, uint64_t ticks)
 {
-    mp_fetch_add(&site->samples, 1);
-    add_amount(&site->allocated, weight);
+    add(&site->counts.samples, 1);
+    add_amount(&site->counts.allocated, weight);
     uint64_t weighted = MP_MAX(ticks * weight.blocks / MP_PARTS_PER_BLOCK, ticks);
     unsigned __int128 variance = (unsigned __int128)weighted * (weighted - ticks);
-    add(&site->ticks, weighted);
-    add(&site->ticks_variance, (uint64_t)MP_MIN(variance / MP_VARIANCE_UNIT, UINT64_C(1) << 52));
+    add(&site->counts.ticks, weighted);
+    add(&site->counts.ticks_variance,
+        (uint64_t)MP_MIN(variance / MP_VARIANCE_UNIT, UINT64_C(1) << 52));
 }
 
 /* Peaks only rise, except at a reset, so their heights tell them apart. */
@@ -80,7 +82,7 @@ static void save_for_peak(struct mp_heap_site *site, const struct mp_ledger *led
     if (saved == peak || (saved > peak && saved <= mp_load(&ledger->peak)))
         return;
     struct mp_amount live = mp_load_amount(&site->live);
-    if (mp_compare_exchange(&site->peak, &saved, peak))
+    if (mp_shared_compare_exchange(&site->peak, &saved, peak))
         site->at_peak = live;
 }
 
@@ -101,27 +103,25 @@ static void save_for_checkpoints(struct mp_heap_site *site, uint64_t now)
 static void raise_to(uint64_t *place, uint64_t value)
 {
     uint64_t before = mp_load(place);
-    while (before < value && !mp_compare_exchange(place, &before, value))
+    while (before < value && !mp_shared_compare_exchange(place, &before, value))
         continue;
 }
 
-/* Returns the peak from before the change. */
-static uint64_t change_ledger(struct mp_ledger *ledger, uint64_t bytes, bool may_be_peak,
-                              uint64_t now)
+enum { LIVE, PEAK };
+
+/* Fills in what the ledger had before, and has now. */
+static void move_ledger(struct mp_ledger *ledger, uint64_t bytes, bool may_be_peak, uint64_t old[2],
+                        uint64_t new[2])
 {
-    enum { LIVE, PEAK };
-    uint64_t old[2], new[2];
+    bool is_alone = mp_load(mp_is_alone);
     do {
-        old[LIVE] = mp_load(&ledger->live);
+        old[LIVE] = is_alone ? mp_local_fetch_add(&ledger->live, bytes) : mp_load(&ledger->live);
         old[PEAK] = mp_load(&ledger->peak);
         new[LIVE] = old[LIVE] + bytes;
         new[PEAK] = may_be_peak ? MP_MAX(old[PEAK], new[LIVE]) : old[PEAK];
-    } while (!mp_arch_swap_pair(ledger, old, new));
-    if (new[PEAK] > old[PEAK])
-        mp_store(&ledger->peak_at, now);
-    if (may_be_peak)
-        raise_to(&ledger->most, new[LIVE]);
-    return old[PEAK];
+    } while (!is_alone && !mp_arch_swap_pair(ledger, old, new));
+    if (is_alone && new[PEAK] > old[PEAK])
+        raise_to(&ledger->peak, new[PEAK]);
 }
 
 static void change_held(struct mp_heap_site *site, struct mp_amount change, bool may_be_peak,
@@ -130,7 +130,14 @@ static void change_held(struct mp_heap_site *site, struct mp_amount change, bool
     if (!(change.bytes | change.blocks))
         return;
     struct mp_ledger *ledger = &mp_state->heap.ledgers[site->key.kind % MP_MEMORY_KINDS];
-    save_for_peak(site, ledger, change_ledger(ledger, change.bytes, may_be_peak, now));
+    uint64_t old[2], new[2];
+    move_ledger(ledger, change.bytes, may_be_peak, old, new);
+    if (may_be_peak)
+        raise_to(&ledger->most, new[LIVE]);
+    if (new[PEAK] > old[PEAK])
+        mp_store(&ledger->peak_at, now);
+    else
+        save_for_peak(site, ledger, old[PEAK]);
     save_for_checkpoints(site, now);
     add_amount(&site->live, change);
 }
@@ -170,7 +177,7 @@ void mp_count_lifetime(struct mp_heap_site *site, uint64_t blocks, uint64_t tick
     for (uint64_t end = mp_load(&mp_state->hz) / 1000000; range < MP_LIFETIMES - 1 && ticks >= end;
          end *= 10)
         range++;
-    mp_fetch_add(&site->lifetimes[range], blocks);
+    add(&site->counts.lifetimes[range], blocks);
 }
 
 void mp_close_ledgers(void)

@@ -50,7 +50,7 @@ static void end_mapping(size_t at, uint64_t now)
     struct mp_heap_site *site = mp_at(mappings[at].site);
     mp_count_lifetime(site, MP_PARTS_PER_BLOCK, mp_excess(now, mappings[at].born));
     if (!mp_thread_is_registered() || mappings[at].tid != mp_self.thread->tid)
-        mp_fetch_add(&site->freed_elsewhere, MP_PARTS_PER_BLOCK);
+        mp_fetch_add(&site->counts.freed_elsewhere, MP_PARTS_PER_BLOCK);
     for (count--; at < count; at++)
         mappings[at] = mappings[at + 1];
 }
