@@ -40,6 +40,7 @@ struct mp_pool_of_image {
     uint64_t parent_image;
     mp_ref keeper;       /* the name of the state file of its nearest ancestor that is in no pool */
     mp_ref left_threads; /* of earlier tenants, for new threads to take over */
+    mp_ref rules;        /* for unwinding, that they have looked up */
     /* The parent's, when the state was made. */
     uint32_t function_count;
     struct mp_steerings steerings;

@@ -28,6 +28,7 @@ struct walk {
     bool hasty; /* shortcuts may be taken */
     bool stuck; /* the last step lacked something that a shortcut may have lost */
     bool met_interrupted_own;
+    mp_rule_cache *common;  /* or NULL */
     struct mp_trail *trail; /* or NULL */
     uintptr_t saved_at[2];  /* where fp and the base were read from; 0 for the start */
 };
@@ -215,6 +216,17 @@ static __attribute__((noinline)) bool step_by_tables(struct walk *walk, uintptr_
     return !walk->stuck;
 }
 
+MP_INLINE bool recall(const struct mp_cached_rule *pair, uint64_t key, union shortcut *shortcut)
+{
+    for (size_t i = 0; i < 2; i++) {
+        /* The halves of two threads' entries do not pass the check, so no lock is needed. */
+        shortcut->word = mp_load(&pair[i].rule);
+        if ((mp_load(&pair[i].check) ^ shortcut->word) == key && shortcut->kind != NONE)
+            return true;
+    }
+    return false;
+}
+
 static bool step(struct walk *walk)
 {
     struct mp_unwinder *unwinder = walk->memory.unwinder;
@@ -222,18 +234,18 @@ static bool step(struct walk *walk)
     uintptr_t pc = walk->registers.pc - !walk->interrupted;
     uint64_t key = (pc ^ mp_load(&unwinder->generation) << 48) * UINT64_C(0x9e3779b97f4a7c15);
     __typeof__(unwinder->large_cache) large = mp_load(&unwinder->large_cache);
-    struct mp_cached_rule *pair = large ? (*large)[key >> (64 - MP_UNWIND_LARGE_CACHE_BITS)]
-                                        : unwinder->cache[key >> (64 - MP_UNWIND_CACHE_BITS)];
+    size_t index = key >> (64 - MP_UNWIND_CACHE_BITS);
+    struct mp_cached_rule *pair =
+        large ? (*large)[key >> (64 - MP_UNWIND_LARGE_CACHE_BITS)] : unwinder->cache[index];
     union shortcut shortcut;
-    for (size_t i = 0; i < 2 && walk->hasty; i++) {
-        /* The halves of two threads' entries do not pass the check, so no lock is needed. */
-        shortcut.word = mp_load(&pair[i].rule);
-        if ((mp_load(&pair[i].check) ^ shortcut.word) == key && shortcut.kind != NONE)
-            return take_shortcut(walk, shortcut);
-    }
+    if (walk->hasty && ((walk->common && recall((*walk->common)[index], key, &shortcut)) ||
+                        recall(pair, key, &shortcut)))
+        return take_shortcut(walk, shortcut);
     break_trail(walk);
     bool stepped = step_by_tables(walk, pc, &shortcut);
     if (shortcut.kind != NONE && walk->hasty) {
+        if (walk->common && unwinder->is_common(pc))
+            pair = (*walk->common)[index];
         mp_store(&pair[1].rule, mp_load(&pair[0].rule));
         mp_store(&pair[1].check, mp_load(&pair[0].check));
         mp_store(&pair[0].rule, shortcut.word);
@@ -280,6 +292,8 @@ static size_t collect(struct walk *walk, const struct mp_registers *start, uintp
 static size_t unwind(struct walk *walk, const struct mp_registers *start, uintptr_t *addresses,
                      size_t capacity, struct mp_trail *trail)
 {
+    const struct mp_unwinder *unwinder = walk->memory.unwinder;
+    walk->common = unwinder->common_cache ? unwinder->common_cache() : NULL;
     walk->trail = trail;
     walk->saved_at[0] = walk->saved_at[1] = 0;
     walk->memory.checked = 0;

@@ -19,7 +19,12 @@ enum {
     MP_SNAPSHOT_SIZE = 32 * 1024
 };
 
-/* One serves all threads. Set the first four fields, and leave the rest zero. */
+struct mp_cached_rule {
+    uint64_t check, rule;
+};
+typedef struct mp_cached_rule mp_rule_cache[1 << MP_UNWIND_CACHE_BITS][2];
+
+/* One serves all threads. Set the fields before `generation`, and leave the rest zero. */
 struct mp_unwinder {
     /* Where the ELF header of the object that holds `pc` is mapped, or 0. */
     uintptr_t (*find_object)(uintptr_t pc);
@@ -27,12 +32,13 @@ struct mp_unwinder {
     uintptr_t own_start, own_end;
     /* Optional, and quicker than its tables: where a return stub of that object leads, or `pc`. */
     uintptr_t (*behind_stub)(uintptr_t pc);
+    /* Optional: a cache that other processes fill too, or NULL; and the code that they all have. */
+    mp_rule_cache *(*common_cache)(void);
+    bool (*is_common)(uintptr_t pc);
 
     uint64_t generation;
     uintptr_t own_pages[MP_UNWIND_OWN_PAGES];
-    struct mp_cached_rule {
-        uint64_t check, rule;
-    } cache[1 << MP_UNWIND_CACHE_BITS][2];
+    mp_rule_cache cache;
     /* Optional, and zeroed: it takes the place of `cache`, for one who unwinds all the time. */
     struct mp_cached_rule (*large_cache)[1 << MP_UNWIND_LARGE_CACHE_BITS][2];
 };

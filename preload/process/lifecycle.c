@@ -28,6 +28,7 @@
 #include "process/calibrate.h"
 #include "process/checker.h"
 #include "process/environment.h"
+#include "process/lasting.h"
 #include "process/output.h"
 #include "process/paths.h"
 #include "process/pool.h"
@@ -390,7 +391,7 @@ __attribute__((constructor)) static void at_load(int count, char **arguments, ch
     start(arguments, environment);
     if (!mp_is_preloaded())
         return;
-    mp_pool_note_lasting_objects();
+    mp_note_lasting_objects();
     struct mp_aside aside;
     mp_step_aside(&aside);
     mp_withdraw_exports(is_unwanted_export);

@@ -3,10 +3,9 @@
 #include "base/guarded_open.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "loader/dynamic.h"
 #include "probe/features.h"
-#include "probe/sites.h"
 #include "probe/threads.h"
+#include "process/lasting.h"
 #include "process/output.h"
 #include "process/paths.h"
 #include "process/run.h"
@@ -48,24 +47,6 @@ MP_SET_AT_FORK static struct {
     char parent_name[STATE_NAME_SIZE]; /* of the file that holds that state */
 } claim;
 MP_SET_AT_FORK static bool has_left;
-
-static size_t lasting_objects;
-
-void mp_pool_note_lasting_objects(void)
-{
-    for (const struct link_map *at = mp_first_object(); at; at = at->l_next)
-        lasting_objects++;
-}
-
-/* It does not ask the loader, whose lock another thread of the parent may have held. */
-static bool is_lasting(const struct mp_module *module)
-{
-    const struct link_map *at = mp_first_object();
-    for (size_t i = 0; i < lasting_objects; i++, at = at->l_next)
-        if ((uintptr_t)at->l_ld - module->start < module->end - module->start)
-            return true;
-    return mp_ref_of(module) == mp_state->program;
-}
 
 /* A trace and counters belong to one process. */
 static bool may_pool(void)
@@ -205,7 +186,7 @@ static void move_in(uint32_t pid)
     struct mp_state *state = mp_state;
     mp_output_take_over(path);
     mp_registry_take_over(state->pool.function_count);
-    mp_forget_modules_unless(is_lasting);
+    mp_keep_what_lasts();
     MP_EACH_FEATURE (feature, take_over)
         feature->take_over();
     mp_take_over_threads();

@@ -11,9 +11,6 @@
  */
 enum { MP_OCCUPIED_MODE = S_IRUSR | S_IWUSR, MP_VACANT_MODE = S_IRWXU };
 
-/* Once a process, if measure.so was preloaded: the objects that are there now will stay. */
-void mp_pool_note_lasting_objects(void);
-
 /* In the parent. Opens its pool once it has forked often enough. */
 void mp_pool_before_fork(void);
 
