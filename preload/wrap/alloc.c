@@ -76,8 +76,8 @@ static inline size_t product(size_t count, size_t size)
         if (mp_is_off(MP_PROBE_##name))                                                        \
             return next arguments;                                                             \
         if (!pick.is_picked)                                                                   \
-            return MP_TO_TWIN(name, arguments, pass);                                          \
-        type result = MP_TO_TWIN(name, arguments, pass);                                       \
+            return MP_PASS_OR_MEASURE(name, arguments);                                        \
+        type result = MP_PASS_OR_MEASURE(name, arguments);                                     \
         mp_block_allocated(NEW_BLOCK(name, address, bytes), pick);                             \
         return result;                                                                         \
     }                                                                                          \
@@ -87,7 +87,7 @@ static inline size_t product(size_t count, size_t size)
             return next arguments;                                                             \
         if (mp_gap_ends_in(bytes))                                                             \
             return sample_##name(MP_UNPACK arguments, next, caller);                           \
-        return MP_TO_TWIN(name, arguments, pass);                                              \
+        return MP_PASS_OR_MEASURE(name, arguments);                                            \
     }                                                                                          \
     MP_EXPORT_ROUTE(type, name, #name, parameters, arguments)
 
@@ -128,7 +128,7 @@ static inline void end_locks_in(void *block, bool is_delete)
             pick = mp_pick_block(MP_PROBE_##name, bytes, MP_SLOT());                             \
         uint64_t stamp = mp_load(&mp_image.stamp);                                               \
         void *result =                                                                           \
-            mp_is_off(MP_PROBE_##name) ? next arguments : MP_TO_TWIN(name, arguments, pass);     \
+            mp_is_off(MP_PROBE_##name) ? next arguments : MP_PASS_OR_MEASURE(name, arguments);   \
         if (old && stamp == mp_load(&mp_image.stamp))                                            \
             mp_end_resizing(old, result || !(bytes));                                            \
         if (pick.is_picked)                                                                      \
@@ -143,7 +143,7 @@ static inline void end_locks_in(void *block, bool is_delete)
             return next arguments;                                                               \
         if (mp_gap_ends_in(bytes))                                                               \
             return watch_##name(MP_UNPACK arguments, next, caller);                              \
-        return MP_TO_TWIN(name, arguments, pass);                                                \
+        return MP_PASS_OR_MEASURE(name, arguments);                                              \
     }                                                                                            \
     MP_EXPORT_ROUTE(void *, name, #name, parameters, arguments)
 
@@ -154,7 +154,7 @@ static inline void end_locks_in(void *block, bool is_delete)
                                   uintptr_t caller)                                              \
     {                                                                                            \
         return mp_unlikely(mp_is_off(MP_PROBE_##name)) ? next arguments                          \
-                                                       : MP_TO_TWIN(name, arguments, pass);      \
+                                                       : MP_PASS_OR_MEASURE(name, arguments);    \
     }                                                                                            \
     MP_MEASURING void watch_##name(MP_UNPACK parameters, __typeof__(void(*) parameters) next,    \
                                    uintptr_t caller)                                             \

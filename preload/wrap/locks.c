@@ -175,7 +175,7 @@ static __attribute__((noinline)) int leave_passed_acquisition(const struct mp_pa
                                       leave_passed_acquisition(&passing, kind, result));        \
         return mp_order_acquired(MP_PROBE_##name);                                              \
     }                                                                                           \
-    MP_WRAPPER(int, name, parameters, arguments, pass)
+    MP_WRAPPER(int, name, parameters, arguments, MP_PASS_OR_MEASURE)
 
 #define TRIES(name, kind) ACQUIRER(name, kind, false, (void *lock), (lock))
 #define WAITS(name, kind) ACQUIRER(name, kind, true, (void *lock), (lock))
@@ -333,7 +333,7 @@ MP_INLINE void end_hold_of_passed(uint32_t probe, const void *lock)
                      end_hold_of_passed(MP_PROBE_##name, lock);         \
                      int result =, result);                             \
     }                                                                   \
-    MP_WRAPPER(int, name, (void *lock), (lock), pass)
+    MP_WRAPPER(int, name, (void *lock), (lock), MP_PASS_OR_MEASURE)
 
 RELEASER(pthread_mutex_unlock)
 RELEASER(pthread_rwlock_unlock)

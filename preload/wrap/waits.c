@@ -51,7 +51,7 @@ MP_INLINE struct mp_frame *enter_wait(struct mp_call call)
         mp_order_retaken((uintptr_t)mutex, caller);                             \
         return result;                                                          \
     }                                                                           \
-    MP_EXPORT_WRAPPER(int, name, symbol, probe, parameters, arguments, measure)
+    MP_EXPORT_WRAPPER(int, name, symbol, probe, parameters, arguments, MP_MEASURE)
 
 static struct mp_frame *enter_semaphore(struct mp_call call)
 {
@@ -78,7 +78,7 @@ static void leave_semaphore(struct mp_frame *frame, struct mp_call call, int res
         leave_semaphore(frame, call, result);           \
         return result;                                  \
     }                                                   \
-    MP_WRAPPER(int, name, parameters, arguments, measure)
+    MP_WRAPPER(int, name, parameters, arguments, MP_MEASURE)
 
 /* `before` and `after` are statements, which run whether or not the call is timed. */
 #define WAKE(name, symbol, probe, before, after)                                      \
@@ -101,7 +101,7 @@ static void leave_semaphore(struct mp_frame *frame, struct mp_call call, int res
         after;                                                                        \
         return result;                                                                \
     }                                                                                 \
-    MP_EXPORT_WRAPPER(int, name, symbol, probe, (void *object), (object), pass)
+    MP_EXPORT_WRAPPER(int, name, symbol, probe, (void *object), (object), MP_PASS_OR_MEASURE)
 
 #define CONDITION(prefix, tag, wait, timedwait, signal, broadcast)                      \
     WAIT_ON_CONDITION(prefix##wait, tag #wait, wait, NULL, (void *object, void *mutex), \
@@ -151,7 +151,7 @@ MP_TWIN(int, pthread_barrier_wait, (void *object))
     mp_leave(frame, call.slot, result);
     return result;
 }
-MP_WRAPPER(int, pthread_barrier_wait, (void *object), (object), measure)
+MP_WRAPPER(int, pthread_barrier_wait, (void *object), (object), MP_MEASURE)
 
 MP_MEASURING long measure_futex_wait(const long *a, mp_syscall_function *next, uintptr_t caller)
 {

@@ -21,6 +21,8 @@
     MP_MEASURING type pass_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
                                   uintptr_t caller)
 
+#define MP_MEASURE(name, arguments) measure_##name(MP_UNPACK arguments, next, caller)
+
 /*
  * The whole of a twin that passes a call over. `assign` declares `result`, and takes it. `key_of`
  * turns `value` into the cell's key, and `give` is `result` or nothing.
@@ -28,7 +30,7 @@
 #define MP_PASS_CALL(name, probe, arguments, value, key_of, assign, give)                      \
     struct mp_passing passing;                                                                 \
     if (mp_unlikely(!mp_begin_passing(&passing, MP_PROBE_##probe, (uint64_t)(value), caller))) \
-        return measure_##name(MP_UNPACK arguments, next, caller);                              \
+        return MP_MEASURE(name, arguments);                                                    \
     assign next arguments;                                                                     \
     if (mp_end_passing(&passing, MP_PROBE_##probe))                                            \
         return (__typeof__(next arguments))mp_leave_passed(&passing, key_of(passing.argument), \
@@ -37,10 +39,9 @@
 
 #define MP_NO_KEY(argument) 0
 
-/* `sampled` is `pass`, or `measure` if every call is timed. */
-#define MP_TO_TWIN(name, arguments, sampled)                                                 \
-    (mp_likely(!mp_image.inline_stamp) ? sampled##_##name(MP_UNPACK arguments, next, caller) \
-                                       : measure_##name(MP_UNPACK arguments, next, caller))
+#define MP_PASS_OR_MEASURE(name, arguments)                                             \
+    (mp_likely(!mp_image.inline_stamp) ? pass_##name(MP_UNPACK arguments, next, caller) \
+                                       : MP_MEASURE(name, arguments))
 
 #define MP_ROUTE(type, name, parameters)                                                   \
     MP_INLINE type route_##name(MP_UNPACK parameters, __typeof__(type(*) parameters) next, \
@@ -62,17 +63,18 @@
         return route_##name(MP_UNPACK arguments, next, MP_CALLER());                         \
     }
 
-#define MP_EXPORT_WRAPPER(type, name, symbol, probe, parameters, arguments, sampled) \
+/* `to_twin` is MP_PASS_OR_MEASURE, or MP_MEASURE if every call is timed. */
+#define MP_EXPORT_WRAPPER(type, name, symbol, probe, parameters, arguments, to_twin) \
     MP_ROUTE(type, name, parameters)                                                 \
     {                                                                                \
         if (mp_unlikely(mp_is_off(MP_PROBE_##probe)))                                \
             return next arguments;                                                   \
-        return MP_TO_TWIN(name, arguments, sampled);                                 \
+        return to_twin(name, arguments);                                             \
     }                                                                                \
     MP_EXPORT_ROUTE(type, name, symbol, parameters, arguments)
 
-#define MP_WRAPPER(type, name, parameters, arguments, sampled) \
-    MP_EXPORT_WRAPPER(type, name, #name, name, parameters, arguments, sampled)
+#define MP_WRAPPER(type, name, parameters, arguments, to_twin) \
+    MP_EXPORT_WRAPPER(type, name, #name, name, parameters, arguments, to_twin)
 
 /* The whole of a twin that only times the call. `assign` declares `result`, and takes it. */
 #define MP_TIME_CALL(assign, probe, key, argument, options, arguments)          \
