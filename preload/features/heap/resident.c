@@ -43,7 +43,7 @@ static long read_statm(void *context)
 
 static bool can_afford_helper(void)
 {
-    struct rusage usage;
+    struct rusage usage = {0};
     return !mp_own_descriptors_need_trial() ||
            (!mp_sys(SYS_getrusage, RUSAGE_SELF, &usage) && usage.ru_maxrss <= MOST_FORKED_KIB);
 }
