@@ -212,7 +212,7 @@ struct mp_thread {
     _Alignas(MP_LINE) struct mp_frame root;
     /* Its cells by hash: the last one used in each slot, and all of them. */
     mp_ref cache[1 << MP_CACHE_BITS], chains[1 << MP_CACHE_BITS];
-    struct mp_record ring[MP_RING_SLOTS];
+    _Alignas(MP_LINE) struct mp_record ring[MP_RING_SLOTS]; /* so that no record spans two lines */
 };
 
 static inline uint64_t mp_skipped_since_reset(const struct mp_thread *thread, uint32_t probe)
