@@ -208,7 +208,8 @@ def test_plugins_are_not_taken_for_the_iconv_modules_that_were_there(work, build
 def test_memory_follows_what_is_live_and_not_the_runs_length(work, build, blocks, rounds, mode):
     kib = [*map(int, work.measure(build("heap/hoard.c"), blocks, rounds, heap=mode,
                                   functions="take@alloc=1,give@free=1").stdout.split())]
-    assert kib[-1] < kib[0] + 512
+    # The number of samples varies by chance, so a later round may add a level to the table.
+    assert kib[-1] < kib[0] + 256 + (512 if mode == "sampled" else 0)
     table_kib = blocks * (210 if blocks < 10**6 else 105) / 1024 if mode == "exact" else 1024
     assert kib[-1] < 2048 + table_kib
     site = by_caller(heap(work))["hoard"]
