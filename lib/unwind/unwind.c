@@ -73,7 +73,9 @@ static bool take_shortcut(struct walk *walk, union shortcut shortcut)
     uint64_t cfa;
     if (shortcut.kind == OUTERMOST)
         return false;
-    if (shortcut.kind != FROM_SP)
+    if (shortcut.kind == FROM_FP && !walk->saved_at[0] && walk->trail)
+        walk->trail->fp = registers->values[MP_ARCH_FP];
+    else if (shortcut.kind != FROM_SP)
         add_to_trail(walk, walk->saved_at[shortcut.kind != FROM_FP]);
     if (!mp_register_value(registers, from[shortcut.kind], &cfa))
         return false;
@@ -325,7 +327,7 @@ size_t mp_unwind_with_trail(struct mp_unwinder *unwinder, struct mp_stack_bounds
     if (trail) {
         trail->sp = registers->values[MP_ARCH_SP];
         trail->generation = mp_load(&unwinder->generation);
-        trail->count = 0;
+        trail->fp = trail->count = 0;
     }
     return unwind(&walk, registers, addresses, capacity, trail);
 }

@@ -31,7 +31,7 @@ static mp_ref find_or_walk(struct mp_thread *thread, mp_ref *set,
     for (size_t way = 0; way < WAYS && set[way]; way++) {
         const struct recent_stack *recent = mp_at(set[way]);
         if (mp_trail_holds(&recent->trail, registers->values[MP_ARCH_SP],
-                           mp_load(&mp_unwinder.generation))) {
+                           registers->values[MP_ARCH_FP], mp_load(&mp_unwinder.generation))) {
             move_to_front(set, way);
             return recent->stack;
         }
@@ -50,7 +50,8 @@ static mp_ref find_or_walk(struct mp_thread *thread, mp_ref *set,
 __attribute__((noinline)) mp_ref mp_recent_full_stack(struct mp_thread *thread, uintptr_t caller)
 {
     struct mp_registers registers;
-    registers.values[MP_ARCH_SP] = 0; /* for the analyser, which cannot read assembly */
+    /* For the analyser, which cannot read assembly. */
+    registers.values[MP_ARCH_SP] = registers.values[MP_ARCH_FP] = 0;
     mp_registers_here(&registers);
     struct recent_stacks *own = mp_ensure(&thread->heap.recent_stacks, sizeof *own, thread);
     if (!own || own->is_in_use || mp_is_unloading())

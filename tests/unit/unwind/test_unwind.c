@@ -316,7 +316,8 @@ static NOINLINE void follow_trail(void)
     struct mp_registers registers;
     mp_registers_here(&registers);
     size_t count = mp_unwind(&unwinder, &bounds, &registers, found, CAPACITY);
-    if (mp_trail_holds(&trail, registers.values[MP_ARCH_SP], unwinder.generation)) {
+    if (mp_trail_holds(&trail, registers.values[MP_ARCH_SP], registers.values[MP_ARCH_FP],
+                       unwinder.generation)) {
         cr_assert_eq(count, trail_count);
         cr_assert_arr_eq(found, trail_frames, count * sizeof *found);
         trails_held++;
