@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "runtime/clock.h"
 
-enum { STREAM_ARGUMENT = 3, WITNESS_BITS = 7 };
+enum { STREAM_ARGUMENT = 3, WITNESS_BITS = 7, TAG_BITS = 10, TAG_MASK = (1 << TAG_BITS) - 1 };
 
 #define MAGIC_MASK 0xffff0000U
 #define MAGIC 0xfbad0000U
@@ -16,12 +16,25 @@ struct stream_lock {
     uintptr_t owner;
 };
 
-/* By a thread's hash: when another first saw it own a stream, since it last found one taken. */
+/*
+ * By a thread's hash: when another first saw it own a stream, since it last found one taken. The
+ * low bits are more of the hash, or a waiter that shares its owner's place would take it for its
+ * own.
+ */
 static uint64_t seen_owning[1 << WITNESS_BITS];
 
-static uint64_t *when_seen_owning(uintptr_t thread)
+/* 0 if it was not. */
+static uint64_t when_seen_owning(uintptr_t thread)
 {
-    return &seen_owning[mp_hash_word(thread, WITNESS_BITS)];
+    uint64_t hash = mp_hash_word(thread, WITNESS_BITS + TAG_BITS);
+    uint64_t seen = mp_load(&seen_owning[hash >> TAG_BITS]);
+    return (seen ^ hash) & TAG_MASK ? 0 : seen & ~(uint64_t)TAG_MASK;
+}
+
+static void set_seen_owning(uintptr_t thread, uint64_t when)
+{
+    uint64_t hash = mp_hash_word(thread, WITNESS_BITS + TAG_BITS);
+    mp_store(&seen_owning[hash >> TAG_BITS], (when & ~(uint64_t)TAG_MASK) | (hash & TAG_MASK));
 }
 
 bool mp_is_of_glibc(const struct mp_function *function)
@@ -71,9 +84,10 @@ void mp_note_taken_stream(const FILE *stream)
     if (!owner || owner == mp_self.thread->id)
         return;
     struct mp_thread *thread = mp_self.thread;
-    mp_store(when_seen_owning(thread->id), 0);
-    if (!mp_load(when_seen_owning(owner)))
-        mp_store(when_seen_owning(owner), mp_now());
+    if (when_seen_owning(thread->id))
+        set_seen_owning(thread->id, 0);
+    if (!when_seen_owning(owner))
+        set_seen_owning(owner, mp_now());
     thread->slow.taken_at = thread->ring_head;
     thread->slow.taken_stream = (uintptr_t)stream;
 }
@@ -96,7 +110,7 @@ static bool stayed_in_buffer(const FILE *stream, enum mp_stream_use use, uint64_
 bool mp_slept_on_stream(const struct mp_thread *thread, const struct mp_function *function,
                         const struct mp_record *call, uint64_t most_blocks)
 {
-    uint64_t seen = mp_load(when_seen_owning(thread->id));
+    uint64_t seen = when_seen_owning(thread->id);
     if (seen && seen < call->start + call->duration / 2)
         return false;
     /* The lock comes before the I/O, so a single sleep was on the lock. */
