@@ -48,6 +48,11 @@ def test_the_total_has_calls_that_were_not_kept_and_is_a_lower_bound(work, progr
     assert sum(int(wait["off_cpu"]) for wait in waits) * 1e9 / int(clock["hz"]) <= total
 
 
+def test_a_waiter_whose_id_hashes_as_the_owners_does_is_still_seen(work, program):
+    work.measure(program, "alike", "fwrite", functions="@alloc,@lock,@io")
+    assert {call["probably_waited_for"] for call in claims(work, "fwrite")} == {"stream"}
+
+
 @pytest.mark.parametrize("mode", ["pipe", "lock_then_pipe"])
 def test_a_call_that_blocked_in_the_write_is_not_blamed_on_the_stream(work, program, mode):
     work.measure(program, mode, functions="@alloc,@lock,@io")

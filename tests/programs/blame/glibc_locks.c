@@ -1,9 +1,13 @@
-/* In each round a second thread makes one call, which the first keeps asleep: glibc_locks MODE */
+/*
+ * In each round a second thread makes one call, which the first keeps asleep:
+ * glibc_locks [alike] MODE
+ */
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +87,32 @@ static void *make_calls(void *unused)
     return unused;
 }
 
+/* Whether measure.so's table of streams' owners has one place for both, and can tell them apart. */
+static int hash_alike(pthread_t one, pthread_t other)
+{
+    uint64_t differing = (one * 0x9e3779b97f4a7c15U) ^ (other * 0x9e3779b97f4a7c15U);
+    return differing >> 57 == 0 && differing >> 47 != 0;
+}
+
+static void *make_calls_if_alike(void *first)
+{
+    return hash_alike(pthread_self(), (pthread_t)first) ? make_calls(NULL) : NULL;
+}
+
+/* Threads that are not joined keep their stacks, so each has a new id. */
+static pthread_t start_alike_waiter(void)
+{
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, (size_t)256 * 1024);
+    pthread_t thread;
+    do {
+        if (pthread_create(&thread, &small, make_calls_if_alike, (void *)pthread_self()))
+            abort();
+    } while (!hash_alike(thread, pthread_self()));
+    return thread;
+}
+
 static void drain_late(void)
 {
     usleep(ASLEEP_US);
@@ -107,7 +137,10 @@ int main(int argc, char **argv)
     stderr = fopencookie(NULL, "w", (cookie_io_functions_t){.write = print_slowly});
     (void)setvbuf(stderr, NULL, _IONBF, 0);
     pthread_t thread;
-    pthread_create(&thread, NULL, make_calls, NULL);
+    if (argc > 2)
+        thread = start_alike_waiter();
+    else
+        pthread_create(&thread, NULL, make_calls, NULL);
     for (round_number = 1; round_number <= ROUNDS; round_number++) {
         await(&ended, round_number);
         if (is("malloc") || is("free")) {
