@@ -61,7 +61,7 @@ static struct mp_cell *open_cell(struct mp_thread *thread, struct mp_cell *cell)
         __atomic_load_n(&mp_state->changes, __ATOMIC_SEQ_CST) != thread->changes)
         mp_store(&cell->match, 0);
     if (cell->sample == 1)
-        thread->cache[mp_cell_slot(cell->key, cell->detail)] = mp_ref_of(cell);
+        mp_cache_cell(thread, cell);
     return cell;
 }
 
@@ -156,7 +156,7 @@ static struct mp_cell *in_use_with(struct mp_thread *thread, uint64_t key, uint6
     struct mp_cell *cell = newest_with(thread, key, detail, lock);
     if (!cell || mp_load(&cell->match) != key || cell->detail != detail)
         return NULL;
-    thread->cache[mp_cell_slot(key, detail)] = mp_ref_of(cell);
+    mp_cache_cell(thread, cell);
     return cell;
 }
 

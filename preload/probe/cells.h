@@ -18,12 +18,30 @@ MP_INLINE uint32_t mp_cell_slot(uint64_t key, uint64_t detail)
     return mp_hash_word(key + detail * 9, MP_CACHE_BITS);
 }
 
-/* The cell, if it was the last in its slot to be used; otherwise NULL. */
+/*
+ * Whatever had the slot moves to the one beside it. Otherwise two busy sites that share a slot
+ * would drive each other onto the general path at every call.
+ */
+static inline void mp_cache_cell(struct mp_thread *thread, const struct mp_cell *cell)
+{
+    uint32_t slot = mp_cell_slot(cell->key, cell->detail);
+    if (thread->cache[slot] && thread->cache[slot] != mp_ref_of(cell))
+        thread->cache[slot ^ 1] = thread->cache[slot];
+    thread->cache[slot] = mp_ref_of(cell);
+}
+
+/* NULL if it is not in the cache. */
 MP_INLINE struct mp_cell *mp_cached_cell(struct mp_thread *thread, uint64_t key, uint64_t detail)
 {
     /* An empty slot leads to the state's magic number, which is no address. */
     struct mp_cell *cell = mp_at(thread->cache[mp_cell_slot(key, detail)]);
-    return mp_likely(cell->match == key && cell->detail == detail) ? cell : NULL;
+    if (mp_likely(cell->match == key && cell->detail == detail))
+        return cell;
+    /* The slot is worked out again, so that a hit need keep no register for it. */
+    uint64_t same_key = key;
+    __asm__ volatile("" : "+r"(same_key));
+    cell = mp_at(thread->cache[mp_cell_slot(same_key, detail) ^ 1]);
+    return cell->match == key && cell->detail == detail ? cell : NULL;
 }
 
 /* The return address of a cell's calls, or 0 for an overflow cell. */
