@@ -75,7 +75,8 @@ static __attribute__((noinline)) int leave_acquisition(struct mp_frame *frame, u
     bool acquired = is_acquired(outcome.result);
     bool waited = outcome.waits && acquired &&
                   (outcome.kind == MUTEX || mp_frame_is_open(frame, slot)) &&
-                  shows_a_fight(outcome.kind, lock, frame);
+                  shows_a_fight(outcome.kind, lock, frame) &&
+                  (outcome.kind == MUTEX || mp_seems_to_have_waited(frame, end));
     mp_leave_acquiring(frame, (struct mp_call){0, caller, slot, (uintptr_t)lock}, end,
                        outcome.result, acquired, waited,
                        acquired ? hold_flags(outcome.kind, lock) : 0);

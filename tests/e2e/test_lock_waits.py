@@ -2,7 +2,7 @@
 import subprocess
 
 import pytest
-from harness import PROGRAMS, functions, need
+from harness import MEASURE, PROGRAMS, functions, need
 
 MS = 1_000_000
 HOLD_NS, ROUNDS, HERD = 100 * MS, 3, 3
@@ -54,6 +54,15 @@ def test_a_lock_is_one_wherever_it_is_mapped_and_its_holder_is_blamed(work, duel
     assert_timed(lock["wait_ns"], timed_ns)
     assert 0.5 * ROUNDS * HOLD_NS < lock["critical_ns"] < 1.2 * lock["wait_ns"]
     assert not list(work.state_dir.iterdir())
+
+
+@pytest.mark.parametrize("scenario, least, most", [("cold", 0, 10), ("overtaken", 50, 50)])
+def test_an_rwlock_that_was_found_free_is_contended_only_if_another_slipped_in(
+        work, build, scenario, least, most):
+    slow = build("locks/slow_rdlock.c", "-shared", "-fPIC", name="libslow.so")
+    work.measure(build("locks/found_free.c", "-rdynamic"), scenario,
+                 env={"LD_PRELOAD": f"{MEASURE} {slow}"})
+    assert least <= worst(work)["contended"] - ROUNDS <= most
 
 
 def test_a_shared_lock_is_named_by_the_process_that_initialised_it(work, duel):

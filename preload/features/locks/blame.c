@@ -17,6 +17,8 @@
 #include "runtime/return_stubs.h"
 #include "runtime/storage.h"
 
+enum { COLDEST_CALL_US = 10 };
+
 uint32_t mp_waiters[1 << MP_WAITER_BITS];
 
 struct mp_contention *mp_contention_of(struct mp_lock *lock)
@@ -192,6 +194,18 @@ void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired)
     if (acquired && cell->detail & MP_DETAIL_CONTENDED && !mp_load(&contention->last_waiter))
         mp_sample_waiting(&cell->origins.tallies, contention, mp_excess(now, frame->start),
                           mp_waiter_count(waiting) + 1);
+}
+
+bool mp_seems_to_have_waited(const struct mp_frame *frame, uint64_t end)
+{
+    uint64_t coldest = mp_rough_ticks_of_us(COLDEST_CALL_US);
+    if (end > frame->start + coldest)
+        return true;
+    struct mp_lock *lock = mp_at(((const struct mp_cell *)mp_at(frame->cell))->lock);
+    const struct mp_queue *queue =
+        mp_queue_of(mp_at(lock->contention), mp_release_of(lock, 0).shared);
+    return mp_waiter_count(mp_load(&queue->waiting)) ||
+           mp_load(&queue->last_release) + coldest > frame->start;
 }
 
 void mp_blame_afterwards(struct mp_lock *lock, uint32_t holder, uint64_t ticks)

@@ -41,6 +41,12 @@ void mp_start_waiting_for(struct mp_frame *frame, struct mp_lock *lock,
                           struct mp_shared_queue *shared);
 void mp_stop_waiting(struct mp_frame *frame, uint64_t now, bool acquired);
 
+/*
+ * For a lock that has been contended, but keeps no mark of it: whether an acquisition that found it
+ * free was slow because another slipped in, and not just because the caches were cold.
+ */
+bool mp_seems_to_have_waited(const struct mp_frame *frame, uint64_t end);
+
 /* For waiting that no release has seen. `holder` is as in struct mp_blame, or 0 if not known. */
 void mp_blame_afterwards(struct mp_lock *lock, uint32_t holder, uint64_t ticks);
 
