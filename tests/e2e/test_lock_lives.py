@@ -10,10 +10,19 @@ KIB = 1024
 @pytest.mark.parametrize("count, every", [(200_000, 20), long(10_000_000, 100)])
 @pytest.mark.parametrize("way", ["destroyed", "freed", "pooled"])
 def test_memory_stays_flat_and_blame_right(work, build, way, count, every, sample):
-    early, late = map(int, work.measure(build("locks/churn.c"), way, count, every,
-                                        sample=sample).stdout.split())
+    def state_sizes(way):
+        done = work.measure(build("locks/churn.c"), way, count, every, sample=sample)
+        return map(int, done.stdout.split())
+
+    lasting = None
+    # Sampling makes a row for each rate as it comes to it, so here they are not all there early on.
+    # The limit is then the control, which takes 997 lasting mutexes as often.
+    if (way, sample) == ("freed", "auto"):
+        _, lasting = state_sizes("kept")
+        (work.path / "out.txt").unlink()
+    early, late = state_sizes(way)
     # Histograms go on filling rare buckets, and the timeline grows with the run's length.
-    assert late < 1.5 * early + 2048 * KIB
+    assert late < (lasting or 1.5 * early) + 2048 * KIB
     document = work.json("locks", "out.txt")
     [report_lock] = [lock for lock in document["locks"] if lock["name"] == "report_lock"]
     assert_blamed(report_lock, "guilty_report", "victim_report", ROUNDS * HOLD_NS)

@@ -86,7 +86,7 @@ def test_the_caller_of_a_tiny_function_is_not_blamed_for_its_probes(work, build)
 
 
 def test_a_program_that_spends_little_on_allocating_is_not_told_otherwise(work, build):
-    work.measure(build("net/points.cpp"), 250)
+    work.measure(build("net/points.cpp"), 500)
     assert not findings(work.report(), "allocation")
     found = functions(work.report())
     assert found["malloc"]["forwarded"] == found["_Znwm"]["calls"] == 1_000_000

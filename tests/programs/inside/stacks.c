@@ -40,10 +40,11 @@ PLANTED void work_fault(void)
 
 static void causes(void)
 {
-    work_sleep();
     work_fault();
     for (int i = 0; i < 8; i++)
         work_spin(1000000);
+    /* Last: just after the start has waited for the planner, it could only be shown `off_cpu`. */
+    work_sleep();
 }
 
 PLANTED void work_nap(int us)

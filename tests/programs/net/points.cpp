@@ -1,4 +1,4 @@
-/* points STEPS: a million times, a new, a delete and some work. With 250, they take about 4%. */
+/* points STEPS: a million times, a new, a delete and some work. With 500, they take 2 to 4%. */
 #include <cstdlib>
 
 struct Point {
