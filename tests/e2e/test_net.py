@@ -58,12 +58,12 @@ def cases(*left_out):
         for settings in SETTINGS if (scenario, settings) not in left_out], ids=str)
 
 
-# The steps dilute the probes: with 600, sampled figures are uncertain by a fifth or more, and on a
-# busy machine miss by as much.
+# The steps dilute the probes: with half as many, sampled figures are uncertain by a tenth or more,
+# and on a busy machine miss by as much.
 # A run this short has too few outermost calls for a sample of them to be that sure.
 @cases(("recursion", {"sample": 2}))
 def test_a_figure_well_above_its_uncertainty_is_within_a_tenth(work, build, scenario, settings):
-    figures = calm_figures(work, build("net/known.c", "-DCALLS=40"), scenario, 40, 900, settings)
+    figures = calm_figures(work, build("net/known.c", "-DCALLS=40"), scenario, 40, 1800, settings)
     assert all(abs(error) < 0.1 for _, error, _ in figures.values()), figures
 
 
