@@ -36,8 +36,9 @@ MP_INLINE bool is_taken(enum kind kind, const void *lock)
 /* Whether a lock that looked free may have been taken in the instant before the call. */
 MP_INLINE bool shows_a_fight(enum kind kind, const void *lock, const struct mp_frame *frame)
 {
+    /* An owner who takes it again finds the mark of those who wait for it. */
     if (kind == MUTEX)
-        return mp_mutex_was_fought_for(lock);
+        return mp_mutex_was_fought_for(lock) && !mp_mutex_is_held_twice(lock);
     mp_ref record = ((const struct mp_cell *)mp_at(frame->cell))->lock;
     return record && mp_load(&((const struct mp_lock *)mp_at(record))->contention);
 }

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, need
+from harness import MEASURE, PROGRAMS, need
 
 MS = 1_000_000
 POOL_ACQUISITIONS = 64 * 2000 + 1
@@ -130,6 +130,13 @@ def test_each_kind_of_lock_blames_its_holder(contend, scenario, name, acquisitio
     assert lock["wait_ns"] == about(waited)
     assert lock["holders"][0]["caller"] == holder
     assert lock["holders"][0]["caused_wait_ns"] == about(waited)
+
+
+def test_an_owner_who_takes_a_mutex_again_while_others_wait_has_not_waited(contend, build):
+    slow = build("locks/slow_mutex.c", "-shared", "-fPIC", name="libslow_mutex.so")
+    _, document = contend("recursive", env={"LD_PRELOAD": f"{MEASURE} {slow}"})
+    lock = named(document, "special")
+    assert (lock["contended"], callers(lock["waiters"])) == (1, ["victim"])
 
 
 def test_a_programs_own_lock_functions_are_followed(contend):
