@@ -201,7 +201,8 @@ def test_among_threads_a_helper_takes_the_stall(work, program, logs):
     variables = [f"-E{name}={value}" for name, value in work.preloaded().items()]
     work.run(need("strace"), "-f", "-etrace=perf_event_open", "-o", "log", *variables, program,
              "ended_thread")
-    first, *rest = re.findall(r"perf_event_open\((.*)", (work.path / "log").read_text())
+    # strace prints the attributes on a later line if another thread ends meanwhile.
+    first, *rest = re.findall(r"\{type=PERF_TYPE.*", (work.path / "log").read_text())
     assert "disabled=1" in first and "context_switch=1" not in first
     assert any("context_switch=1" in call for call in rest)
 
